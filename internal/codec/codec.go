@@ -1,0 +1,124 @@
+// Package codec turns records into blocks of bytes and back.
+//
+// A block of pointer-free records is their memory, so both directions are free.
+// Other records are written field by field, and slices of plain values decode
+// as views of the block. The format is that of one binary on one architecture;
+// it is never saved.
+package codec
+
+import (
+	"reflect"
+	"unsafe"
+)
+
+// A Codec encodes and decodes records of one type.
+type Codec[T any] struct{ layout *layout }
+
+// For returns the codec of T, or an error that names the field that cannot be encoded.
+func For[T any]() (Codec[T], error) {
+	l, err := layoutOf(reflect.TypeFor[T]())
+	return Codec[T]{l}, err
+}
+
+// Flat reports whether a block is simply the records' memory.
+func (c Codec[T]) Flat() bool { return c.layout.flat && c.layout.size > 0 }
+
+// Borrows reports whether a record can share mutable memory with whoever made it.
+func (c Codec[T]) Borrows() bool { return c.layout == nil || c.layout.borrows }
+
+// Append adds records to a block.
+func (c Codec[T]) Append(block []byte, records ...T) []byte {
+	if c.Flat() {
+		return append(block, Bytes(records)...)
+	}
+	for i := range records {
+		if len(c.layout.steps) == 0 {
+			block = append(block, 0) // An empty record still has to be counted.
+		}
+		block = c.layout.encode(block, unsafe.Pointer(&records[i]))
+	}
+	return block
+}
+
+// Own returns the records of a block that is on the heap and is never written again.
+// They share its memory and may be kept.
+func (c Codec[T]) Own(block []byte) []T {
+	return (&Decoder[T]{layout: c.layout, reader: reader{shareStrings: true}}).Decode(block)
+}
+
+// Clone returns a deep copy of records.
+func (c Codec[T]) Clone(records ...T) []T { return c.Own(c.Append(nil, records...)) }
+
+// Decoder returns a decoder for one goroutine.
+func (c Codec[T]) Decoder() *Decoder[T] { return &Decoder[T]{layout: c.layout} }
+
+// A Decoder reads one block after another into the same buffer.
+type Decoder[T any] struct {
+	layout  *layout
+	reader  reader
+	records []T
+}
+
+// Decode returns a block's records, which last until the next call. Their slices
+// are views of the block; their strings are copies and last for good.
+func (d *Decoder[T]) Decode(block []byte) []T {
+	if (Codec[T]{d.layout}).Flat() {
+		return View[T](block)
+	}
+	d.records = d.appendRecords(d.records[:0], block)
+	return d.records
+}
+
+func (d *Decoder[T]) appendRecords(records []T, block []byte) []T {
+	var zero T
+	for d.reader.rest = block; len(d.reader.rest) > 0; {
+		if len(d.layout.steps) == 0 {
+			d.reader.take(1)
+		}
+		records = append(records, zero)
+		d.reader.decode(d.layout, unsafe.Pointer(&records[len(records)-1]))
+	}
+	return records
+}
+
+// An Arena keeps deep copies of records, in a few large allocations.
+type Arena[T any] struct {
+	decoder Decoder[T]
+	encoded []byte
+	free    []byte
+}
+
+// Arena returns an empty arena.
+func (c Codec[T]) Arena() *Arena[T] {
+	return &Arena[T]{decoder: Decoder[T]{layout: c.layout, reader: reader{shareStrings: true}}}
+}
+
+// Keep appends deep copies of records to kept, and returns about how many bytes they take.
+func (a *Arena[T]) Keep(kept []T, records ...T) ([]T, int) {
+	c := Codec[T]{a.decoder.layout}
+	size := len(records) * int(c.layout.size)
+	if c.layout.flat {
+		return append(kept, records...), size
+	}
+	a.encoded = c.Append(a.encoded[:0], records...)
+	padded := (len(a.encoded) + 7) &^ 7
+	if padded > len(a.free) {
+		a.free = make([]byte, max(padded, arenaChunk))
+	}
+	block := a.free[:copy(a.free, a.encoded)]
+	a.free = a.free[padded:]
+	return a.decoder.appendRecords(kept, block), size + padded
+}
+
+// Bytes returns the memory of pointer-free values.
+func Bytes[T any](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), uintptr(len(values))*unsafe.Sizeof(*new(T)))
+}
+
+// View is the inverse of Bytes.
+func View[T any](block []byte) []T {
+	if len(block) == 0 {
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&block[0])), uintptr(len(block))/unsafe.Sizeof(*new(T)))
+}

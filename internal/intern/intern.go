@@ -1,0 +1,184 @@
+// Package intern numbers distinct byte strings in the order they first appear.
+package intern
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+)
+
+const (
+	inlineBytes = 15
+	longMark    = 0xff << 56
+	firstSlots  = 1 << 10
+	batchSize   = 256
+)
+
+// An entry holds a short key with its length in the last byte, or a long key's hash and place.
+type entry struct{ low, high uint64 }
+
+// A Table maps keys to ids 0, 1, 2... Its zero value is empty.
+//
+// Entries lie in order of arrival, so the commonest keys of skewed data share a
+// few cache lines, and the open-addressed slots hold only their numbers.
+type Table struct {
+	slots   []uint32 // 1 + id, or 0 for none
+	entries []entry  // entries[0] matches no key, which spares the test for an empty slot
+	long    []byte   // the length and the bytes of each long key
+}
+
+// Len returns the number of distinct keys.
+func (t *Table) Len() int { return max(len(t.entries)-1, 0) }
+
+// Size returns the bytes that the keys take.
+func (t *Table) Size() int { return 24*len(t.entries) + len(t.long) }
+
+// Reset empties the table and keeps its memory.
+func (t *Table) Reset() {
+	clear(t.slots)
+	t.entries = t.entries[:min(len(t.entries), 1)]
+	t.long = t.long[:0]
+}
+
+// Key returns the key of an id. The string shares the table's memory and lasts until Reset.
+func (t *Table) Key(id uint32) string {
+	e := &t.entries[id+1]
+	if e.high < longMark {
+		return unsafe.String((*byte)(unsafe.Pointer(e)), e.high>>56)
+	}
+	stored := t.long[e.high&^longMark:]
+	return unsafe.String(&stored[4], binary.LittleEndian.Uint32(stored))
+}
+
+// Add sets ids[i] to the id of keys[i], and keeps a copy of each key that is new.
+func (t *Table) Add(ids []uint32, keys []string) {
+	if t.slots == nil {
+		t.slots, t.entries = make([]uint32, firstSlots), []entry{{high: 1<<64 - 1}}
+	}
+	t.resolve(ids, keys, true)
+}
+
+// Absent is the id that Find gives to an unknown key.
+const Absent = 1<<32 - 1
+
+// Find is Add without adding. Goroutines may call it at the same time.
+func (t *Table) Find(ids []uint32, keys []string) {
+	if t.slots != nil {
+		t.resolve(ids, keys, false)
+		return
+	}
+	for i := range keys {
+		ids[i] = Absent
+	}
+}
+
+// resolve works in two sweeps so that the cache misses of a batch overlap.
+func (t *Table) resolve(ids []uint32, keys []string, add bool) {
+	var wanted [batchSize]entry
+	for len(keys) > 0 {
+		n := min(len(keys), batchSize)
+		batch, found := keys[:n], ids[:n]
+		t.guess(wanted[:n], found, batch)
+		entries := t.entries
+		for i, slot := range found {
+			if entries[slot] != wanted[uint8(i)] {
+				slot = t.probe(wanted[uint8(i)], batch[i], add)
+				entries = t.entries
+			}
+			found[i] = slot - 1
+		}
+		keys, ids = keys[n:], ids[n:]
+	}
+}
+
+// guess packs each key and reads its home slot. A short key is loaded as 16 bytes
+// and masked, which is safe as long as the load stays inside the key's page.
+//
+//go:norace
+//go:nocheckptr
+func (t *Table) guess(wanted []entry, found []uint32, keys []string) {
+	slots := t.slots
+	wanted, found = wanted[:len(keys)], found[:len(keys)]
+	for i, key := range keys {
+		var e entry
+		data := unsafe.Pointer(unsafe.StringData(key))
+		if uint(len(key)-1) < inlineBytes && uintptr(data)&4095 <= 4096-16 {
+			mask := &masks[len(key)&15]
+			e = entry{(*entry)(data).low & mask.low, (*entry)(data).high&mask.high | uint64(len(key))<<56}
+		} else {
+			e = pack(key)
+		}
+		wanted[i] = e
+		found[i] = slots[e.hash()&uint64(len(slots)-1)]
+	}
+}
+
+var masks = func() (masks [16]entry) {
+	for n := range masks {
+		masks[n] = entry{1<<(8*min(n, 8)) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
+
+func pack(key string) entry {
+	if len(key) > inlineBytes {
+		return entry{xxh3.HashString(key), longMark}
+	}
+	var b [16]byte
+	copy(b[:], key)
+	b[15] = byte(len(key))
+	return entry{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:])}
+}
+
+// hash folds two full products, since one leaves patterned keys in clumps.
+func (e entry) hash() uint64 {
+	high, low := bits.Mul64(e.low^0x9e3779b97f4a7c15, e.high^0xd1b54a32d192ed03)
+	high, low = bits.Mul64(high^low, 0x8cb92ba72f3d8dd7)
+	return high ^ low
+}
+
+func (t *Table) probe(want entry, key string, add bool) uint32 {
+	mask := uint64(len(t.slots) - 1)
+	at := want.hash() & mask
+	for ; t.slots[at] != 0; at = (at + 1) & mask {
+		slot := t.slots[at]
+		if e := t.entries[slot]; e.low == want.low &&
+			(e.high == want.high || want.high == longMark && e.high > longMark && t.Key(slot-1) == key) {
+			return slot
+		}
+	}
+	if !add {
+		return 0
+	}
+	if want.high == longMark {
+		if len(t.long) == 0 {
+			t.long = append(t.long, 0) // No stored key may look like a wanted one, whose place is 0.
+		}
+		want.high |= uint64(len(t.long))
+		t.long = append(binary.LittleEndian.AppendUint32(t.long, uint32(len(key))), key...)
+	}
+	slot := uint32(len(t.entries))
+	t.entries, t.slots[at] = append(t.entries, want), slot
+	if 2*len(t.entries) > len(t.slots) {
+		t.grow()
+	}
+	return slot
+}
+
+func (t *Table) grow() {
+	t.slots = make([]uint32, 2*len(t.slots))
+	t.entries = slices.Grow(t.entries, len(t.entries))
+	mask := uint64(len(t.slots) - 1)
+	for slot := 1; slot < len(t.entries); slot++ {
+		e := t.entries[slot]
+		e.high = min(e.high, longMark)
+		at := e.hash() & mask
+		for t.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		t.slots[at] = uint32(slot)
+	}
+}

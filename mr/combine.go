@@ -1,0 +1,174 @@
+package mr
+
+import (
+	"slices"
+
+	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/intern"
+)
+
+const (
+	// combinerBytes is where a combiner flushes. It is fixed, because flushing changes how floats round.
+	combinerBytes = 16 << 20
+	keyBatch      = 256
+)
+
+// An Integer is a type whose sums are exact in any order.
+type Integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
+}
+
+// Combine folds the values of equal keys within each partition, to shrink a shuffle.
+// A key can still come out more than once. Fold must be associative, and may change
+// and return its first argument.
+func Combine[K comparable, V any](in Flow[Pair[K, V]], fold func(sum, value V) V) Flow[Pair[K, V]] {
+	_, err := codec.KeysFor[K]()
+	values, valueErr := codec.For[V]()
+	return MapPartitions(in, func(t *Task, in In[Pair[K, V]], out *Out[Pair[K, V]]) error {
+		c := Scratch[combiner[K, V]](t)
+		c.start(out.EmitBlock)
+		arena := values.Arena()
+		in.edge.each(t, func(block []Pair[K, V]) {
+			for batch := range slices.Chunk(block, keyBatch) {
+				for i, id := range c.pairIDs(batch) {
+					if int(id) < len(c.values) {
+						c.values[id] = fold(c.values[id], batch[i].Value)
+					} else {
+						c.values, _ = arena.Keep(c.values, batch[i].Value)
+					}
+				}
+				if !values.Flat() {
+					c.grown += encodedSize(&c.measured, values, batch)
+				}
+				c.flushIfFull()
+			}
+		})
+		c.flush()
+		return nil
+	}).failIf(err).failIf(valueErr)
+}
+
+// encodedSize bounds how much values that hold memory can have grown a combiner.
+func encodedSize[K comparable, V any](buffer *[]byte, values codec.Codec[V], batch []Pair[K, V]) (size int) {
+	for i := range batch {
+		*buffer = values.Append((*buffer)[:0], batch[i].Value)
+		size += len(*buffer)
+	}
+	return size
+}
+
+// Count gives each distinct record with the number of times that it occurs.
+func Count[K comparable](in Flow[K]) Flow[Pair[K, int64]] {
+	return sumExactly(in, func(c *combiner[K, int64], batch []K) {
+		c.keys.Reset()
+		ids := c.add(c.keys.Views(c.views[:], batch))
+		counts := c.zeroNew()
+		for _, id := range ids {
+			counts[id]++
+		}
+	})
+}
+
+// Sum adds up the whole numbers of each key. It does the work of [ReduceByKey] faster,
+// since exact sums need not be combined in a fixed order.
+func Sum[K comparable, V Integer](in Flow[Pair[K, V]]) Flow[Pair[K, V]] {
+	return sumExactly(in, func(c *combiner[K, V], batch []Pair[K, V]) {
+		ids := c.pairIDs(batch)
+		sums := c.zeroNew()
+		for i, id := range ids {
+			sums[id] += batch[i].Value
+		}
+	})
+}
+
+// Distinct gives each distinct record once.
+func Distinct[K comparable](in Flow[K]) Flow[K] {
+	return Map(Count(in), func(counted Pair[K, int64]) K { return counted.Key })
+}
+
+// sumExactly keeps one combiner for all of a task's partitions.
+func sumExactly[T any, K comparable, V Integer](in Flow[T], add func(*combiner[K, V], []T)) Flow[Pair[K, V]] {
+	input := in.use()
+	n := Reducers(input.from.partitions)
+	_, err := codec.KeysFor[K]()
+	partial := newShuffle[Pair[K, V]](n, func(t *Task) {
+		out, place := newScatter[Pair[K, V]](t), placeByKey[K, V](n)
+		c := new(combiner[K, V])
+		c.start(func(block []Pair[K, V]) { out.add(block, place) })
+		t.eachPartition(func() {
+			input.each(t, func(block []T) {
+				for batch := range slices.Chunk(block, keyBatch) {
+					add(c, batch)
+					c.flushIfFull()
+				}
+			})
+		})
+		c.flush()
+		out.flush()
+	}, input.link)
+	partial.node.merges = true
+	return foldPartitions(partial.failIf(err), func(sum, value V) V { return sum + value })
+}
+
+// A combiner is a table from keys to partial results.
+type combiner[K comparable, V any] struct {
+	keys     *keyer[K]
+	table    intern.Table
+	values   []V
+	grown    int
+	measured []byte
+	emit     func([]Pair[K, V])
+	views    [keyBatch]string
+	ids      [keyBatch]uint32
+}
+
+func (c *combiner[K, V]) start(emit func([]Pair[K, V])) {
+	c.keys, c.emit = newKeyer[K](), emit
+	c.reset()
+}
+
+func (c *combiner[K, V]) reset() {
+	c.table.Reset()
+	clear(c.values)
+	c.values, c.grown = c.values[:0], 0
+}
+
+func (c *combiner[K, V]) add(views []string) []uint32 {
+	ids := c.ids[:len(views)]
+	c.table.Add(ids, views)
+	return ids
+}
+
+func (c *combiner[K, V]) pairIDs(batch []Pair[K, V]) []uint32 {
+	c.keys.Reset()
+	for i := range batch {
+		c.views[i] = c.keys.View(&batch[i].Key)
+	}
+	return c.add(c.views[:len(batch)])
+}
+
+// zeroNew gives the keys that have no value yet the zero value.
+func (c *combiner[K, V]) zeroNew() []V {
+	c.values = append(c.values, make([]V, c.table.Len()-len(c.values))...)
+	return c.values
+}
+
+func (c *combiner[K, V]) flushIfFull() {
+	if c.table.Size()+len(codec.Bytes(c.values))+c.grown >= combinerBytes {
+		c.flush()
+	}
+}
+
+func (c *combiner[K, V]) flush() {
+	block := make([]Pair[K, V], min(len(c.values), keyBatch))
+	id := uint32(0)
+	for values := range slices.Chunk(c.values, keyBatch) {
+		for i, value := range values {
+			block[i] = Pair[K, V]{Value: value}
+			c.keys.Restore(&block[i].Key, c.table.Key(id))
+			id++
+		}
+		c.emit(block[:len(values)])
+	}
+	c.reset()
+}

@@ -1,0 +1,91 @@
+package mr
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/mr/engine"
+)
+
+// A Dataset is partitioned records in a session. Unless it is cached, it is computed
+// anew each time it is used.
+type Dataset[T any] struct {
+	session *Session
+	origin  *origin
+}
+
+func failedDataset[T any](session *Session, err error) Dataset[T] {
+	return Dataset[T]{session, &origin{flow: Fail[T](err)}}
+}
+
+// Session returns the session that the dataset belongs to.
+func (d Dataset[T]) Session() *Session { return d.session }
+
+// Partitions returns the number of partitions.
+func (d Dataset[T]) Partitions() int { return d.origin.flow.planned().partitions }
+
+// Each streams the records, in order, to f. A block is on loan.
+func (d Dataset[T]) Each(ctx context.Context, f func(block []T) error) error {
+	e, err := d.session.plan(d.origin)
+	if err != nil {
+		return err
+	}
+	if gather := typed[T](d.origin.flow).gather; gather != nil {
+		// The driver merges the partial sums itself, which spares a stage.
+		return e.run(ctx, len(e.stages)-2, func(stage *engine.Stage) (counters engine.Counters, err error) {
+			t := newTask(ctx, nil, e.stages[len(e.stages)-1])
+			err = t.guard(func() {
+				gather(t, func(each func([]byte)) {
+					counters, err = d.session.engine.Collect(ctx, stage, func(block []byte) error {
+						return t.guard(func() { each(block) })
+					})
+					t.Fail(err)
+				}, func(block []T) { t.Fail(f(block)) })
+			})
+			return counters, err
+		})
+	}
+	c, _ := codec.For[T]() // The plan has been checked.
+	decoder := c.Decoder()
+	return e.run(ctx, len(e.stages)-1, func(stage *engine.Stage) (engine.Counters, error) {
+		return d.session.engine.Collect(ctx, stage, func(block []byte) error { return f(decoder.Decode(block)) })
+	})
+}
+
+// Collect returns all the records, in order. They are the caller's to keep and change.
+func (d Dataset[T]) Collect(ctx context.Context) (records []T, err error) {
+	c, _ := codec.For[T]() // Each reports the error.
+	err = d.Each(ctx, func(block []T) error {
+		if c.Borrows() {
+			block = c.Clone(block...)
+		}
+		records = append(records, block...)
+		return nil
+	})
+	return records, err
+}
+
+// One returns the only record, such as the result of [Aggregate].
+func (d Dataset[T]) One(ctx context.Context) (record T, err error) {
+	records, err := d.Collect(ctx)
+	if err != nil {
+		return record, err
+	}
+	if len(records) != 1 {
+		return record, fmt.Errorf("job %s gave %d records, not one", d.origin.job, len(records))
+	}
+	return records[0], nil
+}
+
+// Save writes each partition to its own file in a new or empty folder, from the task
+// that computes it, and then adds _SUCCESS. An empty partition has no file.
+func Save(ctx context.Context, contents Dataset[byte], folder, suffix string) error {
+	e, err := contents.session.plan(contents.origin)
+	if err != nil {
+		return err
+	}
+	return e.run(ctx, len(e.stages)-1, func(stage *engine.Stage) (engine.Counters, error) {
+		return contents.session.engine.Save(ctx, stage, folder, suffix)
+	})
+}

@@ -1,0 +1,30 @@
+// Package mr is a typed MapReduce library. A job written with it runs unchanged on
+// all the cores of one machine (package local) or on Apache Spark (package spark),
+// and gives the same bytes on both.
+//
+// # Jobs
+//
+// [Define] registers a pure function from parameters and an input [Flow] to an
+// output Flow. [Job.Apply] binds it to a [Dataset], and nothing runs until that is
+// collected, cached or saved. Another process rebuilds the plan from the job's name
+// and parameters, so define jobs in package variables, and let a job's functions use
+// only their arguments and the parameters.
+//
+// # Records
+//
+// A record or a parameter is any type made of numbers, booleans, strings, times,
+// arrays, slices, maps, pointers and structs. A key holds no pointer, and keys are
+// equal when their bits are.
+//
+// Records move in blocks that are used again. A function may keep a string that it
+// is given, but a block, and any slice inside a record, is on loan: read-only, and
+// gone when the function returns or the loop moves on. In return, a function may
+// reuse its own buffers as soon as it has emitted them.
+//
+// # Determinism
+//
+// Partitions are set by the input alone. Within one, records keep their order; a
+// shuffle delivers them in order of source partition; and partial results merge along
+// a fixed tree. So floating-point sums come out the same with any number of workers,
+// any memory budget and either engine.
+package mr

@@ -1,0 +1,69 @@
+package engine
+
+import "github.com/edsrzf/mmap-go"
+
+// A Blob is one long run of bytes in a Store: in memory if the limit allows, or else
+// in a mapped scratch file, which the system pages in and out outside the limit.
+type Blob struct {
+	store  *Store
+	data   []byte
+	region mmap.MMap
+	file   *scratchFile
+}
+
+// NewBlob returns an empty blob, to be written and then sealed.
+func (s *Store) NewBlob() *Blob { return &Blob{store: s} }
+
+// Write implements io.Writer.
+func (b *Blob) Write(p []byte) (int, error) {
+	if need := len(b.data) + len(p); b.file == nil && need > max(cap(b.data), smallLog) {
+		if err := b.grow(max(need, 2*cap(b.data), slabSize)); err != nil {
+			return 0, err
+		}
+	}
+	if b.file == nil {
+		b.data = append(b.data, p...)
+	} else if n, err := b.file.Write(p); err != nil {
+		return n, b.store.scratchError(err)
+	}
+	return len(p), nil
+}
+
+func (b *Blob) grow(size int) (err error) {
+	written, old := b.data, b.region
+	defer b.store.release(old)
+	b.region = b.store.acquire(size)
+	if b.data = b.region[:0]; b.region == nil {
+		if b.file, err = b.store.newScratchFile(); err != nil {
+			return err
+		}
+	}
+	_, err = b.Write(written)
+	return err
+}
+
+// Seal ends the writing.
+func (b *Blob) Seal() (err error) {
+	if b.file == nil {
+		return nil
+	}
+	if b.region, err = mmap.Map(b.file.File, mmap.RDONLY, 0); err != nil {
+		return b.store.scratchError(err)
+	}
+	b.data = b.region
+	return nil
+}
+
+// Bytes returns the contents of a sealed blob, which are read-only.
+func (b *Blob) Bytes() []byte { return b.data }
+
+// Release frees the blob.
+func (b *Blob) Release() {
+	if b.file == nil {
+		b.store.release(b.region)
+	} else if b.region != nil {
+		_ = b.region.Unmap() // It fails only for a region that was never mapped.
+	}
+	b.file.discard()
+	*b = Blob{store: b.store}
+}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A FileSystem lists and opens input files.
+type FileSystem interface {
+	// List returns the files of a path, a folder or a glob, in order of name. Inside
+	// a folder it passes over the names that Hidden reports.
+	List(pattern string) ([]FileInfo, error)
+	// Open opens a listed file. Open and Close fail if it has changed since it was listed.
+	Open(file FileInfo) (File, error)
+}
+
+// FileInfo describes a file as it was when listed.
+type FileInfo struct {
+	Name     string // as the user would write it
+	Path     string // as any task can open it
+	Size     int64  // -1 for a pipe or a device, which only the driver can read, once
+	Modified int64  // in nanoseconds since 1970
+}
+
+// A File is read by byte range.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// Hidden reports whether a name in a folder is a marker or a checksum rather than data.
+func Hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
+
+// PartName returns the name of a partition's file in a saved folder.
+func PartName(partition int, suffix string) string {
+	return fmt.Sprintf("part-%05d%s", partition, suffix)
+}
+
+// LocalFiles is this machine's file system.
+type LocalFiles struct{}
+
+// List implements FileSystem.
+func (LocalFiles) List(pattern string) ([]FileInfo, error) {
+	names := []string{pattern}
+	if _, err := os.Lstat(pattern); err != nil && strings.ContainsAny(pattern, "*?[") {
+		matches, err := filepath.Glob(pattern)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", pattern, err)
+		}
+		names = nil
+		for _, name := range matches {
+			if !Hidden(filepath.Base(name)) || Hidden(filepath.Base(pattern)) {
+				names = append(names, name)
+			}
+		}
+		if len(names) == 0 {
+			return nil, fmt.Errorf("%s: no file matches", pattern)
+		}
+	}
+	var files []FileInfo
+	for _, name := range names {
+		var err error
+		if files, err = appendFiles(files, name, nil); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// appendFiles follows links, but never back into one of the folders above.
+func appendFiles(files []FileInfo, name string, above []fs.FileInfo) ([]FileInfo, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, named(name, err)
+	}
+	if !info.IsDir() {
+		path, err := filepath.Abs(name)
+		file := FileInfo{Name: name, Path: path, Size: info.Size(), Modified: info.ModTime().UnixNano()}
+		if !info.Mode().IsRegular() {
+			file.Size = -1
+		}
+		return append(files, file), err
+	}
+	for _, folder := range above {
+		if os.SameFile(folder, info) {
+			return files, nil
+		}
+	}
+	entries, err := os.ReadDir(name)
+	if err != nil {
+		return nil, named(name, err)
+	}
+	for _, entry := range entries {
+		if Hidden(entry.Name()) {
+			continue
+		}
+		if files, err = appendFiles(files, filepath.Join(name, entry.Name()), append(above, info)); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// Open implements FileSystem.
+func (LocalFiles) Open(info FileInfo) (File, error) {
+	opened, err := os.Open(info.Path)
+	if err != nil {
+		return nil, named(info.Name, err)
+	}
+	file := localFile{opened, info}
+	if err := file.unchanged(); err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return file, nil
+}
+
+type localFile struct {
+	*os.File
+	listed FileInfo
+}
+
+func (f localFile) Close() error { return errors.Join(f.unchanged(), f.File.Close()) }
+
+func (f localFile) unchanged() error {
+	now, err := f.Stat()
+	if err != nil {
+		return named(f.listed.Name, err)
+	}
+	if now.Size() != f.listed.Size || now.ModTime().UnixNano() != f.listed.Modified {
+		return fmt.Errorf("%s: the file changed while it was being read", f.listed.Name)
+	}
+	return nil
+}
+
+// named replaces the system call and path in an error with the name that the user knows.
+func named(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}

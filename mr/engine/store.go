@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/edsrzf/mmap-go"
+)
+
+const (
+	slabSize  = 4 << 20
+	alignment = 64
+)
+
+// A Store keeps blocks in memory up to a limit, and in scratch files beyond it.
+//
+// Its memory lies outside Go's heap. The collector neither scans it nor lets garbage
+// grow in proportion to it, and released slabs are used again without being cleared.
+type Store struct {
+	folder string
+
+	mu   sync.Mutex
+	room int64 // the limit, less what is mapped
+	idle []mmap.MMap
+}
+
+// NewStore returns a store whose scratch files go in folder, or in the system's if that is empty.
+func NewStore(limit int64, folder string) *Store {
+	if folder == "" {
+		folder = os.TempDir()
+	}
+	return &Store{folder: folder, room: limit}
+}
+
+// Close returns the store's idle memory to the system.
+func (s *Store) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.idle) > 0 {
+		s.unmap(s.popIdle())
+	}
+}
+
+// acquire returns size bytes, or nil when the limit does not allow them.
+func (s *Store) acquire(size int) mmap.MMap {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if size == slabSize && len(s.idle) > 0 {
+		return s.popIdle()
+	}
+	if s.room+int64(len(s.idle))*slabSize < int64(size) {
+		return nil
+	}
+	for s.room < int64(size) {
+		s.unmap(s.popIdle())
+	}
+	region, err := mmap.MapRegion(nil, size, mmap.COPY, mmap.ANON, 0)
+	if err != nil {
+		return nil
+	}
+	preferHugePages(region)
+	s.room -= int64(size)
+	return region
+}
+
+func (s *Store) release(region mmap.MMap) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(region) == slabSize {
+		s.idle = append(s.idle, region)
+	} else if region != nil {
+		s.unmap(region)
+	}
+}
+
+func (s *Store) popIdle() mmap.MMap {
+	last := s.idle[len(s.idle)-1]
+	s.idle = s.idle[:len(s.idle)-1]
+	return last
+}
+
+func (s *Store) unmap(region mmap.MMap) {
+	s.room += int64(len(region))
+	_ = region.Unmap() // It fails only for a region that was never mapped.
+}
+
+// A scratchFile is private, and has no name from the start where the system allows that.
+type scratchFile struct {
+	*os.File
+	linked bool
+}
+
+func (s *Store) newScratchFile() (*scratchFile, error) {
+	file, err := os.CreateTemp(s.folder, "quarry-")
+	if err != nil {
+		return nil, s.scratchError(err)
+	}
+	return &scratchFile{file, os.Remove(file.Name()) != nil}, nil
+}
+
+func (f *scratchFile) discard() {
+	if f == nil {
+		return
+	}
+	_ = f.Close() // Nothing in it is wanted.
+	if f.linked {
+		_ = os.Remove(f.Name())
+	}
+}
+
+// ErrScratch marks a failure to write or read a scratch file.
+var ErrScratch = errors.New("cannot use scratch space")
+
+func (s *Store) scratchError(err error) error {
+	return fmt.Errorf("%w in %w", ErrScratch, named(s.folder, err))
+}

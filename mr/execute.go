@@ -1,0 +1,94 @@
+package mr
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/quarry/quarry/mr/engine"
+)
+
+// An execution runs a dataset's stages in turn, and releases each one's output after its last reader.
+type execution struct {
+	session *Session
+	origin  *origin
+	stages  []*stage
+	outputs map[*node]engine.ID
+	readers map[*node]int
+}
+
+// An action is what is done with the last stage.
+type action func(*engine.Stage) (engine.Counters, error)
+
+func (s *Session) plan(o *origin) (*execution, error) {
+	if o == nil {
+		return nil, errors.New("the dataset was never made")
+	}
+	stages, err := planStages(o.flow.planned())
+	return &execution{s, o, stages, map[*node]engine.ID{}, map[*node]int{}}, err
+}
+
+// run runs the stages up to the given one, whose output goes to finish.
+func (e *execution) run(ctx context.Context, last int, finish action) error {
+	for _, s := range e.stages[:last+1] {
+		for _, input := range s.inputs {
+			e.readers[input.from]++
+		}
+	}
+	defer func() {
+		for _, id := range e.outputs {
+			e.session.engine.Release(id)
+		}
+	}()
+	for i, s := range e.stages[:last] {
+		if err := e.runStage(i, e.keep(ctx, s.end)); err != nil {
+			return err
+		}
+	}
+	return e.runStage(last, finish)
+}
+
+func (e *execution) keep(ctx context.Context, n *node) action {
+	return func(stage *engine.Stage) (counters engine.Counters, err error) {
+		var id engine.ID
+		if n.shuffles {
+			id, counters, err = e.session.engine.Shuffle(ctx, stage, n.partitions)
+		} else {
+			id, counters, err = e.session.engine.Cache(ctx, stage)
+		}
+		if err == nil {
+			e.outputs[n] = id
+		}
+		return counters, err
+	}
+}
+
+func (e *execution) runStage(number int, do action) error {
+	s := e.stages[number]
+	described := &engine.Stage{
+		Name:       s.name,
+		Partitions: s.partitions,
+		Broadcasts: s.broadcasts,
+		Merges:     s.end.merges,
+		Run:        s.run,
+		Program:    func() []byte { return encodeProgram(e.origin, number) },
+		Done:       e.session.beginStage(s.name, s.partitions),
+	}
+	for _, input := range s.inputs {
+		described.Inputs = append(described.Inputs, max(input.from.stored, e.outputs[input.from]))
+	}
+	start := time.Now()
+	counters, err := do(described)
+	if err != nil {
+		return err
+	}
+	e.session.record(s.name, time.Since(start), counters)
+	for _, input := range s.inputs {
+		e.readers[input.from]--
+		if id, made := e.outputs[input.from]; made && e.readers[input.from] == 0 {
+			e.session.engine.Release(id)
+			delete(e.outputs, input.from)
+		}
+	}
+	return nil
+}

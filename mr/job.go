@@ -1,0 +1,120 @@
+package mr
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/quarry/quarry/internal/codec"
+)
+
+// None is the parameter type of a job that has no parameters.
+type None = struct{}
+
+// A Source is a named job that makes a dataset from its parameters alone.
+type Source[P, Out any] struct{ definition[P, Out] }
+
+// A Job is a named function from parameters and a dataset to a dataset.
+type Job[P, In, Out any] struct{ definition[P, Out] }
+
+// A Job2 is a Job with two inputs.
+type Job2[P, A, B, Out any] struct{ definition[P, Out] }
+
+// DefineSource registers a source. It panics if the name is taken.
+func DefineSource[P, Out any](name string, plan func(P) Flow[Out]) Source[P, Out] {
+	return Source[P, Out]{define(name, func(p P, _ []erased) Flow[Out] { return plan(p) })}
+}
+
+// Define registers a job. It panics if the name is taken.
+//
+// Plan runs in the driver and again in every process that runs tasks, and must build
+// the same steps each time. Tasks share what it captures, so they may only read that.
+func Define[P, In, Out any](name string, plan func(P, Flow[In]) Flow[Out]) Job[P, In, Out] {
+	return Job[P, In, Out]{define(name, func(p P, in []erased) Flow[Out] { return plan(p, typed[In](in[0])) })}
+}
+
+// Define2 registers a job with two inputs. It panics if the name is taken.
+func Define2[P, A, B, Out any](name string, plan func(P, Flow[A], Flow[B]) Flow[Out]) Job2[P, A, B, Out] {
+	return Job2[P, A, B, Out]{define(name, func(p P, in []erased) Flow[Out] { return plan(p, typed[A](in[0]), typed[B](in[1])) })}
+}
+
+// Apply returns the dataset that the source makes in a session. Nothing runs yet.
+func (s Source[P, Out]) Apply(session *Session, params P) Dataset[Out] {
+	return s.apply(session, params)
+}
+
+// Apply returns the job's result on a dataset, with a copy of the parameters. Nothing runs yet.
+func (j Job[P, In, Out]) Apply(in Dataset[In], params P) Dataset[Out] {
+	return j.apply(in.session, params, in.origin)
+}
+
+// Apply returns the job's result on two datasets of one session. Nothing runs yet.
+func (j Job2[P, A, B, Out]) Apply(a Dataset[A], b Dataset[B], params P) Dataset[Out] {
+	if a.session != b.session {
+		return failedDataset[Out](a.session, fmt.Errorf("job %s: its inputs belong to different sessions", j.name))
+	}
+	return j.apply(a.session, params, a.origin, b.origin)
+}
+
+// erased is a flow whose type is known only to the jobs on either side of it.
+type erased interface{ planned() *node }
+
+func (n *node) planned() *node { return n }
+
+func typed[T any](flow erased) Flow[T] {
+	if f, ok := flow.(Flow[T]); ok {
+		return f
+	}
+	return Flow[T]{node: flow.planned()} // Stored records need no more than their type.
+}
+
+// A builder makes a job's plan from its encoded parameters.
+type builder func(params []byte, inputs []erased) erased
+
+var registry sync.Map // job name to builder
+
+type definition[P, Out any] struct {
+	name  string
+	build builder
+}
+
+func define[P, Out any](name string, plan func(P, []erased) Flow[Out]) definition[P, Out] {
+	build := func(encoded []byte, inputs []erased) (built erased) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				built = Fail[Out](fmt.Errorf("panic while planning: %v%s", cause, panicSite())).Named(name)
+			}
+		}()
+		c, _ := codec.For[P]() // The driver has encoded them.
+		params := c.Own(encoded)[0]
+		flow := plan(params, inputs)
+		result := flow.use()
+		// The extra step makes the job's end a typed step of its own, whatever came before.
+		end := newFlow(result.from.partitions, result.each, result.link)
+		end.gather = flow.gather
+		end.node.broadcasts = broadcastsIn(&params)
+		return end.Named(name)
+	}
+	if _, taken := registry.LoadOrStore(name, builder(build)); taken {
+		panic(fmt.Sprintf("mr: two jobs are named %q", name))
+	}
+	return definition[P, Out]{name, build}
+}
+
+func (d definition[P, Out]) apply(session *Session, params P, inputs ...*origin) Dataset[Out] {
+	c, err := codec.For[P]()
+	flows := make([]erased, len(inputs))
+	for i, input := range inputs {
+		if input == nil {
+			err = cmp.Or(err, errors.New("its input is not a dataset yet"))
+			break
+		}
+		flows[i] = input.flow
+	}
+	if err != nil {
+		return failedDataset[Out](session, fmt.Errorf("job %s: %w", d.name, err))
+	}
+	encoded := c.Append(nil, params)
+	return Dataset[Out]{session: session, origin: &origin{job: d.name, params: encoded, inputs: inputs, flow: d.build(encoded, flows)}}
+}

@@ -1,0 +1,149 @@
+package local
+
+import (
+	"context"
+	"sync"
+
+	"github.com/quarry/quarry/mr/engine"
+)
+
+// queuedBytes is how far each worker may run ahead of the receiver.
+const queuedBytes = 16 << 20
+
+// Collect implements engine.Engine.
+func (e *Engine) Collect(ctx context.Context, stage *engine.Stage, each func([]byte) error) (counters engine.Counters, err error) {
+	r, err := e.newRun(stage)
+	if err != nil {
+		return counters, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	q := newQueue(stage, e.workers*queuedBytes)
+	var running sync.WaitGroup
+	var runErr error
+	running.Go(func() {
+		defer q.close()
+		counters, runErr = r.execute(ctx, func() output { return &queueOutput{queue: q} })
+	})
+	defer func() {
+		cancel(err)
+		q.close()
+		running.Wait()
+	}()
+	failed := func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return r.err != nil || ctx.Err() != nil
+	}
+	for block := q.take(nil); block != nil; block = q.take(block) {
+		if failed() {
+			continue // What follows a gap must not be delivered.
+		}
+		if err := each(block); err != nil {
+			cancel(err)
+		}
+	}
+	running.Wait()
+	return counters, runErr
+}
+
+// A queue puts the blocks of concurrent partitions back in order, in bounded memory.
+type queue struct {
+	ordered bool
+
+	mu      sync.Mutex
+	changed sync.Cond
+	lanes   []lane // one for each partition, or one in all when order does not matter
+	head    int
+	room    int
+	spare   [][]byte
+	closed  bool
+}
+
+type lane struct {
+	blocks [][]byte
+	ended  bool
+}
+
+func newQueue(stage *engine.Stage, room int) *queue {
+	q := &queue{ordered: !stage.Merges, lanes: make([]lane, stage.Partitions), room: room}
+	q.changed.L = &q.mu
+	return q
+}
+
+func (q *queue) put(at int, block []byte) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	// The receiver's own lane always has room for one block, or nothing could move.
+	for q.room < len(block) && !q.closed && (at != q.head || len(q.lanes[at].blocks) > 0) {
+		q.changed.Wait()
+	}
+	if q.closed {
+		return
+	}
+	var copied []byte
+	if n := len(q.spare); n > 0 {
+		copied, q.spare = q.spare[n-1], q.spare[:n-1]
+	}
+	copy(engine.Resize(&copied, len(block)), block)
+	q.room -= cap(copied)
+	q.lanes[at].blocks = append(q.lanes[at].blocks, copied)
+	q.changed.Broadcast()
+}
+
+// take hands back the previous block and returns the next, or nil at the end.
+func (q *queue) take(previous []byte) []byte {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if previous != nil {
+		q.room += cap(previous)
+		q.spare = append(q.spare, previous)
+	}
+	for q.head < len(q.lanes) {
+		q.changed.Broadcast()
+		switch l := &q.lanes[q.head]; {
+		case len(l.blocks) > 0:
+			block := l.blocks[0]
+			l.blocks[0], l.blocks = nil, l.blocks[1:]
+			return block
+		case l.ended || q.closed:
+			q.head++
+		default:
+			q.changed.Wait()
+		}
+	}
+	return nil
+}
+
+func (q *queue) update(change func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	change()
+	q.changed.Broadcast()
+}
+
+func (q *queue) close() { q.update(func() { q.closed = true }) }
+
+type queueOutput struct {
+	queue *queue
+	lane  int
+	open  bool
+}
+
+func (o *queueOutput) begin(partition int) {
+	if o.queue.ordered {
+		o.lane, o.open = partition, true
+	}
+}
+
+func (o *queueOutput) write(_, _ int, block []byte) error {
+	o.queue.put(o.lane, block)
+	return nil
+}
+
+func (o *queueOutput) end() error {
+	if o.open {
+		o.queue.update(func() { o.queue.lanes[o.lane].ended = true })
+	}
+	o.open = false
+	return nil
+}

@@ -1,0 +1,172 @@
+package mr
+
+import (
+	"math"
+	"slices"
+
+	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/radix"
+	"github.com/quarry/quarry/mr/engine"
+)
+
+const (
+	// runBytes is how much a sorter holds, index included, before it writes a sorted run to the store.
+	runBytes   = 20 << 20
+	indexBytes = 32
+	sortBatch  = 512
+	noLimit    = math.MaxInt
+)
+
+type rank = radix.Item[uint32]
+
+// A sorter puts one partition in a stable order, in bounded memory. It can be used again.
+type sorter[T any] struct {
+	task  *Task
+	codec codec.Codec[T]
+	order Order[T]
+	limit int
+
+	records []T
+	held    int
+	ranks   []rank
+	scratch []rank
+	// cutoff is a record that at least limit earlier ones do not follow.
+	cutoff    []T
+	cutoffKey uint64
+
+	log    *engine.Log
+	merger merger[T]
+	given  int
+	batch  []T
+}
+
+// sort reads the input, after which next returns its first limit records in order.
+func (s *sorter[T]) sort(in In[T], limit int, order Order[T]) {
+	s.task, s.codec, s.order, s.limit = in.task, in.edge.codec, order.complete(), limit
+	s.task.Fail(in.edge.from.cannotTravel)
+	s.records, s.held, s.cutoff, s.given = s.records[:0], 0, nil, 0
+	s.merger = merger[T]{task: s.task, order: s.order, borrows: s.codec.Borrows()}
+	arena := s.codec.Arena()
+	in.edge.each(s.task, func(block []T) {
+		for batch := range slices.Chunk(block, sortBatch) {
+			s.add(arena, batch)
+		}
+	})
+	if s.log == nil {
+		s.rank()
+		return
+	}
+	s.spill()
+	s.merger.start()
+}
+
+func (s *sorter[T]) add(arena *codec.Arena[T], batch []T) {
+	if s.cutoff != nil {
+		s.batch = s.batch[:0]
+		for i := range batch {
+			if s.order.compare(s.order.Key(&batch[i]), s.cutoffKey, &batch[i], &s.cutoff[0]) < 0 {
+				s.batch = append(s.batch, batch[i])
+			}
+		}
+		batch = s.batch
+	}
+	var size int
+	s.records, size = arena.Keep(s.records, batch...)
+	if s.held += size + indexBytes*len(batch); s.held >= runBytes {
+		s.spill()
+	} else if len(s.records)/2 > s.limit && s.limit > 0 {
+		s.prune(arena)
+	}
+}
+
+// prune keeps only the records that can still be among the first.
+func (s *sorter[T]) prune(arena *codec.Arena[T]) {
+	s.rank()
+	best := make([]T, len(s.ranks))
+	for i, r := range s.ranks {
+		best[i] = s.records[r.Value]
+	}
+	s.records, s.held = arena.Keep(s.records[:0], best...)
+	s.cutoff, s.cutoffKey = best[len(best)-1:], s.ranks[len(best)-1].Key
+}
+
+// rank sorts an index of the held records, and cuts it to the limit.
+func (s *sorter[T]) rank() {
+	records := s.records
+	s.ranks = slices.Grow(s.ranks[:0], len(records))[:len(records)]
+	s.scratch = slices.Grow(s.scratch[:0], len(records))[:len(records)]
+	for i := range records {
+		s.ranks[i] = rank{Key: s.order.Key(&records[i]), Value: uint32(i)}
+	}
+	radix.Sort(s.ranks, s.scratch)
+	if compare := s.order.Compare; compare != nil {
+		byRecord := func(a, b rank) int {
+			if c := compare(&records[a.Value], &records[b.Value]); c != 0 {
+				return c
+			}
+			return int(a.Value) - int(b.Value)
+		}
+		for start, end := 0, 0; start < min(len(s.ranks), s.limit); start = end {
+			for end = start + 1; end < len(s.ranks) && s.ranks[end].Key == s.ranks[start].Key; {
+				end++
+			}
+			if end-start > 1 {
+				slices.SortFunc(s.ranks[start:end], byRecord)
+			}
+		}
+	}
+	s.ranks = s.ranks[:min(len(s.ranks), s.limit)]
+}
+
+func (s *sorter[T]) spill() {
+	if s.log == nil {
+		s.log = s.task.host.Store().NewLog()
+	}
+	r := &run[T]{log: s.log, decoder: s.codec.Decoder(), number: len(s.merger.runs)}
+	var buffer engine.Buffer
+	w := blockWriter[T]{codec: s.codec, send: func(block []byte) {
+		place, err := s.log.Append(block, &buffer)
+		s.task.Fail(err)
+		r.places = append(r.places, place)
+	}}
+	s.rank()
+	for ranks := range slices.Chunk(s.ranks, sortBatch) {
+		w.add(s.gather(ranks))
+	}
+	w.flush()
+	s.merger.runs = append(s.merger.runs, r)
+	clear(s.records)
+	s.records, s.held = s.records[:0], 0
+}
+
+func (s *sorter[T]) gather(ranks []rank) []T {
+	s.batch = s.batch[:0]
+	for _, r := range ranks {
+		s.batch = append(s.batch, s.records[r.Value])
+	}
+	return s.batch
+}
+
+// next returns more records, which last until the next call, or none at the end.
+func (s *sorter[T]) next() (batch []T) {
+	s.task.checkCancelled()
+	if s.log == nil {
+		batch = s.gather(s.ranks[s.given:min(s.given+sortBatch, len(s.ranks))])
+	} else {
+		s.batch = s.merger.appendNext(s.batch[:0], min(sortBatch, s.limit-s.given))
+		batch = s.batch
+	}
+	s.given += len(batch)
+	return batch
+}
+
+func (s *sorter[T]) release() {
+	if s.log != nil {
+		s.task.counters.SpilledBytes += s.log.Spilled()
+		s.log.Release()
+	}
+	s.log, s.merger = nil, merger[T]{}
+	if s.task != nil && s.codec.Borrows() {
+		clear(s.records)
+	}
+}

@@ -1,0 +1,103 @@
+package mr
+
+import (
+	"iter"
+	"unsafe"
+
+	"github.com/quarry/quarry/internal/codec"
+)
+
+// In is the input of one partition. It can be read once.
+type In[T any] struct {
+	task *Task
+	edge edge[T]
+}
+
+// Blocks yields the partition's records a block at a time.
+func (in In[T]) Blocks() iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		stop, consumer := &stopped{}, in.task.at
+		defer func() {
+			if stop.wanted {
+				if cause := recover(); cause != stop {
+					panic(cause)
+				}
+				in.task.at = consumer
+			}
+		}()
+		in.edge.each(in.task, func(block []T) {
+			if !yield(block) {
+				stop.wanted = true
+				panic(stop)
+			}
+		})
+	}
+}
+
+// stopped unwinds the steps that feed a loop which has ended early.
+type stopped struct{ wanted bool }
+
+// Records yields the partition's records one at a time.
+func (in In[T]) Records() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for block := range in.Blocks() {
+			for _, record := range block {
+				if !yield(record) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// AppendTo appends copies of all of the partition's records, which must fit in memory.
+func (in In[T]) AppendTo(records []T) []T {
+	in.task.Fail(in.edge.from.cannotTravel)
+	arena := in.edge.codec.Arena()
+	in.edge.each(in.task, func(block []T) { records, _ = arena.Keep(records, block...) })
+	return records
+}
+
+// Out takes the records that a step gives.
+type Out[T any] struct {
+	buffer []T
+	sink   func([]T)
+}
+
+const outBytes = 24 << 10
+
+// newOut returns the current step's output.
+func newOut[T any](t *Task, sink func([]T)) *Out[T] {
+	out := Scratch[Out[T]](t)
+	if out.buffer == nil {
+		size := max(1, outBytes/max(unsafe.Sizeof(*new(T)), 8))
+		if c, _ := codec.For[T](); c.Borrows() {
+			size = 1 // The caller is free to change the record's slices after Emit.
+		}
+		out.buffer = make([]T, size)
+	}
+	out.buffer, out.sink = out.buffer[:0], sink
+	return out
+}
+
+// Emit passes on a record.
+func (out *Out[T]) Emit(record T) {
+	if out.buffer = append(out.buffer, record); len(out.buffer) == cap(out.buffer) {
+		out.flush()
+	}
+}
+
+// EmitBlock passes on many records at once, without copying them.
+func (out *Out[T]) EmitBlock(block []T) {
+	if out.flush(); len(block) > 0 {
+		out.sink(block)
+	}
+}
+
+//go:noinline
+func (out *Out[T]) flush() {
+	if block := out.buffer; len(block) > 0 {
+		out.buffer = block[:0]
+		out.sink(block)
+	}
+}

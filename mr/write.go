@@ -1,0 +1,132 @@
+package mr
+
+import (
+	"unsafe"
+
+	"github.com/quarry/quarry/internal/codec"
+)
+
+const (
+	// blockBytes is about the size of a stored block: long enough to cost nothing, short enough to stay in cache.
+	blockBytes = 128 << 10
+	// scatterBytes is what one task may buffer for all the partitions of a shuffle.
+	scatterBytes = 4 << 20
+)
+
+// A blockWriter encodes records into blocks of about blockBytes.
+type blockWriter[T any] struct {
+	codec  codec.Codec[T]
+	buffer []byte
+	send   func(block []byte)
+}
+
+func (w *blockWriter[T]) add(records []T) {
+	if !w.codec.Flat() {
+		for i := range records {
+			if w.buffer = w.codec.Append(w.buffer, records[i:i+1]...); len(w.buffer) >= blockBytes {
+				w.flush()
+			}
+		}
+		return
+	}
+	size := int(unsafe.Sizeof(*new(T)))
+	full := max(1, blockBytes/size) * size
+	for rest := codec.Bytes(records); len(rest) > 0; {
+		n := min(len(rest), full-len(w.buffer))
+		if n == full {
+			w.send(rest[:n])
+		} else if w.buffer = append(w.buffer, rest[:n]...); len(w.buffer) == full {
+			w.flush()
+		}
+		rest = rest[n:]
+	}
+}
+
+func (w *blockWriter[T]) flush() {
+	if len(w.buffer) > 0 {
+		w.send(w.buffer)
+	}
+	w.buffer = w.buffer[:0]
+}
+
+// writePartitions is the task of a stage whose records stay in their partitions.
+func writePartitions[T any](t *Task, from edge[T]) {
+	w := blockWriter[T]{codec: from.codec, send: func(block []byte) { t.write(t.partition, block) }}
+	t.counters.Sizes = map[int]int64{}
+	t.eachPartition(func() {
+		var size int64
+		from.each(t, func(block []T) {
+			size += from.weigh(block)
+			w.add(block)
+		})
+		w.flush()
+		t.counters.Sizes[t.partition] = size
+		t.counters.RecordsOut += size
+	})
+}
+
+// A scatter buffers records by the partition that they go to.
+type scatter[T any] struct {
+	task    *Task
+	codec   codec.Codec[T]
+	weigh   func([]T) int64
+	full    int
+	flat    [][]T
+	encoded [][]byte
+}
+
+func newScatter[T any](t *Task) *scatter[T] {
+	c, err := codec.For[T]()
+	t.Fail(err)
+	n := t.stage.end.partitions
+	s := &scatter[T]{task: t, codec: c, weigh: weigher[T](), full: min(max(scatterBytes/n, 4<<10), blockBytes)}
+	if c.Flat() {
+		s.flat, s.full = make([][]T, n), max(1, s.full/int(unsafe.Sizeof(*new(T))))
+	} else {
+		s.encoded = make([][]byte, n)
+	}
+	return s
+}
+
+// add sends each record to the partition that place gives.
+func (s *scatter[T]) add(records []T, place func(*T) int) {
+	s.task.counters.RecordsOut += s.weigh(records)
+	if s.flat != nil {
+		for i := range records {
+			to := place(&records[i])
+			buffer := &s.flat[to]
+			if *buffer = append(*buffer, records[i]); len(*buffer) >= s.full {
+				s.send(to)
+			}
+		}
+		return
+	}
+	for i := range records {
+		to := place(&records[i])
+		if s.encoded[to] = s.codec.Append(s.encoded[to], records[i:i+1]...); len(s.encoded[to]) >= s.full {
+			s.send(to)
+		}
+	}
+}
+
+func (s *scatter[T]) send(to int) {
+	if s.flat != nil {
+		s.task.write(to, codec.Bytes(s.flat[to]))
+		s.flat[to] = s.flat[to][:0]
+		return
+	}
+	block := s.encoded[to]
+	s.task.write(to, block)
+	if s.encoded[to] = block[:0]; cap(block) > 2*s.full {
+		// Large records go round the partitions; one large buffer follows them.
+		next := (to + 1) % len(s.encoded)
+		s.encoded[to] = nil
+		s.encoded[next] = append(block[:0], s.encoded[next]...)
+	}
+}
+
+func (s *scatter[T]) flush() {
+	for to := range max(len(s.flat), len(s.encoded)) {
+		s.send(to)
+	}
+}

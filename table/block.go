@@ -1,0 +1,74 @@
+package table
+
+import "github.com/quarry/quarry/mr"
+
+// Data is the part of a table that a job asked for, in blocks of rows.
+type Data struct {
+	Blocks mr.Dataset[Block]
+	// Numbers names the numeric columns of a dense table.
+	Numbers []string
+	// Sparse is set when the numbers are in Block.Sparse. Its columns have no names.
+	Sparse bool
+	// Width is the number of numeric columns, dense or sparse.
+	Width int
+	// Text names the columns that are read as text.
+	Text []string
+	// Original describes Block.Original, if the rows were asked for as they stand.
+	Original []Field
+}
+
+// Session returns the session that the data belongs to.
+func (d Data) Session() *mr.Session { return d.Blocks.Session() }
+
+// A Block is a few thousand values' worth of rows, in the table's order.
+type Block struct {
+	Len int
+	// First is the number of the first row. Rows count from 1, through all the files, and
+	// a row that is left out keeps its number. A line of plain text is a row.
+	First int64
+	// Gaps holds each row's number less First, or nothing if no row is left out.
+	Gaps []uint32
+	// Numbers holds Len rows of Data.Width values, row after row. A missing value is NaN.
+	Numbers []float64
+	Sparse  SparseRows
+	// Text holds Len cells for each text column. A missing value is empty.
+	Text [][]string
+	// Original holds all of the input's columns, for a result that repeats the rows.
+	Original []Column
+}
+
+// Records implements mr.Batch.
+func (b *Block) Records() int { return b.Len }
+
+// Row returns the number of the block's row i.
+func (b *Block) Row(i int) int64 {
+	if len(b.Gaps) > 0 {
+		return b.First + int64(b.Gaps[i])
+	}
+	return b.First + int64(i)
+}
+
+// Extend returns the block's original columns, if it has any, followed by more.
+func (b *Block) Extend(more ...Column) Batch {
+	return Batch{Len: b.Len, Columns: append(b.Original[:len(b.Original):len(b.Original)], more...)}
+}
+
+// SparseRows holds the values that are not zero, row after row, by rising column.
+type SparseRows struct {
+	Ends    []uint32 // where each row ends in Columns and Values
+	Columns []uint32
+	Values  []float64
+}
+
+// Row returns the columns and the values of row i.
+func (s *SparseRows) Row(i int) ([]uint32, []float64) {
+	start, end := span(s.Ends, i)
+	return s.Columns[start:end], s.Values[start:end]
+}
+
+func span(ends []uint32, i int) (start, end uint32) {
+	if i > 0 {
+		start = ends[i-1]
+	}
+	return start, ends[i]
+}

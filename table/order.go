@@ -1,0 +1,66 @@
+package table
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/quarry/quarry/mr"
+)
+
+// CompareIDs is the order of ids and labels: whole numbers of any length by value, then
+// other text by its bytes. Spellings of one number, such as 007 and 7, go by their bytes.
+func CompareIDs(a, b string) int {
+	aSign, aDigits, aWhole := wholeNumber(a)
+	bSign, bDigits, bWhole := wholeNumber(b)
+	switch {
+	case aWhole && bWhole:
+		magnitude := cmp.Or(cmp.Compare(len(aDigits), len(bDigits)), strings.Compare(aDigits, bDigits))
+		return cmp.Or(cmp.Compare(aSign, bSign), aSign*magnitude, strings.Compare(a, b))
+	case aWhole:
+		return -1
+	case bWhole:
+		return 1
+	}
+	return strings.Compare(a, b)
+}
+
+// IDKey returns a sort key that never contradicts [CompareIDs]; see mr.Order.
+func IDKey(id string) uint64 {
+	sign, digits, whole := wholeNumber(id)
+	if !whole {
+		return 1<<63 | mr.StringKey(id)>>1
+	}
+	value := int64(1e18)
+	if len(digits) <= 18 {
+		value = 0
+		for _, digit := range []byte(digits) {
+			value = 10*value + int64(digit-'0')
+		}
+	}
+	return uint64(1<<62 + int64(sign)*value)
+}
+
+// wholeNumber returns a whole number's sign, which is 0 for zero, and its digits without leading zeros.
+func wholeNumber(s string) (sign int, digits string, ok bool) {
+	sign, digits = 1, s
+	if s != "" && (s[0] == '-' || s[0] == '+') {
+		if digits = s[1:]; s[0] == '-' {
+			sign = -1
+		}
+	}
+	for _, c := range []byte(digits) {
+		if c-'0' > 9 {
+			return 0, "", false
+		}
+	}
+	if digits == "" {
+		return 0, "", false
+	}
+	for digits != "" && digits[0] == '0' {
+		digits = digits[1:]
+	}
+	if digits == "" {
+		sign = 0
+	}
+	return sign, digits, true
+}

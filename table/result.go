@@ -1,0 +1,55 @@
+package table
+
+import "github.com/quarry/quarry/mr"
+
+// A Kind is the type of a result's column.
+type Kind uint8
+
+// The kinds of column, with the fields of [Column] that hold their values.
+const (
+	Text     Kind = iota // Text
+	Int                  // Ints
+	Float                // Floats
+	TextList             // Text and Ends
+)
+
+// A Field is the name and type of a result's column.
+type Field struct {
+	Name string
+	Kind Kind
+}
+
+// A Result is a table to be shown or written. Its rows are computed as they are written.
+type Result struct {
+	Fields  []Field
+	Batches mr.Dataset[Batch]
+}
+
+// A Batch is some rows of a result, column by column.
+type Batch struct {
+	Len     int
+	Columns []Column
+}
+
+// Records implements mr.Batch.
+func (b *Batch) Records() int { return b.Len }
+
+// A Column holds a batch's values for one field.
+type Column struct {
+	Ints   []int64
+	Floats []float64
+	Text   []string
+	// Ends holds where each row's list ends.
+	Ends []uint32
+	// Missing marks the rows that have no value, whatever stands in their place. It may stop short.
+	Missing []bool
+}
+
+// List returns row i of a column of lists.
+func (c *Column) List(i int) []string {
+	start, end := span(c.Ends, i)
+	return c.Text[start:end]
+}
+
+// IsMissing reports whether row i has no value.
+func (c *Column) IsMissing(i int) bool { return i < len(c.Missing) && c.Missing[i] }
