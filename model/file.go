@@ -1,0 +1,132 @@
+package model
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+)
+
+// A File is open for reading. Only its directory has been read; a page is checked when it is used.
+type File struct {
+	path      string
+	file      *os.File
+	directory directory
+	size      int64 // of the pages
+	sums      []byte
+
+	mu     sync.Mutex
+	page   []byte
+	pageAt int64
+}
+
+// Open opens a file. It refuses one that is foreign, cut short or from a newer version.
+func Open(path string) (*File, error) {
+	opened, err := os.Open(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("%s: %w", path, pathErr.Err)
+	}
+	f := &File{path: path, file: opened}
+	if err := f.readDirectory(); err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *File) readDirectory() error {
+	header := make([]byte, headerSize)
+	if _, err := f.file.ReadAt(header, 0); err != nil || string(header[:len(magic)]) != magic {
+		return fmt.Errorf("%s: not a file that Quarry saved, or a damaged one", f.path)
+	}
+	if version := binary.LittleEndian.Uint64(header[len(magic):]); version > Version {
+		return fmt.Errorf("%s: damaged, or saved by a newer Quarry (format %d; this one reads up to %d)", f.path, version, Version)
+	}
+	end, err := f.file.Seek(-footerSize, io.SeekEnd)
+	footer := make([]byte, footerSize)
+	if err == nil {
+		_, err = f.file.ReadAt(footer, end)
+	}
+	size, listing := binary.LittleEndian.Uint64(footer), binary.LittleEndian.Uint64(footer[8:])
+	sums := (size + pageSize - 1) / pageSize * 8
+	if err != nil || size > uint64(end) || listing > uint64(end) || size+sums+listing != uint64(end) {
+		return f.Damaged("it is cut short or has been added to")
+	}
+	f.size = int64(size)
+	tail := make([]byte, sums+listing+16)
+	if _, err := f.file.ReadAt(tail, f.size); err != nil || xxh3.Hash(tail) != binary.LittleEndian.Uint64(footer[16:]) {
+		return f.Damaged("its checksum is wrong")
+	}
+	if err := json.Unmarshal(tail[sums:sums+listing], &f.directory); err != nil {
+		return f.Damaged(err.Error())
+	}
+	f.sums = tail[:sums]
+	return f.load(0)
+}
+
+// Kind returns what the file holds, such as "kmeans".
+func (f *File) Kind() string { return f.directory.Kind }
+
+// Expect returns an error unless the file is of the given kind.
+func (f *File) Expect(kind string) error {
+	if f.Kind() != kind {
+		return fmt.Errorf("%s: it was saved by %s, not by %s", f.path, f.Kind(), kind)
+	}
+	return nil
+}
+
+// Damaged returns the error for contents that make no sense.
+func (f *File) Damaged(why string) error {
+	return fmt.Errorf("%s: the file is damaged: %s", f.path, why)
+}
+
+// Section returns a section's bytes. Reading a damaged part of them is an error.
+func (f *File) Section(name string) (*io.SectionReader, error) {
+	for _, s := range f.directory.Sections {
+		if s.Name == name && s.Offset >= 0 && s.Size >= 0 && s.Size <= f.size-s.Offset {
+			return io.NewSectionReader(pages{f}, s.Offset, s.Size), nil
+		}
+	}
+	return nil, f.Damaged("it has no section " + name)
+}
+
+// Close closes the file.
+func (f *File) Close() error { return f.file.Close() }
+
+type pages struct{ *File }
+
+func (f pages) ReadAt(p []byte, offset int64) (n int, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for n < len(p) {
+		at := offset + int64(n)
+		if err := f.load(at - at%pageSize); err != nil {
+			return n, err
+		}
+		n += copy(p[n:], f.page[at%pageSize:])
+	}
+	return n, nil
+}
+
+func (f *File) load(at int64) error {
+	if len(f.page) > 0 && f.pageAt == at {
+		return nil
+	}
+	if f.page == nil {
+		f.page = make([]byte, pageSize)
+	}
+	page := f.page[:min(pageSize, f.size-at)]
+	f.page = f.page[:0]
+	if _, err := f.file.ReadAt(page, at); err != nil || len(page) == 0 ||
+		xxh3.Hash(page) != binary.LittleEndian.Uint64(f.sums[at/pageSize*8:]) {
+		return f.Damaged("its checksum is wrong")
+	}
+	f.page, f.pageAt = page, at
+	return nil
+}

@@ -1,0 +1,2 @@
+// Package text counts, searches and indexes text.
+package text

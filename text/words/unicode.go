@@ -1,0 +1,119 @@
+package words
+
+import (
+	"sync/atomic"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+	"golang.org/x/text/unicode/norm"
+)
+
+// A trait is what the splitter needs to know of a character, with its lower case in the low bits.
+type trait uint32
+
+const (
+	lowerCase trait = 1<<21 - 1
+	inWord    trait = 1 << 21
+	alone     trait = 1 << 22
+	capital   trait = 1 << 23
+	// contextual marks a capital whose lower case depends on its neighbours or is two characters.
+	contextual trait = 1 << 24
+	// unstable marks a character that NFC may change, move or join to the one before.
+	unstable trait = 1 << 25
+)
+
+// traits are worked out 128 characters at a time, when first met, since a text uses few scripts.
+var traits [(unicode.MaxRune + 1) / 128]atomic.Pointer[[128]trait]
+
+func traitOf(r rune) trait {
+	if page := traits[r/128].Load(); page != nil {
+		return page[r%128]
+	}
+	page := new([128]trait)
+	for i := range page {
+		page[i] = describe(r - r%128 + rune(i))
+	}
+	traits[r/128].Store(page)
+	return page[r%128]
+}
+
+func describe(r rune) trait {
+	lower := unicode.ToLower(r)
+	t := trait(lower)
+	switch {
+	case unicode.Is(unicode.Han, r):
+		t |= alone
+	case unicode.IsLetter(r) || unicode.IsMark(r) || unicode.IsDigit(r):
+		t |= inWord
+	}
+	if lower != r {
+		t |= capital
+	}
+	if r == 'Σ' || r == 'İ' {
+		t |= contextual
+	}
+	if s := string(r); !norm.NFC.PropertiesString(s).BoundaryBefore() || !norm.NFC.IsNormalString(s) {
+		t |= unstable
+	}
+	return t
+}
+
+type wideSplitter struct {
+	lower   *cases.Caser
+	changed []byte
+}
+
+// appendWide appends the words of a run whose ASCII is all letters and digits, in the wanted case.
+func (s *Splitter) appendWide(words []string, run string) []string {
+	start, seen := 0, trait(0)
+	for i := 0; i < len(run); {
+		if run[i] < utf8.RuneSelf {
+			i++
+			continue
+		}
+		r, width := utf8.DecodeRuneInString(run[i:])
+		t := traitOf(r)
+		if t&inWord != 0 {
+			seen, i = seen|t, i+width
+			continue
+		}
+		if start < i {
+			words = append(words, s.normalise(run[start:i], seen))
+		}
+		if t&alone != 0 {
+			words = append(words, s.normalise(run[i:i+width], t))
+		} else if width == 1 {
+			s.Invalid++
+		}
+		i += width
+		start, seen = i, 0
+	}
+	if start < len(run) {
+		words = append(words, s.normalise(run[start:], seen))
+	}
+	return words
+}
+
+// normalise gives a word its case and form, given the traits of all its characters.
+func (s *Splitter) normalise(word string, seen trait) string {
+	switch w := &s.wide; {
+	case s.KeepCase || seen&capital == 0:
+	case seen&contextual != 0:
+		if w.lower == nil {
+			w.lower = new(cases.Lower(language.Und))
+		}
+		word, seen = w.lower.String(word), unstable
+	default:
+		w.changed = w.changed[:0]
+		for _, r := range word {
+			w.changed = utf8.AppendRune(w.changed, rune(traitOf(r)&lowerCase))
+		}
+		word = asString(append(s.keep(len(w.changed))[:0], w.changed...))
+	}
+	if seen&unstable != 0 {
+		return norm.NFC.String(word)
+	}
+	return word
+}

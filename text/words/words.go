@@ -1,0 +1,147 @@
+// Package words cuts text into words, the same way for every command.
+//
+// A word is a run of Unicode letters, marks and decimal digits, in lower case and NFC.
+// A Han character is a word alone. Bytes that are not UTF-8 end a word.
+package words
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/quarry/quarry/mr"
+)
+
+// InvalidCounter is the session counter of the bytes that were not UTF-8.
+const InvalidCounter = "words.invalid"
+
+// Options change what a word is.
+type Options struct {
+	KeepCase bool `json:"keep_case"`
+	// StopWords leaves out the commonest function words of English.
+	StopWords bool `json:"stop_words"`
+	// Stem cuts English words to their Snowball stems.
+	Stem bool `json:"stem"`
+}
+
+// A Splitter cuts documents into words for one goroutine. Its zero value has the default options.
+type Splitter struct {
+	Options
+	// Invalid counts the bytes that were not UTF-8.
+	Invalid int64
+
+	free  []byte // room for words that differ from their document's bytes
+	masks []uint64
+	edges []uint32
+	runs  []string
+	wide  wideSplitter
+	stems map[string]string
+}
+
+// For returns the calling step's splitter. Call Done when a block has been split.
+func For(t *mr.Task, options Options) *Splitter {
+	s := mr.Scratch[Splitter](t)
+	s.Options = options
+	return s
+}
+
+// Done moves the count of invalid bytes to the task's counter.
+func (s *Splitter) Done(t *mr.Task) {
+	if s.Invalid > 0 {
+		t.Count(InvalidCounter, s.Invalid)
+		s.Invalid = 0
+	}
+}
+
+// Append appends a document's words, which may share its memory.
+func (s *Splitter) Append(words []string, document string) []string {
+	first := len(words)
+	capitals, wide := s.classify(document)
+	if capitals && !s.KeepCase {
+		document = s.lowerASCII(document)
+	}
+	if wide {
+		s.runs = s.appendRuns(s.runs[:0], document)
+		for _, run := range s.runs {
+			words = s.appendWide(words, run)
+		}
+	} else {
+		words = s.appendRuns(words, document)
+	}
+	if s.StopWords {
+		words = words[:first+len(slices.DeleteFunc(words[first:], s.isStopWord))]
+	}
+	if s.Stem {
+		for i := first; i < len(words); i++ {
+			words[i] = s.stem(words[i])
+		}
+	}
+	return words
+}
+
+// Pieces cuts a long document at spaces, so that its words need not all be held at once.
+func Pieces(document string) iter.Seq[string] {
+	const size = 64 << 10
+	return func(yield func(string) bool) {
+		for more := true; more; {
+			end := len(document)
+			if end > size {
+				if space := strings.IndexAny(document[size:], " \n\t,"); space >= 0 {
+					end = size + space
+				}
+			}
+			more = yield(document[:end]) && end < len(document)
+			document = document[end:]
+		}
+	}
+}
+
+// appendRuns appends the stretches of the document that classify marked.
+func (s *Splitter) appendRuns(runs []string, document string) []string {
+	edges, n, inside := s.edges[:cap(s.edges)], 0, uint64(0)
+	for i, mask := range s.masks {
+		if len(edges) < n+64 {
+			edges = slices.Grow(edges[:n], n+64)
+			edges = edges[:cap(edges)]
+		}
+		changes := mask ^ (mask<<1 | inside)
+		inside = mask >> 63
+		count, base := bits.OnesCount64(changes), uint32(64*i)
+		// Writing past the last edge costs less than a loop whose length cannot be predicted.
+		for at := n; at < n+count; at += 8 {
+			eight := (*[8]uint32)(edges[at:])
+			eight[0], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
+			eight[1], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
+			eight[2], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
+			eight[3], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
+			eight[4], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
+			eight[5], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
+			eight[6], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
+			eight[7], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
+		}
+		n += count
+	}
+	s.edges = edges
+	first := len(runs)
+	runs = slices.Grow(runs, n/2)[:first+n/2]
+	for i := range runs[first:] {
+		runs[first+i] = document[edges[2*i]:edges[2*i+1]]
+	}
+	return runs
+}
+
+// keep returns room for a new string. It is never used again, so the string is safe to hold.
+func (s *Splitter) keep(size int) []byte {
+	if size > len(s.free) {
+		s.free = make([]byte, max(size, 32<<10))
+	}
+	room := s.free[:size:size]
+	s.free = s.free[size:]
+	return room
+}
+
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

@@ -1,0 +1,68 @@
+package words_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/quarry/quarry/text/words"
+)
+
+func Example() {
+	var plain words.Splitter
+	fmt.Println(plain.Append(nil, "The quarry's 2 ÉTAGES, 石头"))
+
+	stems := words.Splitter{Options: words.Options{StopWords: true, Stem: true}}
+	fmt.Println(stems.Append(nil, "The stones were running out"))
+	// Output:
+	// [the quarry s 2 étages 石 头]
+	// [stone run]
+}
+
+var wordPattern = regexp.MustCompile(`\p{Han}|[^\p{Han}\p{Z}\p{C}\p{P}\p{S}\p{No}\p{Nl}]+`)
+
+func plainWords(document string, keepCase bool) (found []string) {
+	for _, word := range wordPattern.FindAllString(document, -1) {
+		if !keepCase {
+			word = cases.Lower(language.Und).String(word)
+		}
+		found = append(found, norm.NFC.String(word))
+	}
+	return found
+}
+
+func TestWordsMatchTheirDefinition(t *testing.T) {
+	pieces := []string{
+		" ", " ", "a", "Z", "q", "0", "9", "@", "[", "`", "{", "/", ":", "_", "\x00", "\x10", "\x7f", strings.Repeat("x", 61),
+		"É", "e\u0301", "E\u0301", "ß", "Σ", "Ο", "ς", "İ", "Ж", "ж", "\u212a", "\u212b", "ǅ", "字", "\uf900", "の", "가", "\u1100\u1161",
+		"٣", "²", "कि", "—", "\u00a0", "😀", "𐐀", "\xff", "\xc3", "\ufffd",
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, keepCase := range []bool{false, true} {
+		splitter := words.Splitter{Options: words.Options{KeepCase: keepCase}}
+		for range 3000 {
+			var document strings.Builder
+			choices := []int{18, len(pieces)}[random.IntN(2)]
+			for range random.IntN(150) {
+				document.WriteString(pieces[random.IntN(choices)])
+			}
+			if got, want := splitter.Append(nil, document.String()), plainWords(document.String(), keepCase); !slices.Equal(got, want) {
+				t.Fatalf("%q: got %q, want %q", document.String(), got, want)
+			}
+		}
+	}
+}
+
+func TestOnlyInvalidBytesAreCounted(t *testing.T) {
+	var splitter words.Splitter
+	if got := splitter.Append(nil, "caf\xe9s \ufffd ok"); !slices.Equal(got, []string{"caf", "s", "ok"}) || splitter.Invalid != 1 {
+		t.Errorf("got %q with %d invalid", got, splitter.Invalid)
+	}
+}
