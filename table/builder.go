@@ -59,10 +59,8 @@ func (r *Row) end() bool {
 }
 
 func (r *Row) reset() {
-	for i, c := range r.batch.Columns {
-		r.batch.Columns[i] = Column{c.Ints[:0], c.Floats[:0], c.Text[:0], c.Ends[:0], c.Missing[:0]}
-	}
-	r.batch.Len, r.cell, r.values = 0, 0, 0
+	r.batch.reset()
+	r.cell, r.values = 0, 0
 }
 
 // Int adds a whole number.
@@ -108,6 +106,9 @@ func (r *Row) Missing(kind Kind) *Row {
 		r.Float(0)
 	case TextList:
 		r.List(nil)
+	case Numeral:
+		c := r.next()
+		c.Text, c.Floats = append(c.Text, ""), append(c.Floats, 0)
 	}
 	c := &r.batch.Columns[r.cell-1]
 	c.Missing = append(append(c.Missing, make([]bool, r.batch.Len-len(c.Missing))...), true)

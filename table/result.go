@@ -11,6 +11,9 @@ const (
 	Int                  // Ints
 	Float                // Floats
 	TextList             // Text and Ends
+	// A Numeral is a cell of a numeric input column. Text is the cell as it was written, for
+	// delimited text and the terminal. Floats is its value, or NaN, for the typed formats.
+	Numeral
 )
 
 // A Field is the name and type of a result's column.
