@@ -27,6 +27,21 @@ type FileInfo struct {
 	Modified int64  // in nanoseconds since 1970
 }
 
+// Unchanged returns an error if the file's size or time is no longer what was listed.
+func (f FileInfo) Unchanged(size, modified int64) error {
+	if size != f.Size || modified != f.Modified {
+		return fmt.Errorf("%s: the file changed while it was being read", f.Name)
+	}
+	return nil
+}
+
+// IsURI reports whether a path starts with a scheme, as in hdfs://host/data or
+// file:/data. A single letter is a Windows drive.
+func IsURI(path string) bool {
+	scheme, _, found := strings.Cut(path, ":/")
+	return found && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\`)
+}
+
 // A File is read by byte range.
 type File interface {
 	io.ReaderAt
@@ -131,10 +146,7 @@ func (f localFile) unchanged() error {
 	if err != nil {
 		return named(f.listed.Name, err)
 	}
-	if now.Size() != f.listed.Size || now.ModTime().UnixNano() != f.listed.Modified {
-		return fmt.Errorf("%s: the file changed while it was being read", f.listed.Name)
-	}
-	return nil
+	return f.listed.Unchanged(now.Size(), now.ModTime().UnixNano())
 }
 
 // named replaces the system call and path in an error with the name that the user knows.

@@ -9,6 +9,10 @@ import (
 	"github.com/edsrzf/mmap-go"
 )
 
+// WorkerMemory is the part of a budget that each running task has for its tables,
+// sort runs and buffers. The rest is a Store's.
+const WorkerMemory = 64 << 20
+
 const (
 	slabSize  = 4 << 20
 	alignment = 64
@@ -32,6 +36,20 @@ func NewStore(limit int64, folder string) *Store {
 		folder = os.TempDir()
 	}
 	return &Store{folder: folder, room: limit}
+}
+
+// Grow raises the limit, or lowers it for the blocks that are still to come.
+func (s *Store) Grow(bytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.room += bytes
+}
+
+// Check returns an error if scratch files cannot be made.
+func (s *Store) Check() error {
+	file, err := s.newScratchFile()
+	file.discard()
+	return err
 }
 
 // Close returns the store's idle memory to the system.

@@ -17,9 +17,6 @@ import (
 	"github.com/quarry/quarry/mr/engine"
 )
 
-// workerMemory is set aside for each worker's tables, sort runs and buffers.
-const workerMemory = 64 << 20
-
 // Options configure the engine. None of them changes a result.
 type Options struct {
 	// Workers is how many tasks run at once. The default is one for each core.
@@ -52,11 +49,11 @@ func New(options Options) *Engine {
 	if options.Memory <= 0 {
 		options.Memory = defaultMemory()
 	}
-	workers := max(1, min(int64(options.Workers), options.Memory/workerMemory))
+	workers := max(1, min(int64(options.Workers), options.Memory/engine.WorkerMemory))
 	return &Engine{
 		workers: int(workers),
 		memory:  options.Memory,
-		store:   engine.NewStore(options.Memory-workers*workerMemory, options.TempDir),
+		store:   engine.NewStore(options.Memory-workers*engine.WorkerMemory, options.TempDir),
 		held:    map[engine.ID]releaser{},
 	}
 }
@@ -66,7 +63,7 @@ func defaultMemory() int64 {
 	if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 {
 		allowed = min(allowed, limit)
 	}
-	return max(int64(allowed/2), workerMemory)
+	return max(int64(allowed/2), engine.WorkerMemory)
 }
 
 // Broadcast implements engine.Engine.

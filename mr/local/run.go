@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/quarry/quarry/mr/engine"
+	"github.com/quarry/quarry/mr/internal/blocks"
 )
 
 // rangesPerWorker trades the balance of a merging stage against its number of partial results.
@@ -24,7 +25,7 @@ type output interface {
 type run struct {
 	engine *Engine
 	stage  *engine.Stage
-	inputs []*dataset
+	inputs []*blocks.Set
 	ranges []engine.Range
 
 	mu       sync.Mutex
@@ -42,7 +43,7 @@ func (e *Engine) newRun(stage *engine.Stage) (*run, error) {
 	}
 	r := &run{engine: e, stage: stage, ranges: engine.Range{End: stage.Partitions}.Subtrees(pieces)}
 	for _, id := range stage.Inputs {
-		input, err := find[*dataset](e, id)
+		input, err := find[*blocks.Set](e, id)
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +55,7 @@ func (e *Engine) newRun(stage *engine.Stage) (*run, error) {
 // execute runs the stage to its end.
 func (r *run) execute(ctx context.Context, newOutput func() output) (engine.Counters, error) {
 	for range min(r.engine.workers, len(r.ranges)) {
-		t := &task{run: r, cursors: make([]cursor, len(r.inputs))}
+		t := &task{run: r, cursors: make([]blocks.Cursor, len(r.inputs))}
 		t.ctx, t.cancel = context.WithCancelCause(ctx)
 		t.output = newOutput()
 		r.tasks = append(r.tasks, t)
@@ -92,7 +93,7 @@ type task struct {
 	cancel  context.CancelCauseFunc
 	output  output
 	current engine.Range
-	cursors []cursor
+	cursors []blocks.Cursor
 }
 
 func (t *task) work() {
@@ -130,7 +131,7 @@ func (t *task) Next() (engine.Range, bool) {
 }
 
 func (t *task) Read(input, partition int) ([]byte, error) {
-	return t.cursors[input].read(t.run.inputs[input], partition)
+	return t.cursors[input].Read(t.run.inputs[input], partition)
 }
 
 func (t *task) Write(from, to int, block []byte) error { return t.output.write(from, to, block) }

@@ -1,0 +1,86 @@
+package wire
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/mr/engine"
+)
+
+// The environment of a task process.
+const (
+	ProtocolVariable = "QUARRY_TASK_PROTOCOL" // the driver's Protocol; being set makes the process a task process
+	MemoryVariable   = "QUARRY_TASK_MEMORY"   // the bytes for each task that runs at once
+	ScratchVariable  = "QUARRY_TASK_SCRATCH"  // the folder for scratch files
+)
+
+// TaskEnvironment returns the variables that a driver sets for its task processes.
+func TaskEnvironment(memory int64) []string {
+	return []string{ProtocolVariable + "=" + Protocol, MemoryVariable + "=" + strconv.FormatInt(memory, 10)}
+}
+
+// A Spec describes the tasks of a stage. Hosts pass it on unread.
+type Spec struct {
+	Program []byte
+	// Tasks holds the partitions of each task, a whole subtree.
+	Tasks  []engine.Range
+	Merges bool
+	// Inputs holds an ID for each input that is worth keeping for later tasks, and 0 for the others.
+	Inputs []engine.ID
+	// Readers holds the partitions of each task that will read a shuffle. Other output is for the task's own number.
+	Readers []engine.Range
+	// KeepAs is the ID under which later tasks will ask for the output, or 0.
+	KeepAs engine.ID
+	// Files asks for bare blocks under their partition's number, instead of batches.
+	Files bool
+}
+
+// Encode returns the bytes of a Spec or of counters.
+func Encode[T Spec | engine.Counters](value T) []byte {
+	c, _ := codec.For[T]() // Both types can travel.
+	return c.Append(nil, value)
+}
+
+// Decode is the inverse of Encode.
+func Decode[T Spec | engine.Counters](encoded []byte) T {
+	c, _ := codec.For[T]()
+	return c.Own(slices.Clone(encoded))[0]
+}
+
+// The outcomes in a Report.
+const (
+	succeeded = iota
+	failed
+	failedForScratch
+)
+
+// SendReport ends a task.
+func (c *Conn) SendReport(task int, counters engine.Counters, err error) error {
+	switch {
+	case err == nil:
+		return c.Send(Report, Encode(counters), int64(task), succeeded)
+	case errors.Is(err, engine.ErrScratch):
+		return c.Send(Report, []byte(err.Error()), int64(task), failedForScratch)
+	default:
+		return c.Send(Report, []byte(err.Error()), int64(task), failed)
+	}
+}
+
+// Outcome returns what a Report says.
+func (f Frame) Outcome() (engine.Counters, error) {
+	switch f.Numbers[1] {
+	case succeeded:
+		return Decode[engine.Counters](f.Data), nil
+	case failedForScratch:
+		return engine.Counters{}, scratchError(f.Data)
+	default:
+		return engine.Counters{}, errors.New(string(f.Data))
+	}
+}
+
+type scratchError string
+
+func (e scratchError) Error() string { return string(e) }
+func (scratchError) Unwrap() error   { return engine.ErrScratch }

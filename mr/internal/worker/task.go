@@ -1,0 +1,206 @@
+package worker
+
+import (
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/quarry/quarry/mr/engine"
+	"github.com/quarry/quarry/mr/internal/blocks"
+	"github.com/quarry/quarry/mr/internal/wire"
+)
+
+// shuffleBytes is what a task may hold in batches for all the readers of a shuffle.
+const shuffleBytes = 8 << 20
+
+// A task implements engine.Host over a connection.
+type task struct {
+	worker *worker
+	spec   wire.Spec
+	number int
+	covers engine.Range
+	ranges []engine.Range // still to be computed
+
+	conn   *wire.Conn
+	asking sync.Mutex
+
+	inputs   []*blocks.Set
+	cursors  []blocks.Cursor
+	borrowed []*item
+	owned    []releaser
+	spilled  int64
+
+	batches  [][]byte // one for each reader of a shuffle, or just one
+	sequence int64
+	kept     *blocks.Writer
+}
+
+func newTask(w *worker, conn *wire.Conn, spec wire.Spec, number int) *task {
+	t := &task{
+		worker: w, conn: conn, spec: spec, number: number, covers: spec.Tasks[number],
+		inputs:  make([]*blocks.Set, len(spec.Inputs)),
+		cursors: make([]blocks.Cursor, len(spec.Inputs)),
+		batches: make([][]byte, max(len(spec.Readers), 1)),
+	}
+	if t.ranges = []engine.Range{t.covers}; !spec.Merges {
+		t.ranges = t.covers.Subtrees(t.covers.Len())
+	}
+	if spec.KeepAs != 0 {
+		t.kept = &blocks.Writer{Log: w.store.NewLog()}
+	}
+	return t
+}
+
+func (t *task) Next() (next engine.Range, ok bool) {
+	if len(t.ranges) == 0 {
+		return next, false
+	}
+	next, t.ranges = t.ranges[0], t.ranges[1:]
+	return next, true
+}
+
+func (t *task) Read(input, partition int) (block []byte, err error) {
+	if t.inputs[input] == nil {
+		load := func() (*blocks.Set, error) { return t.loadInput(input) }
+		if id := t.spec.Inputs[input]; id != 0 {
+			t.inputs[input], err = fill(t.borrow(label{id, t.covers}), load)
+		} else if t.inputs[input], err = load(); err == nil {
+			t.owned = append(t.owned, t.inputs[input])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return t.cursors[input].Read(t.inputs[input], partition)
+}
+
+// loadInput takes all of an input at once, since its batches come in any order.
+func (t *task) loadInput(input int) (*blocks.Set, error) {
+	w := &blocks.Writer{Log: t.worker.store.NewLog()}
+	err := t.fetch(wire.ReadInput, int64(input), func(batches io.Reader) error {
+		return blocks.Scan(batches, func(at blocks.Address, block []byte) error {
+			if int(at.To) < t.covers.Start || int(at.To) >= t.covers.End {
+				return nil // The driver's batches may straddle tasks.
+			}
+			return w.Write(at, block)
+		})
+	})
+	if err != nil {
+		w.Log.Release()
+		return nil, err
+	}
+	t.spilled += w.Log.Spilled()
+	return blocks.NewSet(w.Log, t.covers, w), nil
+}
+
+func (t *task) Broadcast(id engine.ID) ([]byte, error) {
+	blob, err := fill(t.borrow(label{id: id}), func() (*engine.Blob, error) {
+		blob := t.worker.store.NewBlob()
+		err := t.fetch(wire.ReadBroadcast, int64(id), func(contents io.Reader) error {
+			if _, err := io.Copy(blob, contents); err != nil {
+				return err
+			}
+			return blob.Seal()
+		})
+		if err != nil {
+			blob.Release()
+		}
+		return blob, err
+	})
+	return blob.Bytes(), err
+}
+
+func (t *task) borrow(l label) *item {
+	it := t.worker.shelf.borrow(l)
+	t.borrowed = append(t.borrowed, it)
+	return it
+}
+
+// fetch asks the host for a stream, and leaves none of it on the connection.
+func (t *task) fetch(kind wire.Kind, which int64, read func(io.Reader) error) error {
+	return t.ask(func(conn *wire.Conn) error {
+		if err := conn.Send(kind, nil, which); err != nil {
+			return err
+		}
+		stream := conn.Stream()
+		err := read(stream)
+		_, _ = io.Copy(io.Discard, stream)
+		return err
+	})
+}
+
+func (t *task) ask(use func(*wire.Conn) error) error {
+	t.asking.Lock()
+	defer t.asking.Unlock()
+	return use(t.conn)
+}
+
+func (t *task) Files() engine.FileSystem { return wire.Files(t.ask) }
+
+func (t *task) Store() *engine.Store { return t.worker.store }
+
+func (t *task) Write(from, to int, block []byte) error {
+	if t.spec.Files {
+		return t.conn.Send(wire.Output, block, int64(from))
+	}
+	reader := 0
+	if len(t.spec.Readers) == 0 {
+		to = from
+	} else {
+		reader, _ = slices.BinarySearchFunc(t.spec.Readers, to, func(r engine.Range, to int) int { return r.End - 1 - to })
+	}
+	t.sequence++
+	at := blocks.Address{From: int32(from), To: int32(to), Sequence: t.sequence}
+	if t.kept != nil {
+		if err := t.kept.Write(at, block); err != nil {
+			return err
+		}
+	}
+	t.batches[reader] = blocks.Append(t.batches[reader], at, block)
+	if len(t.batches[reader]) < min(shuffleBytes/len(t.batches), blocks.BatchBytes) {
+		return nil
+	}
+	return t.send(reader)
+}
+
+func (t *task) send(reader int) error {
+	batch := t.batches[reader]
+	if len(batch) == 0 {
+		return nil
+	}
+	if t.batches[reader] = batch[:0]; cap(batch) > 2*shuffleBytes/len(t.batches) {
+		t.batches[reader] = nil // One large block must not leave every reader a large buffer.
+	}
+	if len(t.spec.Readers) == 0 {
+		reader = t.number
+	}
+	return t.conn.Send(wire.Output, batch, int64(reader))
+}
+
+// finish sends the last batches, and shelves cached output so that it need not come back.
+func (t *task) finish() error {
+	for reader := range t.batches {
+		if err := t.send(reader); err != nil {
+			return err
+		}
+	}
+	if t.kept == nil {
+		return nil
+	}
+	_, err := fill(t.borrow(label{t.spec.KeepAs, t.covers}), func() (*blocks.Set, error) {
+		w := t.kept
+		t.kept, t.spilled = nil, t.spilled+w.Log.Spilled()
+		return blocks.NewSet(w.Log, t.covers, w), nil
+	})
+	return err
+}
+
+func (t *task) release() {
+	t.worker.shelf.giveBack(t.borrowed)
+	for _, owned := range t.owned {
+		owned.Release()
+	}
+	if t.kept != nil {
+		t.kept.Log.Release()
+	}
+}

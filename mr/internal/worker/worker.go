@@ -1,0 +1,123 @@
+// Package worker is a task process. It runs one task at a time on each connection
+// from its host, and keeps cached partitions and broadcasts for the tasks that follow.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/quarry/quarry/mr/engine"
+	"github.com/quarry/quarry/mr/internal/wire"
+)
+
+const (
+	// pulse bounds how long a task outlives its host's interest in it.
+	pulse = 250 * time.Millisecond
+	// gcPercent trades heap for speed, within the memory limit.
+	gcPercent = 400
+)
+
+// A Runner runs one task of an encoded stage.
+type Runner func(ctx context.Context, program []byte, host engine.Host) (engine.Counters, error)
+
+var initialised atomic.Bool
+
+// Init returns at once, unless this is a task process, which it runs to its end.
+func Init(run Runner) {
+	initialised.Store(true)
+	protocol := os.Getenv(wire.ProtocolVariable)
+	if protocol == "" {
+		return
+	}
+	memory, err := strconv.ParseInt(os.Getenv(wire.MemoryVariable), 10, 64)
+	if err != nil || protocol != wire.Protocol {
+		fmt.Fprintf(os.Stderr, "the task binary speaks %s, and the driver %s\n", wire.Protocol, protocol)
+		os.Exit(2)
+	}
+	_ = os.Unsetenv(wire.ProtocolVariable) // A program that a task starts is no task process.
+	os.Stdout = os.Stderr
+	debug.SetGCPercent(gcPercent)
+	w := &worker{run: run, taskMemory: memory, store: engine.NewStore(0, os.Getenv(wire.ScratchVariable))}
+	wire.ServeParent(os.Stdin, w.serve)
+	os.Exit(0)
+}
+
+// Executable returns the binary to start as a task process. Without Init it would run the driver's code again.
+func Executable() (string, error) {
+	if !initialised.Load() {
+		return "", errors.New("tasks cannot run in other processes: call mr.Init first in main, or in TestMain")
+	}
+	return os.Executable()
+}
+
+type worker struct {
+	run        Runner
+	taskMemory int64
+	store      *engine.Store
+	shelf      shelf
+
+	mu    sync.Mutex
+	slots int64
+}
+
+// addSlots follows the number of connections, each of which brings one task's budget.
+func (w *worker) addSlots(n int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.slots += n
+	w.store.Grow(n * max(w.taskMemory-engine.WorkerMemory, 0))
+	debug.SetMemoryLimit(max(w.slots, 1) * max(w.taskMemory/2, 2*engine.WorkerMemory))
+}
+
+func (w *worker) serve(conn *wire.Conn) {
+	w.addSlots(1)
+	defer w.addSlots(-1)
+	defer conn.Close()
+	for {
+		start, err := conn.Receive()
+		if err != nil {
+			return
+		}
+		number := int(start.Numbers[0])
+		w.shelf.keepOnly(start.Numbers[1:])
+		counters, err := w.runTask(conn, wire.Decode[wire.Spec](start.Data), number)
+		if conn.SendReport(number, counters, err) != nil {
+			return
+		}
+	}
+}
+
+func (w *worker) runTask(conn *wire.Conn, spec wire.Spec, number int) (engine.Counters, error) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer cancel(nil)
+	watching.Go(func() {
+		for pulses := time.Tick(pulse); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-pulses:
+				if err := conn.Send(wire.Alive, nil); err != nil {
+					cancel(err)
+				}
+			}
+		}
+	})
+
+	t := newTask(w, conn, spec, number)
+	defer t.release()
+	counters, err := w.run(ctx, spec.Program, t)
+	if err == nil {
+		err = t.finish()
+	}
+	counters.SpilledBytes += t.spilled
+	return counters, err
+}
