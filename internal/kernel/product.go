@@ -1,0 +1,148 @@
+package kernel
+
+import "sync"
+
+// The sizes of the pieces in which a product is taken, so that a piece of b stays in the nearest cache.
+const (
+	productDepth = 128
+	productRows  = 256
+	packedWidth  = 64
+)
+
+// Mul sets c to a·b. Either factor may be a transposed view; a transposed b costs a copy,
+// so [Transpose] one that is used often. It is fastest when c's rows fill whole vectors:
+// for a narrow c with many rows, compute its transpose. c must not overlap a or b.
+func Mul[T Float](c, a, b Matrix[T]) { multiply(c, a, b, false) }
+
+// AddMul adds a·b to c, as [Mul] computes it.
+func AddMul[T Float](c, a, b Matrix[T]) { multiply(c, a, b, true) }
+
+func multiply[T Float](c, a, b Matrix[T], add bool) {
+	require(c.byRows() && a.inBounds() && b.inBounds() && c.Rows == a.Rows && c.Columns == b.Columns && a.Columns == b.Rows)
+	if c.Rows == 0 || c.Columns == 0 {
+		return
+	}
+	product := typed[func(c, a, b []T, rows, columns, depth, cRow, aRow, aColumn, bRow int, add bool)](product64, product32)
+	width := c.Columns
+	var packed *[]T
+	if !b.byRows() {
+		width, packed = packedWidth, borrow[T]()
+		defer giveBack(packed)
+	}
+	for k := 0; k == 0 || k < a.Columns; k += productDepth {
+		depth := min(productDepth, a.Columns-k)
+		for j := 0; j < c.Columns; j += width {
+			panel := b.Part(k, j, depth, min(width, c.Columns-j))
+			if packed != nil {
+				copied := Dense(Resize(packed, depth*panel.Columns), depth, panel.Columns)
+				Transpose(copied, panel.T())
+				panel = copied
+			}
+			for i := 0; i < c.Rows; i += productRows {
+				rows := min(productRows, c.Rows-i)
+				product(c.Data[i*c.RowStep+j:], a.Part(i, k, rows, depth).Data, panel.Data,
+					rows, panel.Columns, depth, c.RowStep, a.RowStep, a.ColumnStep, panel.RowStep, add || k > 0)
+			}
+		}
+	}
+}
+
+var product64, product32 = portable(productPortable[float64]), portable(productPortable[float32])
+
+func productPortable[T Float](c, a, b []T, rows, columns, depth, cRow, aRow, aColumn, bRow int, add bool) {
+	for i := range rows {
+		row := c[i*cRow:][:columns]
+		if !add {
+			clear(row)
+		}
+		k := 0
+		for ; k+4 <= depth; k += 4 {
+			f := a[i*aRow+k*aColumn:]
+			f0, f1, f2, f3 := f[0], f[aColumn], f[2*aColumn], f[3*aColumn]
+			b0, b1, b2, b3 := b[k*bRow:][:columns], b[(k+1)*bRow:][:columns], b[(k+2)*bRow:][:columns], b[(k+3)*bRow:][:columns]
+			for j := range row {
+				row[j] += f0*b0[j] + f1*b1[j] + f2*b2[j] + f3*b3[j]
+			}
+		}
+		for ; k < depth; k++ {
+			addScaledPortable(row, a[i*aRow+k*aColumn], b[k*bRow:][:columns])
+		}
+	}
+}
+
+// AddGram adds xᵀ·diag(weights)·x to the upper triangle of g, and leaves what is below
+// the diagonal undefined until [Mirror]. Without weights, each is 1.
+func AddGram[T Float](g, x Matrix[T], weights []T) {
+	require(x.byRows() && g.Rows == x.Columns && g.Columns == x.Columns && (weights == nil || len(weights) == x.Rows))
+	const stripe = 8
+	scaled := borrow[T]()
+	defer giveBack(scaled)
+	d := x.Columns
+	step := productDepth / 2
+	for k := 0; k < x.Rows; k += step {
+		rows := min(step, x.Rows-k)
+		left := x.Part(k, 0, rows, d)
+		right := left
+		if weights != nil {
+			padded := (d + 15) &^ 15
+			right = Dense(Resize(scaled, rows*padded), rows, padded).Part(0, 0, rows, d)
+			ScaleRows(right, left, weights[k:k+rows])
+		}
+		for i := 0; i < d; i += stripe {
+			height := min(stripe, d-i)
+			AddMul(g.Part(i, i, height, d-i), left.Part(0, i, rows, height).T(), right.Part(0, i, rows, d-i))
+		}
+	}
+}
+
+// Mirror copies the upper triangle of a square matrix to the lower.
+func Mirror[T Float](g Matrix[T]) {
+	for i := range g.Rows {
+		for j := range i {
+			g.Row(i)[j] = g.Row(j)[i]
+		}
+	}
+}
+
+// MulVec sets y to a·x. The matrix may be a transposed view.
+func MulVec[T Float](y []T, a Matrix[T], x []T) {
+	require(len(y) == a.Rows && len(x) == a.Columns)
+	if !a.byRows() || len(x) == 0 {
+		Mul(Dense(y, 1, len(y)), Dense(x, 1, len(x)), a.T())
+		return
+	}
+	typed[func(y, a, x []T, aRow int)](rowDots64, rowDots32)(y, a.Data, x, a.RowStep)
+}
+
+// AddVecMul adds xᵀ·a to y: the rows of a, each times its x.
+func AddVecMul[T Float](y, x []T, a Matrix[T]) { AddMul(Dense(y, 1, len(y)), Dense(x, 1, len(x)), a) }
+
+var rowDots64, rowDots32 = portable(rowDotsPortable[float64]), portable(rowDotsPortable[float32])
+
+func rowDotsPortable[T Float](y, a, x []T, aRow int) {
+	for i := range y {
+		var sum T
+		for j, value := range a[i*aRow:][:len(x)] {
+			sum += value * x[j]
+		}
+		y[i] = sum
+	}
+}
+
+var spare [2]sync.Pool
+
+func poolOf[T Float]() *sync.Pool {
+	if _, narrow := any(T(0)).(float32); narrow {
+		return &spare[0]
+	}
+	return &spare[1]
+}
+
+func borrow[T Float]() *[]T {
+	if buffer, ok := poolOf[T]().Get().(*[]T); ok {
+		return buffer
+	}
+	return new([]T)
+}
+
+func giveBack[T Float](buffer *[]T) { poolOf[T]().Put(buffer) }

@@ -1,0 +1,70 @@
+package kernel
+
+// AddScaled adds factor·x to y.
+func AddScaled[T Float](y []T, factor T, x []T) {
+	require(len(y) == len(x))
+	typed[func(y []T, factor T, x []T)](addScaled64, addScaled32)(y, factor, x)
+}
+
+var addScaled64, addScaled32 = portable(addScaledPortable[float64]), portable(addScaledPortable[float32])
+
+func addScaledPortable[T Float](y []T, factor T, x []T) {
+	for i, value := range x[:len(y)] {
+		y[i] += factor * value
+	}
+}
+
+// ScaleRows sets each row of dst to that of src times its factor. dst may be src.
+func ScaleRows[T Float](dst, src Matrix[T], factors []T) {
+	require(dst.byRows() && src.byRows() && dst.Rows == len(factors) && src.Rows == len(factors) && dst.Columns == src.Columns)
+	scale := typed[func(dst, src, factors []T, columns, dstRow, srcRow int)](scaleRows64, scaleRows32)
+	scale(dst.Data, src.Data, factors, src.Columns, dst.RowStep, src.RowStep)
+}
+
+var scaleRows64, scaleRows32 = portable(scaleRowsPortable[float64]), portable(scaleRowsPortable[float32])
+
+func scaleRowsPortable[T Float](dst, src, factors []T, columns, dstRow, srcRow int) {
+	for i, factor := range factors {
+		for j := range columns {
+			dst[i*dstRow+j] = factor * src[i*srcRow+j]
+		}
+	}
+}
+
+// Standardise sets each row of dst to that of src, less the centre, times the factors.
+// Rows are as long as the centre. dst may be src.
+func Standardise(dst, src, centre, factors []float64) {
+	require(len(dst) == len(src) && len(factors) == len(centre))
+	standardise.get()(dst, src, centre, factors, wholeRows(src, centre), len(centre))
+}
+
+var standardise = portable(func(dst, src, centre, factors []float64, rows, columns int) {
+	for i := range rows {
+		for j, c := range centre {
+			dst[i*columns+j] = (src[i*columns+j] - c) * factors[j]
+		}
+	}
+})
+
+// AddDeviations adds up each column's differences from the centre, and their squares.
+// Rows are as long as the centre.
+func AddDeviations(sums, squares, rows, centre []float64) {
+	require(len(sums) == len(centre) && len(squares) == len(centre))
+	addDeviations.get()(sums, squares, rows, centre, wholeRows(rows, centre), len(centre))
+}
+
+var addDeviations = portable(func(sums, squares, src, centre []float64, rows, columns int) {
+	for i := range rows {
+		for j, c := range centre {
+			deviation := src[i*columns+j] - c
+			sums[j] += deviation
+			squares[j] += deviation * deviation
+		}
+	}
+})
+
+func wholeRows(values, row []float64) int {
+	rows := len(values) / max(1, len(row))
+	require(rows*len(row) == len(values))
+	return rows
+}

@@ -1,0 +1,57 @@
+package kernel
+
+import (
+	"math/rand/v2"
+	"testing"
+)
+
+func TestRowKernels(t *testing.T) {
+	trials(t, 100, func(r *rand.Rand) {
+		checkRows[float64](t, r)
+		checkRows[float32](t, r)
+		checkDeviations(t, r)
+	})
+}
+
+func checkRows[T Float](t *testing.T, r *rand.Rand) {
+	m, n := anySize(r), anySize(r)
+	src, _ := fenced[T](r, m, n, false)
+	factors, _ := fencedVector[T](r, m)
+	dst, intact := fenced[T](r, m, n, false)
+	check := expect(t, "ScaleRows", dst, intact, func(i, j int) T { return factors[i] * src.at(i, j) })
+	ScaleRows(dst, src, factors)
+	check()
+
+	dst, intact = fenced[T](r, n, m, false)
+	check = expect(t, "Transpose", dst, intact, src.T().at)
+	Transpose(dst, src)
+	check()
+
+	y, intact := fencedVector[T](r, m)
+	check = expect(t, "AddScaled", Dense(y, m, 1), intact, func(i, _ int) T { return y[i] + 3*factors[i] })
+	AddScaled(y, 3, factors)
+	check()
+}
+
+func checkDeviations(t *testing.T, r *rand.Rand) {
+	m, n := anySize(r), anySize(r)
+	src, _ := fencedVector[float64](r, m*n)
+	centre, _ := fencedVector[float64](r, n)
+	factors, _ := fencedVector[float64](r, n)
+	dst, intact := fencedVector[float64](r, m*n)
+	check := expect(t, "Standardise", Dense(dst, m, n), intact, func(i, j int) float64 { return (src[i*n+j] - centre[j]) * factors[j] })
+	Standardise(dst, src, centre, factors)
+	check()
+
+	totals, intact := fenced[float64](r, 2, n, false)
+	check = expect(t, "AddDeviations", totals, intact, func(squared, j int) float64 {
+		sum := totals.at(squared, j)
+		for i := range m {
+			deviation := src[i*n+j] - centre[j]
+			sum += deviation * []float64{1, deviation}[squared]
+		}
+		return sum
+	})
+	AddDeviations(totals.Row(0), totals.Row(1), src, centre)
+	check()
+}

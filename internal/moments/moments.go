@@ -1,0 +1,167 @@
+// Package moments adds up the means, variances and covariances of columns. Sums are
+// centred, so that a large offset costs no precision, and merge in any grouping.
+package moments
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// Moments describe some rows. The zero value describes none.
+type Moments struct {
+	Count int64
+	// The mean is origin + offset, which holds more of its digits than one float can.
+	origin, offset []float64
+	// squares holds each column's sum of squared deviations from its mean.
+	squares []float64
+	// products, if kept, holds the same for each pair of columns, in its upper triangle.
+	products []float64
+}
+
+// Options say which moments are kept.
+type Options struct {
+	Width int
+	// Covariance keeps the co-moments as well, at a cost that grows with the square of Width.
+	Covariance bool
+}
+
+// Of returns the moments of a dense table, in one pass.
+func Of(ctx context.Context, data table.Data, covariance bool) (Moments, error) {
+	if covariance {
+		if err := data.Session().Fit("the covariance matrix", 8*float64(data.Width)*float64(data.Width)); err != nil {
+			return Moments{}, err
+		}
+	}
+	return job.Apply(data.Blocks, Options{data.Width, covariance}).One(ctx)
+}
+
+var job = mr.Define("moments", func(o Options, blocks mr.Flow[table.Block]) mr.Flow[Moments] {
+	return mr.Aggregate(blocks, mr.Aggregator[table.Block, Moments]{
+		Add: func(t *mr.Task, sum *Moments, blocks []table.Block) {
+			for i := range blocks {
+				sum.Add(blocks[i].Numbers, o, mr.Scratch[Scratch](t))
+			}
+		},
+		Merge: (*Moments).Merge,
+	})
+})
+
+// Scratch is the room that [Moments.Add] needs. The zero value is ready.
+type Scratch struct {
+	block         Moments
+	centred, ones []float64
+}
+
+// Add adds rows of o.Width values each.
+func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
+	if len(rows) == 0 {
+		return
+	}
+	d, b := o.Width, &s.block
+	b.Count = int64(len(rows) / d)
+	n := float64(b.Count)
+	// The first round finds the mean roughly, and the second measures from there.
+	copy(kernel.Resize(&b.origin, d), rows)
+	clear(kernel.Resize(&b.offset, d))
+	for range 2 {
+		kernel.AddScaled(b.origin, 1/n, b.offset)
+		clear(b.offset)
+		clear(kernel.Resize(&b.squares, d))
+		kernel.AddDeviations(b.offset, b.squares, rows, b.origin)
+	}
+	for j, sum := range b.offset {
+		b.offset[j] = sum / n
+		b.squares[j] = max(0, b.squares[j]-sum*b.offset[j])
+	}
+	if m.Count == 0 {
+		*m = Moments{origin: slices.Clone(b.origin), offset: make([]float64, d), squares: make([]float64, d)}
+		if o.Covariance {
+			m.products = make([]float64, d*d)
+		}
+	}
+	if o.Covariance {
+		if len(s.ones) != d {
+			s.ones = slices.Repeat([]float64{1}, d)
+		}
+		kernel.Standardise(kernel.Resize(&s.centred, len(rows)), rows, b.origin, s.ones)
+		kernel.AddGram(kernel.Dense(m.products, d, d), kernel.Dense(s.centred, int(b.Count), d), nil)
+		m.addOuter(-n, b.offset)
+	}
+	m.absorb(b)
+}
+
+// Merge adds the moments of other rows, which it may take apart.
+func (m *Moments) Merge(other *Moments) {
+	switch {
+	case other.Count == 0:
+	case m.Count == 0:
+		*m = *other
+	default:
+		kernel.AddScaled(m.products, 1, other.products)
+		m.absorb(other)
+	}
+}
+
+// absorb merges all but the other's products, by the update of Chan, Golub and LeVeque.
+func (m *Moments) absorb(other *Moments) {
+	share := float64(other.Count) / float64(m.Count+other.Count)
+	weight, gap := float64(m.Count)*share, other.offset
+	for j := range gap {
+		gap[j] = (other.origin[j] - m.origin[j]) + (other.offset[j] - m.offset[j])
+		m.offset[j] += share * gap[j]
+		m.squares[j] += other.squares[j] + weight*gap[j]*gap[j]
+	}
+	m.addOuter(weight, gap)
+	m.Count += other.Count
+}
+
+func (m *Moments) addOuter(weight float64, v []float64) {
+	if d := len(v); len(m.products) > 0 {
+		for i, x := range v {
+			kernel.AddScaled(m.products[i*d+i:(i+1)*d], weight*x, v[i:])
+		}
+	}
+}
+
+// Mean returns each column's mean.
+func (m *Moments) Mean() []float64 {
+	mean := slices.Clone(m.origin)
+	kernel.AddScaled(mean, 1, m.offset)
+	return mean
+}
+
+// Variance returns each column's variance over n. That of a constant column is exactly zero.
+func (m *Moments) Variance() []float64 { return m.perRow(m.squares) }
+
+// Covariance returns the covariance matrix over n, row after row, if it was kept.
+func (m *Moments) Covariance() []float64 {
+	covariance := m.perRow(m.products)
+	if d := len(m.origin); len(covariance) > 0 {
+		kernel.Mirror(kernel.Dense(covariance, d, d))
+	}
+	return covariance
+}
+
+func (m *Moments) perRow(sums []float64) []float64 {
+	means := make([]float64, len(sums))
+	for i, sum := range sums {
+		means[i] = sum / float64(m.Count)
+	}
+	return means
+}
+
+// Scaling returns the scaling that gives each column a mean of 0 and, unless it is constant, a variance of 1.
+func (m *Moments) Scaling() Scaling {
+	s := Scaling{m.Mean(), m.Variance()}
+	for j, variance := range s.Factor {
+		if s.Factor[j] = 1; variance > 0 {
+			s.Factor[j] = 1 / math.Sqrt(variance)
+		}
+	}
+	return s
+}

@@ -1,0 +1,69 @@
+package moments_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/local"
+	"github.com/quarry/quarry/table"
+)
+
+func TestMomentsSurviveAnOffsetInAnyGrouping(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 50 {
+		n, d := 2+r.IntN(300), 1+r.IntN(20)
+		plain, moved := make([]float64, n*d), make([]float64, n*d)
+		for i := range plain {
+			plain[i] = float64(r.IntN(1000)) / 64
+			moved[i] = plain[i] + 1e12
+		}
+		var parts [3]moments.Moments
+		for block := range slices.Chunk(moved, d*(1+r.IntN(n))) {
+			parts[r.IntN(3)].Add(block, moments.Options{Width: d, Covariance: true}, new(moments.Scratch))
+		}
+		m := &parts[0]
+		m.Merge(&parts[1])
+		m.Merge(&parts[2])
+		var want mat.SymDense
+		stat.CovarianceMatrix(&want, mat.NewDense(n, d, plain), nil)
+		want.ScaleSym(float64(n-1)/float64(n), &want)
+		if !mat.EqualApprox(mat.NewDense(d, d, m.Covariance()), &want, 1e-12) || !mat.EqualApprox(mat.NewDiagDense(d, m.Variance()), want.DiagView(), 1e-12) {
+			t.Fatalf("%d×%d: covariance %v, variance %v, want %v", n, d, m.Covariance(), m.Variance(), mat.Formatted(&want))
+		}
+		if mean := stat.Mean(mat.Col(nil, 0, mat.NewDense(n, d, plain)), nil); math.Abs(m.Mean()[0]-1e12-mean) > 2e-4 || m.Count != int64(n) {
+			t.Fatalf("mean %v of %d rows, want 1e12 + %v of %d", m.Mean()[0], m.Count, mean, n)
+		}
+	}
+}
+
+func TestScalingLeavesAConstantColumnAtZero(t *testing.T) {
+	session := mr.Open(local.New(local.Options{}))
+	defer session.Close()
+	data, err := table.FromRows(session, slices.Repeat([][]float64{{0.1, 1}, {0.1, 5}}, 30000))
+	if err != nil {
+		t.Fatal(err)
+	}
+	m, err := moments.Of(t.Context(), data, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	blocks, err := m.Scaling().Data(data).Blocks.Collect(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	scaled := blocks[0].Numbers[:4]
+	if scaled[0] != 0 || !floats.EqualApprox(scaled, []float64{0, -1, 0, 1}, 1e-14) {
+		t.Errorf("scaled rows are %v", scaled)
+	}
+	if back := m.Scaling().Undo(scaled); !floats.EqualApprox(back, []float64{0.1, 1, 0.1, 5}, 1e-14) {
+		t.Errorf("unscaled rows are %v", back)
+	}
+}
