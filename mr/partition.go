@@ -22,6 +22,14 @@ func Emit[K comparable, V any](out *Out[Pair[K, V]], key K, value V) {
 // Reducers returns how many partitions a shuffle has by default, given its input's.
 func Reducers(inputPartitions int) int { return min(inputPartitions, 1024) }
 
+// PartitionsFor returns into how many partitions to cut a known amount of work, for a step
+// that holds a partition whole. They fit a processor's cache while there are few of them,
+// and never average more than 24 MiB.
+func PartitionsFor(bytes int64) int {
+	const small, large, few = 2 << 20, 24 << 20, 128
+	return int(max(min(bytes/small, few), bytes/large) + 1)
+}
+
 // Bucket maps a well-mixed hash to one of n partitions.
 func Bucket(hash uint64, n int) int {
 	bucket, _ := bits.Mul64(hash, uint64(n))

@@ -1,7 +1,10 @@
 // Package radix sorts by unsigned 64-bit keys.
 package radix
 
-import "math/bits"
+import (
+	"iter"
+	"math/bits"
+)
 
 const (
 	widestDigit = 11
@@ -75,4 +78,33 @@ func insertionSort[V any](items []Item[V]) {
 		}
 		items[j] = item
 	}
+}
+
+// Ties yields each stretch of two or more sorted items that have one key. The caller may change it.
+func Ties[V any](items []Item[V]) iter.Seq[[]Item[V]] {
+	return func(yield func([]Item[V]) bool) {
+		for start, end := 0, 0; start < len(items); start = end {
+			for end = start + 1; end < len(items) && items[end].Key == items[start].Key; {
+				end++
+			}
+			if end-start > 1 && !yield(items[start:end]) {
+				return
+			}
+		}
+	}
+}
+
+// CountBelow returns how many of the sorted keys are less than key. It does not branch
+// on them, which makes it several times as fast as a binary search for random keys.
+func CountBelow(keys []uint64, key uint64) int {
+	if len(keys) == 0 {
+		return 0
+	}
+	base := 0
+	for n := len(keys); n > 1; n -= n / 2 {
+		_, below := bits.Sub64(keys[base+n/2-1], key, 0)
+		base += n / 2 & -int(below)
+	}
+	_, below := bits.Sub64(keys[base], key, 0)
+	return base + int(below)
 }

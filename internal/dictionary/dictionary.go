@@ -1,0 +1,142 @@
+// Package dictionary numbers the strings of a table's text columns, and gives the way back.
+//
+// Ids are dense, start at 0 and rise in the order of [table.CompareIDs], so they depend
+// only on which strings occur, and sorting ids sorts their names. No process holds all
+// the strings: each partition codes its own, a shuffle by range ranks them, and a second
+// shuffle takes the ranks back.
+package dictionary
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// maxSize is the most distinct strings in one domain.
+const maxSize = math.MaxInt32
+
+// A Block is the rows of a [table.Block], with ids for text.
+type Block struct {
+	Len int
+	// IDs holds Len ids for each text column.
+	IDs [][]uint32
+	// Numbers holds the numeric columns as they came, row after row.
+	Numbers []float64
+}
+
+// Records implements mr.Batch.
+func (b *Block) Records() int { return b.Len }
+
+// A Dictionary is a table's rows in ids, with the names of those ids.
+type Dictionary struct {
+	// Blocks keeps the input's partitions and order. Reading it does not parse the input again.
+	Blocks mr.Dataset[Block]
+	// Rows is the number of rows.
+	Rows int64
+	// Sizes holds the number of distinct strings in each domain.
+	Sizes []int
+	// Words holds each domain's strings in order of id.
+	Words []mr.Dataset[Words]
+
+	drafts   mr.Cached[draft]
+	ranked   mr.Cached[ranking]
+	literals []mr.Shared[literalWord]
+}
+
+// Encode numbers the strings of data's text columns. Domains gives each column the number,
+// from 0, of its set of ids: {0, 0} for the two ends of an edge, {0, 1} for users and items.
+func Encode(ctx context.Context, data table.Data, domains []int) (_ *Dictionary, err error) {
+	if len(domains) == 0 || len(domains) != len(data.Text) {
+		return nil, fmt.Errorf("there are %d text columns and %d domains", len(data.Text), len(domains))
+	}
+	n := slices.Max(domains) + 1
+	d := &Dictionary{Sizes: make([]int, n), Words: make([]mr.Dataset[Words], n), literals: make([]mr.Shared[literalWord], n)}
+	defer func() {
+		if err != nil {
+			d.Release()
+		}
+	}()
+	surveys, err := d.draft(ctx, data, domains)
+	if err != nil {
+		return nil, err
+	}
+	firsts, err := d.rankWords(ctx, surveys)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.rankLiterals(ctx, surveys); err != nil {
+		return nil, err
+	}
+	d.Blocks = translateJob.Apply(d.drafts.Dataset, d.ranked.Dataset, translation{domains, firsts, d.literals})
+	return d, nil
+}
+
+// ReleaseBlocks frees the rows and keeps the names.
+func (d *Dictionary) ReleaseBlocks() { d.drafts.Release() }
+
+// Release frees the rows and the names.
+func (d *Dictionary) Release() {
+	d.drafts.Release()
+	d.ranked.Release()
+	for _, literals := range d.literals {
+		literals.Release(d.drafts.Session())
+	}
+}
+
+type translation struct {
+	domains  []int
+	firsts   [][]uint32 // by domain, the first id of each range of words
+	literals []mr.Shared[literalWord]
+}
+
+var translateJob = mr.Define2("dictionary.translate", func(p translation, drafts mr.Flow[draft], ranked mr.Flow[ranking]) mr.Flow[Block] {
+	replies := mr.FlatMap(ranked, func(r ranking, out *mr.Out[reply]) {
+		if len(r.reply.codes) > 0 {
+			out.Emit(r.reply)
+		}
+	})
+	returned := mr.Partition(replies, drafts.Partitions(), func(r *reply) int { return r.to }).Named("dictionary.return")
+	return mr.Zip(drafts, returned, p.translate)
+})
+
+// translate replaces a partition's own codes with ids.
+func (p translation) translate(t *mr.Task, drafts mr.In[draft], replies mr.In[reply], out *mr.Out[Block]) error {
+	s := mr.Scratch[struct{ idOf, columns [][]uint32 }](t)
+	if s.idOf == nil {
+		s.idOf, s.columns = make([][]uint32, len(p.firsts)), make([][]uint32, len(p.domains))
+	}
+	for r := range replies.Records() {
+		idOf, first := s.idOf[r.domain], p.firsts[r.domain][r.from]
+		if last := int(r.codes[len(r.codes)-1]); last >= len(idOf) {
+			idOf = resize(idOf, last+1)
+		}
+		for i, code := range r.codes {
+			idOf[code] = first + r.ranks[i]
+		}
+		s.idOf[r.domain] = idOf
+	}
+	for d := range drafts.Records() {
+		for c, codes := range d.rows.IDs {
+			ids, domain := resize(s.columns[c], len(codes)), p.domains[c]
+			if s.columns[c] = ids; d.literal[c] {
+				rankLiterals(ids, codes, p.literals[domain].Get(t))
+				continue
+			}
+			idOf := s.idOf[domain]
+			for i, code := range codes {
+				ids[i] = idOf[code]
+			}
+		}
+		if d.rows.Len > 0 {
+			out.Emit(Block{d.rows.Len, s.columns, d.rows.Numbers})
+		}
+	}
+	return nil
+}
+
+// resize changes a slice's length and keeps its contents.
+func resize[T any](s []T, n int) []T { return slices.Grow(s, max(0, n-len(s)))[:n] }

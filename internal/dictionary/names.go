@@ -1,0 +1,129 @@
+package dictionary
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/quarry/quarry/mr"
+)
+
+const (
+	runShift = 10
+	runWords = 1 << runShift
+	runBytes = 64 << 10
+)
+
+// Words is a run of strings with consecutive ids.
+type Words struct {
+	First uint32 // the id of the first
+	ends  []uint32
+	text  []byte
+}
+
+// Len returns the number of strings.
+func (w *Words) Len() int { return len(w.ends) }
+
+// Records implements mr.Batch.
+func (w *Words) Records() int { return w.Len() }
+
+// At returns the string whose id is First + i.
+func (w *Words) At(i int) string { return strings.Clone(w.view(i)) }
+
+// view is At without the copy.
+func (w *Words) view(i int) string {
+	var start uint32
+	if i > 0 {
+		start = w.ends[i-1]
+	}
+	word := w.text[start:w.ends[i]]
+	return unsafe.String(unsafe.SliceData(word), len(word))
+}
+
+func (w *Words) reset(first uint32) { *w = Words{first, w.ends[:0], w.text[:0]} }
+
+func (w *Words) add(word string) {
+	w.text = append(w.text, word...)
+	w.endWord()
+}
+
+func (w *Words) endWord() { w.ends = append(w.ends, uint32(len(w.text))) }
+
+func (w *Words) full() bool { return w.Len() == runWords || len(w.text) >= runBytes }
+
+// emit passes on the run, unless it is empty, and starts the next.
+func (w *Words) emit(to func(Words)) {
+	if w.Len() > 0 {
+		to(*w)
+	}
+	w.reset(w.First + uint32(w.Len()))
+}
+
+// Names is a broadcast of one domain's strings. Pass it in a job's parameters.
+// Past the memory budget it is a mapped file.
+type Names struct{ runs mr.Shared[Words] }
+
+// Names broadcasts a domain's strings.
+func (d *Dictionary) Names(ctx context.Context, domain int) (Names, error) {
+	runs, err := mr.Broadcast(ctx, d.Words[domain])
+	return Names{runs}, err
+}
+
+// NamesOf is Names for a caller who will ask only for the given ids, which must rise.
+func (d *Dictionary) NamesOf(ctx context.Context, domain int, ids []uint32) (Names, error) {
+	runs, err := mr.Broadcast(ctx, pickJob.Apply(d.Words[domain], ids))
+	return Names{runs}, err
+}
+
+var pickJob = mr.Define("dictionary.pick", func(ids []uint32, in mr.Flow[Words]) mr.Flow[Words] {
+	return mr.Filter(in, func(w Words) bool {
+		i, _ := slices.BinarySearch(ids, w.First)
+		return i < len(ids) && int(ids[i]-w.First) < w.Len()
+	})
+})
+
+// Release frees the broadcast.
+func (n Names) Release(session *mr.Session) { n.runs.Release(session) }
+
+// A Lookup gives the strings of ids within one task.
+type Lookup struct {
+	runs  []Words
+	start []int32 // for each runWords ids, the first run that can hold one
+}
+
+// Get returns the task's lookup. Call it once for a block or a partition, not for each id.
+func (n Names) Get(t *mr.Task) *Lookup {
+	lookups := mr.Scratch[map[Names]*Lookup](t)
+	if *lookups == nil {
+		*lookups = map[Names]*Lookup{}
+	}
+	if (*lookups)[n] == nil {
+		l := &Lookup{runs: n.runs.Get(t)}
+		for i, run := range l.runs {
+			for len(l.start)<<runShift < int(run.First)+run.Len() {
+				l.start = append(l.start, int32(i))
+			}
+		}
+		(*lookups)[n] = l
+	}
+	return (*lookups)[n]
+}
+
+// Name returns the string of an id. It lasts as long as the task.
+func (l *Lookup) Name(id uint32) string {
+	for i := l.start[id>>runShift]; ; i++ {
+		if run := &l.runs[i]; int(id-run.First) < run.Len() {
+			return run.view(int(id - run.First))
+		}
+	}
+}
+
+// Name fetches one string to the driver, as for a message.
+func (d *Dictionary) Name(ctx context.Context, domain int, id uint32) (string, error) {
+	run, err := pickJob.Apply(d.Words[domain], []uint32{id}).One(ctx)
+	if err != nil {
+		return "", err
+	}
+	return run.At(int(id - run.First)), nil
+}

@@ -1,0 +1,277 @@
+package dictionary
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"github.com/quarry/quarry/internal/intern"
+	"github.com/quarry/quarry/internal/radix"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+const (
+	// wordBytes is what a range holds for each word beside its text.
+	wordBytes       = 64
+	samplesPerRange = 64
+)
+
+// A request asks for the ranks of some of a partition's words.
+type request struct {
+	from, to, domain int
+	codes            []uint32 // rising
+	words            Words
+}
+
+func (r *request) Records() int { return len(r.codes) }
+
+// A reply gives the rank of each code's word within the range that it comes from.
+type reply struct {
+	from, to, domain int
+	codes, ranks     []uint32
+}
+
+func (r *reply) Records() int { return len(r.codes) }
+
+// A ranking is a reply, or else a run of the range's distinct words, numbered by rank.
+type ranking struct {
+	reply  reply
+	domain int
+	words  Words
+}
+
+func (r *ranking) Records() int { return r.words.Len() }
+
+// rankWords ranks the words that are not literals, and returns the first id of each domain's ranges.
+func (d *Dictionary) rankWords(ctx context.Context, surveys []survey) (firsts [][]uint32, err error) {
+	p, err := d.cutRanges(ctx, surveys)
+	if err != nil {
+		return nil, err
+	}
+	if d.ranked, err = rankJob.Apply(d.drafts.Dataset, p).Cache(ctx); err != nil {
+		return nil, err
+	}
+	sizes, err := rangeSizesJob.Apply(d.ranked.Dataset, len(surveys)).Collect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	firsts = make([][]uint32, len(surveys))
+	for domain := range surveys {
+		for _, size := range sizes {
+			firsts[domain] = append(firsts[domain], uint32(d.Sizes[domain]))
+			if d.Sizes[domain] += size[domain]; d.Sizes[domain] > maxSize {
+				return nil, fmt.Errorf("a column has more than %d distinct values", maxSize)
+			}
+		}
+		d.Words[domain] = wordsJob.Apply(d.ranked.Dataset, domainRanges{domain, firsts[domain]})
+	}
+	return firsts, nil
+}
+
+// ranges cuts each domain into n ranges, each up to and including a bound.
+type ranges struct {
+	n      int
+	bounds [][]string
+}
+
+// cutRanges sizes the ranges from the survey, so that one fits in a task, and places them by a sample.
+func (d *Dictionary) cutRanges(ctx context.Context, surveys []survey) (ranges, error) {
+	var bytes int64
+	for _, s := range surveys {
+		bytes += s.bytes + wordBytes*s.words
+	}
+	p := ranges{mr.PartitionsFor(bytes), make([][]string, len(surveys))}
+	if p.n == 1 {
+		return p, nil
+	}
+	samples, err := sampleJob.Apply(d.drafts.Dataset, max(1, bytes/int64(p.n*samplesPerRange))).Collect(ctx)
+	byDomain := make([][]string, len(surveys))
+	for _, sample := range samples {
+		byDomain[sample.Key] = append(byDomain[sample.Key], sample.Value)
+	}
+	for domain, words := range byDomain {
+		slices.SortFunc(words, table.CompareIDs)
+		for i := 1; i < p.n && len(words) > 0; i++ {
+			p.bounds[domain] = append(p.bounds[domain], words[i*len(words)/p.n])
+		}
+	}
+	return p, err
+}
+
+// sampleJob takes a word at random from each stride of bytes.
+var sampleJob = mr.Define("dictionary.sample", func(stride int64, in mr.Flow[draft]) mr.Flow[mr.Pair[int, string]] {
+	return mr.MapPartitions(in, func(t *mr.Task, in mr.In[draft], out *mr.Out[mr.Pair[int, string]]) error {
+		random := rand.New(rand.NewPCG(uint64(t.Partition()), 0))
+		skip := random.Int64N(stride)
+		for d := range in.Records() {
+			for i := range d.words.Len() {
+				if skip -= int64(len(d.words.view(i))) + wordBytes; skip < 0 {
+					mr.Emit(out, d.domain, d.words.At(i))
+					skip = random.Int64N(2 * stride)
+				}
+			}
+		}
+		return nil
+	})
+})
+
+var rankJob = mr.Define("dictionary.rank", func(p ranges, in mr.Flow[draft]) mr.Flow[ranking] {
+	requests := mr.Partition(route(p, in), p.n, func(r *request) int { return r.to }).Named("dictionary.route")
+	return mr.MapPartitions(requests, func(t *mr.Task, in mr.In[request], out *mr.Out[ranking]) error {
+		r := mr.Scratch[ranker](t)
+		r.tables, r.replies = resize(r.tables, len(p.bounds)), r.replies[:0]
+		r.numbers = r.numbers[:0]
+		for request := range in.Records() {
+			r.add(t.Partition(), &request)
+		}
+		for domain := range r.tables {
+			r.answer(domain, out)
+		}
+		return nil
+	})
+})
+
+// route sends each word to its range.
+func route(p ranges, in mr.Flow[draft]) mr.Flow[request] {
+	keys := make([][]uint64, len(p.bounds))
+	for domain, bounds := range p.bounds {
+		for _, bound := range bounds {
+			keys[domain] = append(keys[domain], table.IDKey(bound))
+		}
+	}
+	return mr.MapBlocks(in, func(t *mr.Task, drafts []draft, out *mr.Out[request]) error {
+		requests := mr.Scratch[[]request](t)
+		*requests = resize(*requests, p.n)
+		for _, d := range drafts {
+			if d.words.Len() == 0 {
+				continue
+			}
+			bounds, keys := p.bounds[d.domain], keys[d.domain]
+			for i := range d.words.Len() {
+				word := d.words.view(i)
+				key := table.IDKey(word)
+				to := radix.CountBelow(keys, key)
+				if to < len(keys) && keys[to] == key {
+					to += sort.Search(len(keys)-to, func(j int) bool { return keys[to+j] > key || table.CompareIDs(word, bounds[to+j]) <= 0 })
+				}
+				r := &(*requests)[to]
+				r.codes = append(r.codes, d.words.First+uint32(i))
+				r.words.add(word)
+			}
+			for to := range *requests {
+				if r := &(*requests)[to]; len(r.codes) > 0 {
+					out.Emit(request{t.Partition(), to, d.domain, r.codes, r.words})
+					r.codes = r.codes[:0]
+					r.words.reset(0)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// A ranker sorts the distinct words of one range.
+type ranker struct {
+	tables  []intern.Table
+	replies []pendingReply
+	numbers []uint32 // for each reply, its codes and then their words' numbers in the table
+	views   []string
+	order   []radix.Item[uint32]
+	scratch []radix.Item[uint32]
+	rankOf  []uint32
+	run     Words
+}
+
+type pendingReply struct {
+	reply
+	start, n int
+}
+
+func (r *ranker) add(self int, request *request) {
+	start, n := len(r.numbers), len(request.codes)
+	r.replies = append(r.replies, pendingReply{reply{from: self, to: request.from, domain: request.domain}, start, n})
+	r.numbers = resize(append(r.numbers, request.codes...), start+2*n)
+	r.views = resize(r.views, n)
+	for i := range r.views {
+		r.views[i] = request.words.view(i)
+	}
+	r.tables[request.domain].Add(r.numbers[start+n:], r.views)
+}
+
+func (r *ranker) answer(domain int, out *mr.Out[ranking]) {
+	words := &r.tables[domain]
+	defer words.Reset()
+	r.order, r.scratch, r.rankOf = resize(r.order, words.Len()), resize(r.scratch, words.Len()), resize(r.rankOf, words.Len())
+	for i := range r.order {
+		r.order[i] = radix.Item[uint32]{Key: table.IDKey(words.Key(uint32(i))), Value: uint32(i)}
+	}
+	r.sort(words, r.order, 0)
+
+	emit := func(run Words) { out.Emit(ranking{domain: domain, words: run}) }
+	r.run.reset(0)
+	for rank, item := range r.order {
+		r.rankOf[item.Value] = uint32(rank)
+		if r.run.add(words.Key(item.Value)); r.run.full() {
+			r.run.emit(emit)
+		}
+	}
+	r.run.emit(emit)
+	for _, pending := range r.replies {
+		if pending.domain == domain {
+			pending.codes, pending.ranks = r.numbers[pending.start:][:pending.n], r.numbers[pending.start+pending.n:][:pending.n]
+			for i, number := range pending.ranks {
+				pending.ranks[i] = r.rankOf[number]
+			}
+			out.Emit(ranking{reply: pending.reply})
+		}
+	}
+}
+
+// sort orders words whose keys are taken from depth on. Many words of text with one key,
+// such as the URLs of a site, go by radix again on their next bytes.
+func (r *ranker) sort(words *intern.Table, items []radix.Item[uint32], depth int) {
+	const keyBytes, fewWords, deepest = 7, 8, 256
+	radix.Sort(items, r.scratch)
+	for tied := range radix.Ties(items) {
+		if isText := depth > 0 || tied[0].Key >= 1<<63; !isText || len(tied) < fewWords || depth > deepest {
+			slices.SortFunc(tied, func(a, b radix.Item[uint32]) int { return table.CompareIDs(words.Key(a.Value), words.Key(b.Value)) })
+			continue
+		}
+		for i, item := range tied {
+			word := words.Key(item.Value)
+			tied[i].Key = mr.StringKey(word[min(depth+keyBytes, len(word)):])
+		}
+		r.sort(words, tied, depth+keyBytes)
+	}
+}
+
+var rangeSizesJob = mr.Define("dictionary.count", func(domains int, in mr.Flow[ranking]) mr.Flow[[]int] {
+	return mr.MapPartitions(in, func(_ *mr.Task, in mr.In[ranking], out *mr.Out[[]int]) error {
+		sizes := make([]int, domains)
+		for r := range in.Records() {
+			sizes[r.domain] += r.words.Len()
+		}
+		out.Emit(sizes)
+		return nil
+	})
+})
+
+type domainRanges struct {
+	domain int
+	firsts []uint32
+}
+
+var wordsJob = mr.Define("dictionary.words", func(p domainRanges, in mr.Flow[ranking]) mr.Flow[Words] {
+	return mr.MapBlocks(in, func(t *mr.Task, block []ranking, out *mr.Out[Words]) error {
+		for _, r := range block {
+			if r.domain == p.domain && r.words.Len() > 0 {
+				r.words.First += p.firsts[t.Partition()]
+				out.Emit(r.words)
+			}
+		}
+		return nil
+	})
+})
