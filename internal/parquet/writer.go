@@ -1,6 +1,6 @@
 // Package parquet reads and writes Parquet files a column chunk at a time.
 //
-// The metadata structures and most value encodings are parquet-go's. The framing is here
+// The metadata structures and the bit packing are parquet-go's. The framing is here
 // because tasks encode row groups that another process strings together, and because
 // every size that a file claims has to be checked before memory is set aside for it.
 package parquet

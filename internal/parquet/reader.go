@@ -1,0 +1,249 @@
+package parquet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// step is how many levels or dictionary indices are decoded at a time.
+const step = 1024
+
+// A Reader gives the rows of one column chunk, as numbers or as text. A null is NaN or empty.
+// It holds one page and the dictionary. The zero value is ready for Reset.
+type Reader[T float64 | string] struct {
+	column *Column
+	pages  pages
+	null   T
+	// convert fills dst from plain values and returns the rest of them.
+	convert func(dst []T, plain []byte) ([]byte, error)
+	speller speller
+
+	dictionary      []T
+	page, rewritten []byte
+	left            int // levels of the page that are yet to be decoded
+	repetitions     runs
+	definitions     runs
+	indexed         bool
+	indices         runs
+	plain           []byte
+
+	// Lists decode their levels ahead, to find where a row ends.
+	repeated, defined                    []int32
+	repeatedRoom, definedRoom, indexRoom [step]int32
+}
+
+// Reset starts on a chunk. A reader of numbers needs a column of them.
+func (r *Reader[T]) Reset(source *Source, column *Column, chunk Chunk) {
+	r.column, r.pages, r.speller.column = column, pages{source, chunk}, column
+	r.dictionary, r.left, r.repeated, r.defined = r.dictionary[:0], 0, nil, nil
+	switch r := any(r).(type) {
+	case *Reader[float64]:
+		r.null, r.convert = math.NaN(), column.numbers
+	case *Reader[string]:
+		r.convert = r.speller.spell
+	}
+}
+
+// Read fills dst with the next rows of a column that is not a list.
+func (r *Reader[T]) Read(dst []T) error {
+	for len(dst) > 0 {
+		if _, err := r.ensurePage(0); err != nil {
+			return err
+		}
+		n := min(len(dst), r.left, step)
+		var err error
+		if r.column.defined == 0 || r.definitions.skipRepeats(r.column.defined, n) {
+			err = r.readPresent(dst[:n])
+		} else if err = r.definitions.read(r.definedRoom[:n]); err == nil {
+			err = r.readDefined(dst[:n], r.definedRoom[:n])
+		}
+		if err != nil {
+			return err
+		}
+		r.left, dst = r.left-n, dst[n:]
+	}
+	return nil
+}
+
+// AppendList appends the members of the next row of a list column, and reports whether the list is there or null.
+func (r *Reader[T]) AppendList(dst []T) (_ []T, present bool, err error) {
+	for start, begun := len(dst), false; ; begun = true {
+		if len(r.repeated) == 0 {
+			if begun && r.left == 0 && r.pages.Values == 0 {
+				return dst, true, nil
+			}
+			if err := r.decodeLevels(); err != nil {
+				return nil, false, err
+			}
+		}
+		if begun && r.repeated[0] == 0 {
+			return dst, true, nil
+		}
+		if level := r.defined[0]; !begun && level < r.column.listed {
+			r.repeated, r.defined = r.repeated[1:], r.defined[1:]
+			return dst, level == r.column.listed-1, nil
+		}
+		n := 1
+		for n < len(r.repeated) && r.repeated[n] != 0 {
+			n++
+		}
+		if len(dst)-start+n > maxListLength {
+			return nil, false, fmt.Errorf("a list is over the limit of %d members", maxListLength)
+		}
+		dst = slices.Grow(dst, n)[:len(dst)+n]
+		if err := r.readDefined(dst[len(dst)-n:], r.defined[:n]); err != nil {
+			return nil, false, err
+		}
+		r.repeated, r.defined = r.repeated[n:], r.defined[n:]
+	}
+}
+
+// Skip passes over the first rows of the chunk. Whole pages are not even read, unless they hold lists.
+func (r *Reader[T]) Skip(rows int) (err error) {
+	var unwanted []T
+	if r.column.IsList() {
+		for ; rows > 0 && err == nil; rows-- {
+			unwanted, _, err = r.AppendList(unwanted[:0])
+		}
+		return err
+	}
+	for rows, err = r.ensurePage(rows); rows > 0 && err == nil; rows -= len(unwanted) {
+		unwanted = slices.Grow(unwanted[:0], step)[:min(rows, step)]
+		err = r.Read(unwanted)
+	}
+	return err
+}
+
+func (r *Reader[T]) decodeLevels() error {
+	if _, err := r.ensurePage(0); err != nil {
+		return err
+	}
+	n := min(r.left, step)
+	r.repeated, r.defined, r.left = r.repeatedRoom[:n], r.definedRoom[:n], r.left-n
+	return cmp.Or(r.repetitions.read(r.repeated), r.definitions.read(r.defined))
+}
+
+// readDefined reads the values that the levels say are present, and moves them to their places.
+func (r *Reader[T]) readDefined(dst []T, levels []int32) error {
+	present, full := 0, r.column.defined
+	for _, level := range levels {
+		if level == full {
+			present++
+		}
+	}
+	err := r.readPresent(dst[:present])
+	for i := len(dst) - 1; i >= present; i-- {
+		if levels[i] == full {
+			present--
+			dst[i] = dst[present]
+		} else {
+			dst[i] = r.null
+		}
+	}
+	return err
+}
+
+func (r *Reader[T]) readPresent(dst []T) (err error) {
+	if !r.indexed {
+		r.plain, err = r.convert(dst, r.plain)
+		return err
+	}
+	indices, dictionary := r.indexRoom[:len(dst)], r.dictionary
+	if err := r.indices.read(indices); err != nil {
+		return err
+	}
+	for i, index := range indices {
+		if uint(index) >= uint(len(dictionary)) {
+			return damaged("a value is not in its dictionary")
+		}
+		dst[i] = dictionary[index]
+	}
+	return nil
+}
+
+// ensurePage moves on until a page has values left. It leaves out pages that lie
+// wholly within the next skip values, and returns how many of those remain.
+func (r *Reader[T]) ensurePage(skip int) (int, error) {
+	for r.left == 0 {
+		header, err := r.pages.nextHeader()
+		if err != nil {
+			return 0, err
+		}
+		count := int(header.DataPageHeader.V.NumValues) + int(header.DataPageHeaderV2.V.NumValues)
+		if count < 0 || int64(count) > r.pages.Values {
+			return 0, damaged("a page has more values than its column")
+		}
+		r.pages.Values -= int64(count)
+		if header.Type != format.DictionaryPage && count <= skip {
+			r.pages.advance(int(header.CompressedPageSize))
+			skip -= count
+			continue
+		}
+		if r.page, err = r.pages.read(r.page, &header); err != nil {
+			return 0, err
+		}
+		if header.Type == format.DictionaryPage {
+			err = r.openDictionary(int(header.DictionaryPageHeader.V.NumValues))
+		} else {
+			err = r.openPage(&header, count)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return skip, nil
+}
+
+func (r *Reader[T]) openDictionary(count int) error {
+	if count < 0 || count > len(r.page)/cmp.Or(r.column.width, 4) || r.column.Type == Boolean {
+		return damaged("a dictionary is longer than its page")
+	}
+	r.dictionary = slices.Grow(r.dictionary[:0], count)[:count]
+	_, err := r.convert(r.dictionary, r.page)
+	return err
+}
+
+func (r *Reader[T]) openPage(header *format.PageHeader, count int) error {
+	repetitions, definitions, values, err := r.cutLevels(header)
+	if err != nil {
+		return err
+	}
+	r.repetitions.reset(repetitions, 1)
+	r.definitions.reset(definitions, bits.Len(uint(r.column.defined)))
+	encoding := max(header.DataPageHeader.V.Encoding, header.DataPageHeaderV2.V.Encoding)
+	r.left, r.plain, r.indexed = count, values, false
+	switch {
+	case len(values) == 0, encoding == format.Plain && r.column.Type != Boolean:
+	case encoding == format.RLEDictionary, encoding == format.PlainDictionary:
+		r.indexed = true
+		r.indices.reset(values[1:], int(values[0]))
+	default:
+		r.rewritten, err = r.column.plainValues(r.rewritten[:0], values, encoding, count)
+		r.plain = r.rewritten
+	}
+	return err
+}
+
+func (r *Reader[T]) cutLevels(header *format.PageHeader) (repetitions, definitions, values []byte, err error) {
+	values = r.page
+	if v2, ok := header.DataPageHeaderV2.Get(); ok {
+		repetitions, values = values[:v2.RepetitionLevelsByteLength], values[v2.RepetitionLevelsByteLength:]
+		return repetitions, values[:v2.DefinitionLevelsByteLength], values[v2.DefinitionLevelsByteLength:], nil
+	}
+	if r.column.defined > 0 && header.DataPageHeader.V.DefinitionLevelEncoding != format.RLE {
+		return nil, nil, nil, errors.New("the file's nulls are in Parquet's obsolete BIT_PACKED encoding; save it again")
+	}
+	if r.column.IsList() {
+		repetitions, values, err = cutPrefixed(values)
+	}
+	if r.column.defined > 0 && err == nil {
+		definitions, values, err = cutPrefixed(values)
+	}
+	return repetitions, definitions, values, err
+}
