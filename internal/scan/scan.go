@@ -1,0 +1,142 @@
+// Package scan finds the records and cells of delimited text.
+//
+// The grammar is in record.go, a byte at a time. Text whose quotes are all in their
+// usual places, which is nearly all text, is read 64 bytes at a time instead.
+package scan
+
+import (
+	"bytes"
+	"iter"
+)
+
+// The limits of a record.
+const (
+	MaxRecord  = 64 << 20
+	MaxColumns = 1 << 20
+)
+
+// Spaces is the delimiter that stands for any run of spaces and tabs.
+const Spaces = ' '
+
+// Quoting says what a double quote at the start of a cell means.
+type Quoting uint8
+
+// A quote that encloses a whole cell is RFC 4180's under both Lenient and Strict.
+const (
+	NoQuoting Quoting = iota // every line is a record
+	Lenient                  // any other quote is an ordinary character
+	Strict                   // any other quote that starts a cell is listed in Cells.Strays
+)
+
+// A Syntax says how text divides into records and cells.
+type Syntax struct {
+	Delimiter  byte // 0 if a record is one cell
+	Quoting    Quoting
+	KeepSpaces bool
+	// Comment starts a line that is no row, if it is not 0.
+	Comment byte
+	// BlankRows makes every line a row. It goes with NoQuoting.
+	BlankRows bool
+}
+
+type class uint8
+
+const (
+	content class = iota
+	space
+	separator
+)
+
+// A Scanner reads text of one syntax, with buffers that it reuses.
+type Scanner struct {
+	Syntax
+	classes [256]class
+	cells   Cells
+}
+
+// New returns a scanner for one goroutine.
+func New(syntax Syntax) *Scanner {
+	s := new(Scanner)
+	s.Reset(syntax)
+	return s
+}
+
+// Reset changes the syntax and keeps the buffers.
+func (s *Scanner) Reset(syntax Syntax) {
+	s.Syntax = syntax
+	s.classes = [256]class{' ': space, '\t': space, '\r': space, '\n': separator}
+	if s.Delimiter != 0 && s.Delimiter != Spaces {
+		s.classes[s.Delimiter] = separator
+	}
+}
+
+// An Extent is the size of some whole records. Blank ones are no rows.
+type Extent struct{ Bytes, Rows, Lines int }
+
+// Measure returns the extent of the records that start before limit, and whether text holds
+// them all. If it does not, the extent is of those that it holds. Final says that nothing
+// follows the text, so that a quote which is open at its end never closes.
+func (s *Scanner) Measure(text []byte, limit int, final bool) (e Extent, whole bool) {
+	if s.BlankRows {
+		return MeasureLines(text, limit)
+	}
+	text = text[:bytes.LastIndexByte(text, '\n')+1]
+	for e.Bytes < min(limit, len(text)) {
+		next, skipped := s.skip(text, e.Bytes)
+		if !skipped {
+			if next = s.record(text, e.Bytes, final, nil); next < 0 {
+				break
+			}
+			e.Rows++
+		}
+		e.Lines += bytes.Count(text[e.Bytes:next], newline)
+		e.Bytes = next
+	}
+	return e, e.Bytes >= limit
+}
+
+var newline = []byte{'\n'}
+
+// MeasureLines is Measure for text in which every line is a row.
+func MeasureLines(text []byte, limit int) (e Extent, whole bool) {
+	from := min(limit-1, len(text))
+	if i := bytes.IndexByte(text[from:], '\n'); i >= 0 {
+		e.Bytes = from + i + 1
+	} else {
+		e.Bytes = bytes.LastIndexByte(text[:from], '\n') + 1
+	}
+	e.Lines = bytes.Count(text[:e.Bytes], newline)
+	e.Rows = e.Lines
+	return e, e.Bytes >= limit
+}
+
+// Rows yields where each row starts, and its text without the line end, for text of whole records.
+func (s *Scanner) Rows(text []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for at := 0; at < len(text); {
+			next, skipped := s.skip(text, at)
+			if !skipped {
+				next = s.record(text, at, true, nil)
+				if !yield(at, bytes.TrimSuffix(text[at:next-1], []byte{'\r'})) {
+					return
+				}
+			}
+			at = next
+		}
+	}
+}
+
+// Split returns the cells of whole records, the last of which ends in a newline.
+// They last until the next call.
+func (s *Scanner) Split(text []byte) *Cells {
+	c := &s.cells
+	c.reset(text)
+	for at := 0; at < len(text); {
+		next, skipped := s.skip(text, at)
+		if !skipped {
+			next = s.record(text, at, true, c)
+		}
+		at = next
+	}
+	return c
+}

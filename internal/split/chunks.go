@@ -1,0 +1,155 @@
+package split
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/engine"
+)
+
+// A cut is a source's chunks, ready to be read any number of times.
+type cut struct {
+	chunks mr.Dataset[Chunk]
+	// firstRows holds the first row of each file, and one past the last, if the chunks are numbered.
+	firstRows []int64
+}
+
+// Chunks returns the records of all the files. Numbering them may cost a quick scan.
+// Every call on one source must give the same syntax.
+func (s *Source) Chunks(ctx context.Context, syntax scan.Syntax, numbered bool) (mr.Dataset[Chunk], error) {
+	if s.cut == nil || numbered && s.cut.firstRows == nil {
+		var err error
+		if slices.ContainsFunc(s.Files, func(f File) bool { return !f.seekable() }) {
+			s.cut, err = s.spool(ctx, syntax)
+		} else {
+			s.cut, err = s.cutRanges(ctx, syntax, numbered)
+		}
+		if err != nil {
+			return mr.Dataset[Chunk]{}, err
+		}
+	}
+	return s.cut.chunks, nil
+}
+
+// FirstRows returns the number of each file's first row, and then one more than the
+// last row's. It is known once numbered chunks have been asked for.
+func (s *Source) FirstRows() []int64 {
+	if s.cut == nil {
+		return nil
+	}
+	return s.cut.firstRows
+}
+
+func firstRows(rows []int64) []int64 {
+	first := []int64{1}
+	for i, n := range rows {
+		first = append(first, first[i]+n)
+	}
+	return first
+}
+
+// ranges are the parameters of the jobs that read files.
+type ranges struct {
+	Files  []File
+	Syntax scan.Syntax
+	layout
+}
+
+func (s *Source) cutRanges(ctx context.Context, syntax scan.Syntax, numbered bool) (*cut, error) {
+	r := ranges{s.Files, syntax, layOut(s.Files, sizesOf(s.Files), s.options.SplitBytes)}
+	c := new(cut)
+	divided := slices.ContainsFunc(r.pieces(), func(p *piece) bool { return !p.Aligned })
+	if numbered || divided && syntax.Quoting != scan.NoQuoting {
+		rows, err := r.survey(ctx, s.session)
+		if err != nil {
+			return nil, err
+		}
+		c.firstRows = firstRows(rows)
+	}
+	c.chunks = readJob.Apply(s.session, r)
+	return c, nil
+}
+
+var readJob = mr.DefineSource("read", func(r ranges) mr.Flow[Chunk] {
+	return mr.Generate(len(r.Partitions), func(t *mr.Task, out *mr.Out[Chunk]) error {
+		c := r.cutter(t)
+		for _, p := range r.Partitions[t.Partition()] {
+			f := &r.Files[p.File]
+			_, err := c.readPiece(t.Files(), f, p, out.Emit)
+			if errors.Is(err, errTooLong) {
+				return TooLong(f.Name, LineAt(t.Files(), f, c.at))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+})
+
+func (r *ranges) cutter(t *mr.Task) *cutter {
+	c := mr.Scratch[cutter](t)
+	c.scanner.Reset(r.Syntax)
+	c.splitBytes = r.SplitBytes
+	return c
+}
+
+// readPiece passes on a piece's chunks, and returns the offset at which they began.
+func (c *cutter) readPiece(files engine.FileSystem, f *File, p piece, emit func(Chunk)) (begin int64, err error) {
+	opened, err := files.Open(f.FileInfo)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = closeAfter(err, opened) }()
+	if !p.Aligned {
+		p.Start.Offset--
+	}
+	c.start(io.NewSectionReader(opened, p.Start.Offset, max(0, f.Size-p.Start.Offset)), p.Start, p.LinesAreRows)
+	if !p.Aligned {
+		if err := c.passLineEnd(p.End); err != nil {
+			return 0, err
+		}
+	}
+	begin = c.at.Offset
+	return begin, c.each(p.File, p.End, emit)
+}
+
+// passLineEnd moves past the next newline, or to end if that comes first.
+func (c *cutter) passLineEnd(end int64) error {
+	for c.at.Offset < end {
+		if err := c.need(int(min(end-c.at.Offset, chunkBytes)) + slackBytes); err != nil || len(c.text) == 0 {
+			return err
+		}
+		if i := bytes.IndexByte(c.text, '\n'); i >= 0 {
+			c.advance(scan.Extent{Bytes: i + 1})
+			break
+		}
+		c.advance(scan.Extent{Bytes: len(c.text)})
+	}
+	return nil
+}
+
+// LineAt returns the line of a place. If that is unknown it reads the file up to there,
+// so it is for error messages.
+func LineAt(files engine.FileSystem, f *File, at Place) int64 {
+	if at.Line > 0 {
+		return at.Line
+	}
+	in, err := openFile(files, f)
+	if err != nil {
+		return 0
+	}
+	defer in.Close()
+	line, buffer := int64(1), make([]byte, chunkBytes)
+	for left := at.Offset; left > 0 && err == nil; {
+		var n int
+		n, err = fill(in, buffer[:min(left, chunkBytes)])
+		line, left = line+int64(bytes.Count(buffer[:n], []byte{'\n'})), left-int64(n)
+	}
+	return line
+}

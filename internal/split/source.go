@@ -1,0 +1,136 @@
+// Package split cuts text files into partitions of whole records, at offsets that are
+// set by the input alone.
+//
+// Tasks read their own ranges of plain files. What can be read only from its start, such
+// as gzip or a pipe, is decoded once into the engine's store and cut at the same offsets.
+package split
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/engine"
+)
+
+// A File is one input, and what a task needs to know to read it.
+type File struct {
+	engine.FileInfo
+	Coding
+	// Start is the offset of the first record in the decoded text, and Line its line.
+	Start, Line int64
+}
+
+func (f *File) isPipe() bool { return f.Size < 0 }
+
+// seekable reports whether the decoded text is the file's own bytes, at any offset.
+func (f *File) seekable() bool { return !f.isPipe() && f.Coding == Coding{} }
+
+// Options say how to open the inputs.
+type Options struct {
+	Encoding   string // one that passes CheckEncoding
+	Stdin      io.Reader
+	SplitBytes int64
+	// BareCR lets a carriage return end lines, in a file that has no line feed near its start.
+	BareCR bool
+}
+
+// A Source is the files of one input.
+type Source struct {
+	// Files may have their Start and Line moved on until Chunks is first called.
+	Files []File
+
+	session *mr.Session
+	options Options
+	pipes   []*Head // by file
+	cut     *cut
+}
+
+// List finds the files that paths name, where "-" is standard input.
+func List(session *mr.Session, paths []string, options Options) (*Source, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("no input was named: give a file, or - for standard input")
+	}
+	if options.Stdin == nil {
+		options.Stdin = os.Stdin
+	}
+	s := &Source{session: session, options: options}
+	stdin := false
+	for _, path := range paths {
+		if path == "-" {
+			if stdin {
+				return nil, errors.New("standard input can be named only once")
+			}
+			s.Files, stdin = append(s.Files, File{FileInfo: engine.FileInfo{Name: "standard input", Size: -1}}), true
+			continue
+		}
+		listed, err := session.Files().List(path)
+		if err != nil {
+			return nil, err
+		}
+		if len(listed) == 0 {
+			return nil, fmt.Errorf("%s: the folder holds no files, apart from any that start with _ or a dot", path)
+		}
+		for _, info := range listed {
+			s.Files = append(s.Files, File{FileInfo: info})
+		}
+	}
+	s.pipes = make([]*Head, len(s.Files))
+	return s, nil
+}
+
+// headsAtOnce hides some of the delay of a remote file system.
+const headsAtOnce = 8
+
+// EachHead calls look with the head of each file, several at a time, and
+// returns the error of the earliest.
+func (s *Source) EachHead(ctx context.Context, look func(file int, head *Head) error) error {
+	for first := 0; first < len(s.Files); first += headsAtOnce {
+		errs := make([]error, min(headsAtOnce, len(s.Files)-first))
+		var running sync.WaitGroup
+		for i := range errs {
+			running.Go(func() {
+				errs[i] = s.WithHead(ctx, first+i, func(head *Head) error { return look(first+i, head) })
+			})
+		}
+		running.Wait()
+		for _, err := range errs {
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// WithHead calls look with the start of a file's decoded text. Every file must be looked
+// at before Chunks is called, since that is how its coding is found.
+func (s *Source) WithHead(ctx context.Context, file int, look func(*Head) error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if head := s.pipes[file]; head != nil {
+		return look(head)
+	}
+	head, err := s.openHead(ctx, &s.Files[file])
+	if err != nil {
+		return err
+	}
+	if s.Files[file].isPipe() {
+		s.pipes[file] = head
+		return look(head)
+	}
+	return closeAfter(look(head), head.stream)
+}
+
+// closeAfter prefers an error in closing, since a file that changed explains any other.
+func closeAfter(err error, c io.Closer) error {
+	if closeErr := c.Close(); closeErr != nil {
+		return closeErr
+	}
+	return err
+}

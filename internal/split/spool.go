@@ -1,0 +1,147 @@
+package split
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/engine"
+)
+
+// spool decodes every file once into the engine's store. When their sizes are known,
+// the chunks go to the partitions that they would have had in plain files.
+func (s *Source) spool(ctx context.Context, syntax scan.Syntax) (*cut, error) {
+	stored, err := s.decodeAll(ctx, syntax)
+	if err != nil {
+		return nil, err
+	}
+	sizes, rows := make([]int64, len(s.Files)), make([]int64, len(s.Files))
+	err = totalsJob.Apply(stored.Dataset, mr.None{}).Each(ctx, func(totals []chunkTotal) error {
+		for _, total := range totals {
+			sizes[total.File] = total.End
+			rows[total.File] += total.Rows
+		}
+		return nil
+	})
+	if err != nil {
+		stored.Release()
+		return nil, err
+	}
+	l := layOut(s.Files, sizes, s.options.SplitBytes)
+	d := dealing{FirstRows: firstRows(rows), Origins: make([]int, len(s.Files)), SplitBytes: l.SplitBytes, Partitions: len(l.Partitions)}
+	for partition, pieces := range l.Partitions {
+		for _, p := range pieces {
+			d.Origins[p.File] = partition - int(p.Start.Offset/l.SplitBytes)
+		}
+	}
+	return &cut{dealJob.Apply(stored.Dataset, d), d.FirstRows}, nil
+}
+
+func (s *Source) decodeAll(ctx context.Context, syntax scan.Syntax) (mr.Cached[Chunk], error) {
+	r := ranges{s.Files, syntax, layout{SplitBytes: s.options.SplitBytes}}
+	if r.SplitBytes <= 0 {
+		r.SplitBytes = minSplit
+	}
+	if slices.ContainsFunc(s.Files, func(f File) bool { return f.isPipe() }) {
+		return s.decodeInDriver(ctx, r)
+	}
+	var room int64
+	for i, f := range s.Files {
+		if room <= 0 {
+			r.Partitions, room = append(r.Partitions, nil), minSplit
+		}
+		last := &r.Partitions[len(r.Partitions)-1]
+		*last, room = append(*last, piece{File: i}), room-f.Size-openCost
+	}
+	return decodeJob.Apply(s.session, r).Cache(ctx)
+}
+
+var decodeJob = mr.DefineSource("decode", func(r ranges) mr.Flow[Chunk] {
+	return mr.Generate(len(r.Partitions), func(t *mr.Task, out *mr.Out[Chunk]) error {
+		for _, p := range r.Partitions[t.Partition()] {
+			if err := r.cutter(t).readFile(t.Files(), &r.Files[p.File], p.File, out.Emit); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+})
+
+// decodeInDriver is for pipes, which no other process can read.
+func (s *Source) decodeInDriver(ctx context.Context, r ranges) (mr.Cached[Chunk], error) {
+	if s.pipes == nil {
+		return mr.Cached[Chunk]{}, errors.New("a pipe can be read only once")
+	}
+	pipes := s.pipes
+	s.pipes = nil
+	return mr.FromPartitions(ctx, s.session, func(yield func([]Chunk, error) bool) {
+		c := &cutter{splitBytes: r.SplitBytes}
+		c.scanner.Reset(r.Syntax)
+		emit := func(chunk Chunk) { c.stopped = !yield([]Chunk{chunk}, nil) }
+		for i := 0; i < len(s.Files) && !c.stopped; i++ {
+			var err error
+			if head := pipes[i]; head != nil {
+				err = closeAfter(c.readStream(head.Rest(), head.Offset, &s.Files[i], i, emit), head.stream)
+			} else {
+				err = c.readFile(s.session.Files(), &s.Files[i], i, emit)
+			}
+			if err != nil && !c.stopped {
+				yield(nil, err)
+				return
+			}
+		}
+	})
+}
+
+func (c *cutter) readFile(files engine.FileSystem, f *File, file int, emit func(Chunk)) (err error) {
+	in, err := openDecoded(files, f)
+	if err != nil {
+		return err
+	}
+	defer func() { err = closeAfter(err, in) }()
+	return c.readStream(in, 0, f, file, emit)
+}
+
+// readStream passes on all of a file's chunks, with rows counted from 0. The reader is at offset.
+func (c *cutter) readStream(in io.Reader, offset int64, f *File, file int, emit func(Chunk)) error {
+	if _, err := io.CopyN(io.Discard, in, f.Start-offset); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	c.start(in, Place{Offset: f.Start, Line: f.Line}, false)
+	err := c.each(file, math.MaxInt64, emit)
+	if errors.Is(err, errTooLong) {
+		return TooLong(f.Name, c.at.Line)
+	}
+	return err
+}
+
+type chunkTotal struct {
+	File      int
+	End, Rows int64
+}
+
+var totalsJob = mr.Define("decode.sizes", func(_ mr.None, chunks mr.Flow[Chunk]) mr.Flow[chunkTotal] {
+	return mr.Map(chunks, func(c Chunk) chunkTotal { return chunkTotal{c.File, c.Offset + int64(len(c.Bytes)), int64(c.Rows)} })
+})
+
+// A dealing says where each stored chunk belongs.
+type dealing struct {
+	FirstRows  []int64
+	Origins    []int // the partition that holds, or would hold, each file's offset 0
+	SplitBytes int64
+	Partitions int
+}
+
+var dealJob = mr.Define("decode.split", func(d dealing, chunks mr.Flow[Chunk]) mr.Flow[Chunk] {
+	if d.Partitions > 1 || chunks.Partitions() > 1 {
+		chunks = mr.Partition(chunks, d.Partitions, func(c *Chunk) int { return d.Origins[c.File] + int(c.Offset/d.SplitBytes) })
+	}
+	return mr.Map(chunks, func(c Chunk) Chunk {
+		c.Row += d.FirstRows[c.File]
+		return c
+	})
+})

@@ -1,0 +1,81 @@
+package table
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf8"
+)
+
+const (
+	saveAsCSV = "; save the sheet as CSV"
+	unpack    = "; unpack it first (gzip and zstd are read as they are)"
+	convert   = "; convert it to CSV or Parquet"
+)
+
+// binaryKinds are tried in order. Each has its magic at an offset, and may need a word near the start.
+var binaryKinds = []struct {
+	at                int
+	magic, word, what string
+}{
+	{0, "PK\x03\x04", "xl/", "an Excel workbook" + saveAsCSV},
+	{0, "PK\x03\x04", "opendocument.spreadsheet", "an OpenDocument workbook" + saveAsCSV},
+	{0, "PK\x03\x04", "word/", "a Word document; save it as plain text"},
+	{0, "PK\x03\x04", "[Content_Types]", "an Excel workbook or another Office file" + saveAsCSV},
+	{0, "PK\x03\x04", "", "a zip archive" + unpack},
+	{0, "\xd0\xcf\x11\xe0", "", "an Excel 97 workbook or another old Office file" + saveAsCSV},
+	{0, "BZh", "1AY&SY", "compressed with bzip2" + unpack},
+	{0, "\xfd7zXZ", "", "compressed with xz" + unpack},
+	{0, "\x04\x22\x4d\x18", "", "compressed with LZ4" + unpack},
+	{0, "7z\xbc\xaf", "", "a 7-Zip archive" + unpack},
+	{0, "\x1f\x8b", "", "compressed twice" + unpack},
+	{257, "ustar", "", "a tar archive" + unpack},
+	{0, "PAR1", "", "a Parquet file, not text"},
+	{0, "ARROW1", "", "an Arrow or Feather file" + convert},
+	{0, "ORC", "", "an ORC file" + convert},
+	{0, "Obj\x01", "", "an Avro file" + convert},
+	{0, "SQLite format 3", "", "an SQLite database; export the table as CSV"},
+	{8, "DUCK", "", "a DuckDB database; export the table as CSV or Parquet"},
+	{0, "\x93NUMPY", "", "a NumPy array" + convert},
+	{0, "\x89HDF", "", "an HDF5 file" + convert},
+	{0, "$FL2", "", "an SPSS file" + convert},
+	{0, "<stata_dta>", "", "a Stata file" + convert},
+	{0, "%PDF-", "", "a PDF document, not text"},
+	{0, "\x89PNG", "", "a PNG image, not text"},
+	{0, "\xff\xd8\xff", "", "a JPEG image, not text"},
+	{0, "\x7fELF", "", "a program, not text"},
+}
+
+// looksBinary guards against text that happens to start with some format's magic.
+func looksBinary(start []byte) bool {
+	lines := start[:bytes.LastIndexByte(start, '\n')+1]
+	return bytes.IndexByte(start, 0) >= 0 || !utf8.Valid(lines) || bytes.HasPrefix(start, []byte("%PDF-"))
+}
+
+// refuseBinary returns an error that says what a file is, if it is not text.
+func refuseBinary(name string, start []byte) error {
+	if !looksBinary(start) {
+		return nil
+	}
+	for _, kind := range binaryKinds {
+		if bytes.HasPrefix(start[min(kind.at, len(start)):], []byte(kind.magic)) && bytes.Contains(start, []byte(kind.word)) {
+			return fmt.Errorf("%s is %s", name, kind.what)
+		}
+	}
+	zeros, controls := bytes.Count(start, []byte{0}), 0
+	for _, c := range start {
+		if c < '\t' || c > '\r' && c < 0x1b {
+			controls++
+		}
+	}
+	switch {
+	case zeros == 0 || controls < 4 || controls < len(start)/20:
+		return nil
+	case zeros > len(start)/3 && zeros <= len(start)/2+1 && zeros == controls:
+		order := "le"
+		if start[0] == 0 {
+			order = "be"
+		}
+		return fmt.Errorf("%s looks like UTF-16 without its byte-order mark; if so, give --encoding utf-16%s", name, order)
+	}
+	return fmt.Errorf("%s is a binary file, not text", name)
+}

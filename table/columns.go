@@ -1,0 +1,159 @@
+package table
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"sync"
+
+	"github.com/quarry/quarry/internal/number"
+)
+
+// numericSample is how many cells a numeric column keeps in its Sample.
+const numericSample = 200
+
+// A tally counts what the first cells of a column hold.
+type tally struct {
+	filled, missing int // missing ones are not among the filled
+	numbers         int // in either style
+	// points and commas count the numbers that can be read in that style alone.
+	points, commas int
+	// eitherComma and eitherPoint are values such as 1,234 and 1.234.
+	eitherComma, eitherPoint string
+	fractions                int
+	// ids counts the numbers that a float would not keep, such as 007.
+	ids   int
+	units int
+	unit  string
+}
+
+// add counts a cell.
+func (t *tally) add(cell []byte) {
+	if x, n := number.Prefix(cell, '.'); n == len(cell) && n > 0 {
+		t.addPlain(cell, x)
+		return
+	}
+	x, point := number.Style{}.Parse(cell)
+	if point == number.Missing {
+		t.missing++
+		return
+	}
+	t.filled++
+	y, comma := number.Style{Comma: true}.Parse(cell)
+	switch {
+	case point == number.Invalid && comma == number.Invalid:
+		if t.units+8 > t.filled/4 && hasUnit(cell) {
+			t.units, t.unit = t.units+1, firstOf(t.unit, cell)
+		}
+		return
+	case comma == number.Invalid:
+		t.points++
+	case point == number.Invalid:
+		t.commas, x = t.commas+1, y
+	case x != y && bytes.IndexByte(cell, ',') >= 0:
+		t.eitherComma = firstOf(t.eitherComma, cell)
+	case x != y:
+		t.eitherPoint = firstOf(t.eitherPoint, cell)
+	}
+	t.addValue(cell, x)
+}
+
+// addPlain counts a cell that is x, with no groups and no comma.
+func (t *tally) addPlain(cell []byte, x float64) {
+	t.filled++
+	if t.points == 0 || t.commas > 0 {
+		if y, status := (number.Style{Comma: true}).Parse(cell); status != number.Valid {
+			t.points++
+		} else if x != y {
+			t.eitherPoint = firstOf(t.eitherPoint, cell)
+		}
+	} else if x != float64(int64(x)) {
+		t.points++
+	}
+	t.addValue(cell, x)
+}
+
+func (t *tally) addValue(cell []byte, x float64) {
+	t.numbers++
+	if x >= 1<<53 || x <= -(1<<53) {
+		if len(bytes.Trim(cell, "+-0123456789")) == 0 {
+			t.ids++
+		}
+	} else if x != float64(int64(x)) {
+		t.fractions++
+	}
+	if len(cell) > 1 && cell[0] == '0' && cell[1]-'0' <= 9 {
+		t.ids++
+	}
+}
+
+func firstOf(kept string, cell []byte) string {
+	if kept == "" {
+		return string(cell)
+	}
+	return kept
+}
+
+var unitPattern = sync.OnceValue(func() *regexp.Regexp {
+	const amount = `[-+]?\d[\d.,' ]*`
+	return regexp.MustCompile(`^(?:[-+(]?(?:[A-Z]{0,2}\p{Sc}|(?:USD|EUR|GBP|CHF|JPY) ) ?` + amount + `\)?[kKmM]?|` +
+		amount + `\x{a0}?(?:\p{Sc}|[%‰°]\pL?|\pL{1,4}(?:/\pL{1,3})?[²³]?))$`)
+})
+
+func hasUnit(cell []byte) bool {
+	return len(cell) <= 32 && bytes.ContainsAny(cell, "0123456789") && unitPattern().Match(cell)
+}
+
+func (t *tally) numeric() bool { return 2*t.numbers > t.filled }
+
+func errEitherMark(quoted string) error {
+	return fmt.Errorf(`%s could have a decimal mark or grouped digits (say which mark is decimal: --decimal . or --decimal ,)`, quoted)
+}
+
+// typeColumns decides the type and decimal mark of columns that have their names, from their tallies.
+func typeColumns(columns []InputColumn, tallies []tally, decimal string) {
+	// A column that shows no mark of its own is taken to be like the others.
+	commaColumns, pointColumns := 0, 0
+	for _, t := range tallies {
+		if t.numeric() && t.commas > t.points {
+			commaColumns++
+		} else if t.numeric() && t.points > 0 {
+			pointColumns++
+		}
+	}
+	for i := range columns {
+		c, t := &columns[i], &tallies[i]
+		switch {
+		case decimal != "":
+			c.style = number.Style{Comma: decimal == ","}
+		case t.commas+t.points > 0:
+			c.style = number.Style{Comma: t.commas > t.points}
+		case t.eitherComma != "":
+			c.unreadable = errEitherMark(excerpt(t.eitherComma))
+		case t.eitherPoint != "" && commaColumns > 0:
+			c.unreadable = errEitherMark(excerpt(t.eitherPoint))
+		default:
+			c.style = number.Style{Comma: commaColumns > pointColumns, Guessed: true}
+		}
+		if c.Numeric = t.numeric(); !c.Numeric && 2*(t.numbers+t.units) > t.filled {
+			c.unit = t.unit
+		}
+		if c.Numeric && t.numbers == t.filled && t.ids == 0 && c.unreadable == nil && !c.RowNames {
+			c.kind = Numeral
+		}
+	}
+}
+
+// typeFromSamples is typeColumns for columns whose Sample holds all of the first rows.
+func typeFromSamples(columns []InputColumn, decimal string) {
+	tallies := make([]tally, len(columns))
+	for i, c := range columns {
+		for _, cell := range c.Sample {
+			tallies[i].add(bytesOf(cell))
+		}
+		if tallies[i].numeric() {
+			columns[i].Sample = c.Sample[:min(len(c.Sample), numericSample)]
+		}
+	}
+	typeColumns(columns, tallies, decimal)
+}

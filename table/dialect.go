@@ -1,0 +1,139 @@
+package table
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/quarry/quarry/internal/scan"
+)
+
+var delimiterNames = map[byte]string{'\t': "tab", ';': "semicolon", '|': "bar", ',': "comma", scan.Spaces: "space", 0: "none"}
+
+func parseDelimiter(given string) (byte, error) {
+	for delimiter, name := range delimiterNames {
+		if strings.EqualFold(given, name) {
+			return delimiter, nil
+		}
+	}
+	switch {
+	case given == "":
+		return 0, nil
+	case given == `\t`:
+		return '\t', nil
+	case len(given) == 1 && given[0] < 0x80 && !strings.ContainsAny(given, "\"\r\n"):
+		return given[0], nil
+	}
+	return 0, optionErrorf("--delimiter must be one ASCII character other than a quote, or tab, space or none, not %q", given)
+}
+
+func describeDelimiter(delimiter byte) string {
+	switch name, named := delimiterNames[delimiter]; {
+	case delimiter == 0:
+		return "one column"
+	case named:
+		return name + "-separated"
+	}
+	return "separated by " + excerpt(string(delimiter))
+}
+
+// A dialectFinder decides how the first rows of a file divide into cells.
+type dialectFinder struct {
+	options   *Options
+	extension string
+	scanner   scan.Scanner
+}
+
+func (d *dialectFinder) syntax(delimiter byte) scan.Syntax {
+	s := scan.Syntax{Delimiter: delimiter, Quoting: scan.Strict, KeepSpaces: d.options.KeepSpaces}
+	if delimiter == '\t' || delimiter == scan.Spaces || delimiter == 0 && d.extension != "csv" {
+		s.Quoting = scan.Lenient
+	}
+	return s
+}
+
+// find returns the syntax of some text and the usual number of cells in its rows.
+// If no delimiter fits, ragged is one that most rows hold all the same, or 0.
+func (d *dialectFinder) find(text []byte, whole bool) (syntax scan.Syntax, width int, ragged byte) {
+	if d.options.Delimiter != "" {
+		delimiter, _ := parseDelimiter(d.options.Delimiter) // Open has checked it.
+		return d.syntax(delimiter), d.widths(text, whole, delimiter).usual, 0
+	}
+	for _, delimiter := range []byte{'\t', ';', '|', ',', scan.Spaces} {
+		if bytes.IndexByte(text, delimiter) < 0 || delimiter == scan.Spaces && (d.extension == "csv" || d.extension == "tsv") {
+			continue
+		}
+		w := d.widths(text, whole, delimiter)
+		if w.usual > 1 && 2*w.usualRows > w.rows {
+			return d.syntax(delimiter), w.usual, 0
+		}
+		if ragged == 0 && delimiter != scan.Spaces && 2*w.dividedRows > w.rows {
+			ragged = delimiter
+		}
+	}
+	return d.syntax(0), 1, ragged
+}
+
+// widths sums up the number of cells in some rows.
+type widths struct{ usual, usualRows, dividedRows, rows int }
+
+func (d *dialectFinder) widths(text []byte, whole bool, delimiter byte) (w widths) {
+	d.scanner.Reset(d.syntax(delimiter))
+	counts := map[int]int{}
+	titles := 0
+	eachSampleChunk(&d.scanner, text[pastComments(text):], whole, sampleRows, func(cells *scan.Cells, rows int) {
+		for row, step := 0, 1; row < rows; row += step {
+			if cells.Width > 0 {
+				step = rows
+			}
+			_, width := cells.Row(row)
+			if width == 1 && titles == w.rows {
+				titles += step
+			}
+			counts[width] += step
+			w.rows += step
+			if counts[width] > w.usualRows || counts[width] == w.usualRows && w.usual == 1 {
+				w.usual, w.usualRows = width, counts[width]
+			}
+		}
+	})
+	w.dividedRows = w.rows - counts[1]
+	if titles <= w.rows/2 && w.rows-titles > 1 {
+		w.rows -= titles
+	}
+	return w
+}
+
+// eachSampleChunk calls f with the cells of up to n rows in all. Unless the text is whole,
+// its end may be inside a record.
+func eachSampleChunk(scanner *scan.Scanner, text []byte, whole bool, n int, f func(cells *scan.Cells, rows int)) {
+	const step = 64 << 10
+	for first := true; n > 0 && len(text) > 0; first = false {
+		e, _ := scanner.Measure(text, step, whole)
+		if e.Bytes == 0 && !first {
+			return
+		}
+		if e.Bytes == 0 {
+			e, _ = scanner.Measure(text, 1, true)
+		}
+		cells := scanner.Split(text[:e.Bytes])
+		if cells.Rows > 0 {
+			f(cells, min(n, cells.Rows))
+		}
+		text, n = text[e.Bytes:], n-cells.Rows
+	}
+}
+
+func isComment(line []byte) bool {
+	return len(line) > 0 && (line[0] == '#' || line[0] == '%') && (len(line) == 1 || bytes.IndexByte([]byte(" \r\n"), line[1]) >= 0)
+}
+
+// pastComments returns the length of the comments and blank lines at the top of some text.
+func pastComments(text []byte) (length int) {
+	for line := range bytes.Lines(text) {
+		if !isComment(line) && len(bytes.TrimSpace(line)) > 0 {
+			break
+		}
+		length += len(line)
+	}
+	return length
+}

@@ -1,0 +1,90 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quarry/quarry/internal/suggest"
+)
+
+// Find returns the indices in Columns of a list such as "a,B,3,5-7,x1-x4": names, positions
+// from 1, and ranges of either. Letter case is ignored unless that is ambiguous.
+func (in *Input) Find(spec string) ([]int, error) {
+	names := in.columnNames()
+	items := strings.Split(spec, ",")
+	if slices.Contains(names, spec) && len(items) > 1 {
+		items = []string{spec} // The name has a comma in it.
+	}
+	var found []int
+	seen := make([]bool, len(names))
+	for _, item := range items {
+		first, last, err := findRange(names, item)
+		if err != nil {
+			return nil, optionErrorf("%s: %w", in.name(), err)
+		}
+		for i := first; i <= last; i++ {
+			if seen[i] {
+				return nil, optionErrorf("%s: column %q is named twice in %q", in.name(), names[i], spec)
+			}
+			found, seen[i] = append(found, i), true
+		}
+	}
+	return found, nil
+}
+
+func findRange(names []string, item string) (first, last int, err error) {
+	if first, err = findColumn(names, item); err == nil {
+		return first, first, nil
+	}
+	for i, c := range item {
+		if c != '-' || i == 0 {
+			continue
+		}
+		from, to := item[:i], item[i+1:]
+		if to == "" {
+			to = strconv.Itoa(len(names))
+		}
+		first, fromErr := findColumn(names, from)
+		last, toErr := findColumn(names, to)
+		switch {
+		case fromErr == nil && toErr == nil && first <= last:
+			return first, last, nil
+		case fromErr == nil && toErr == nil:
+			err = fmt.Errorf("the range %s runs backwards", item)
+		case isPosition(from) && isPosition(to):
+			err = fmt.Errorf("there are no columns %s: the table has %s", item, counted(int64(len(names)), "column"))
+		}
+	}
+	return 0, 0, err
+}
+
+func isPosition(item string) bool { return item != "" && strings.Trim(item, "0123456789") == "" }
+
+func findColumn(names []string, item string) (int, error) {
+	trimmed := strings.TrimSpace(item)
+	if isPosition(trimmed) {
+		position, err := strconv.Atoi(trimmed)
+		if err != nil || position < 1 || position > len(names) {
+			return 0, fmt.Errorf("there is no column %s: digits are positions from 1, and the table has %s",
+				trimmed, counted(int64(len(names)), "column"))
+		}
+		return position - 1, nil
+	}
+	for _, matches := range []func(string) bool{
+		func(name string) bool { return name == item },
+		func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), trimmed) },
+	} {
+		if i := slices.IndexFunc(names, matches); i >= 0 {
+			if j := slices.IndexFunc(names[i+1:], matches); j >= 0 {
+				return 0, fmt.Errorf("%q could be column %d or %d: give its position", item, i+1, i+j+2)
+			}
+			return i, nil
+		}
+	}
+	if closest := suggest.Closest(trimmed, names); closest != "" {
+		return 0, fmt.Errorf("there is no column %q; did you mean %q?", item, closest)
+	}
+	return 0, fmt.Errorf("there is no column %q; the columns are %s", item, listed(names))
+}

@@ -1,0 +1,174 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/quarry/quarry/internal/number"
+)
+
+// usualNames are listed in docs/input.md.
+var usualNames = strings.Fields(`
+	source src from target dst dest destination to node vertex edge parent child start end weight
+	follower followee user customer author actor item product movie film artist track resource page url link
+	tag keyword genre topic word term label class category type group cluster
+	text sentence document doc body content message review comment question answer description title
+	subject predicate object relation head tail entity attribute condition extent intent modus
+	id name key value score rating count date time timestamp year country city`)
+
+// stemOf reduces a name such as User_ID, FromNodeId or node2 to what usualNames would list.
+func stemOf(name string) (stem string, numbered bool) {
+	stem = strings.Map(func(r rune) rune {
+		if strings.ContainsRune("_-. #", r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+	if numbered = strings.HasSuffix(stem, "1") || strings.HasSuffix(stem, "2"); numbered {
+		stem = stem[:len(stem)-1]
+	}
+	for _, suffix := range [...]string{"id", "name", "node", "s"} {
+		if short := strings.TrimSuffix(stem, suffix); short != "" && !slices.Contains(usualNames, stem) {
+			stem = short
+		}
+	}
+	return stem, numbered
+}
+
+// isUsualName takes node1 for a name, but not above values such as node7.
+func isUsualName(name string, below []string) bool {
+	stem, numbered := stemOf(name)
+	return slices.Contains(usualNames, stem) && (!numbered || len(below) > 0 && !slices.ContainsFunc(below, func(cell string) bool {
+		return strings.HasPrefix(strings.ToLower(cell), stem)
+	}))
+}
+
+// A firstRow is a row that may be a header, with what lies below each of its cells.
+type firstRow struct {
+	cells   []string
+	below   []InputColumn
+	tallies []tally
+}
+
+// A verdict says whether a first row is a header, and why that is in doubt if it is.
+type verdict struct {
+	header bool
+	doubt  string
+	// onlyForIDs is set if the doubt goes when columns are read as numbers.
+	onlyForIDs bool
+}
+
+func isText(cell string) bool {
+	_, point := number.Style{}.Parse(bytesOf(cell))
+	_, comma := number.Style{Comma: true}.Parse(bytesOf(cell))
+	return point == number.Invalid && comma == number.Invalid
+}
+
+func (f firstRow) judge(options *Options) verdict {
+	if options.Header != DetectHeader {
+		return verdict{header: options.Header == WithHeader}
+	}
+	if f.isNamed(options.Named) || f.allUsual() || f.cells[0] == "" && countsUp(f.cells[1:], 0, 0) && f.tallies[0].missing == 0 {
+		return verdict{header: true}
+	}
+	if v := f.judgeByNumbers(); v.header {
+		return v
+	}
+	switch fractions := slices.ContainsFunc(f.tallies, func(t tally) bool { return t.fractions > 0 }); {
+	case !slices.ContainsFunc(f.below, func(c InputColumn) bool { return len(c.Sample) > 0 }):
+	case countsUp(f.cells, 1800, 2200):
+		return verdict{doubt: "it could be a header of years"}
+	case countsUp(f.cells, 0, 0) && (fractions || len(f.cells) > 2), countsUp(f.cells, 1, 1) && fractions && len(f.cells) > 2:
+		return verdict{doubt: "it could be a header of column numbers"}
+	case !slices.ContainsFunc(f.cells, func(cell string) bool { return cell != "" && !isText(cell) }) && !f.recurs():
+		return verdict{doubt: "none of its cells recurs"}
+	}
+	return verdict{}
+}
+
+func (f firstRow) isNamed(specs []string) bool {
+	for _, spec := range specs {
+		for _, item := range append(strings.Split(spec, ","), spec) {
+			from, to, _ := strings.Cut(item, "-")
+			if strings.Trim(item, "0123456789-, ") != "" && (f.has(item) || f.has(from) && f.has(to)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (f firstRow) has(name string) bool {
+	name = strings.TrimSpace(name)
+	return name != "" && slices.ContainsFunc(f.cells, func(cell string) bool { return strings.EqualFold(cell, name) })
+}
+
+func (f firstRow) allUsual() bool {
+	for i, cell := range f.cells {
+		if !isUsualName(cell, f.below[i].Sample) && (i > 0 || cell != "") {
+			return false
+		}
+	}
+	return true
+}
+
+// judgeByNumbers looks for text above numeric columns.
+func (f firstRow) judgeByNumbers() (v verdict) {
+	unusual, measured := true, false
+	for i, cell := range f.cells {
+		t := &f.tallies[i]
+		if !t.numeric() {
+			continue
+		}
+		if isText(cell) {
+			v.header = true
+			unusual = unusual && t.fractions == 0 && !isUsualName(cell, f.below[i].Sample)
+		} else if t.fractions > 0 && strings.ContainsAny(cell, ".,") {
+			measured = true
+		}
+	}
+	if measured {
+		v.doubt = "it holds numbers too"
+	} else if unusual {
+		v.doubt, v.onlyForIDs = "it could hold ids", true
+	}
+	return v
+}
+
+// countsUp reports whether cells are two or more consecutive numbers, from a start within bounds.
+func countsUp(cells []string, least, most int) bool {
+	if len(cells) < 2 {
+		return false
+	}
+	start, err := strconv.Atoi(cells[0])
+	if err != nil || start < least || start > most {
+		return false
+	}
+	for i, cell := range cells {
+		if cell != strconv.Itoa(start+i) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f firstRow) recurs() bool {
+	cells := map[string]bool{}
+	for _, cell := range f.cells {
+		cells[cell] = cell != ""
+	}
+	return slices.ContainsFunc(f.below, func(c InputColumn) bool {
+		return slices.ContainsFunc(c.Sample, func(cell string) bool { return cells[cell] })
+	})
+}
+
+func (v verdict) warning(file, row string) string {
+	taken, flag := "data", "--header if it names the columns, or --no-header"
+	if v.header {
+		taken, flag = "a header", "--no-header if it is data, or --header"
+	}
+	return fmt.Sprintf("%s: the first row, %s, was read as %s, but %s; give %s to be sure", file, excerpt(row), taken, v.doubt, flag)
+}

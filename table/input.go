@@ -1,0 +1,190 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/mr"
+)
+
+// Header says whether the first row of delimited text names the columns.
+type Header uint8
+
+// The choices for [Options.Header].
+const (
+	DetectHeader Header = iota
+	WithHeader
+	NoHeader
+)
+
+// Options override what would be decided from the files. The zero value overrides nothing.
+type Options struct {
+	// Format is one of [InputFormats].
+	Format string
+	// Encoding is a name such as "latin1". The default is UTF-8, or UTF-16 with its mark.
+	Encoding string
+	// Delimiter is one ASCII character, or "tab", "space" or "none".
+	Delimiter string
+	// Decimal is "." or ",".
+	Decimal string
+	Header  Header
+	// SkipLines is how many lines to pass over at the top of each file.
+	SkipLines int
+	// KeepSpaces keeps the spaces around unquoted values.
+	KeepSpaces bool
+	// SkipBadRows counts and leaves out the rows that would otherwise be errors.
+	SkipBadRows bool
+	// AnyBytes lets [OpenText] read files that are not text.
+	AnyBytes bool
+	// Named holds what will be given to [Input.Find]. A first row with one of these names is a header.
+	Named []string
+	// Stdin is what the path "-" reads. The default is the process's standard input.
+	Stdin io.Reader
+	// SplitBytes is the size of a partition. The default follows the size of the input.
+	SplitBytes int64
+}
+
+// An OptionError is a fault in [Options] or in a column's name, rather than in the data.
+type OptionError struct{ error }
+
+func optionErrorf(format string, args ...any) error { return OptionError{fmt.Errorf(format, args...)} }
+
+func (o *Options) check() error {
+	if _, err := parseDelimiter(o.Delimiter); err != nil {
+		return err
+	}
+	if err := split.CheckEncoding(o.Encoding); err != nil {
+		return OptionError{err}
+	}
+	switch {
+	case o.Decimal != "" && o.Decimal != "." && o.Decimal != ",":
+		return optionErrorf(`--decimal must be "." or ",", not %q`, o.Decimal)
+	case o.SkipLines < 0:
+		return optionErrorf("--skip-lines cannot be negative")
+	}
+	return nil
+}
+
+// An InputColumn is what the first rows show of a column.
+type InputColumn struct {
+	Name string
+	// Numeric is set when most of the values that are not missing are numbers.
+	Numeric bool
+	// RowNames marks an unnamed first column, which should be used only when it is asked for.
+	RowNames bool
+	// Sample holds the cells of the first rows: up to 10,000, or 200 in a numeric column.
+	Sample []string
+
+	style number.Style
+	// unreadable is why the column cannot be read as numbers.
+	unreadable error
+	// unit is a value that would be a number but for its sign or unit, if most are such.
+	unit string
+	// kind is the column's in Data.Original.
+	kind Kind
+}
+
+// An Input is a table in files whose layout has been decided. It is for one goroutine.
+type Input struct {
+	opened
+	format  *inputFormat
+	reader  formatReader
+	columns []InputColumn
+	// sparse is set by a format whose numbers are not among the columns.
+	sparse bool
+	// idWarning is a doubt about the header that matters only if no column is read as numbers.
+	idWarning string
+	requests  []Request
+}
+
+// opened is what tables and plain text have in common.
+type opened struct {
+	session *mr.Session
+	options Options
+	source  *split.Source
+	// layout describes the format for the report, as in "comma-separated, with a header".
+	layout          string
+	notes, warnings []string
+	readings        []int64 // name the counters of each reading
+}
+
+func openFiles(session *mr.Session, paths []string, options Options, bareCR bool) (opened, error) {
+	if err := options.check(); err != nil {
+		return opened{}, err
+	}
+	source, err := split.List(session, paths, split.Options{
+		Encoding: options.Encoding, Stdin: options.Stdin, SplitBytes: options.SplitBytes, BareCR: bareCR,
+	})
+	return opened{session: session, options: options, source: source}, err
+}
+
+var lastReading atomic.Int64
+
+func (o *opened) newReading() int64 {
+	o.readings = append(o.readings, lastReading.Add(1))
+	return o.readings[len(o.readings)-1]
+}
+
+// Files returns the names of the files, in the order in which they are read.
+func (o *opened) Files() []string {
+	names := make([]string, len(o.source.Files))
+	for i, f := range o.source.Files {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// FirstRows returns the number of each file's first row, and then one more than the last
+// row's. It is known once text has been read with its rows numbered.
+func (o *opened) FirstRows() []int64 { return o.source.FirstRows() }
+
+// name stands for all the files in a message.
+func (o *opened) name() string {
+	switch files := o.source.Files; len(files) {
+	case 1:
+		return files[0].Name
+	case 2:
+		return files[0].Name + " and " + files[1].Name
+	default:
+		return fmt.Sprintf("%s and %d more files", files[0].Name, len(files)-1)
+	}
+}
+
+// ErrNoRows is in the error for a table that has no rows.
+var ErrNoRows = errors.New("there are no rows to read")
+
+// Open lists the files, folders and globs in paths, where "-" is standard input, and
+// decides their format, columns and types from the first 10,000 rows.
+func Open(ctx context.Context, session *mr.Session, paths []string, options Options) (*Input, error) {
+	files, err := openFiles(session, paths, options, true)
+	if err != nil {
+		return nil, err
+	}
+	in := &Input{opened: files}
+	if in.format, err = in.chooseFormat(ctx); err != nil {
+		return nil, err
+	}
+	if in.reader, err = in.format.open(ctx, in); err != nil {
+		return nil, err
+	}
+	return in, nil
+}
+
+// Columns returns the table's columns, which the caller may not change.
+func (in *Input) Columns() []InputColumn { return in.columns }
+
+// Sparse reports whether the table's numbers are sparse. They are then not among its columns.
+func (in *Input) Sparse() bool { return in.sparse }
+
+func (in *Input) columnNames() []string {
+	names := make([]string, len(in.columns))
+	for i, c := range in.columns {
+		names[i] = c.Name
+	}
+	return names
+}

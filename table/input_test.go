@@ -1,0 +1,98 @@
+package table_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/table"
+)
+
+// everyCell opens files and returns all their cells as text, with each row's number.
+func everyCell(t testing.TB, options table.Options, paths ...string) (in *table.Input, rows [][]string, numbers []int64, err error) {
+	if in, err = table.Open(t.Context(), testkit.Session(t), paths, options); err != nil {
+		return nil, nil, nil, err
+	}
+	request := table.Request{KeepMissing: true}
+	for i := range in.Columns() {
+		request.Text = append(request.Text, i)
+	}
+	data, err := in.Read(t.Context(), request)
+	if err != nil {
+		return in, nil, nil, err
+	}
+	blocks, err := data.Blocks.Collect(t.Context())
+	for _, b := range blocks {
+		for i := range b.Len {
+			var row []string
+			for _, column := range b.Text {
+				row = append(row, column[i])
+			}
+			rows, numbers = append(rows, row), append(numbers, b.Row(i))
+		}
+	}
+	return in, rows, numbers, err
+}
+
+func namesOf(in *table.Input) (names []string) {
+	for _, c := range in.Columns() {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+func TestCSVSpectrumAtEverySplit(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join(testkit.Shared(t, "csv"), "*.csv"))
+	if testkit.Check(t, err); len(paths) != 11 {
+		t.Fatalf("found %d files", len(paths))
+	}
+	for _, path := range paths {
+		encoded, err := os.ReadFile(strings.TrimSuffix(path, ".csv") + ".json")
+		testkit.Check(t, err)
+		var want []map[string]string
+		testkit.Check(t, json.Unmarshal(encoded, &want))
+		for size := range int64(70) {
+			in, rows, _, err := everyCell(t, table.Options{SplitBytes: size}, path)
+			testkit.Check(t, err)
+			var got []map[string]string
+			for _, row := range rows {
+				got = append(got, map[string]string{})
+				for i, name := range namesOf(in) {
+					got[len(got)-1][name] = row[i]
+				}
+			}
+			if !reflect.DeepEqual(got, want) {
+				t.Fatalf("%s in splits of %d: got %q, want %q", path, size, got, want)
+			}
+		}
+	}
+}
+
+func TestPublicFilesNeedNoFlag(t *testing.T) {
+	for name, want := range map[string]struct {
+		rows, columns int
+		first         string
+	}{
+		"tables/penguins.csv":            {344, 8, "species"},
+		"tables/penguins_raw.csv":        {344, 17, "studyName"},
+		"tables/winequality-red.csv":     {1599, 12, "fixed acidity"},
+		"tables/s1.txt":                  {5000, 2, "c1"},
+		"tables/s1.labels.txt":           {5000, 1, "c1"},
+		"text/banking77-train.csv":       {10003, 2, "text"},
+		"text/banking77-test.csv":        {3080, 2, "text"},
+		"graphs/p2p-Gnutella08.txt":      {20777, 2, "c1"},
+		"graphs/ldbc/example-directed.e": {17, 3, "c1"},
+		"nist/longley.csv":               {16, 7, "y"},
+	} {
+		in, rows, _, err := everyCell(t, table.Options{SplitBytes: 10_000}, testkit.Shared(t, name))
+		testkit.Check(t, err)
+		names := namesOf(in)
+		if len(rows) != want.rows || len(names) != want.columns || names[0] != want.first || len(in.Report().Warnings) > 0 {
+			t.Errorf("%s: %d rows of %q, %+v", name, len(rows), names, in.Report())
+		}
+	}
+}

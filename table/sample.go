@@ -1,0 +1,126 @@
+package table
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/scan"
+)
+
+// A cellSample gathers what the first rows of delimited text hold, column by column.
+type cellSample struct {
+	scanner     *scan.Scanner
+	columns     []InputColumn // with only their Sample
+	tallies     []tally
+	written     []bool // some cell is not empty
+	rows, bytes int
+	values      []float64
+}
+
+func newCellSample(syntax scan.Syntax, width int) *cellSample {
+	return &cellSample{scanner: scan.New(syntax), columns: make([]InputColumn, width), tallies: make([]tally, width), written: make([]bool, width)}
+}
+
+func (s *cellSample) full() bool { return s.rows >= sampleRows || s.bytes >= sampleBytes }
+
+// add takes the rows of some text, but for those of the wrong width.
+func (s *cellSample) add(text []byte, whole bool, layout fileLayout) {
+	columns := min(layout.Width, len(s.columns))
+	if layout.Places != nil {
+		columns = len(layout.Places)
+	}
+	eachSampleChunk(s.scanner, text, whole, sampleRows-s.rows, func(cells *scan.Cells, rows int) {
+		s.values = resized(s.values, len(cells.Starts))
+		number.ParseCells(s.values, cells.Text, cells.Starts, cells.Ends, '.')
+		copied := ""
+		for row := range rows {
+			first, width := cells.Row(row)
+			if width < layout.Width-1 || width > layout.Width+1 {
+				continue
+			}
+			for column := range columns {
+				place := layout.place(column)
+				if place < 0 || place >= width {
+					continue
+				}
+				cell, t, c := first+place, &s.tallies[column], &s.columns[column]
+				if raw := cells.Raw(cell); math.IsNaN(s.values[cell]) {
+					t.add(raw)
+					s.written[column] = s.written[column] || len(raw) > 0
+				} else {
+					t.addPlain(raw, s.values[cell])
+					s.written[column] = true
+				}
+				if len(c.Sample) >= numericSample && t.numeric() {
+					continue
+				}
+				if copied == "" {
+					copied = string(cells.Text)
+				}
+				c.Sample = append(c.Sample, valueIn(copied, cells, cell))
+			}
+			s.rows++
+		}
+		s.bytes += len(cells.Text)
+	})
+}
+
+// valueIn returns a cell as part of a copy of its text, if it can.
+func valueIn(copied string, cells *scan.Cells, cell int) string {
+	if cells.Escaped(cell) {
+		return cells.Value(cell)
+	}
+	return copied[cells.Starts[cell]:cells.Ends[cell]]
+}
+
+// addFirst puts a row before the others.
+func (s *cellSample) addFirst(cells []string) {
+	for i, cell := range cells {
+		s.tallies[i].add(bytesOf(cell))
+		s.columns[i].Sample = slices.Insert(s.columns[i].Sample, 0, cell)
+	}
+	s.rows++
+}
+
+// filledWidth is the number of columns up to the last that has a cell which is not empty.
+func (s *cellSample) filledWidth() int {
+	n := len(s.written)
+	for n > 0 && !s.written[n-1] {
+		n--
+	}
+	return n
+}
+
+// namesRows reports whether the first column could hold row names, which are all different.
+func (s *cellSample) namesRows() bool {
+	names := slices.Sorted(slices.Values(s.columns[0].Sample))
+	return s.tallies[0].fractions == 0 && len(slices.Compact(names)) == len(s.columns[0].Sample)
+}
+
+// countsRows reports whether the first column starts as R's default row names do.
+func (s *cellSample) countsRows() bool {
+	for i, name := range s.columns[0].Sample[:min(3, len(s.columns[0].Sample))] {
+		if name != strconv.Itoa(i+1) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *cellSample) firstRow(cells []string) firstRow {
+	return firstRow{cells, s.columns[:len(cells)], s.tallies[:len(cells)]}
+}
+
+// describe gives columns their samples and types.
+func (s *cellSample) describe(columns []InputColumn, decimal string) {
+	typeColumns(columns, s.tallies[:len(columns)], decimal)
+	for i := range columns {
+		most := sampleRows
+		if columns[i].Numeric {
+			most = numericSample
+		}
+		columns[i].Sample = s.columns[i].Sample[:min(most, len(s.columns[i].Sample))]
+	}
+}
