@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/quarry/quarry/table"
+)
+
+// findColumns returns the columns that a flag's value names, or none if it is empty.
+func findColumns(in *table.Input, flag, value string) ([]int, error) {
+	if value == "" {
+		return nil, nil
+	}
+	found, err := in.Find(value)
+	if err != nil {
+		return nil, usagef("--%s: %w", flag, err)
+	}
+	return found, nil
+}
+
+// findColumn is findColumns for a flag that takes one.
+func findColumn(in *table.Input, flag, value string) ([]int, error) {
+	found, err := findColumns(in, flag, value)
+	if len(found) > 1 {
+		return nil, usagef("--%s takes one column, and %s names %d", flag, value, len(found))
+	}
+	return found, err
+}
+
+// chosenColumns returns the columns that --columns and --ignore leave, less those with another role, such as a label.
+func (r *run) chosenColumns(in *table.Input, taken ...int) ([]int, error) {
+	chosen, err := findColumns(in, "columns", r.columns)
+	if err != nil {
+		return nil, err
+	}
+	ignored, err := findColumns(in, "ignore", r.ignore)
+	if err != nil {
+		return nil, err
+	}
+	if r.columns == "" {
+		for i, column := range in.Columns() {
+			if !column.RowNames {
+				chosen = append(chosen, i)
+			}
+		}
+	}
+	dropped := make([]bool, len(in.Columns()))
+	for _, i := range append(ignored, taken...) {
+		dropped[i] = true
+	}
+	return slices.DeleteFunc(chosen, func(i int) bool { return dropped[i] }), nil
+}
+
+func columnNames(in *table.Input, columns []int) []string {
+	all, names := in.Columns(), make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = all[column].Name
+	}
+	return names
+}
+
+// matchColumns finds, in another table, the columns that a model or a first table used.
+// Letter case is ignored where no name matches exactly.
+func matchColumns(in *table.Input, names []string) ([]int, error) {
+	exact, folded := map[string]int{}, map[string]int{}
+	var present []string
+	for i, column := range in.Columns() {
+		exact[column.Name], folded[strings.ToLower(column.Name)] = i, i
+		present = append(present, column.Name)
+	}
+	columns := make([]int, len(names))
+	for i, name := range names {
+		var found bool
+		if columns[i], found = exact[name]; !found {
+			columns[i], found = folded[strings.ToLower(name)]
+		}
+		if !found {
+			return nil, fmt.Errorf("%s has no column %q, which is needed; it has %s", in.Report().Description, name, listed(present))
+		}
+	}
+	return columns, nil
+}
+
+// idFlag declares --id.
+func (r *run) idFlag() *string {
+	return r.columnFlag("id", "the `COLUMN` that names the rows, and is no feature")
+}
+
+// readNumbers returns the numeric columns for an unsupervised command, and says which it used and left out.
+func (r *run) readNumbers(ctx context.Context, in *table.Input, id string) (table.Data, error) {
+	if in.Sparse() {
+		return in.Read(ctx, table.Request{Sparse: true})
+	}
+	taken, err := findColumn(in, "id", id)
+	if err != nil {
+		return table.Data{}, err
+	}
+	chosen, err := r.chosenColumns(in, taken...)
+	if err != nil {
+		return table.Data{}, err
+	}
+	var numeric, other []int
+	all := in.Columns()
+	for _, i := range chosen {
+		// A text column that was asked for by name gives an error with its line.
+		if all[i].Numeric || r.columns != "" {
+			numeric = append(numeric, i)
+		} else {
+			other = append(other, i)
+		}
+	}
+	if len(numeric) == 0 {
+		return table.Data{}, fmt.Errorf("%s has no numeric column to use; quarry describe shows how it was read", in.Report().Description)
+	}
+	r.say("Used %s: %s.", count(len(numeric), "column"), listed(columnNames(in, numeric)))
+	if len(other) > 0 {
+		r.say("Left out, as not numeric: %s.", listed(columnNames(in, other)))
+	}
+	record(r, "columns", columnNames(in, numeric))
+	return in.Read(ctx, table.Request{Numbers: numeric})
+}

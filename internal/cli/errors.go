@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/engine"
+)
+
+// An exitError sets the exit status. Without an error of its own, nothing is printed.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
+
+func (e exitError) Unwrap() error { return e.err }
+
+// usagef returns an error in how the command was called.
+func usagef(format string, args ...any) error { return exitError{2, fmt.Errorf(format, args...)} }
+
+// withHint names the flag that would help with an error from the library, which knows no flags.
+func withHint(err error) error {
+	if _, ok := errors.AsType[*mr.MemoryError](err); ok {
+		return fmt.Errorf("%w; raise --memory or ask for less", err)
+	}
+	if errors.Is(err, engine.ErrScratch) {
+		return fmt.Errorf("%w; choose another folder with --temp-dir", err)
+	}
+	return err
+}
+
+// printable makes a message one line that cannot drive a terminal, whatever it quotes.
+func printable(message string) string {
+	var b strings.Builder
+	for len(message) > 0 {
+		r, width := utf8.DecodeRuneInString(message)
+		if character := message[:width]; unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || !utf8.ValidString(character) {
+			b.WriteString(strings.Trim(strconv.QuoteToASCII(character), `"`))
+		} else {
+			b.WriteString(character)
+		}
+		message = message[width:]
+	}
+	return b.String()
+}

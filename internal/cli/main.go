@@ -1,0 +1,51 @@
+// Package cli is the quarry command. Each subcommand is one file that registers
+// itself: flags in, one library call, a table and a summary out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/mrflag"
+)
+
+// An environment is what a command reaches outside its files.
+type environment struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// open starts the session that the engine flags describe.
+	open func(context.Context, *mrflag.Config) (*mr.Session, error)
+}
+
+// Main runs the command line and ends the process.
+func Main() {
+	mr.Init()
+	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not stop the other outputs from being written.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(execute(ctx, os.Args[1:], environment{os.Stdin, os.Stdout, os.Stderr, openSession}))
+}
+
+// execute runs one command line and returns its exit status.
+func execute(ctx context.Context, args []string, env environment) int {
+	root := newRoot(env)
+	root.SetArgs(append([]string{}, args...))
+	called, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	status := 2 // Whatever cobra refuses is wrong usage.
+	if exit, ok := errors.AsType[exitError](err); ok {
+		status, err = exit.status, exit.err
+	}
+	if err != nil {
+		fmt.Fprintf(env.stderr, "%s: %s\n", called.CommandPath(), printable(err.Error()))
+	}
+	return status
+}

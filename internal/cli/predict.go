@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/quarry/quarry/model"
+)
+
+func init() {
+	register(command{
+		name:    "predict",
+		group:   learning,
+		meaning: "Apply a saved model to new rows",
+		about: `Gives the input's rows in order, with the model's columns added: cluster, or prediction
+and a probability for each class, or components. They are empty where a needed value is missing.
+Columns are matched by name, and scaling and vocabulary come from the model.`,
+		memory: "the model.",
+		define: definePredict,
+	})
+}
+
+func definePredict(r *run) func(context.Context) error {
+	path := r.inputFlag("model", "the `FILE` that another command saved with --model")
+	return func(ctx context.Context) error {
+		if err := r.require("model"); err != nil {
+			return err
+		}
+		file, err := model.Open(*path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		predict, ok := predictors[file.Kind()]
+		if !ok {
+			return fmt.Errorf("%s: what %s saves is not a model that predict can apply", *path, file.Kind())
+		}
+		result, err := predict(ctx, r, file)
+		if err != nil {
+			return err
+		}
+		r.say("Applied the %s model in %s.", file.Kind(), *path)
+		return r.emit(ctx, result)
+	}
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/mrflag"
+)
+
+// A run is one call of a command: its flags, its session, and what it has to write at the end.
+type run struct {
+	command *command
+	env     environment
+	flags   *pflag.FlagSet
+	// arguments are the leading ones, and inputs the rest.
+	arguments, inputs []string
+	session           *mr.Session
+	// status is the exit status of a run that does not fail.
+	status int
+
+	engine   mrflag.Config
+	profiles profiles
+	reading
+	writing
+	summary
+}
+
+func newRun(c *command, env environment, flags *pflag.FlagSet) *run {
+	flags.SortFlags = false
+	return &run{command: c, env: env, flags: flags}
+}
+
+func (r *run) execute(ctx context.Context, args []string, work func(context.Context) error) error {
+	err := r.takeArguments(args)
+	if err == nil {
+		err = r.perform(ctx, work)
+	}
+	if _, hasStatus := errors.AsType[exitError](err); hasStatus {
+		return exitError{2, err}
+	}
+	if err != nil {
+		return exitError{cmp.Or(r.command.failure, 1), withHint(err)}
+	}
+	if r.status != 0 {
+		return exitError{status: r.status}
+	}
+	return nil
+}
+
+func (r *run) takeArguments(args []string) error {
+	c := r.command
+	if len(args) < c.leading || len(args) == c.leading && !c.inputsOptional && !c.noInputs {
+		return usagef("an argument is missing: quarry %s %s (an input of - is standard input)", c.name, cmp.Or(c.arguments, "INPUT..."))
+	}
+	if c.noInputs && len(args) > c.leading {
+		return usagef("unexpected argument %q: quarry %s %s", args[c.leading], c.name, c.arguments)
+	}
+	r.arguments, r.inputs = args[:c.leading], args[c.leading:]
+	return r.exclusive("header", "no-header")
+}
+
+// perform does the work between opening the outputs and committing them all.
+func (r *run) perform(ctx context.Context, work func(context.Context) error) (err error) {
+	r.started = time.Now()
+	defer r.discardOutputs()
+	if err := r.openOutputs(); err != nil {
+		return err
+	}
+	if r.session, err = r.env.open(ctx, &r.engine); err != nil {
+		return err
+	}
+	stopProfiles := r.profiles.start()
+	err = r.supervise(ctx, work)
+	if err = cmp.Or(err, stopProfiles()); err != nil {
+		return err
+	}
+	if err := r.writeSummary(); err != nil {
+		return err
+	}
+	if err := r.commitOutputs(); err != nil {
+		return err
+	}
+	r.printSummary()
+	return nil
+}
+
+// patience is how long interrupted work may take to stop. It can be stuck in reading a pipe.
+const patience = time.Second
+
+var errInterrupted = errors.New("interrupted; no output was written")
+
+// supervise runs the work and closes the session, and turns a panic or a signal into an error.
+func (r *run) supervise(ctx context.Context, work func(context.Context) error) (err error) {
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("internal error: %v", cause)
+			}
+		}()
+		debug.SetPanicOnFault(true)
+		done <- work(ctx)
+	}()
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		select {
+		case <-done:
+		case <-time.After(patience):
+			return errInterrupted
+		}
+	}
+	if ctx.Err() != nil {
+		err = errInterrupted
+	}
+	return cmp.Or(err, r.session.Close())
+}
