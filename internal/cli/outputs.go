@@ -24,6 +24,8 @@ type output struct {
 	flag, path string
 	isTable    bool
 	format     table.Format
+	// isLines is set when a command that can print plain lines is to do so.
+	isLines bool
 	// Writer is set once the outputs are open, unless the path is a folder.
 	io.Writer
 	file    *atomicfile.File
@@ -103,7 +105,8 @@ func (r *run) chooseFormat(o *output) (err error) {
 	if statErr == nil && info.IsDir() && !o.isFolder() {
 		o.path += "/"
 	}
-	if !o.isFolder() && filepath.Ext(o.path) != "" {
+	mayBeLines := o == r.result && r.printsLines != nil && r.printsLines()
+	if !o.isFolder() && filepath.Ext(o.path) != ".txt" && filepath.Ext(o.path) != "" {
 		if o.format, err = table.FormatOf(o.path); err == nil {
 			return nil
 		}
@@ -115,7 +118,9 @@ func (r *run) chooseFormat(o *output) (err error) {
 		}
 	case o.isFolder():
 		o.format = table.Parquet
-	case o.path == standardOutput || statErr == nil && !info.Mode().IsRegular():
+	case mayBeLines && (o.path == standardOutput || filepath.Ext(o.path) == ".txt"):
+		o.isLines = true
+	case o.path == standardOutput || filepath.Ext(o.path) == ".txt" || statErr == nil && !info.Mode().IsRegular():
 		o.format = table.TSV
 	default:
 		return usagef("%s %s: end the name in .csv, .tsv, .jsonl or .parquet (or / for a folder), or give --output-format", o.flag, o.path)

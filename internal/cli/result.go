@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
@@ -24,6 +25,8 @@ type writing struct {
 	outputFormat string
 	top          int
 	pipeClosed   bool
+	// printsLines, if set, says whether the result is plain lines on standard output and in a .txt file.
+	printsLines func() bool
 }
 
 func (r *run) defineOutputFlags(f *pflag.FlagSet) {
@@ -103,6 +106,14 @@ func (r *run) writeTable(ctx context.Context, o *output, result table.Result) (e
 		r.say("%s that a spreadsheet would run as a formula got a leading apostrophe.", count(written.Guarded, "cell"))
 	}
 	return nil
+}
+
+// writeLines writes a result that is plain lines.
+func (r *run) writeLines(ctx context.Context, lines mr.Dataset[byte]) error {
+	return r.unlessPipeClosed(lines.Each(ctx, func(block []byte) error {
+		_, err := r.result.Write(block)
+		return err
+	}))
 }
 
 // unlessPipeClosed drops the error of a reader that has seen enough, such as head.

@@ -1,0 +1,1 @@
+"""Times Quarry beside the fastest other tools; see bench/run."""

@@ -1,0 +1,118 @@
+"""Makes the workloads, runs Quarry and its peers in turn, checks their answers and prints the ratios."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import os
+import pkgutil
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from bench import cases
+from bench.case import Answer, Case, Json, Workload
+
+# A peer that takes longer than this is run only once.
+PATIENCE_SECONDS = 4
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    megabytes: float
+    peer: str
+    peer_seconds: float
+    agrees: bool
+
+
+def all_cases() -> list[Case]:
+    modules = (importlib.import_module(f"bench.cases.{module.name}") for module in pkgutil.iter_modules(cases.__path__))
+    return [case for module in modules for case in module.CASES]
+
+
+def files_of(workload: Workload, data: Path, seed: int, scale: float) -> list[str]:
+    folder = data / f"{workload.name}-seed{seed}-scale{scale:g}"
+    listing = folder / "files.json"
+    if not listing.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        listing.write_text(json.dumps([str(path) for path in workload.make(folder, seed, scale)]))
+        os.sync()
+    return list(json.loads(listing.read_text()))
+
+
+def run(command: list[str], case: Case) -> str:
+    done = subprocess.run(command, env=os.environ | dict(case.environment), capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{shlex.join(command)} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def measure(case: Case, quarry: str, files: list[str], out: Path, repeats: int) -> Outcome:
+    def arguments(line: str) -> list[str]:
+        return [word.format(*files, out=out) for word in shlex.split(line)]
+
+    for line in case.before:
+        run([quarry, *arguments(line)], case)
+    summary, peak = out / "summary.json", out / "peak"
+    # GNU time starts the process, because a child of ours would inherit our own peak.
+    command = ["time", "-f", "%M", "-o", str(peak), quarry, *arguments(case.ours), "--summary", str(summary)]
+    ours: list[float] = []
+    theirs: dict[str, list[Json]] = {name: [] for name in case.peers}
+    for _ in range(repeats):
+        start = time.perf_counter()
+        stdout = run(command, case)
+        ours.append(time.perf_counter() - start)
+        for name, line in case.peers.items():
+            if not theirs[name] or theirs[name][0]["total_s"] < PATIENCE_SECONDS:
+                module, *rest = arguments(line)
+                theirs[name].append(json.loads(run([sys.executable, "-m", f"bench.peers.{module}", *rest], case)))
+    answer = Answer(stdout, json.loads(summary.read_text()), out)
+    seconds, fastest = min((result["total_s"], name) for name, results in theirs.items() for result in results)
+    agrees = all(case.agree(answer, results[0]) for results in theirs.values())
+    return Outcome(min(ours), int(peak.read_text()) * 1024 / 1e6, fastest, seconds, agrees)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("names", nargs="*", default=["*"], help="cases to run, with * for anything")
+    parser.add_argument("--list", action="store_true", help="name the cases")
+    parser.add_argument("--quarry", default="quarry", help="the binary")
+    parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "quarry-bench"))
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--repeats", type=int, default=3, help="the best of this many runs counts")
+    options = parser.parse_args()
+    chosen = [case for case in all_cases() if any(fnmatch(case.name, name) for name in options.names)]
+    if not chosen:
+        parser.error("no case has such a name; --list names them")
+    if options.list:
+        print("\n".join(case.name for case in chosen))
+        return
+
+    print("| Case | Quarry (s) | Peak (MB) | Fastest peer | Peer (s) | Ratio | Target |")
+    print("|---|--:|--:|---|--:|--:|--:|")
+    disagreeing = []
+    for case in chosen:
+        files = files_of(case.workload, options.data, options.seed, options.scale)
+        with tempfile.TemporaryDirectory() as out:
+            o = measure(case, options.quarry, files, Path(out), options.repeats)
+        ratio = o.peer_seconds / o.seconds
+        verdict = f"{ratio:.1f}×" if o.agrees else "answers differ"
+        target = f"{case.target:g}×" + ("" if ratio >= case.target else ", missed")
+        cells = [case.name, f"{o.seconds:.3f}", f"{o.megabytes:.0f}", o.peer, f"{o.peer_seconds:.3f}", verdict, target]
+        print(f"| {' | '.join(cells)} |", flush=True)
+        if not o.agrees:
+            disagreeing.append(case.name)
+    if disagreeing:
+        sys.exit(f"The answers differ in: {', '.join(disagreeing)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""What a benchmark case is."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Seeded input files. `make` takes a folder, a seed and a scale, and returns their paths."""
+
+    name: str
+    make: Callable[[Path, int, float], list[Path]]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What Quarry printed, its JSON summary, and the folder that `{out}` stood for."""
+
+    stdout: str
+    summary: Json
+    out: Path
+
+    @property
+    def rows(self) -> list[dict[str, str]]:
+        return list(csv.DictReader(io.StringIO(self.stdout), delimiter="\t"))
+
+
+@dataclass(frozen=True)
+class Case:
+    """One job, done by Quarry and by its peers.
+
+    In the command lines, {0}, {1}... are the workload's files and {out} is a scratch folder.
+    """
+
+    name: str
+    workload: Workload
+    # Quarry's arguments.
+    ours: str
+    # For each peer's name, a module of bench.peers and its arguments.
+    peers: Mapping[str, str]
+    # Whether Quarry's answer agrees with a peer's.
+    agree: Callable[[Answer, Json], bool]
+    # The wanted ratio of the fastest peer's time to ours.
+    target: float
+    # Quarry's arguments for steps that come first and are not timed.
+    before: Sequence[str] = ()
+    # Variables for both sides.
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+def close(ours: float | str, theirs: float, tolerance: float) -> bool:
+    return math.isclose(float(ours), theirs, rel_tol=tolerance)

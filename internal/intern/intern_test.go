@@ -1,0 +1,37 @@
+package intern_test
+
+import (
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/quarry/quarry/internal/intern"
+)
+
+func TestIDsMatchAMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var table intern.Table
+	for range 2 {
+		keys := make([]string, 50_000)
+		for i := range keys {
+			// Zero bytes and shared starts are what an inline key could confuse.
+			keys[i] = strings.Repeat([]string{"\x00", "\xff"}[random.IntN(2)], random.IntN(20)) + strconv.Itoa(random.IntN(900))[1:]
+		}
+		ids, want := make([]uint32, len(keys)), map[string]uint32{}
+		table.Reset()
+		table.Add(ids, keys)
+		for i, key := range keys {
+			if _, seen := want[key]; !seen {
+				want[key] = uint32(len(want))
+			}
+			if ids[i] != want[key] || table.Key(ids[i]) != key {
+				t.Fatalf("%q has id %d, want %d", key, ids[i], want[key])
+			}
+		}
+		table.Find(ids, []string{"new", strings.Repeat("new", 9), keys[7]})
+		if ids[0] != intern.Absent || ids[1] != intern.Absent || ids[2] != want[keys[7]] || table.Len() != len(want) {
+			t.Errorf("found %v among %d keys", ids[:3], table.Len())
+		}
+	}
+}
