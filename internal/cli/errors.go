@@ -3,10 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/engine"
@@ -34,19 +30,4 @@ func withHint(err error) error {
 		return fmt.Errorf("%w; choose another folder with --temp-dir", err)
 	}
 	return err
-}
-
-// printable makes a message one line that cannot drive a terminal, whatever it quotes.
-func printable(message string) string {
-	var b strings.Builder
-	for len(message) > 0 {
-		r, width := utf8.DecodeRuneInString(message)
-		if character := message[:width]; unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || !utf8.ValidString(character) {
-			b.WriteString(strings.Trim(strconv.QuoteToASCII(character), `"`))
-		} else {
-			b.WriteString(character)
-		}
-		message = message[width:]
-	}
-	return b.String()
 }

@@ -159,3 +159,10 @@ func (r *run) exclusive(names ...string) error {
 }
 
 func dashed(name string) string { return "--"[:min(len(name), 2)] + name }
+
+// loopFlags declares --iterations and --tolerance, with the defaults that the values hold.
+// Measure says what the tolerance bounds.
+func (r *run) loopFlags(iterations *int, tolerance *float64, measure string) {
+	intFlag(r.flags, iterations, "iterations", 1, "make at most `N` passes")
+	floatFlag(r.flags, tolerance, "tolerance", nonNegative, "stop when "+measure+" is under `T`; 0 runs every pass unless nothing changes")
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrflag"
+	"github.com/quarry/quarry/table"
 )
 
 // An environment is what a command reaches outside its files.
@@ -45,7 +46,7 @@ func execute(ctx context.Context, args []string, env environment) int {
 		status, err = exit.status, exit.err
 	}
 	if err != nil {
-		fmt.Fprintf(env.stderr, "%s: %s\n", called.CommandPath(), printable(err.Error()))
+		fmt.Fprintf(env.stderr, "%s: %s\n", called.CommandPath(), table.Printable(err.Error()))
 	}
 	return status
 }

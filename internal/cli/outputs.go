@@ -39,11 +39,6 @@ func (o *output) isFolder() bool {
 	return o.isTable && o.wanted() && (os.IsPathSeparator(o.path[len(o.path)-1]) || strings.HasSuffix(o.path, "/"))
 }
 
-func isURI(path string) bool {
-	scheme, rest, found := strings.Cut(path, ":")
-	return found && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\`) && strings.HasPrefix(rest, "/")
-}
-
 // outputFlag declares a flag for a file that the command writes.
 func (r *run) outputFlag(name, usage string) *output { return r.outputIn(r.flags, name, usage) }
 
@@ -79,7 +74,7 @@ func (r *run) openOutputs() error {
 			o.Writer = r.env.stdout
 		case o.isFolder():
 			err = o.checkFolder()
-		case isURI(o.path):
+		case engine.IsURI(o.path):
 			err = usagef("%s %s: only a folder of parts, ending in /, can be written to a URI", o.flag, o.path)
 		default:
 			o.file, err = atomicfile.Create(o.path)
@@ -164,7 +159,7 @@ func absolute(path string) string {
 }
 
 func (o *output) checkFolder() error {
-	if isURI(o.path) {
+	if engine.IsURI(o.path) {
 		return nil // The engine checks it before its tasks write.
 	}
 	entries, err := os.ReadDir(o.path)
@@ -198,7 +193,7 @@ func (r *run) discardOutputs() {
 		if o.file != nil {
 			o.file.Discard()
 		}
-		if o.written && !isURI(o.path) {
+		if o.written && !engine.IsURI(o.path) {
 			parts, _ := os.ReadDir(o.path)
 			for _, part := range parts {
 				_ = os.Remove(filepath.Join(o.path, part.Name()))

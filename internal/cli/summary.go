@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text/words"
 )
 
@@ -49,7 +50,7 @@ func (r *run) warn(warnings ...string) {
 
 // announce prints a warning now, before the long work that it is about.
 func (r *run) announce(format string, args ...any) {
-	fmt.Fprintln(r.env.stderr, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(r.env.stderr, table.Printable(fmt.Sprintf(format, args...)))
 }
 
 // record sets a key of the JSON summary. A float that is not finite becomes null.
@@ -134,4 +135,18 @@ func sentence(phrase string) string {
 		phrase = strings.ToUpper(phrase[:1]) + phrase[1:]
 	}
 	return strings.TrimSuffix(phrase, ".") + "."
+}
+
+// sayWhyStopped records how a loop ended. Running out of passes is a warning unless the user set the limit.
+func (r *run) sayWhyStopped(iterations int, converged bool) {
+	record(r, "iterations", iterations)
+	record(r, "converged", converged)
+	switch passes := count(iterations, "pass"); {
+	case converged:
+		r.say("Converged after %s.", passes)
+	case r.given("iterations"):
+		r.say("Stopped at the limit of %s.", passes)
+	default:
+		r.warn("not converged after " + passes + "; --iterations allows more")
+	}
 }
