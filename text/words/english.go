@@ -30,11 +30,14 @@ var stopWords = sync.OnceValue(func() map[string]bool {
 	return set
 })
 
+// IsStopWord reports whether Options.StopWords leaves out a word, given in lower case.
+func IsStopWord(word string) bool { return len(word) <= len("yourselves") && stopWords()[word] }
+
 func (s *Splitter) isStopWord(word string) bool {
 	if s.KeepCase {
 		word = strings.ToLower(word)
 	}
-	return len(word) <= len("yourselves") && stopWords()[word]
+	return IsStopWord(word)
 }
 
 // rememberedStems bounds the memory of a splitter.

@@ -1,0 +1,163 @@
+package decompose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// Independent holds independent components. Each has a variance of 1 over n, and its largest weight is positive.
+type Independent struct {
+	Projection
+	// Shares holds, in falling order, how much of the standardised columns' variance each component explains.
+	Shares []float64
+	Rank   int
+	// Changes holds how far the directions turned in each pass: 1 − |cos| at the worst.
+	Changes   []float64
+	Converged bool
+	Warnings  []string
+}
+
+// ICA whitens a table and then runs symmetric FastICA with the log cosh contrast. Each pass is one sum over the cached rows.
+func ICA(ctx context.Context, data table.Data, options Options) (*Independent, error) {
+	o, d := options.completed(), data.Width
+	if d == 0 || o.K < 0 {
+		return nil, fmt.Errorf("cannot find %d components of %d columns", o.K, d)
+	}
+	if err := data.Session().Fit("the covariance matrix", 8*float64(d)*float64(d)); err != nil {
+		return nil, err
+	}
+	cached, err := data.Blocks.Cache(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer cached.Release()
+	data.Blocks = cached.Dataset
+	s, err := spreadOf(ctx, data, true)
+	if err != nil {
+		return nil, err
+	}
+	result := &Independent{Projection: Projection{Columns: data.Numbers, Mean: s.mean}, Rank: s.rank()}
+	if o.K > result.Rank {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("k is reduced to %d, the rank of the data", result.Rank))
+	}
+	k := min(cmp.Or(o.K, result.Rank), result.Rank)
+	// When no direction is dropped, scaling changes nothing but the rounding, which it lessens.
+	whitening, err := s.whitening(k, o.Scale || k == result.Rank)
+	if err != nil {
+		return nil, err
+	}
+	rotation, err := result.rotate(ctx, dense(data), whitening, float64(s.rows), o)
+	if err != nil {
+		return nil, err
+	}
+	result.arrange(product(rotation, whitening), s)
+	return result, nil
+}
+
+// whitening returns the rows that take centred data to its k leading components, each of variance 1 over n.
+func (s spread) whitening(k int, scale bool) (matrix, error) {
+	factors := s.factors(scale)
+	found, err := leading(s.scaled(factors), k)
+	if err != nil {
+		return matrix{}, err
+	}
+	if found.values[k-1] <= 1e-14*found.values[0] {
+		return matrix{}, errors.New("the columns' sizes differ too much to be whitened; scale them, with --scale")
+	}
+	for i, variance := range found.values {
+		orient(found.vectors.Row(i))
+		floats.Scale(1/math.Sqrt(variance*float64(s.rows-1)/float64(s.rows)), found.vectors.Row(i))
+	}
+	return timesColumns(found.vectors, factors), nil
+}
+
+// rotate finds the rotation of the whitened data whose axes are the least Gaussian.
+func (r *Independent) rotate(ctx context.Context, data table.Data, whitening matrix, rows float64, o Options) (matrix, error) {
+	k, d := whitening.Rows, whitening.Columns
+	start, random := newMatrix(k, k), rand.New(rand.NewPCG(o.Seed, 0))
+	for i := range start.Data {
+		start.Data[i] = random.NormFloat64()
+	}
+	rotation, err := nearestRotation(start)
+	for err == nil && !r.Converged && len(r.Changes) < o.Iterations {
+		var sums []float64
+		if sums, err = contrast.Apply(data.Blocks, Projection{Mean: r.Mean, Weights: product(rotation, whitening).Data}).One(ctx); err != nil {
+			break
+		}
+		// Newton's step for each direction w is the mean of z·g(w·z) − g′(w·z)·w, and g′ is 1 − g².
+		next := product(kernel.Dense(sums, k, d), whitening.T())
+		for i, squares := range sums[k*d+kernel.Padded(k):][:k] {
+			kernel.AddScaled(next.Row(i), squares-rows, rotation.Row(i))
+		}
+		if next, err = nearestRotation(next); err != nil {
+			break
+		}
+		var change float64
+		for i := range k {
+			change = max(change, 1-math.Abs(floats.Dot(next.Row(i), rotation.Row(i))))
+		}
+		rotation, r.Changes, r.Converged = next, append(r.Changes, change), change <= o.Tolerance
+		data.Session().ReportPass(mr.Pass{Number: len(r.Changes), Measure: "change", Objective: change})
+	}
+	return rotation, err
+}
+
+// contrast adds up, for g = tanh of the scores, gᵀ·x over centred rows; then g; then g².
+var contrast = mr.Define("ica.step", func(p Projection, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
+	k, d, onto := p.Components(), len(p.Mean), newBasis(p.weights(), p.Mean)
+	width := onto.directions.Columns
+	zeros, piece := make([]float64, width), max(16, 2048/d) // A piece stays in the first-level cache.
+	return mr.Aggregate(blocks, mr.VectorSum(k*d+2*width, func(t *mr.Task, sums []float64, blocks []table.Block) {
+		s := mr.Scratch[projecting](t)
+		for _, b := range blocks {
+			for numbers := range slices.Chunk(b.Numbers, piece*d) {
+				n := len(numbers) / d
+				g := onto.scores(&table.Block{Len: n, Numbers: numbers}, s)
+				kernel.Tanh(g.Data, g.Data)
+				kernel.AddMul(kernel.Dense(sums, k, d), g.Part(0, 0, n, k).T(), kernel.Dense(s.centred, n, d))
+				kernel.AddDeviations(sums[k*d:][:width], sums[k*d+width:], g.Data, zeros)
+			}
+		}
+	}))
+})
+
+// nearestRotation returns the orthogonal factor of a square matrix.
+func nearestRotation(m matrix) (matrix, error) {
+	k := m.Rows
+	var svd mat.SVD
+	if floats.HasNaN(m.Data) || !svd.Factorize(mat.NewDense(k, k, m.Data), mat.SVDThin) {
+		return matrix{}, errors.New("the components could not be kept apart")
+	}
+	var u, v mat.Dense
+	svd.UTo(&u)
+	svd.VTo(&v)
+	return product(kernel.Dense(u.RawMatrix().Data, k, k), kernel.Dense(v.RawMatrix().Data, k, k).T()), nil
+}
+
+// arrange fixes the order and the signs, which the method leaves open.
+func (r *Independent) arrange(unmixing matrix, s spread) {
+	// A component's covariance with the columns is how it mixes into them.
+	mixing := timesColumns(product(unmixing, s.covariance), s.factors(true))
+	varying := float64(floats.Count(func(variance float64) bool { return variance > 0 }, s.variance))
+	order, shares := make([]int, unmixing.Rows), make([]float64, unmixing.Rows)
+	for i := range order {
+		order[i], shares[i] = i, floats.Dot(mixing.Row(i), mixing.Row(i))*math.Pow(1-1/float64(s.rows), 2)/varying
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(shares[b], shares[a]) })
+	for _, i := range order {
+		orient(unmixing.Row(i))
+		r.Weights, r.Shares = append(r.Weights, unmixing.Row(i)...), append(r.Shares, shares[i])
+	}
+}

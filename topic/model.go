@@ -1,0 +1,163 @@
+package topic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/intern"
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text/words"
+)
+
+// A Model is some topics, each a distribution over words.
+type Model struct {
+	Reading
+	// Columns names the text columns that it learnt from.
+	Columns    []string `json:"columns"`
+	Alpha      float64  `json:"alpha"`
+	Vocabulary []string `json:"vocabulary"`
+	// Probabilities holds a row over the vocabulary for each topic.
+	Probabilities model.Floats `json:"probabilities"`
+}
+
+// Topics returns the number of topics.
+func (m *Model) Topics() int { return len(m.Probabilities) / len(m.Vocabulary) }
+
+// Validate implements model.Validator.
+func (m *Model) Validate() error {
+	if n := len(m.Vocabulary); n == 0 || len(m.Probabilities) == 0 || len(m.Probabilities)%n != 0 {
+		return errors.New("its topics do not fit its vocabulary")
+	}
+	return nil
+}
+
+// Likeliest returns up to n words of a topic, counted from 0, with their probabilities.
+// It leaves out those that the topic gives only by smoothing.
+func (m *Model) Likeliest(topic, n int) (likeliest []string, probabilities []float64) {
+	row := m.Probabilities[topic*len(m.Vocabulary):][:len(m.Vocabulary)]
+	floor := floats.Max(row) / 1000
+	var order []int
+	for w, p := range row {
+		if p >= floor {
+			order = append(order, w)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(row[b], row[a]) })
+	for _, w := range order[:min(n, len(order))] {
+		likeliest, probabilities = append(likeliest, m.Vocabulary[w]), append(probabilities, row[w])
+	}
+	return likeliest, probabilities
+}
+
+// Predict gives each document's mixture of topics, as component1 and so on, after its original
+// columns if it has any; for pairs, after the user. A document with no known word has an even mixture.
+func (m *Model) Predict(data table.Data) (table.Result, error) {
+	fields := slices.Clone(data.Original)
+	if m.Pairs && len(data.Text) > 0 {
+		fields = []table.Field{{Name: data.Text[0], Kind: table.Text}}
+	}
+	for j := range m.Topics() {
+		fields = append(fields, table.Field{Name: fmt.Sprint("component", j+1), Kind: table.Float})
+	}
+	return table.Result{Fields: fields, Batches: predict.Apply(data.Blocks, *m)}, m.check(data)
+}
+
+var predict = mr.Define("topics.predict", func(m Model, blocks mr.Flow[table.Block]) mr.Flow[table.Batch] {
+	infer := m.inferrer()
+	if m.Pairs {
+		return table.Tabulate(byUser(blocks), func(t *mr.Task, d document, row *table.Row) {
+			row.Text(d.user).Float(infer.mixture(mr.Scratch[inference](t), d.words)...)
+		})
+	}
+	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Batch]) error {
+		splitter, s := words.For(t, m.Words), mr.Scratch[inference](t)
+		defer splitter.Done(t)
+		for _, block := range blocks {
+			columns := make([]table.Column, infer.k)
+			for _, text := range block.Text[0] {
+				s.words = splitter.Append(s.words[:0], text)
+				for j, share := range infer.mixture(s, s.words) {
+					columns[j].Floats = append(columns[j].Floats, share)
+				}
+			}
+			out.Emit(block.Extend(columns...))
+		}
+		return nil
+	})
+})
+
+// A Score says how well a model explains some documents.
+type Score struct {
+	// Perplexity is exp(−mean log probability) of the known words, under the mixtures that Predict gives.
+	Perplexity     float64
+	Known, Unknown int64
+}
+
+// Score scores documents.
+func (m *Model) Score(ctx context.Context, data table.Data) (Score, error) {
+	if err := m.check(data); err != nil {
+		return Score{}, err
+	}
+	sums, err := score.Apply(data.Blocks, *m).One(ctx)
+	if err != nil {
+		return Score{}, err
+	}
+	return Score{math.Exp(-sums[0] / sums[1]), int64(sums[1]), int64(sums[2])}, nil
+}
+
+var score = mr.Define("topics.score", func(m Model, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
+	infer := m.inferrer()
+	return mr.Aggregate(m.documents(blocks), mr.VectorSum(3, func(t *mr.Task, sums []float64, documents []document) {
+		s := mr.Scratch[inference](t)
+		for _, d := range documents {
+			infer.mixture(s, d.words)
+			s.expect(infer.of(infer.values, 0), s.Columns, s.Values, s.shares)
+			known := floats.Sum(s.Values)
+			floats.Add(sums, []float64{s.logLikelihood(s.Values), known, float64(len(d.words)) - known})
+		}
+	}))
+})
+
+// An inferrer fits new documents' mixtures to fixed topics.
+type inferrer struct {
+	topics
+	known *intern.Table
+}
+
+type inference struct {
+	bagger
+	fitter
+	words          []string
+	shares, before []float64
+}
+
+func (m *Model) inferrer() inferrer {
+	t, n := topics{k: m.Topics(), starts: 1, alpha: m.Alpha}, len(m.Vocabulary)
+	t.values = make([]float64, n*t.width())
+	kernel.Transpose(t.of(t.values, 0).Part(0, 0, n, t.k), kernel.Dense(m.Probabilities, t.k, n))
+	return inferrer{t, newVocabularyTable(m.Vocabulary)}
+}
+
+// mixture runs EM from an even mixture until no share moves by 1e-5, or for 500 steps.
+func (in inferrer) mixture(s *inference, words []string) []float64 {
+	s.reset()
+	s.add(in.known, words)
+	in.setEven(kernel.Resize(&s.shares, in.width()))
+	for range 100 {
+		s.before = append(s.before[:0], s.shares...)
+		s.improve(in.topics, in.of(in.values, 0), s.Columns, s.Values, s.shares, 5)
+		if floats.Distance(s.before, s.shares, math.Inf(1)) < 5e-5 {
+			break
+		}
+	}
+	return s.shares[:in.k]
+}
