@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/quarry/quarry/table"
@@ -121,4 +122,17 @@ func (r *run) readNumbers(ctx context.Context, in *table.Input, id string) (tabl
 	}
 	record(r, "columns", columnNames(in, numeric))
 	return in.Read(ctx, table.Request{Numbers: numeric})
+}
+
+// numberFields returns a field for each numeric column. A sparse column is named by its index.
+func numberFields(data table.Data) []table.Field {
+	fields := make([]table.Field, data.Width)
+	for i := range fields {
+		if fields[i].Kind = table.Float; i < len(data.Numbers) {
+			fields[i].Name = data.Numbers[i]
+		} else {
+			fields[i].Name = strconv.Itoa(i)
+		}
+	}
+	return fields
 }

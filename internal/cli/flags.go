@@ -104,6 +104,7 @@ type interval struct {
 var (
 	positive    = interval{"above 0", func(x float64) bool { return x > 0 }}
 	nonNegative = interval{"of at least 0", func(x float64) bool { return x >= 0 }}
+	share       = interval{"above 0 and at most 1", func(x float64) bool { return 0 < x && x <= 1 }}
 )
 
 // floatFlag declares a finite number in an interval, whose default is what value holds.
@@ -165,4 +166,16 @@ func dashed(name string) string { return "--"[:min(len(name), 2)] + name }
 func (r *run) loopFlags(iterations *int, tolerance *float64, measure string) {
 	intFlag(r.flags, iterations, "iterations", 1, "make at most `N` passes")
 	floatFlag(r.flags, tolerance, "tolerance", nonNegative, "stop when "+measure+" is under `T`; 0 runs every pass unless nothing changes")
+}
+
+// exactlyZero passes a tolerance to the library, where 0 means the default and a negative one means 0.
+func exactlyZero(tolerance float64) float64 {
+	if tolerance == 0 {
+		return -1
+	}
+	return tolerance
+}
+
+func (r *run) scaleFlag(scale *bool) {
+	r.flags.BoolVar(scale, "scale", false, "centre each column and divide it by its deviation")
 }

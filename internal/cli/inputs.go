@@ -18,6 +18,9 @@ type reading struct {
 	columnFlags, inputFlags []*string
 	// reports tell how each input was read. The first is that of the command's arguments.
 	reports []func() table.Report
+	// table or text is the command's inputs, once open. Standard input cannot be opened twice.
+	table *table.Input
+	text  *table.TextInput
 }
 
 func (r *run) defineReadingFlags(f *pflag.FlagSet) {
@@ -75,8 +78,11 @@ func (r *run) readOptions(names ...string) table.Options {
 }
 
 // openTable opens the command's inputs as one table.
-func (r *run) openTable(ctx context.Context, names ...string) (*table.Input, error) {
-	return r.openOther(ctx, r.inputs, r.readOptions(names...))
+func (r *run) openTable(ctx context.Context, names ...string) (_ *table.Input, err error) {
+	if r.table == nil {
+		r.table, err = r.openOther(ctx, r.inputs, r.readOptions(names...))
+	}
+	return r.table, err
 }
 
 // openOther opens a further table, such as a test file. The summary tells how it was read.
@@ -89,12 +95,13 @@ func (r *run) openOther(ctx context.Context, paths []string, options table.Optio
 }
 
 // openText opens the command's inputs as plain text.
-func (r *run) openText(ctx context.Context) (*table.TextInput, error) {
-	in, err := table.OpenText(ctx, r.session, r.inputs, r.readOptions())
-	if err == nil {
-		r.reports = append(r.reports, in.Report)
+func (r *run) openText(ctx context.Context) (_ *table.TextInput, err error) {
+	if r.text == nil {
+		if r.text, err = table.OpenText(ctx, r.session, r.inputs, r.readOptions()); err == nil {
+			r.reports = append(r.reports, r.text.Report)
+		}
 	}
-	return in, err
+	return r.text, err
 }
 
 // settleReports fixes what the summary says of the inputs, before they are read again in another way.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/table"
@@ -61,4 +62,21 @@ func (k modelKind[M]) keep(ctx context.Context, r *run, flags modelFlags, m *M, 
 		return err
 	}
 	return r.writeTable(ctx, flags.assign, result)
+}
+
+// readForModel reads the rows as they stand, with the numeric columns that a model
+// learnt from. A model without names for them learnt from sparse rows.
+func readForModel(ctx context.Context, open opener, names []string) (table.Data, error) {
+	in, err := open(names...)
+	if err != nil {
+		return table.Data{}, err
+	}
+	if len(names) == 0 && !in.Sparse() {
+		return table.Data{}, fmt.Errorf("the model learnt from sparse rows, and %s has none", in.Report().Description)
+	}
+	columns, err := matchColumns(in, names)
+	if err != nil {
+		return table.Data{}, err
+	}
+	return in.Read(ctx, table.Request{Numbers: columns, Sparse: len(names) == 0, KeepMissing: true, Original: true, Unnumbered: true})
 }
