@@ -1,0 +1,145 @@
+package decompose_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/quarry/quarry/decompose"
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/local"
+	"github.com/quarry/quarry/mr/mrtest"
+	"github.com/quarry/quarry/table"
+)
+
+func TestMain(m *testing.M) { mrtest.Main(m) }
+
+func ExamplePCA() {
+	session := mr.Open(local.New(local.Options{}))
+	defer session.Close()
+
+	data, _ := table.FromRows(session, [][]float64{{1, -2}, {0, 0}, {-1, 2}})
+	found, err := decompose.PCA(context.Background(), data, decompose.Options{K: 1})
+	fmt.Printf("%.1f %.6f %v\n", found.Variances, found.Loadings, err)
+	// Output: [5.0] [[-0.447214 0.894427]] <nil>
+}
+
+func dataOf(t *testing.T, session *mr.Session, x *mat.Dense, sparse bool) table.Data {
+	t.Helper()
+	n, d := x.Dims()
+	rows := slices.Collect(slices.Chunk(x.RawMatrix().Data, d))
+	if !sparse {
+		data, err := table.FromRows(session, rows)
+		testkit.Check(t, err)
+		return data
+	}
+	block := table.Block{Len: n, First: 1}
+	for _, row := range rows {
+		for j, value := range row {
+			if value != 0 {
+				block.Sparse.Columns, block.Sparse.Values = append(block.Sparse.Columns, uint32(j)), append(block.Sparse.Values, value)
+			}
+		}
+		block.Sparse.Ends = append(block.Sparse.Ends, uint32(len(block.Sparse.Values)))
+	}
+	return table.Data{Blocks: mr.FromSlice(session, []table.Block{block}).Dataset, Sparse: true, Width: d}
+}
+
+func scores(t *testing.T, p *decompose.Projection, data table.Data) [][]float64 {
+	t.Helper()
+	result, err := p.Predict(data)
+	testkit.Check(t, err)
+	batches, err := result.Batches.Collect(t.Context())
+	testkit.Check(t, err)
+	columns := make([][]float64, p.Components())
+	for _, batch := range batches {
+		for j := range columns {
+			columns[j] = append(columns[j], batch.Columns[j].Floats...)
+		}
+	}
+	return columns
+}
+
+func TestPCAMatchesASingularValueDecomposition(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, c := range []struct {
+		rows, columns, k int
+		sparse, scale    bool
+	}{{50, 7, 7, false, true}, {50, 7, 3, true, false}, {150, 200, 2, false, false}, {60, 1100, 4, false, true}, {90, 400, 5, true, true}} {
+		x := mat.NewDense(c.rows, c.columns, nil)
+		x.Apply(func(i, j int, _ float64) float64 {
+			return float64(random.IntN(3)/2) * (random.NormFloat64() + float64(i%4*(j%3)))
+		}, x)
+		data := dataOf(t, testkit.Session(t), x, c.sparse)
+		got, err := decompose.PCA(t.Context(), data, decompose.Options{K: c.k, Scale: c.scale, Tolerance: 1e-10})
+		testkit.Check(t, err)
+
+		for j := range c.columns {
+			column := mat.Col(nil, j, x)
+			mean, deviation := stat.PopMeanStdDev(column, nil)
+			if floats.AddConst(-mean, column); c.scale && deviation > 0 {
+				floats.Scale(1/deviation, column)
+			}
+			x.SetCol(j, column)
+		}
+		var want stat.PC
+		var vectors mat.Dense
+		want.PrincipalComponents(x, nil)
+		want.VectorsTo(&vectors)
+		variances := want.VarsTo(nil)
+		for i, projected := range scores(t, &got.Projection, data) {
+			var wanted mat.VecDense
+			wanted.MulVec(x, mat.NewVecDense(c.columns, got.Loadings[i]))
+			cosine := floats.Dot(got.Loadings[i], mat.Col(nil, i, &vectors))
+			if !floats.EqualApprox([]float64{got.Variances[i], got.Ratios[i], math.Abs(cosine)}, []float64{variances[i], variances[i] / floats.Sum(variances), 1}, 1e-9) ||
+				!floats.EqualApprox(projected, wanted.RawVector().Data, 1e-9) || floats.Max(got.Loadings[i]) < -floats.Min(got.Loadings[i]) {
+				t.Errorf("%+v: component %d has variance %v, want %v, and cosine %v", c, i, got.Variances[i], variances[i], cosine)
+			}
+		}
+	}
+}
+
+func TestPCASurvivesALargeOffset(t *testing.T) {
+	x := mat.NewDense(30, 2, nil)
+	x.Apply(func(i, j int, _ float64) float64 { return 1e9 + float64((i%3-1)*(j+1)) }, x)
+	got, err := decompose.PCA(t.Context(), dataOf(t, testkit.Session(t), x, false), decompose.Options{})
+	if testkit.Check(t, err); math.Abs(got.Variances[0]-100.0/29) > 1e-12 || got.Variances[1] != 0 || got.Rank != 1 {
+		t.Errorf("got variances %v and rank %d", got.Variances, got.Rank)
+	}
+}
+
+func TestICARecoversMixedSources(t *testing.T) {
+	const n = 60_000
+	random := rand.New(rand.NewPCG(3, 4))
+	sources := mat.NewDense(n, 3, nil)
+	for i := range n {
+		sources.SetRow(i, []float64{math.Sin(float64(i)), random.ExpFloat64(), float64(random.IntN(2))})
+	}
+	// The columns have an offset and very different units, and the last two add nothing.
+	var x mat.Dense
+	x.Mul(sources, mat.NewDense(3, 5, []float64{1, 2e6, 1e-3, 2, 0, 2, -1e6, 3e-3, 4, 0, 1, 1e6, -2e-3, 2, 0}))
+	x.Apply(func(_, _ int, v float64) float64 { return v + 1000 }, &x)
+	got := mrtest.Same(t, func(session *mr.Session) (*decompose.Independent, error) {
+		return decompose.ICA(t.Context(), dataOf(t, session, &x, false), decompose.Options{K: 5})
+	})
+	if !got.Converged || got.Components() != 3 || !strings.Contains(fmt.Sprint(got.Warnings), "reduced to 3") || math.Abs(floats.Sum(got.Shares)-1) > 1e-6 {
+		t.Fatalf("got %+v", got)
+	}
+	found := scores(t, &got.Projection, dataOf(t, testkit.Session(t), &x, false))
+	for j := range 3 {
+		if !slices.ContainsFunc(found, func(component []float64) bool {
+			return math.Abs(stat.Correlation(component, mat.Col(nil, j, sources), nil)) > 0.999 && math.Abs(stat.PopVariance(component, nil)-1) < 1e-6
+		}) {
+			t.Errorf("source %d was not recovered", j)
+		}
+	}
+}

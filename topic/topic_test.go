@@ -1,0 +1,136 @@
+package topic_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/local"
+	"github.com/quarry/quarry/mr/mrtest"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/topic"
+)
+
+func TestMain(m *testing.M) { mrtest.Main(m) }
+
+func ExampleFit() {
+	session := mr.Open(local.New(local.Options{}))
+	defer session.Close()
+
+	documents, _ := table.FromSlices(session, table.Slices{Text: [][]string{
+		{"granite slate granite"}, {"slate granite marble"}, {"granite slate"}, {"invoice order invoice"}, {"order invoice"},
+	}})
+	found, _ := topic.Fit(context.Background(), documents, topic.Options{K: 2})
+	for i := range found.Topics() {
+		words, _ := found.Likeliest(i, 2)
+		fmt.Println(words)
+	}
+	// Output:
+	// [granite slate]
+	// [invoice order]
+}
+
+// planted returns documents that each mix two of k topics. Topic j has the words tjw0, tjw1 and so on.
+func planted(k, documents int) (rows [][]string) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range documents {
+		text, mixed := "the filler", [3]int{random.IntN(k), random.IntN(k)}
+		mixed[2] = mixed[0]
+		for range 30 {
+			text += fmt.Sprintf(" t%dw%d", mixed[random.IntN(3)], random.IntN(12))
+		}
+		rows = append(rows, []string{text})
+	}
+	return rows
+}
+
+func fit(t *testing.T, session *mr.Session, rows [][]string, options topic.Options) (*topic.Result, table.Data) {
+	t.Helper()
+	data, err := table.FromSlices(session, table.Slices{Text: rows})
+	testkit.Check(t, err)
+	found, err := topic.Fit(t.Context(), data, options)
+	testkit.Check(t, err)
+	return found, data
+}
+
+func checkPlanted(t *testing.T, found *topic.Result, k int) {
+	t.Helper()
+	owners := map[string]bool{}
+	for j := range k {
+		words, _ := found.Likeliest(j, 12)
+		owner, _, _ := strings.Cut(words[0], "w")
+		if owners[owner] = true; slices.ContainsFunc(words, func(word string) bool { return !strings.HasPrefix(word, owner+"w") }) {
+			t.Errorf("a topic is mixed: %v", words)
+		}
+	}
+	if len(owners) != k {
+		t.Errorf("found only %v", owners)
+	}
+}
+
+func TestPlantedTopicsAreFoundAndTheObjectiveNeverFalls(t *testing.T) {
+	for _, k := range []int{2, 9} {
+		for _, method := range []topic.Method{topic.LDA, topic.PLSI} {
+			found, _ := fit(t, testkit.Session(t), planted(k, 300), topic.Options{K: k, Method: method, Iterations: 60, Tolerance: -1})
+			if checkPlanted(t, found, k); found.Common != 2 {
+				t.Errorf("%d common words were left out, want the 2 that are in every document", found.Common)
+			}
+			for i := 1; i < len(found.Objectives); i++ {
+				if found.Objectives[i] < found.Objectives[i-1]-1e-12 {
+					t.Errorf("%s: the objective fell in pass %d: %v", method, i+1, found.Objectives)
+				}
+			}
+		}
+	}
+}
+
+func TestPairsGiveTheSameOnEveryEngine(t *testing.T) {
+	var pairs [][]string
+	for user, row := range planted(4, 200) {
+		for _, item := range strings.Fields(row[0])[2:] {
+			pairs = append(pairs, []string{fmt.Sprint(user), item})
+		}
+	}
+	checkPlanted(t, mrtest.Same(t, func(session *mr.Session) (*topic.Result, error) {
+		found, _ := fit(t, session, pairs, topic.Options{K: 4, Reading: topic.Reading{Pairs: true}, Restarts: 2})
+		return found, nil
+	}), 4)
+}
+
+func TestPerplexityFollowsFromThePredictedMixtures(t *testing.T) {
+	rows := planted(3, 100)
+	found, data := fit(t, testkit.Session(t), rows, topic.Options{K: 3, Tolerance: 1e-8})
+	result, err := found.Predict(data)
+	testkit.Check(t, err)
+	batch, err := result.Batches.One(t.Context())
+	testkit.Check(t, err)
+	var logs, n float64
+	for d, row := range rows {
+		for _, word := range strings.Fields(row[0])[2:] {
+			var chance float64
+			for j, column := range batch.Columns {
+				chance += column.Floats[d] * found.Probabilities[j*len(found.Vocabulary)+slices.Index(found.Vocabulary, word)]
+			}
+			logs, n = logs+math.Log(chance), n+1
+		}
+	}
+	score, err := found.Score(t.Context(), data)
+	if want := math.Exp(-logs / n); err != nil || math.Abs(score.Perplexity-want) > 1e-9 || math.Abs(found.Perplexity-want) > 1e-3 || score.Unknown != 200 {
+		t.Errorf("fitted %v and scored %+v (%v), want %v", found.Perplexity, score, err, want)
+	}
+}
+
+func TestPerplexityDoesNotFollowSize(t *testing.T) {
+	for _, copies := range []int{1, 100} {
+		found, _ := fit(t, testkit.Session(t), slices.Repeat([][]string{{"a a b"}}, copies), topic.Options{K: 1})
+		if want := 3 / math.Cbrt(4); math.Abs(found.Perplexity-want) > 1e-5 {
+			t.Errorf("%d copies have perplexity %v, want %v", copies, found.Perplexity, want)
+		}
+	}
+}
