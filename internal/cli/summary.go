@@ -29,6 +29,8 @@ type summary struct {
 	facts       []fact
 	guarded     int64
 	factErr     error
+	// closing adds what is known only once the result has been written.
+	closing []func()
 }
 
 type fact struct {
@@ -67,6 +69,9 @@ func record[T any](r *run, key string, value T) {
 
 // writeSummary completes the summary with what is common to all commands. A command's own keys win.
 func (r *run) writeSummary() error {
+	for _, add := range r.closing {
+		add()
+	}
 	own := r.facts
 	r.facts = nil
 	record(r, "command", r.command.name)
