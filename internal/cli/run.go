@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrflag"
+	"github.com/quarry/quarry/table"
 )
 
 // A run is one call of a command: its flags, its session, and what it has to write at the end.
@@ -42,7 +43,8 @@ func (r *run) execute(ctx context.Context, args []string, work func(context.Cont
 	if err == nil {
 		err = r.perform(ctx, work)
 	}
-	if _, hasStatus := errors.AsType[exitError](err); hasStatus {
+	_, badOption := errors.AsType[*table.OptionError](err)
+	if _, badUsage := errors.AsType[exitError](err); badUsage || badOption {
 		return exitError{2, err}
 	}
 	if err != nil {

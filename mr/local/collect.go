@@ -43,6 +43,9 @@ func (e *Engine) Collect(ctx context.Context, stage *engine.Stage, each func([]b
 		}
 	}
 	running.Wait()
+	if ctx.Err() != nil {
+		return counters, context.Cause(ctx) // The receiver can fail after the last task has ended.
+	}
 	return counters, runErr
 }
 
