@@ -2,6 +2,8 @@ package kernel
 
 import "golang.org/x/sys/cpu"
 
+var hasVNNI = cpu.X86.HasAVX512VNNI
+
 func vectorLevels() []InstructionSet {
 	switch x := &cpu.X86; {
 	case !x.HasAVX2 || !x.HasFMA || !x.HasBMI1 || !x.HasBMI2:

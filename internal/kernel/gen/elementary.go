@@ -74,6 +74,6 @@ func (t target) log(x register) register {
 
 	t.replace(y, t.compare(x, equal, t.zero()), t.constant(math.Inf(-1)))
 	t.replace(y, t.compare(x, less, t.zero()), t.constant(math.NaN()))
-	t.replace(y, t.compare(x, notLess, t.constant(math.Inf(1))), x)
+	t.replace(y, t.compare(x, notLess, t.infinity()), x)
 	return y
 }

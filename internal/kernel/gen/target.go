@@ -23,10 +23,12 @@ type target struct {
 	*file
 	bytes int // of a vector
 	size  int // of an element
+	// needs, if set, names a boolean of package kernel without which the version is not used.
+	needs string
 }
 
 // widths returns the targets for elements of one size in bytes.
-func (f *file) widths(size int) []target { return []target{{f, 32, size}, {f, 64, size}} }
+func (f *file) widths(size int) []target { return []target{{f, 32, size, ""}, {f, 64, size, ""}} }
 
 // targets returns every width with float64 and with float32.
 func (f *file) targets() []target { return append(f.widths(8), f.widths(4)...) }
@@ -52,7 +54,11 @@ func (t target) untypedFunction(name, signature string) {
 	t.Attributes(attr.NOSPLIT)
 	t.Pragma("noescape")
 	t.SignatureExpr(signature)
-	fmt.Fprintf(&t.enrolled, "%s.add(%s, %s%[2]s)\n", name, level, name)
+	enrol := fmt.Sprintf("%s.add(%s, %[1]s%[2]s)", name, level)
+	if t.needs != "" {
+		enrol = fmt.Sprintf("if %s {\n%s\n}", t.needs, enrol)
+	}
+	fmt.Fprintln(&t.enrolled, enrol)
 }
 
 func (t target) finish() {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -58,6 +60,9 @@ func (t target) or(a, b op) reg.VecVirtual      { return t.apply(t.VORPS, b, a) 
 // add is sum += a, and addProduct is sum += a·b.
 func (t target) add(sum, a op)           { typed(t, t.VADDPD, t.VADDPS)(a, sum, sum) }
 func (t target) addProduct(sum, a, b op) { typed(t, t.VFMADD231PD, t.VFMADD231PS)(b, a, sum) }
+
+// lower is least = min(least, a).
+func (t target) lower(least, a op) { typed(t, t.VMINPD, t.VMINPS)(least, a, least) }
 
 // polynomial returns c[0] + c[1]·x + c[2]·x² and so on.
 func (t target) polynomial(x op, c []float64) register {
@@ -185,3 +190,15 @@ func (t target) total(v reg.VecVirtual) register {
 }
 
 func (t target) storeScalar(to mem, v register) { typed(t, t.VMOVSD, t.VMOVSS)(v, to) }
+
+func (t target) infinity() register { return t.constant(math.Inf(1)) }
+
+// halve converts a vector of float64 to one of half the size, by the instruction for its width.
+func (t target) halve(v reg.VecVirtual, forAVX512, forAVX2 func(...op)) register {
+	if t.avx512() {
+		forAVX512(v, v.AsY())
+		return v.AsY()
+	}
+	forAVX2(v, v.AsX())
+	return v.AsX()
+}

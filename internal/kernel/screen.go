@@ -1,0 +1,162 @@
+package kernel
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// A screen finds most rows' nearest centre with 16-bit products, four times as many to an
+// instruction as in float64, and proves each answer or says that it is unsure.
+//
+// Measure a row u and a centre v from a common origin, in units that put every centre within 1.
+// The row is stretched by r to a length of at most P and rounded to whole numbers q. The centre
+// is divided by its step s and rounded to w. The nearest centre has the least
+//
+//	T = r·(|u−v|² − |u|²)/2 = r·h − s·(r·u)·(v/s), where h = |v|²/2.
+//
+// The product q·w is exact in 32 bits, and by Cauchy and Schwarz
+//
+//	|(r·u)·(v/s) − q·w| ≤ |r·u − q|·|w| + |r·u|·|v/s − w|,
+//
+// in which |r·u − q| ≤ √d/2 + 1/64, counting the roundings to float32, and the rest is known.
+// Let E be this bound plus 1024. The kernel computes L = r·h′ − s·(q·w + E) in float32, with
+// h′ = h·(1 − 2⁻²²). Its three roundings of a number under s·2³¹ come to at most 384·s, and
+// those of r·h′ to less than h′ gave away, so
+//
+//	L ≤ T ≤ L + 2·E·s + 2⁻²¹·r·h ≤ L + (2·E + 2048)·s + 2⁻²⁰·|L|.
+//
+// A row is settled when that ceiling for the least L is under the second least. The kernel
+// doubles the last term, for its own rounding, and adds 2⁻¹⁸·|u|, which is more than
+// float64's rounding of two distances is worth in T: so float64 would choose the same centre.
+// A row that overflows float32 has an infinite ceiling. The floors of 2⁻⁴⁰ on a row's length
+// and 2⁻⁶⁰ on s keep what underflows far below the 1024·s to spare.
+type screen struct {
+	origin []float64
+	factor float64 // a power of two
+	pairs  int     // of coordinates
+	// groups holds, for each group of centres: E; w, pair by pair; then −s, h′ and the centre's number.
+	groups []int32
+	// margins holds (2·E + 2048)·s for each centre.
+	margins []float32
+}
+
+const (
+	screenPoints = 64
+	screenGroup  = 4
+	// pointLength is P. The kernel aims at 32000, and its float32 length is within 0.2% for screenColumns.
+	pointLength = 32100
+	// centreLength is the most that |v/s| may be for q·w + E to fit 32 bits.
+	centreLength  = 65000
+	screenColumns = 1 << 16
+)
+
+// The screen has no portable version: without vectors, measuring in float64 is as fast.
+var (
+	narrow     = portable[func(dst []float32, rows, origin []float64, factor float64, count, dstRow int)](nil)
+	quantise   = portable[func(whole []int32, scales, tile []float32, pairs int)](nil)
+	screenTile = portable[func(labels, whole, centres []int32, scales, margins []float32, groups, pairs int, ahead []float64, aheadStep int) uint64](nil)
+)
+
+// screenPays compares the cost of a row in float64 with that of rounding it and screening it.
+func screenPays(k, d int) bool { return k*(3*d-4) > 24*d+150 }
+
+func newScreen(centres []float64, d int) *screen {
+	k := len(centres) / d
+	if screenTile.get() == nil || d > screenColumns || !screenPays(k, d) {
+		return nil
+	}
+	s := &screen{origin: middle(centres, d), pairs: (d + 1) / 2, margins: make([]float32, roundUp(k, screenGroup))}
+	reach := 0.0
+	for centre := range slices.Chunk(centres, d) {
+		squares := 0.0
+		for j, x := range centre {
+			squares += (x - s.origin[j]) * (x - s.origin[j])
+		}
+		reach = max(reach, squares)
+	}
+	if !(reach > 0x1p-600 && reach < 0x1p600) {
+		return nil // float64 itself may overflow or underflow.
+	}
+	_, exponent := math.Frexp(math.Sqrt(reach))
+	s.factor = math.Ldexp(1, -exponent)
+	s.groups = make([]int32, len(s.margins)*(s.pairs+4))
+	v := make([]float64, d)
+	for c := range s.margins {
+		for j := range v {
+			v[j] = (centres[min(c, k-1)*d+j] - s.origin[j]) * s.factor
+		}
+		s.setCentre(c, v, c >= k)
+	}
+	return s
+}
+
+// middle returns the median of a few of the centres, which a far one cannot drag away from the rows.
+func middle(centres []float64, d int) []float64 {
+	k := len(centres) / d
+	origin, column := make([]float64, d), make([]float64, min(k, 15))
+	for j := range origin {
+		for i := range column {
+			column[i] = centres[i*k/len(column)*d+j]
+		}
+		slices.Sort(column)
+		origin[j] = column[len(column)/2]
+	}
+	return origin
+}
+
+func (s *screen) setCentre(c int, v []float64, padding bool) {
+	fields := s.groups[c/screenGroup*screenGroup*(s.pairs+4)+c%screenGroup:]
+	var squares, largest, wholeSquares, errorSquares float64
+	for _, x := range v {
+		if squares += x * x; math.Abs(x) > largest {
+			largest = math.Abs(x)
+		}
+	}
+	step := float32(max(math.Sqrt(squares)/centreLength, largest/(math.MaxInt16-1), 0x1p-60))
+	inverse := 1 / float64(step)
+	for j, x := range v {
+		w := math.RoundToEven(x * inverse)
+		wholeSquares += w * w
+		errorSquares += (x*inverse - w) * (x*inverse - w)
+		fields[(1+j/2)*screenGroup] |= int32(uint16(int16(w))) << (j % 2 * 16)
+	}
+	rowError := math.Sqrt(float64(len(v)))/2 + 1.0/64
+	bound := math.Ceil(rowError*math.Sqrt(wholeSquares)+pointLength*math.Sqrt(errorSquares)) + 1024
+	half := float32(squares / 2 * (1 - 0x1p-22))
+	if padding {
+		half = float32(math.Inf(1))
+	}
+	fields[0] = int32(bound)
+	for i, value := range [...]uint32{math.Float32bits(-step), math.Float32bits(half), uint32(c)} {
+		fields[(1+s.pairs+i)*screenGroup] = int32(value)
+	}
+	s.margins[c] = float32((2*bound + 2048) * float64(step) * (1 + 0x1p-20))
+}
+
+type screenRoom struct {
+	narrowed, tile, scales []float32
+	whole                  []int32
+}
+
+// label labels the rows, and appends to unsure those whose label is not proved.
+func (s *screen) label(labels []int32, rows []float64, unsure []int, room *screenRoom) []int {
+	d, groups := len(s.origin), len(s.margins)/screenGroup
+	n, padded := len(rows)/d, roundUp(d, tileLanes)
+	narrowed, tile := Resize(&room.narrowed, screenPoints*padded), Resize(&room.tile, screenPoints*padded)
+	whole, scales := Resize(&room.whole, screenPoints*s.pairs), Resize(&room.scales, 2*screenPoints)
+	// The kernel asks memory for the next tile's rows while it works, a little at each step.
+	aheadStep := min(cacheLine, 4+16*screenPoints/groups)
+	for first := 0; first < n; first += screenPoints {
+		count := min(screenPoints, n-first)
+		narrow.get()(narrowed, rows[first*d:], s.origin, s.factor, count, padded)
+		transpose32.get()(tile, narrowed, screenPoints, roundUp(d, 4), screenPoints, padded)
+		quantise.get()(whole, scales, tile, s.pairs)
+		ahead := rows[min((first+count)*d, len(rows)-1):]
+		open := screenTile.get()(labels[first:][:screenPoints], whole, s.groups, scales, s.margins, groups, s.pairs, ahead, aheadStep)
+		for open &= 1<<count - 1; open != 0; open &= open - 1 {
+			unsure = append(unsure, first+bits.TrailingZeros64(open))
+		}
+	}
+	return unsure
+}
