@@ -1,0 +1,169 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// ComponentsOptions configure [Components].
+type ComponentsOptions struct {
+	// Nodes lists further nodes, which need have no edge, in its first text column.
+	Nodes *table.Data
+}
+
+// A Partition is the result of [Components]. The engine holds its members until it is released.
+type Partition struct {
+	Nodes, Components int
+	// Largest is the number of nodes in the largest component.
+	Largest int
+	// Sizes holds the number of components of each size.
+	Sizes map[int]int
+
+	graph *numbered
+	roots mr.Shared[uint32]
+}
+
+// A Member is a node with the first id of its component.
+type Member struct{ Node, Component string }
+
+// forestBytes is what a node takes in the driver's forest, in one on its way there, and in the broadcast.
+const forestBytes = 4 * 4
+
+// Components finds the sets of nodes that edges join, whatever their direction.
+//
+// It takes one pass, however long the paths are: each task reduces its edges to a
+// spanning forest, and forests merge.
+func Components(ctx context.Context, edges table.Data, options ComponentsOptions) (_ *Partition, err error) {
+	g, err := number(ctx, edges, options.Nodes)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			g.release()
+		}
+	}()
+	if err := g.fit("components", forestBytes); err != nil {
+		return nil, err
+	}
+	parents, err := forestJob.Apply(g.edges, g.nodes).One(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g.ids.ReleaseBlocks()
+	sizes := make([]uint32, g.nodes)
+	for node, parent := range parents {
+		parents[node] = parents[parent] // An earlier node already points at its root.
+		sizes[parents[node]]++
+	}
+	p := &Partition{Nodes: g.nodes, Sizes: map[int]int{}, graph: g}
+	for _, size := range sizes {
+		if size > 0 {
+			p.Components++
+			p.Sizes[int(size)]++
+			p.Largest = max(p.Largest, int(size))
+		}
+	}
+	p.roots, err = mr.BroadcastSlice(ctx, g.session, []uint32(parents))
+	return p, err
+}
+
+// A forest holds each node's parent, which is never a later node. So a root is the first
+// of its component, in whatever order the edges came.
+type forest []uint32
+
+// join is Rem's algorithm: it climbs from both nodes, and hangs each step on the lower parent.
+func (f forest) join(a, b uint32) {
+	for f[a] != f[b] {
+		if f[a] < f[b] {
+			a, b = b, a
+		}
+		parent := f[a]
+		if f[a] = f[b]; parent == a {
+			return
+		}
+		a = parent
+	}
+}
+
+var forestJob = mr.Define("components.join", func(nodes int, edges mr.Flow[dictionary.Block]) mr.Flow[forest] {
+	return mr.Aggregate(edges, mr.Aggregator[dictionary.Block, forest]{
+		Exact: true,
+		Zero: func() forest {
+			f := make(forest, nodes)
+			for node := range f {
+				f[node] = uint32(node)
+			}
+			return f
+		},
+		Add: func(_ *mr.Task, sum *forest, blocks []dictionary.Block) {
+			for _, block := range blocks {
+				sum.joinAll(block.IDs[0], block.IDs[1])
+			}
+		},
+		Merge: func(sum, later *forest) {
+			for node, parent := range *later {
+				sum.join(uint32(node), parent)
+			}
+		},
+	})
+})
+
+// joinAll first sifts out, without a branch, the many edges whose ends have one parent already.
+// The cache misses of a batch then overlap.
+func (f forest) joinAll(sources, targets []uint32) {
+	var open [256]uint8
+	for len(sources) > 0 {
+		batch, n := min(len(sources), len(open)), 0
+		for i, source := range sources[:batch] {
+			open[uint8(n)] = uint8(i)
+			if f[source] != f[targets[i]] {
+				n++
+			}
+		}
+		for _, i := range open[:n] {
+			f.join(sources[i], targets[i])
+		}
+		sources, targets = sources[batch:], targets[batch:]
+	}
+}
+
+// Members returns the first n nodes in order of id, or all if n is negative.
+func (p *Partition) Members(ctx context.Context, n int) (mr.Dataset[Member], error) {
+	if n < 0 || n > p.Nodes {
+		n = p.Nodes
+	}
+	var nodes []uint32
+	if n <= partitionNodes {
+		nodes = make([]uint32, n) // Their components are named after nodes among them.
+		for i := range nodes {
+			nodes[i] = uint32(i)
+		}
+	}
+	names, err := p.graph.shareNames(ctx, nodes)
+	return membersJob.Apply(p.graph.session, membership{p.roots, names, n}), err
+}
+
+// Release frees the members.
+func (p *Partition) Release() {
+	p.roots.Release(p.graph.session)
+	p.graph.release()
+}
+
+type membership struct {
+	roots mr.Shared[uint32]
+	names dictionary.Names
+	nodes int
+}
+
+var membersJob = mr.DefineSource("components.members", func(p membership) mr.Flow[Member] {
+	return overNodes(p.nodes, func(t *mr.Task, start, end int, out *mr.Out[Member]) {
+		lookup := p.names.Get(t)
+		for i, root := range p.roots.Get(t)[start:end] {
+			out.Emit(Member{lookup.Name(uint32(start + i)), lookup.Name(root)})
+		}
+	})
+})

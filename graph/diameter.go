@@ -1,0 +1,120 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/quarry/quarry/internal/adjacency"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// The bounds of DiameterOptions.SketchBits.
+const (
+	MinSketchBits = 64
+	MaxSketchBits = 1 << 20
+)
+
+// By default the sketches share allSketchBits, and each has at least leastDefaultBits.
+const (
+	allSketchBits    = 225_000_000
+	leastDefaultBits = 1024
+)
+
+// DiameterOptions configure [Diameter]. The zero value is the default.
+type DiameterOptions struct {
+	// Undirected takes each edge both ways.
+	Undirected bool
+	// Iterations is the most passes, and so the most hops.
+	Iterations int
+	// SketchBits is the size of a node's sketch; with as many bits as nodes, the counts are exact.
+	// The default is exact up to 15,000 nodes, and falls to 1,024 bits for large graphs.
+	SketchBits int
+	Seed       uint64
+}
+
+// A HopPlot is the result of [Diameter].
+type HopPlot struct {
+	Size
+	// Pairs[h] is the number of ordered pairs of nodes with a path of at most h hops, a node
+	// and itself included. Its last index is the diameter if the counts are exact and
+	// complete, and otherwise a lower bound on it.
+	Pairs []int64
+	// RelativeError is the standard error of the counts, as a share of them. It is 0 if they are exact.
+	RelativeError float64
+	SketchBits    int
+	Iterations    int
+	// Converged says that more hops would add nothing.
+	Converged bool
+}
+
+// Diameter counts the pairs of nodes within each number of hops, as HADI does. Each node
+// keeps a sketch of the nodes that reach it, and a pass unites it with its neighbours'.
+func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*HopPlot, error) {
+	if b := options.SketchBits; b != 0 && (b < MinSketchBits || b > MaxSketchBits) || options.Iterations < 0 {
+		return nil, fmt.Errorf("a sketch has from %d to %d bits, and the iterations cannot be negative", MinSketchBits, MaxSketchBits)
+	}
+	g, err := number(ctx, edges, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer g.release()
+	width := min(g.nodes, cmp.Or(options.SketchBits, max(leastDefaultBits, allSketchBits/g.nodes)))
+	sketchBytes := (width + 63) / 64 * 8
+	if err := g.fit("sketches", 2*sketchBytes); err != nil {
+		return nil, err
+	}
+	links, size, err := g.matrix(ctx, adjacency.Shape{Symmetric: options.Undirected, SumBytes: sketchBytes})
+	if err != nil {
+		return nil, err
+	}
+	defer links.Release()
+
+	s := newSketcher(g.nodes, width)
+	sketches := s.singletons(options.Seed)
+	plot := &HopPlot{Size: size, Pairs: []int64{int64(g.nodes)}, RelativeError: s.relativeError, SketchBits: width}
+	for !plot.Converged && plot.Iterations < cmp.Or(options.Iterations, DefaultIterations) {
+		var pairs int64
+		plot.Converged = true
+		err := adjacency.Apply(ctx, links, hopJob, sketches, func(received adjacency.Run[uint64]) {
+			reached, grew := s.absorb(sketches[received.First*s.words:], received.Values)
+			pairs, plot.Converged = pairs+reached, plot.Converged && !grew
+		})
+		if err != nil {
+			return nil, err
+		}
+		if plot.Iterations++; !plot.Converged {
+			plot.Pairs = append(plot.Pairs, pairs)
+		}
+		g.session.ReportPass(mr.Pass{Number: plot.Iterations, Measure: "pairs", Objective: float64(pairs)})
+	}
+	return plot, nil
+}
+
+// hopJob gives each node the union of the sketches of the nodes that link to it.
+var hopJob = mr.Define("diameter.step", func(step adjacency.Step[uint64], tiles mr.Flow[adjacency.Tile]) mr.Flow[adjacency.Run[uint64]] {
+	words := step.Width
+	return adjacency.Multiply(step.Layout, tiles, adjacency.Product[uint64]{
+		Width: words,
+		Merge: unite,
+		Add: func(t *mr.Task, received []uint64, tile *adjacency.Tile) {
+			sketches := step.Vector.Get(t)[tile.FirstSource*words:]
+			for _, cell := range tile.Cells {
+				unite(received[cell.Target()*words:][:words], sketches[cell.Source()*words:])
+			}
+		},
+	})
+})
+
+// EffectiveDiameter returns the number of hops within which 90% of the connected pairs
+// lie, interpolated between whole hops.
+func (p *HopPlot) EffectiveDiameter() float64 {
+	wanted := 0.9 * float64(p.Pairs[len(p.Pairs)-1])
+	hops := slices.IndexFunc(p.Pairs, func(pairs int64) bool { return float64(pairs) >= wanted })
+	if hops == 0 {
+		return 0
+	}
+	return float64(hops-1) + (wanted-float64(p.Pairs[hops-1]))/float64(p.Pairs[hops]-p.Pairs[hops-1])
+}

@@ -1,0 +1,114 @@
+// Package adjacency keeps a sparse matrix of links partitioned and cached, and multiplies
+// vectors by it. Repeating that product is most of PageRank, hop counting and co-clustering.
+//
+// The targets are cut into stripes whose sums fit a processor's cache. A partition holds
+// the links into one stripe, in order of source, so a product reads its vector forwards
+// and has no branch to mispredict. A stripe with many links, such as a hub's, takes
+// several partitions.
+package adjacency
+
+import (
+	"context"
+
+	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/mr"
+)
+
+// A Shape describes the links that a matrix is built from.
+type Shape struct {
+	// Sources and Targets are the numbers of ids at each end, and Links the number of rows.
+	Sources, Targets int
+	Links            int64
+	// Reversed turns each link round, and Symmetric takes it both ways. A loop is taken once.
+	Reversed, Symmetric bool
+	// Weighted gives each link the sum of its rows' numbers, or the count of its rows if they have none.
+	Weighted bool
+	// SumBytes is the size of what a product keeps for each target.
+	SumBytes int
+}
+
+// A Matrix is the distinct links, held by the engine until they are released.
+type Matrix struct {
+	Tiles  mr.Cached[Tile]
+	Layout Layout
+}
+
+// A Cell is a link's place in its tile.
+type Cell uint32
+
+const (
+	sideBits = 16
+	// side is the most sources, and the most targets, that a tile spans.
+	side = 1 << sideBits
+)
+
+// Source returns the link's source, counted from the tile's first.
+func (c Cell) Source() int { return int(c >> sideBits) }
+
+// Target returns the link's target, counted from the tile's first.
+func (c Cell) Target() int { return int(c % side) }
+
+// A Tile is some of the links from a range of sources into a stripe.
+type Tile struct {
+	FirstSource, FirstTarget int
+	Cells                    []Cell
+	// Weights is empty unless the matrix is weighted.
+	Weights []float64
+}
+
+// Records implements mr.Batch.
+func (t *Tile) Records() int { return len(t.Cells) }
+
+// Build makes a matrix of rows whose first two ids are a source and a target.
+func Build(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (Matrix, error) {
+	if shape.Reversed {
+		shape.Sources, shape.Targets = shape.Targets, shape.Sources
+	}
+	layout, err := planLayout(ctx, rows, shape)
+	if err != nil {
+		return Matrix{}, err
+	}
+	tiles, err := buildJob.Apply(rows, layout).Cache(ctx)
+	return Matrix{tiles, layout}, err
+}
+
+// Links returns the number of distinct links.
+func (m Matrix) Links() int64 { return m.Tiles.Len() }
+
+// Release frees the links.
+func (m Matrix) Release() { m.Tiles.Release() }
+
+// eachWay calls f with the ends of a block's links, once for each way that they are taken.
+func (s Shape) eachWay(block *dictionary.Block, f func(sources, targets []uint32, mirrored bool)) {
+	sources, targets := block.IDs[0], block.IDs[1]
+	if s.Reversed {
+		sources, targets = targets, sources
+	}
+	if f(sources, targets, false); s.Symmetric {
+		f(targets, sources, true)
+	}
+}
+
+// Loops returns the number of links from an id to itself.
+func (m Matrix) Loops(ctx context.Context) (int64, error) {
+	return loopsJob.Apply(m.Tiles.Dataset, mr.None{}).One(ctx)
+}
+
+var loopsJob = mr.Define("adjacency.loops", func(_ mr.None, tiles mr.Flow[Tile]) mr.Flow[int64] {
+	return mr.Aggregate(tiles, mr.Aggregator[Tile, int64]{
+		Exact: true,
+		Add: func(_ *mr.Task, loops *int64, tiles []Tile) {
+			for _, tile := range tiles {
+				if tile.FirstSource/side != tile.FirstTarget/side {
+					continue
+				}
+				for _, cell := range tile.Cells {
+					if tile.FirstSource+cell.Source() == tile.FirstTarget+cell.Target() {
+						*loops++
+					}
+				}
+			}
+		},
+		Merge: func(loops, later *int64) { *loops += *later },
+	})
+})

@@ -1,0 +1,74 @@
+package adjacency
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/mr"
+)
+
+var testStep = mr.Define("test.step", func(step Step[int64], tiles mr.Flow[Tile]) mr.Flow[Run[int64]] {
+	return Multiply(step.Layout, tiles, Product[int64]{Width: 1, Merge: Add[int64], Add: func(t *mr.Task, sums []int64, tile *Tile) {
+		for i, cell := range tile.Cells {
+			sums[cell.Target()] += int64(tile.Weights[i]) * step.Vector.Get(t)[tile.FirstSource+cell.Source()]
+		}
+	}})
+})
+
+func buildFrom(t *testing.T, shape Shape, sources, targets []uint32) Matrix {
+	var blocks []dictionary.Block
+	for start := 0; start < len(sources); start += 5000 {
+		end := min(start+5000, len(sources))
+		blocks = append(blocks, dictionary.Block{Len: end - start, IDs: [][]uint32{sources[start:end], targets[start:end]}})
+	}
+	shape.Links = int64(len(sources))
+	m, err := Build(t.Context(), mr.FromSlice(testkit.Session(t), blocks).Dataset, shape)
+	testkit.Check(t, err)
+	return m
+}
+
+func TestAHubIsSharedOutAndSummedWhole(t *testing.T) {
+	const nodes, hub = 1_400_000, 70_001
+	random := rand.New(rand.NewPCG(1, 1))
+	var sources, targets []uint32
+	for source := range uint32(nodes) {
+		sources, targets = append(sources, source), append(targets, hub)
+		if source%4 == 0 {
+			sources, targets = append(sources, random.Uint32N(nodes)), append(targets, random.Uint32N(nodes))
+		}
+	}
+	vector, want, wantOut := make([]int64, nodes), make([]int64, nodes), make([]float64, nodes)
+	for i := range vector {
+		vector[i] = random.Int64N(1000)
+	}
+	for i, source := range sources {
+		want[targets[i]] += vector[source]
+		wantOut[source]++
+	}
+
+	m := buildFrom(t, Shape{Sources: nodes, Targets: nodes, Weighted: true}, sources, targets)
+	if largest := slices.Max(m.Tiles.Sizes); largest > partitionLinks {
+		t.Errorf("one partition has %d links", largest)
+	}
+	var got []int64
+	var gotOut []float64
+	testkit.Check(t, Apply(t.Context(), m, testStep, vector, func(run Run[int64]) { got = append(got, run.Values...) }))
+	testkit.Check(t, Each(t.Context(), m.SourceTotals(), func(run Run[float64]) { gotOut = append(gotOut, run.Values...) }))
+	if !slices.Equal(got, want) || !slices.Equal(gotOut, wantOut) {
+		t.Error("the product or the totals differ from those of a plain loop")
+	}
+}
+
+func TestRepeatsBeyondAPartitionMerge(t *testing.T) {
+	const each = partitionLinks * 2 / 3
+	m := buildFrom(t, Shape{Sources: 3, Targets: 2, Reversed: true, Weighted: true},
+		slices.Repeat([]uint32{2, 0}, each), slices.Repeat([]uint32{1, 1}, each))
+	var got []int64
+	testkit.Check(t, Apply(t.Context(), m, testStep, []int64{5, 7}, func(run Run[int64]) { got = append(got, run.Values...) }))
+	if want := []int64{7 * each, 0, 7 * each}; m.Links() != 2 || !slices.Equal(got, want) {
+		t.Errorf("%d links give %v, want 2 and %v", m.Links(), got, want)
+	}
+}

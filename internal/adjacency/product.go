@@ -1,0 +1,131 @@
+package adjacency
+
+import (
+	"context"
+	"slices"
+
+	"github.com/quarry/quarry/mr"
+)
+
+// A Run is the values of consecutive ids, the same number for each.
+type Run[T any] struct {
+	First  int
+	Values []T
+}
+
+// A Product generalises the product of a matrix and a vector: each link adds something of
+// its source to the sum of its target, for any meaning of adding whose zero is T's.
+type Product[T any] struct {
+	// Width is the number of values in a target's sum.
+	Width int
+	// Add adds a tile's links to the sums of its targets.
+	Add func(t *mr.Task, sums []T, tile *Tile)
+	// Merge adds later sums of the same targets.
+	Merge func(sums, later []T)
+}
+
+// Multiply gives the sums of all targets in order, a stripe at a time.
+func Multiply[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Run[T]] {
+	partial := mr.MapPartitions(tiles, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Run[T]]) error {
+		first, n := l.targetsOf(t.Partition())
+		sums := zeros[T](t, n*product.Width)
+		for block := range in.Blocks() {
+			for i := range block {
+				product.Add(t, sums, &block[i])
+			}
+		}
+		out.Emit(Run[T]{first, sums})
+		return nil
+	})
+	if len(l.pieces) == l.stripes() {
+		return partial
+	}
+	byStripe := mr.Partition(partial, l.stripes(), func(r *Run[T]) int { return r.First >> l.shift })
+	return mr.MapPartitions(byStripe, func(t *mr.Task, in mr.In[Run[T]], out *mr.Out[Run[T]]) error {
+		first, n := l.targetsOf(int(l.firsts[t.Partition()]))
+		sums := zeros[T](t, n*product.Width)
+		for run := range in.Records() {
+			product.Merge(sums, run.Values)
+		}
+		out.Emit(Run[T]{first, sums})
+		return nil
+	})
+}
+
+func zeros[T any](t *mr.Task, n int) []T {
+	buffer := mr.Scratch[[]T](t)
+	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	clear(*buffer)
+	return *buffer
+}
+
+// Add is the Merge of ordinary sums.
+func Add[T uint32 | int64 | float32 | float64](sums, later []T) {
+	for i, value := range later {
+		sums[i] += value
+	}
+}
+
+// A Step is the parameters of a job that multiplies a vector with Width values for each source.
+type Step[T any] struct {
+	Layout Layout
+	Vector mr.Shared[T]
+	Width  int
+}
+
+// Apply broadcasts a vector, runs a step on it and passes its records to each, which may change the vector.
+func Apply[T, Out any](ctx context.Context, m Matrix, step mr.Job[Step[T], Tile, Out], vector []T, each func(Out)) error {
+	session := m.Tiles.Session()
+	shared, err := mr.BroadcastSlice(ctx, session, vector)
+	if err != nil {
+		return err
+	}
+	defer shared.Release(session)
+	return Each(ctx, step.Apply(m.Tiles.Dataset, Step[T]{m.Layout, shared, len(vector) / m.Layout.shape.Sources}), each)
+}
+
+// Each passes a dataset's records to f, in order and on loan.
+func Each[T any](ctx context.Context, records mr.Dataset[T], f func(T)) error {
+	return records.Each(ctx, func(block []T) error {
+		for _, record := range block {
+			f(record)
+		}
+		return nil
+	})
+}
+
+// TargetTotals gives the number of links into each target.
+func (m Matrix) TargetTotals() mr.Dataset[Run[float64]] {
+	return targetTotalsJob.Apply(m.Tiles.Dataset, m.Layout)
+}
+
+var targetTotalsJob = mr.Define("adjacency.targets", func(l Layout, tiles mr.Flow[Tile]) mr.Flow[Run[float64]] {
+	return Multiply(l, tiles, Product[float64]{Width: 1, Merge: Add[float64], Add: func(_ *mr.Task, sums []float64, tile *Tile) {
+		for _, cell := range tile.Cells {
+			sums[cell.Target()]++
+		}
+	}})
+})
+
+// SourceTotals gives the weight of the links out of each source, or their number if they have none.
+func (m Matrix) SourceTotals() mr.Dataset[Run[float64]] {
+	return sourceTotalsJob.Apply(m.Tiles.Dataset, m.Layout.shape.Sources)
+}
+
+var sourceTotalsJob = mr.Define("adjacency.sources", func(sources int, tiles mr.Flow[Tile]) mr.Flow[Run[float64]] {
+	bySource := mr.Partition(tiles, (sources+side-1)/side, func(tile *Tile) int { return tile.FirstSource / side })
+	return mr.MapPartitions(bySource, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Run[float64]]) error {
+		first := t.Partition() * side
+		sums := zeros[float64](t, min(side, sources-first))
+		for tile := range in.Records() {
+			for i, weight := range tile.Weights {
+				sums[tile.Cells[i].Source()] += weight
+			}
+			for _, cell := range tile.Cells[len(tile.Weights):] {
+				sums[cell.Source()]++
+			}
+		}
+		out.Emit(Run[float64]{first, sums})
+		return nil
+	})
+})
