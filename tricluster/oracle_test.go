@@ -1,0 +1,120 @@
+package tricluster
+
+import (
+	"cmp"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/quarry/quarry/table"
+)
+
+// A relation is tuples with their values in tenths, for an oracle that follows the definitions and nothing else.
+type relation struct {
+	tuples [][]string
+	tenths []int
+}
+
+func (r relation) distinct() (d relation) {
+	for i, tuple := range r.tuples {
+		if !slices.ContainsFunc(d.tuples, func(other []string) bool { return slices.Equal(tuple, other) }) {
+			d.tuples, d.tenths = append(d.tuples, tuple), append(d.tenths, r.tenths[i])
+		}
+	}
+	return d
+}
+
+func compareTuples(a, b []string) int { return slices.CompareFunc(a, b, table.CompareIDs) }
+
+func inside(c Tricluster, tuple []string) bool {
+	for axis, set := range c.Sets {
+		if !slices.Contains(set, tuple[axis]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r relation) primeSet(i, axis, deltaTenths int) (set []string) {
+	for j, other := range r.tuples {
+		if slices.Equal(r.tuples[i][:axis], other[:axis]) && slices.Equal(r.tuples[i][axis+1:], other[axis+1:]) &&
+			max(r.tenths[i]-r.tenths[j], r.tenths[j]-r.tenths[i]) <= deltaTenths {
+			set = append(set, other[axis])
+		}
+	}
+	slices.SortFunc(set, table.CompareIDs)
+	return set
+}
+
+// triclusters takes distinct tuples.
+func (r relation) triclusters(options Options, deltaTenths int) (kept []Tricluster) {
+	found := map[string]Tricluster{}
+	for i, tuple := range r.tuples {
+		var sets [][]string
+		key := ""
+		for axis := range tuple {
+			sets = append(sets, r.primeSet(i, axis, deltaTenths))
+			key += strings.Join(sets[axis], "\x01") + "\x02"
+		}
+		found[key] = Tricluster{Sets: sets, Generators: found[key].Generators + 1, Generating: append(found[key].Generating, tuple)}
+	}
+	for c := range maps.Values(found) {
+		slices.SortFunc(c.Generating, compareTuples)
+		for _, tuple := range r.tuples {
+			if inside(c, tuple) && !options.SkipDensity {
+				c.Covered++
+			}
+		}
+		density := new(big.Rat).SetFrac(big.NewInt(c.Covered), c.Volume())
+		c.Density, _ = density.Float64()
+		keep := options.MinDensity == nil || density.Cmp(options.MinDensity) >= 0
+		for axis, set := range c.Sets {
+			keep = keep && (len(options.MinSize) == 0 || len(set) >= options.MinSize[min(axis, len(options.MinSize)-1)])
+		}
+		if keep {
+			kept = append(kept, c)
+		}
+	}
+	score := func(c Tricluster) *big.Rat {
+		if options.SkipDensity {
+			return new(big.Rat).SetInt(c.Volume())
+		}
+		return new(big.Rat).SetFrac(big.NewInt(c.Covered*c.Covered), c.Volume())
+	}
+	slices.SortFunc(kept, func(a, b Tricluster) int {
+		return cmp.Or(score(b).Cmp(score(a)), compareTuples(a.Generating[0], b.Generating[0]))
+	})
+	for i := range kept {
+		if !options.Generators {
+			kept[i].Generating = nil
+		}
+	}
+	return kept
+}
+
+func (r relation) coverage(kept []Tricluster) float64 {
+	covered := 0
+	for _, tuple := range r.tuples {
+		if slices.ContainsFunc(kept, func(c Tricluster) bool { return inside(c, tuple) }) {
+			covered++
+		}
+	}
+	return float64(covered) / float64(len(r.tuples))
+}
+
+func diversityOf(kept []Tricluster) float64 {
+	pairs, overlaps := 0, 0
+	for i, a := range kept {
+		for _, b := range kept[:i] {
+			all := true
+			for axis, set := range a.Sets {
+				all = all && slices.ContainsFunc(set, func(member string) bool { return slices.Contains(b.Sets[axis], member) })
+			}
+			if pairs++; all {
+				overlaps++
+			}
+		}
+	}
+	return 1 - float64(overlaps)/float64(max(pairs, 1))
+}

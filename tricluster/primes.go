@@ -1,0 +1,101 @@
+package tricluster
+
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/quarry/quarry/mr"
+)
+
+// primesJob is the composite-key plan: a tuple goes to one key for each axis, made of its
+// other ids, and the members that meet at a key are its prime set.
+var primesJob = mr.Define("tricluster.primes", func(s shape, tuples mr.Flow[parcel]) mr.Flow[parcel] {
+	return mr.MapPartitions(s.cells(tuples, s.valued).Named("tricluster.keys"), func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
+		g := mr.Scratch[grouper](t)
+		g.load(in)
+		s.sendGroups(t, g, out)
+		return nil
+	})
+})
+
+// cells shuffles each tuple to its keys.
+func (s *shape) cells(tuples mr.Flow[parcel], withValues bool) mr.Flow[parcel] {
+	paths, arity, tupleWidth := s.paths(), s.arity(), s.tupleWidth()
+	width := s.cellWidth(withValues)
+	return deliver(mr.MapPartitions(tuples, func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
+		box, first := openOutbox(t, out, s.lanes()), uint32(t.Partition())<<s.placeBits
+		for p := range in.Records() {
+			for axis, path := range paths {
+				key := path[:arity-1]
+				for i := range p.rows {
+					tuple := p.words[i*tupleWidth:][:tupleWidth]
+					var hash uint64
+					for _, from := range key {
+						hash = mix(hash, tuple[from])
+					}
+					cell := box.add(s.lane(axis, hash), width)
+					for to, from := range path {
+						cell[to] = tuple[from]
+					}
+					if cell[arity] = first + uint32(i); withValues {
+						copy(cell[arity+1:], tuple[arity:])
+					}
+				}
+			}
+			first += uint32(p.rows)
+		}
+		box.flush()
+		return nil
+	}), s.lanes())
+}
+
+func (s *shape) cellWidth(withValues bool) int {
+	if withValues {
+		return s.tupleWidth() + 1
+	}
+	return s.arity() + 1
+}
+
+// sendGroups sends on the prime sets of a lane's cells.
+func (s *shape) sendGroups(t *mr.Task, g *grouper, out *mr.Out[parcel]) {
+	axis, sender, windows := s.axisOf(t.Partition()), s.primeSender(t, out), mr.Scratch[windows](t)
+	for group := range g.groups(t, s.cellWidth(s.valued), s.idBits(s.paths()[axis])) {
+		if !s.valued {
+			sender.send(axis, group.members, group.tags)
+			continue
+		}
+		for members, tuples := range windows.of(group, s.delta) {
+			sender.send(axis, members, tuples)
+		}
+	}
+	sender.flush()
+}
+
+// A primeSender addresses prime sets so that equal ones meet. Its rows are the number of
+// members, the number of tuples whose prime set this is, the members, and those tuples.
+type primeSender struct {
+	*outbox
+	shape *shape
+}
+
+const primeHeader = 2
+
+func (s *shape) primeSender(t *mr.Task, out *mr.Out[parcel]) primeSender {
+	return primeSender{openOutbox(t, out, s.lanes()), s}
+}
+
+// send takes rising members. A set of one is not sent, since its tuple knows it already.
+func (p primeSender) send(axis int, members, tuples []uint32) {
+	if len(members) == 1 {
+		return
+	}
+	row := p.add(p.shape.lane(axis, xxh3.HashString(asKey(members))), primeHeader+len(members)+len(tuples))
+	row[0], row[1] = uint32(len(members)), uint32(len(tuples))
+	copy(row[primeHeader:], members)
+	copy(row[primeHeader+len(members):], tuples)
+}
+
+// cutPrime returns the first of a primeSender's rows, and the rest.
+func cutPrime(words []uint32) (members, tuples, rest []uint32) {
+	body := words[primeHeader:]
+	return body[:words[0]], body[words[0]:][:words[1]], body[words[0]:][words[1]:]
+}

@@ -1,0 +1,279 @@
+package tricluster
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/mrtest"
+	"github.com/quarry/quarry/table"
+)
+
+func TestMain(m *testing.M) { mrtest.Main(m) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func dataOf(session *mr.Session, tuples [][]string) table.Data {
+	return must(table.FromSlices(session, table.Slices{Text: tuples}))
+}
+
+func tuplesOf(text string) (tuples [][]string) {
+	for line := range strings.SplitSeq(text, "/") {
+		tuples = append(tuples, strings.Fields(line))
+	}
+	return tuples
+}
+
+// randomRelation has repeats, skew, and names that sort as numbers and as text.
+func randomRelation(random *rand.Rand, arity, rows int) (r relation) {
+	sizes, prefixes := make([]int, arity), make([]string, arity)
+	for axis := range sizes {
+		sizes[axis], prefixes[axis] = 1+random.IntN([]int{3, 6, 60}[random.IntN(3)]), []string{"", "x"}[random.IntN(2)]
+	}
+	values := map[string]int{}
+	for range rows {
+		tuple := make([]string, arity)
+		for axis, size := range sizes {
+			tuple[axis] = fmt.Sprint(prefixes[axis], random.IntN(1+random.IntN(size)))
+		}
+		key := strings.Join(tuple, " ")
+		if _, ok := values[key]; !ok {
+			values[key] = random.IntN(12) - 3
+		}
+		r.tuples, r.tenths = append(r.tuples, tuple), append(r.tenths, values[key])
+	}
+	return r
+}
+
+func randomOptions(random *rand.Rand, arity int) Options {
+	o := Options{Generators: random.IntN(2) == 0, Algorithm: Algorithm(random.IntN(3)), GroupBy: random.IntN(arity), Reducers: random.IntN(5)}
+	if o.SkipDensity = random.IntN(5) == 0; !o.SkipDensity && random.IntN(2) == 0 {
+		o.MinDensity = big.NewRat(int64(random.IntN(13)), 12)
+	}
+	for range []int{0, 0, 1, arity}[random.IntN(4)] {
+		o.MinSize = append(o.MinSize, random.IntN(3))
+	}
+	return o
+}
+
+func TestAgainstBruteForce(t *testing.T) {
+	ctx, session := t.Context(), testkit.Session(t)
+	for seed := range uint64(240) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		arity := 2 + int(seed%4)
+		input := randomRelation(random, arity, 1+random.IntN(250))
+		options, given, deltaTenths := randomOptions(random, arity), table.Slices{Text: input.tuples}, math.MaxInt
+		if seed%3 == 0 {
+			deltaTenths = random.IntN(5)
+			options.Algorithm, options.Delta = Keys, float64(deltaTenths)/10
+			for _, tenths := range input.tenths {
+				given.Numbers = append(given.Numbers, []float64{float64(tenths) / 10})
+			}
+		}
+		distinct := input.distinct()
+		want := distinct.triclusters(options, deltaTenths)
+
+		r := must(Find(ctx, must(table.FromSlices(session, given)), options))
+		if got := must(r.List(ctx, -1)); !reflect.DeepEqual(got, want) {
+			t.Fatalf("seed %d, %+v:\n got %v\nwant %v", seed, options, got, want)
+		}
+		if top := min(random.IntN(9), len(want)); fmt.Sprint(must(r.List(ctx, top))) != fmt.Sprint(want[:top]) {
+			t.Fatalf("seed %d: the first %d differ", seed, top)
+		}
+		mean := 0.0
+		for _, c := range want {
+			mean += c.Density / float64(len(want))
+		}
+		if r.Tuples != int64(len(distinct.tuples)) || r.Count != int64(len(want)) || math.Abs(r.MeanDensity-mean) > 1e-12 {
+			t.Fatalf("seed %d: %d tuples, %d triclusters, mean density %v", seed, r.Tuples, r.Count, r.MeanDensity)
+		}
+		if got, want := must(r.Coverage(ctx)), distinct.coverage(want); got != want {
+			t.Fatalf("seed %d: coverage is %v, want %v", seed, got, want)
+		}
+		if got, want := must(r.Diversity(ctx, 1)), diversityOf(want); got != (Diversity{Value: want}) {
+			t.Fatalf("seed %d: diversity is %+v, want %v", seed, got, want)
+		}
+		r.Release()
+	}
+}
+
+func TestSampledDiversityIsWithinItsError(t *testing.T) {
+	ctx, session := t.Context(), testkit.Session(t)
+	input := randomRelation(rand.New(rand.NewPCG(5, 0)), 3, 300).distinct()
+	want := diversityOf(input.triclusters(Options{}, math.MaxInt))
+	got := must(must(Find(ctx, dataOf(session, input.tuples), Options{})).diversity(ctx, 1, 0))
+	if got.SampledPairs == 0 || got.Error > 0.001 || math.Abs(got.Value-want) > got.Error || want == 0 || want == 1 {
+		t.Fatalf("got %+v, want %v", got, want)
+	}
+}
+
+func TestAFullCubeIsOneTricluster(t *testing.T) {
+	ctx, session := t.Context(), testkit.Session(t)
+	var names []string
+	for i := range 100 {
+		names = append(names, fmt.Sprint(i))
+	}
+	blocks := must(mr.FromPartitions(ctx, session, func(yield func([]table.Block, error) bool) {
+		for _, a := range names {
+			block := table.Block{Len: 100 * 100, Text: [][]string{slices.Repeat([]string{a}, 100*100), nil, slices.Repeat(names, 100)}}
+			for _, b := range names {
+				block.Text[1] = append(block.Text[1], slices.Repeat([]string{b}, 100)...)
+			}
+			if !yield([]table.Block{block}, nil) {
+				return
+			}
+		}
+	}))
+	got := must(must(Find(ctx, table.Data{Blocks: blocks.Dataset, Text: []string{"a", "b", "c"}}, Options{})).List(ctx, -1))
+	want := []Tricluster{{Sets: [][]string{names, names, names}, Covered: 1e6, Density: 1, Generators: 1e6}}
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("got %d triclusters, or the wrong one", len(got))
+	}
+}
+
+// cross returns a tuple and, through it, a line of the given length along each axis.
+func cross(arity, length int) (tuples [][]string) {
+	for axis := range arity {
+		for i := range length {
+			tuple := slices.Repeat([]string{"0"}, arity)
+			tuple[axis] = fmt.Sprint(i)
+			tuples = append(tuples, tuple)
+		}
+	}
+	return tuples
+}
+
+func TestVolumeBeyond64Bits(t *testing.T) {
+	ctx, session := t.Context(), testkit.Session(t)
+	const arity, length = 12, 100
+	data, covered := dataOf(session, cross(arity, length)), int64(arity*(length-1)+1)
+	volume := "1" + strings.Repeat("00", arity)
+	density, _ := new(big.Rat).SetString(fmt.Sprint(covered, "/", volume))
+	above := new(big.Rat).Mul(density, big.NewRat(1_000_001, 1_000_000))
+	for least, want := range map[*big.Rat]int64{density: arity + 1, above: arity} {
+		if got := must(Find(ctx, data, Options{MinDensity: least})).Count; got != want {
+			t.Errorf("%d triclusters at %v, want %d", got, least, want)
+		}
+	}
+	listing := must(must(Find(ctx, data, Options{SkipDensity: true})).Table(ctx, 1))
+	if got := must(listing.Batches.One(ctx)).Columns[arity].Text; !slices.Equal(got, []string{volume}) {
+		t.Errorf("the largest volume is %v, want %s", got, volume)
+	}
+}
+
+func TestDeltaIsInclusiveInDecimal(t *testing.T) {
+	for _, c := range []struct {
+		low, high, delta float64
+		want             bool
+	}{
+		{0.7, 0.8, 0.1, true},
+		{0.7, 0.8000000000000002, 0.1, false},
+		{7e-20, 8e-20, 1e-20, true},
+		{1e12 + 0.1, 1e12 + 0.4, 0.3, true},
+		{1e12 + 0.1, 1e12 + 0.4, 0.2999, false},
+		{-1e308, 1e308, 1e308, false},
+		{1, 1.0000000000000002, 0, false},
+	} {
+		if got := within(c.low, c.high, c.delta); got != c.want {
+			t.Errorf("%+v", c)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	ctx, session := t.Context(), testkit.Session(t)
+	valued := must(table.FromSlices(session, table.Slices{Text: tuplesOf("a b / c d / a b / c d"), Numbers: [][]float64{{1}, {2}, {1}, {2.5}}}))
+	if _, err := Find(ctx, valued, Options{}); err == nil || err.Error() != `c2 "c", c3 "d" has two values, 2 and 2.5` {
+		t.Errorf("two values: %v", err)
+	}
+	empty := must(table.FromSlices(session, table.Slices{TextNames: []string{"a", "b"}}))
+	for _, algorithm := range []Algorithm{Keys, TwoStage, OnePass} {
+		if _, err := Find(ctx, empty, Options{Algorithm: algorithm}); !errors.Is(err, ErrEmpty) {
+			t.Errorf("no rows, algorithm %d: %v", algorithm, err)
+		}
+	}
+	for _, options := range []Options{
+		{MinDensity: big.NewRat(3, 2)}, {MinDensity: big.NewRat(1, 2), SkipDensity: true}, {MinSize: []int{1, 2}},
+		{Delta: 1}, {Algorithm: 3}, {GroupBy: 3}, {Reducers: -1},
+	} {
+		if _, err := Find(ctx, dataOf(session, tuplesOf("a b c")), options); err == nil {
+			t.Errorf("%+v was taken", options)
+		}
+	}
+}
+
+// The input is large enough for several partitions, and so for set ids that follow the algorithm and the order of rows.
+func TestTheSameTablesEveryWay(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 0))
+	var tuples [][]string
+	for range 40_000 {
+		tuples = append(tuples, []string{fmt.Sprint("u", random.IntN(40)), fmt.Sprint(random.IntN(1 + random.IntN(300))), fmt.Sprint("p", random.IntN(200))})
+	}
+	run := func(session *mr.Session, options Options) (string, error) {
+		options.MinDensity, options.Generators = big.NewRat(3, 4), true
+		r, err := Find(t.Context(), dataOf(session, tuples), options)
+		if err != nil {
+			return "", err
+		}
+		var text strings.Builder
+		rows, sets, err := r.SplitTable(t.Context(), -1)
+		for _, result := range []table.Result{rows, sets, must(r.Table(t.Context(), 500)).Result} {
+			must(table.Write(t.Context(), &text, result, table.TSV))
+		}
+		return fmt.Sprint(r.MeanDensity, must(r.Coverage(t.Context())), text.String()), err
+	}
+	want := mrtest.Same(t, func(session *mr.Session) (string, error) {
+		return run(session, Options{Algorithm: TwoStage, GroupBy: 1})
+	})
+	for _, algorithm := range []Algorithm{Keys, OnePass} {
+		random.Shuffle(len(tuples), func(i, j int) { tuples[i], tuples[j] = tuples[j], tuples[i] })
+		tuples = append(tuples, tuples[:30_000]...)
+		if must(run(testkit.Session(t), Options{Algorithm: algorithm})) != want {
+			t.Errorf("algorithm %d gives other bytes", algorithm)
+		}
+	}
+}
+
+func TestSplitTableHoldsTheListing(t *testing.T) {
+	ctx, session := t.Context(), testkit.Session(t)
+	r := must(Find(ctx, dataOf(session, randomRelation(rand.New(rand.NewPCG(5, 0)), 3, 300).tuples), Options{}))
+	for _, top := range []int{-1, 0, 5} {
+		rows, sets, err := r.SplitTable(ctx, top)
+		testkit.Check(t, err)
+		members, distinct := map[int64][]string{}, map[string]bool{}
+		for _, b := range must(sets.Batches.Collect(ctx)) {
+			for i, number := range b.Columns[0].Ints {
+				members[number] = b.Columns[3].List(i)
+				distinct[fmt.Sprint(b.Columns[1].Text[i], members[number])] = true
+			}
+		}
+		want, used := must(r.List(ctx, top)), map[int64]bool{}
+		for _, b := range must(rows.Batches.Collect(ctx)) {
+			for i := range b.Len {
+				for axis, set := range want[0].Sets {
+					number := b.Columns[axis].Ints[i]
+					if used[number] = true; !slices.Equal(members[number], set) {
+						t.Fatalf("set %d is %v, want %v", number, members[number], set)
+					}
+				}
+				want = want[1:]
+			}
+		}
+		if len(want) > 0 || len(used) != len(members) || len(distinct) != len(members) {
+			t.Errorf("top %d: %d rows are missing; of %d sets, %d are used and %d distinct", top, len(want), len(members), len(used), len(distinct))
+		}
+	}
+}

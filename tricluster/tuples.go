@@ -1,0 +1,122 @@
+package tricluster
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// maxTuples leaves room for tuple numbers in 32 bits when partitions are uneven.
+const maxTuples = 1_000_000_000
+
+var errTooManyTuples = fmt.Errorf("triclustering takes at most %d distinct rows", maxTuples)
+
+// readTuples turns the input into distinct tuples of ids, in even partitions.
+func (r *Result) readTuples(ctx context.Context, data table.Data) (err error) {
+	if err := r.number(ctx, data); err != nil {
+		return err
+	}
+	r.shape = newShape(r.Sizes, r.names.Rows)
+	r.shape.valued, r.shape.delta = data.Width == 1, r.options.Delta
+	if r.tuples, err = keep(ctx, r, distinctJob.Apply(r.names.Blocks, r.shape)); err != nil {
+		return err
+	}
+	r.names.ReleaseBlocks()
+	r.Tuples, r.shape.placeBits = r.tuples.Len(), uint(bits.Len64(uint64(slices.Max(r.tuples.Sizes))))
+	if r.Tuples > maxTuples || r.shape.tupleNumbers() > math.MaxUint32 {
+		return errTooManyTuples
+	}
+	if r.shape.valued {
+		return r.refuseClash(ctx)
+	}
+	return nil
+}
+
+var distinctJob = mr.Define("tricluster.distinct", func(s shape, in mr.Flow[dictionary.Block]) mr.Flow[parcel] {
+	return mr.MapPartitions(deliver(mr.MapPartitions(in, s.scatterTuples), s.parts).Named("tricluster.tuples"), s.dropRepeats)
+})
+
+func (s *shape) scatterTuples(t *mr.Task, in mr.In[dictionary.Block], out *mr.Out[parcel]) error {
+	box, width := openOutbox(t, out, s.parts), s.tupleWidth()
+	for block := range in.Records() {
+		for i := range block.Len {
+			var hash uint64
+			for _, ids := range block.IDs {
+				hash = mix(hash, ids[i])
+			}
+			row := box.add(mr.Bucket(hash, s.parts), width)
+			for axis, ids := range block.IDs {
+				row[axis] = ids[i]
+			}
+			if s.valued {
+				putValue(row[s.arity():], block.Numbers[i])
+			}
+		}
+	}
+	box.flush()
+	return nil
+}
+
+// dropRepeats passes on each tuple once. The least tuple that has two values follows in a
+// parcel that stays and has no rows.
+func (s *shape) dropRepeats(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
+	w := mr.Scratch[struct {
+		seen   rowTable
+		fresh  []uint32
+		values []float64
+	}](t)
+	w.seen.Reset()
+	w.values = w.values[:0]
+	arity, width, next := s.arity(), s.tupleWidth(), uint32(0)
+	var clash []uint32
+	for p := range in.Records() {
+		w.fresh = w.fresh[:0]
+		for i, number := range w.seen.addRows(p.words, width, arity) {
+			row := p.words[i*width:][:width]
+			if number == next {
+				if w.fresh, next = append(w.fresh, row...), next+1; s.valued {
+					w.values = append(w.values, valueAt(row[arity:]))
+				}
+			} else if s.valued && w.values[number] != valueAt(row[arity:]) && (clash == nil || slices.Compare(row[:arity], clash[:arity]) < 0) {
+				clash = resize(slices.Clone(row), width+valueWords)
+				putValue(clash[width:], w.values[number])
+			}
+		}
+		if len(w.fresh) > 0 {
+			out.Emit(parcel{rows: len(w.fresh) / width, words: w.fresh})
+		}
+	}
+	if clash != nil {
+		out.Emit(parcel{to: stays, words: clash})
+	}
+	return nil
+}
+
+var clashJob = mr.Define("tricluster.clash", func(_ mr.None, in mr.Flow[parcel]) mr.Flow[parcel] {
+	return mr.Filter(in, func(p parcel) bool { return p.to == stays })
+})
+
+func (r *Result) refuseClash(ctx context.Context) error {
+	clashes, err := clashJob.Apply(r.tuples.Dataset, mr.None{}).Collect(ctx)
+	if err != nil || len(clashes) == 0 {
+		return err
+	}
+	clash := slices.MinFunc(clashes, func(a, b parcel) int { return slices.Compare(a.words, b.words) }).words
+	names := make([]string, r.shape.arity())
+	for axis := range names {
+		name, err := r.names.Name(ctx, axis, clash[axis])
+		if err != nil {
+			return err
+		}
+		names[axis] = fmt.Sprintf("%s %q", r.Columns[axis], name)
+	}
+	values := clash[len(names):]
+	return fmt.Errorf("%s has two values, %v and %v", strings.Join(names, ", "), valueAt(values[valueWords:]), valueAt(values))
+}
