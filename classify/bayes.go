@@ -1,0 +1,239 @@
+package classify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// BayesOptions control [NaiveBayes].
+type BayesOptions struct {
+	// Alpha is added to every count. The default is 1.
+	Alpha float64
+	// Scale treats the numbers as if they were standardised, which changes only the floor under their variances.
+	Scale bool
+}
+
+// Bayes is a naive Bayes model. Its tables hold one value for each class, feature after feature.
+type Bayes struct {
+	Encoder learn.Encoder `json:"features"`
+	Priors  model.Floats  `json:"priors"`
+	// Means and Variances describe the first features, which are Gaussian. A constant one has no variance, and no say.
+	Means     model.Floats `json:"means"`
+	Variances model.Floats `json:"variances"`
+	// LogRates holds, for the other features, the log probability of a word, a count or a category's value.
+	LogRates model.Floats `json:"log_rates"`
+}
+
+// NaiveBayes fits a model in one pass. Words and sparse counts are multinomial,
+// other numbers are Gaussian, and categories are categorical.
+func NaiveBayes(ctx context.Context, examples learn.Examples, options BayesOptions) (*Bayes, error) {
+	alpha := cmp.Or(options.Alpha, 1)
+	if !(alpha > 0 && alpha <= 1e100) {
+		return nil, fmt.Errorf("alpha is %v, and must be above 0 and at most 1e100", alpha)
+	}
+	census, err := learn.Survey(ctx, examples)
+	if err != nil {
+		return nil, err
+	}
+	b := &Bayes{Encoder: census.Encoder}
+	for _, rows := range census.ClassRows {
+		b.Priors = append(b.Priors, float64(rows)/float64(census.Rows))
+	}
+	if census.Counts {
+		for at, mean := range census.Means {
+			census.Means[at] = math.Round(mean * float64(census.ClassRows[at%len(b.Priors)]))
+		}
+		b.addRates(census.Means, alpha)
+	} else {
+		b.Means, b.Variances = census.Means, census.Variances
+		b.floorVariances(options.Scale)
+	}
+	for _, counts := range append(census.Levels, census.Words) {
+		b.addRates(counts, alpha)
+	}
+	return b, nil
+}
+
+// addRates turns the counts of one distribution's outcomes into smoothed log probabilities.
+func (b *Bayes) addRates(counts []float64, alpha float64) {
+	classes := len(b.Priors)
+	totals := make([]float64, classes)
+	kernel.AddDeviations(totals, make([]float64, classes), counts, slices.Repeat([]float64{-alpha}, classes))
+	for c, total := range totals {
+		totals[c] = 1 / total
+	}
+	kernel.Standardise(counts, counts, slices.Repeat([]float64{-alpha}, classes), totals)
+	kernel.Log(counts, counts)
+	if b.LogRates == nil {
+		b.LogRates = counts
+	} else {
+		b.LogRates = append(b.LogRates, counts...)
+	}
+}
+
+// floorVariances keeps a class in which a feature happens not to vary from ruling out every other value.
+// The floor is the usual share of the widest feature's variance, but never enough to drown a narrow feature.
+func (b *Bayes) floorVariances(scale bool) {
+	const ofWidest, mostOfOwn = 1e-9, 1e-2
+	overall := make([]float64, b.gaussians())
+	for j := range overall {
+		_, overall[j] = b.pooled(j)
+	}
+	widest := floats.Norm(overall, math.Inf(1))
+	for j, variance := range overall {
+		floor := min(ofWidest*widest, mostOfOwn*variance)
+		if scale {
+			floor = ofWidest * variance
+		}
+		floats.AddConst(floor, b.byClass(b.Variances, j))
+	}
+}
+
+func (b *Bayes) gaussians() int { return len(b.Means) / len(b.Priors) }
+
+func (b *Bayes) byClass(values []float64, j int) []float64 {
+	return values[j*len(b.Priors):][:len(b.Priors)]
+}
+
+// pooled returns the mean and the variance of a Gaussian feature over all classes.
+func (b *Bayes) pooled(j int) (mean, variance float64) {
+	means, shift := b.byClass(b.Means, j), 0.0
+	for c, prior := range b.Priors {
+		shift += prior * (means[c] - means[0])
+	}
+	for c, prior := range b.Priors {
+		gap := means[c] - means[0] - shift
+		variance += prior * (b.byClass(b.Variances, j)[c] + gap*gap)
+	}
+	return means[0] + shift, variance
+}
+
+// Telling returns for each class the n features that speak for it most: those that add most
+// to its divergence from all rows together. A Gaussian feature is named "high x" or "low x".
+func (b *Bayes) Telling(n int) [][]string {
+	type evidence struct {
+		weight float64
+		term   string
+	}
+	best, terms := make([][]evidence, len(b.Priors)), b.Encoder.Terms()
+	consider := func(c int, weight float64, prefix, term string) {
+		if kept := best[c]; n > 0 && weight > 0 && (len(kept) < n || weight > kept[n-1].weight) {
+			kept = append(kept, evidence{weight, prefix + term})
+			slices.SortStableFunc(kept, func(a, b evidence) int { return cmp.Compare(b.weight, a.weight) })
+			best[c] = kept[:min(n, len(kept))]
+		}
+	}
+	for j := range b.gaussians() {
+		mean, variance := b.pooled(j)
+		for c, own := range b.byClass(b.Means, j) {
+			side := "high "
+			if own < mean {
+				side = "low "
+			}
+			consider(c, (own-mean)*(own-mean)/(2*variance), side, terms[j])
+		}
+	}
+	rates := make([]float64, len(b.Priors))
+	for j, term := range terms[b.gaussians():] {
+		logRates := b.byClass(b.LogRates, j)
+		kernel.Exp(rates, logRates)
+		logOverall := math.Log(floats.Dot(rates, b.Priors))
+		for c, rate := range rates {
+			consider(c, rate*(logRates[c]-logOverall), "", term)
+		}
+	}
+	telling := make([][]string, len(best))
+	for c, kept := range best {
+		for _, e := range kept {
+			telling[c] = append(telling[c], e.term)
+		}
+	}
+	return telling
+}
+
+// Features implements [learn.Model].
+func (b *Bayes) Features() *learn.Encoder { return &b.Encoder }
+
+// Validate implements model.Validator.
+func (b *Bayes) Validate() error {
+	classes := len(b.Encoder.Classes)
+	if classes == 0 || len(b.Priors) != classes || len(b.Means) != len(b.Variances) ||
+		len(b.Means) != 0 && len(b.Means) != classes*b.Encoder.NumberWidth() || len(b.Means)+len(b.LogRates) != classes*b.Encoder.Width() {
+		return errors.New("its tables do not fit its classes and features")
+	}
+	return b.Encoder.Validate()
+}
+
+// Predict implements [learn.Model].
+func (b *Bayes) Predict(_ context.Context, data table.Data) (mr.Dataset[learn.Predictions], error) {
+	tables := *b
+	tables.Encoder = learn.Encoder{}
+	return bayesJob.Apply(b.Encoder.Encode(data), tables), nil
+}
+
+var bayesJob = mr.Define("bayes.predict", func(b Bayes, rows mr.Flow[learn.Rows]) mr.Flow[learn.Predictions] {
+	classes, gaussians := len(b.Priors), b.gaussians()
+	// The rates have a row for every feature, so that a sparse row can pick them by its columns.
+	width, stride := gaussians+len(b.LogRates)/classes, kernel.Padded(classes)
+	rates := kernel.Dense(make([]float64, width*stride), width, stride)
+	for j := gaussians; j < width; j++ {
+		copy(rates.Row(j), b.byClass(b.LogRates, j-gaussians))
+	}
+	base, precisions := make([]float64, classes), make([]float64, len(b.Variances))
+	kernel.Log(base, b.Priors)
+	for at, variance := range b.Variances {
+		if variance > 0 {
+			base[at%classes] -= math.Log(variance) / 2
+			precisions[at] = 1 / variance
+		}
+	}
+	// addGaussian adds a multiple of the log likelihood of x. Its bound keeps an absurd value from making a NaN.
+	addGaussian := func(scores []float64, times float64, j int, x float64) {
+		means := b.byClass(b.Means, j)
+		for c, precision := range b.byClass(precisions, j) {
+			scores[c] -= times * min((x-means[c])*precision*(x-means[c])/2, 1e300)
+		}
+	}
+	allZero := slices.Clone(base)
+	for j := range gaussians {
+		addGaussian(allZero, 1, j, 0)
+	}
+	return learn.PredictBlocks(rows, classes, func(t *mr.Task, rows *learn.Rows, p *learn.Predictions) {
+		dense, scores := len(rows.Numbers)/rows.Len, kernel.Resize(mr.Scratch[[]float64](t), stride)
+		for i := range rows.Len {
+			numbers := rows.Numbers[i*dense:][:dense]
+			switch copy(scores, base); {
+			case dense == 0:
+				copy(scores, allZero)
+			case gaussians == 0:
+				kernel.AddVecMul(scores, numbers, rates.Part(0, 0, dense, stride))
+			default:
+				for j, x := range numbers {
+					addGaussian(scores, 1, j, x)
+				}
+			}
+			if len(rows.Sparse.Ends) > 0 {
+				columns, values := rows.Sparse.Row(i)
+				for k := 0; k < len(columns) && int(columns[k]) < gaussians; k++ {
+					addGaussian(scores, -1, int(columns[k]), 0)
+					addGaussian(scores, 1, int(columns[k]), values[k])
+				}
+				kernel.AddGathered(scores, rates, columns, values)
+			}
+			copy(b.byClass(p.Probabilities, i), scores)
+		}
+		p.Softmax()
+	})
+})

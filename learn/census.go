@@ -1,0 +1,141 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/table"
+)
+
+// A Census describes each feature in each class. Its tables hold one value for each class, feature after feature.
+type Census struct {
+	// Encoder gives an indicator to every value of a category, and counts words.
+	Encoder   Encoder
+	Rows      int64
+	ClassRows []int64
+	// Means and Variances, over n, are those of the numbers, a sparse table's zeros included.
+	Means, Variances []float64
+	// Counts is set when the numbers are sparse, and none is negative or a fraction.
+	Counts bool
+	// Levels counts the rows that have each value, for each category.
+	Levels [][]float64
+	// Words counts the uses of each word.
+	Words []float64
+}
+
+// Survey takes a census of classified examples in one pass.
+func Survey(ctx context.Context, examples Examples) (*Census, error) {
+	if err := examples.Expect(true); err != nil {
+		return nil, err
+	}
+	return survey(ctx, examples, surveyPlan{ByClass: true, Moments: true})
+}
+
+func survey(ctx context.Context, examples Examples, p surveyPlan) (*Census, error) {
+	if err := examples.Expect(examples.Classifies()); err != nil {
+		return nil, err
+	}
+	p.Outline, p.Heading, p.Budget = examples.outline(), headingOf(examples.Data, examples.Weight), float64(examples.Session().Memory())
+	f, err := surveyJob.Apply(examples.Blocks, p).One(ctx)
+	switch err = cmp.Or(err, f.fit(p.Budget)); {
+	case err != nil:
+		return nil, err
+	case f.rows == 0:
+		return nil, ErrNoRows
+	case f.classes.Len() > MaxClasses:
+		return nil, ErrTooManyClasses
+	case f.classes.Len() == 1:
+		return nil, fmt.Errorf("every row's %s is %q, and it takes two classes to learn", examples.Label, f.classes.Key(0))
+	}
+	c := f.census(&p)
+	if c.Encoder.Width() == 0 {
+		return nil, errors.New("there is no feature to learn from")
+	}
+	if at := slices.IndexFunc(c.Variances, func(v float64) bool { return !(v <= math.MaxFloat64) }); at >= 0 {
+		return nil, fmt.Errorf("the values of %s are too large to square", c.Encoder.Terms()[at*c.Encoder.NumberWidth()/len(c.Variances)])
+	}
+	return c, nil
+}
+
+// census puts the findings in an order that does not depend on how they were found.
+func (f *findings) census(p *surveyPlan) *Census {
+	c := &Census{Encoder: p.Outline, Rows: f.rows, Counts: p.Outline.Sparse && !f.fractional}
+	e := &c.Encoder
+	var groups []uint32
+	e.Classes, groups = sortedKeys(&f.classes, table.CompareIDs)
+	c.ClassRows = make([]int64, len(groups))
+	for id, place := range groups {
+		c.ClassRows[place] = f.classRows[id]
+	}
+	groupRows := c.ClassRows
+	if !p.ByClass {
+		groups, groupRows = []uint32{0}, []int64{f.rows}
+	}
+	c.Levels = make([][]float64, len(e.Categories))
+	for j := range e.Categories {
+		e.Categories[j].Levels, c.Levels[j] = f.levels[j].sorted(table.CompareIDs, groups)
+	}
+	e.Vocabulary, c.Words = f.words.sorted(strings.Compare, groups)
+	if e.Sparse {
+		c.takeSparse(&f.columns, groups, groupRows)
+		return c
+	}
+	c.Means, c.Variances = make([]float64, len(e.Numbers)*len(groups)), make([]float64, len(e.Numbers)*len(groups))
+	for g := range f.numbers {
+		variances := f.numbers[g].Variance()
+		for j, mean := range f.numbers[g].Mean() {
+			at := j*len(groups) + int(groups[g])
+			c.Means[at], c.Variances[at] = mean, variances[j]
+		}
+	}
+	return c
+}
+
+// A sparse table is held densely if it has this few columns, or this share of its cells is filled.
+const (
+	filledWidth = 64
+	filledShare = 0.25
+)
+
+func (c *Census) takeSparse(columns *tally[spread], groups []uint32, groupRows []int64) {
+	keys, cells := columns.sorted(func(a, b string) int { return cmp.Compare(columnOf(a), columnOf(b)) }, groups)
+	e, filled := &c.Encoder, 0.0
+	for _, key := range keys {
+		e.Columns = append(e.Columns, columnOf(key))
+	}
+	for at, cell := range cells {
+		filled += cell.count
+		cell.add(spread{count: float64(groupRows[at%len(groups)]) - cell.count})
+		c.Means, c.Variances = append(c.Means, cell.mean), append(c.Variances, cell.squares/cell.count)
+	}
+	e.Filled = len(keys) <= filledWidth || filled >= filledShare*float64(len(keys))*float64(c.Rows)
+}
+
+// encoder completes the encoder of a census that has one group.
+func (c *Census) encoder(options Options) Encoder {
+	e := c.Encoder
+	for j := range e.Categories {
+		e.Categories[j].Reference = options.Coding == AgainstFirst || options.Coding == OneFullSet && j > 0
+	}
+	for _, rows := range c.Words {
+		e.IDF = append(e.IDF, 1+math.Log(float64(1+c.Rows)/(1+rows)))
+	}
+	if options.Scale {
+		e.Scaling = moments.Centring(c.Means)
+		for j, variance := range c.Variances {
+			if variance > 0 {
+				e.Scaling.Factor[j] = 1 / math.Sqrt(variance)
+			}
+		}
+		if e.DenseWidth() == 0 {
+			clear(e.Scaling.Centre)
+		}
+	}
+	return e
+}

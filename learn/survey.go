@@ -1,0 +1,208 @@
+package learn
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/quarry/quarry/internal/intern"
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text/words"
+)
+
+// MaxClasses is the most classes that a label may have.
+const MaxClasses = 10_000
+
+// ErrTooManyClasses is the error for a label that is more likely a measurement or an identifier.
+var ErrTooManyClasses = fmt.Errorf("the label has more than %d different values, too many for classes", MaxClasses)
+
+type surveyPlan struct {
+	Outline Encoder
+	Heading heading
+	// ByClass makes a group of each class, and counts every use of a word.
+	// Otherwise all rows are one group, and a word counts once in a row.
+	ByClass bool
+	// Moments keeps the means and variances of the numbers.
+	Moments bool
+	Budget  float64
+}
+
+// findings are what a survey adds up.
+type findings struct {
+	rows       int64
+	classes    intern.Table
+	classRows  []int64
+	numbers    []moments.Moments
+	columns    tally[spread]
+	fractional bool
+	levels     []tally[float64]
+	words      tally[float64]
+	// lastRow holds the last row that had each word.
+	lastRow []int64
+}
+
+var surveyJob = mr.Define("learn.survey", func(p surveyPlan, blocks mr.Flow[table.Block]) mr.Flow[findings] {
+	l, err := p.Outline.locate(p.Heading)
+	if err != nil {
+		return mr.Fail[findings](err)
+	}
+	return mr.Aggregate(blocks, mr.Aggregator[table.Block, findings]{
+		Zero: func() findings { return findings{levels: make([]tally[float64], len(p.Outline.Categories))} },
+		Add: func(t *mr.Task, sum *findings, blocks []table.Block) {
+			s := mr.Scratch[surveyor](t)
+			s.surveyPlan, s.layout, s.sum, s.splitter = &p, &l, sum, words.For(t, p.Outline.Words)
+			defer s.splitter.Done(t)
+			for i := range blocks {
+				t.Fail(s.add(&blocks[i]))
+			}
+		},
+		Merge: func(sum, later *findings) { sum.merge(later, p.ByClass) },
+		Exact: !p.Moments || len(l.numbers) == 0 && !p.Outline.Sparse,
+	})
+})
+
+// A surveyor adds blocks to a sum, with one task's buffers.
+type surveyor struct {
+	*surveyPlan
+	*layout
+	sum      *findings
+	splitter *words.Splitter
+
+	groups, ids []uint32
+	keys        []string
+	grouped     [][]float64
+	moments     moments.Scratch
+}
+
+func (s *surveyor) add(block *table.Block) error {
+	f := s.sum
+	groups := kernel.Resize(&s.groups, block.Len)
+	if !s.Outline.Regress {
+		if f.classRows = countClasses(&f.classes, f.classRows, groups, block.Text[s.label]); f.classes.Len() > MaxClasses {
+			return ErrTooManyClasses
+		}
+	}
+	if !s.ByClass {
+		clear(groups)
+	}
+	if s.Moments && len(s.numbers) > 0 {
+		s.addNumbers(block)
+	}
+	for j := range f.levels {
+		f.levels[j].keys.Add(kernel.Resize(&s.ids, block.Len), block.Text[s.text[j]])
+		for i, id := range s.ids {
+			f.levels[j].group(int(groups[i]))[id]++
+		}
+	}
+	if s.Outline.Sparse {
+		s.addSparse(block)
+	}
+	if s.Outline.Document != "" {
+		s.addWords(block.Text[s.text[len(f.levels)]])
+	}
+	f.rows += int64(block.Len)
+	return f.fit(s.Budget)
+}
+
+// countClasses sets ids to the numbers of the labels, and adds them to the counts.
+func countClasses(classes *intern.Table, counts []int64, ids []uint32, labels []string) []int64 {
+	classes.Add(ids, labels)
+	counts = extended(counts, classes.Len())
+	for _, id := range ids {
+		counts[id]++
+	}
+	return counts
+}
+
+func (s *surveyor) addNumbers(block *table.Block) {
+	groups := 1
+	if s.ByClass {
+		groups = s.sum.classes.Len()
+	}
+	s.grouped, s.sum.numbers = extended(s.grouped, groups), extended(s.sum.numbers, groups)
+	for i, g := range s.groups {
+		s.grouped[g] = s.appendNumbers(s.grouped[g], block, i)
+	}
+	for g := range groups {
+		s.sum.numbers[g].Add(s.grouped[g], moments.Options{Width: len(s.numbers)}, &s.moments)
+		s.grouped[g] = s.grouped[g][:0]
+	}
+}
+
+func (s *surveyor) addSparse(block *table.Block) {
+	for i, g := range s.groups {
+		columns, values := block.Sparse.Row(i)
+		s.keys = columnKeys(s.keys[:0], columns)
+		cells := s.sum.columns.add(&s.ids, s.keys, int(g))
+		for k, id := range s.ids {
+			if !s.Moments {
+				cells[id].count++
+				continue
+			}
+			x := values[k]
+			cells[id].add(spread{count: 1, mean: x})
+			s.sum.fractional = s.sum.fractional || x < 0 || x != math.Trunc(x)
+		}
+	}
+}
+
+func (s *surveyor) addWords(documents []string) {
+	f := s.sum
+	for i, document := range documents {
+		for piece := range words.Pieces(document) {
+			s.keys = s.splitter.Append(s.keys[:0], piece)
+			counts := f.words.add(&s.ids, s.keys, int(s.groups[i]))
+			if s.ByClass {
+				for _, id := range s.ids {
+					counts[id]++
+				}
+				continue
+			}
+			f.lastRow = extended(f.lastRow, len(counts))
+			row := f.rows + int64(i) + 1
+			for _, id := range s.ids {
+				if f.lastRow[id] != row {
+					f.lastRow[id] = row
+					counts[id]++
+				}
+			}
+		}
+	}
+}
+
+func (f *findings) fit(budget float64) error {
+	need := f.columns.bytes() + f.words.bytes()
+	for j := range f.levels {
+		need += f.levels[j].bytes()
+	}
+	if need > budget {
+		return &mr.MemoryError{What: "the counts of the features' values", Need: need, Budget: budget}
+	}
+	return nil
+}
+
+func (f *findings) merge(later *findings, byClass bool) {
+	f.rows += later.rows
+	f.fractional = f.fractional || later.fractional
+	groups := make([]uint32, later.classes.Len())
+	f.classes.Add(groups, keysOf(&later.classes))
+	f.classRows = extended(f.classRows, f.classes.Len())
+	for id, rows := range later.classRows {
+		f.classRows[groups[id]] += rows
+	}
+	if !byClass {
+		groups = []uint32{0}
+	}
+	for g := range later.numbers {
+		f.numbers = extended(f.numbers, int(groups[g])+1)
+		f.numbers[groups[g]].Merge(&later.numbers[g])
+	}
+	addCount := func(sum *float64, more float64) { *sum += more }
+	for j := range f.levels {
+		f.levels[j].merge(&later.levels[j], groups, addCount)
+	}
+	f.words.merge(&later.words, groups, addCount)
+	f.columns.merge(&later.columns, groups, (*spread).add)
+}
