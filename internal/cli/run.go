@@ -43,7 +43,7 @@ func (r *run) execute(ctx context.Context, args []string, work func(context.Cont
 	if err == nil {
 		err = r.perform(ctx, work)
 	}
-	_, badOption := errors.AsType[*table.OptionError](err)
+	_, badOption := errors.AsType[table.OptionError](err)
 	if _, badUsage := errors.AsType[exitError](err); badUsage || badOption {
 		return exitError{2, err}
 	}

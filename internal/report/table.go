@@ -1,0 +1,127 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/quarry/quarry/table"
+)
+
+// TableRows is the most rows that a [Table] shows.
+const TableRows = 200
+
+const (
+	mostTableColumns = 24
+	mostMembers      = 12
+	// tableCharacters bounds the text of a whole table. Escaping can make it five times as long.
+	tableCharacters = 120_000
+)
+
+// A Table lists rows, to be searched, sorted and filtered.
+type Table struct {
+	Fields  []table.Field
+	Batches []table.Batch
+	// Boxes, if there are any, holds a picture for each of the first rows, shown when that row is chosen.
+	Boxes []Box
+}
+
+// A Box is the corner of a tricluster, or of its like with more or fewer sets.
+type Box struct {
+	Axes []string `json:"axes"`
+	// Members holds the first members of each set, and Sizes the sizes of the whole sets.
+	Members [][]string `json:"members"`
+	Sizes   []int      `json:"sizes"`
+	// Filled has 1 or 0 for each cell of the members, with the last axis changing fastest.
+	Filled string `json:"filled"`
+}
+
+func (Table) wide() bool { return true }
+
+type tableCell struct {
+	Text string
+	// Key sorts and filters a number.
+	Key string
+}
+
+func (t Table) draw(w io.Writer) error {
+	type heading struct {
+		Name    string
+		Numeric bool
+	}
+	headings := make([]heading, min(len(t.Fields), mostTableColumns))
+	for j := range headings {
+		kind := t.Fields[j].Kind
+		headings[j] = heading{t.Fields[j].Name, kind == table.Int || kind == table.Float || kind == table.Numeral}
+	}
+	var rows [][]tableCell
+	room, all := tableCharacters, 0
+	for _, batch := range t.Batches {
+		all += batch.Len
+		for i := 0; i < batch.Len && len(rows) < TableRows && room > 0; i++ {
+			row := make([]tableCell, len(headings))
+			for j := range row {
+				row[j] = cellOf(t.Fields[j].Kind, &batch.Columns[j], i)
+				room -= len(row[j].Text) + len(row[j].Key)/4
+			}
+			rows = append(rows, row)
+		}
+	}
+	note := leftOut(len(headings), len(t.Fields), "columns")
+	if all > len(rows) {
+		note += fmt.Sprintf("The first %d rows; -o FILE writes them all.", len(rows))
+	}
+	return templates().ExecuteTemplate(w, "table", struct {
+		Headings []heading
+		Rows     [][]tableCell
+		Boxes    []Box
+		Note     string
+	}{headings, rows, shortBoxes(t.Boxes[:min(len(t.Boxes), len(rows))]), note})
+}
+
+func cellOf(kind table.Kind, c *table.Column, i int) tableCell {
+	switch {
+	case c.IsMissing(i):
+		return tableCell{}
+	case kind == table.Int:
+		return tableCell{Number(float64(c.Ints[i])), strconv.FormatInt(c.Ints[i], 10)}
+	case kind == table.Float:
+		return tableCell{Number(c.Floats[i]), strconv.FormatFloat(c.Floats[i], 'g', -1, 64)}
+	case kind == table.Numeral:
+		return tableCell{shorten(30, c.Text[i]), shorten(30, c.Text[i])}
+	case kind != table.TextList:
+		return tableCell{Text: shorten(200, c.Text[i])}
+	}
+	members := c.List(i)
+	shown := shortAll(40, members[:min(len(members), mostMembers)])
+	if more := len(members) - len(shown); more > 0 {
+		shown = append(shown, Number(float64(more))+" more")
+	}
+	return tableCell{Text: strings.Join(shown, " · ")}
+}
+
+func shortAll(most int, texts []string) []string {
+	short := make([]string, len(texts))
+	for i, text := range texts {
+		short[i] = shorten(most, text)
+	}
+	return short
+}
+
+// shortBoxes shortens the names, and keeps as many boxes as there is room for.
+func shortBoxes(boxes []Box) (short []Box) {
+	room := tableCharacters
+	for _, box := range boxes {
+		members := make([][]string, len(box.Members))
+		for axis := range members {
+			members[axis] = shortAll(24, box.Members[axis])
+			room -= len(strings.Join(members[axis], ""))
+		}
+		if room -= len(box.Filled) / 6; room < 0 {
+			break
+		}
+		short = append(short, Box{shortAll(24, box.Axes), members, box.Sizes, box.Filled})
+	}
+	return short
+}

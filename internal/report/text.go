@@ -1,0 +1,40 @@
+package report
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/quarry/quarry/table"
+)
+
+// Number writes a value for reading: whole numbers in full, and others to about four digits.
+func Number(x float64) string {
+	switch size := math.Abs(x); {
+	case math.IsNaN(x):
+		return "–"
+	case x == math.Trunc(x) && size < 1e15, size >= 1000 && size < 1e12:
+		return humanize.Comma(int64(math.Round(x)))
+	}
+	return strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-").Replace(strconv.FormatFloat(x, 'g', 4, 64))
+}
+
+// shorten cuts text to about most characters, and shows control characters as escapes.
+func shorten(most int, text string) string {
+	for i := range text {
+		if most--; most < 0 {
+			return table.Printable(text[:i]) + "…"
+		}
+	}
+	return table.Printable(text)
+}
+
+// leftOut says how many of something a figure does not show.
+func leftOut(shown, all int, things string) string {
+	if all <= shown {
+		return ""
+	}
+	return "The first " + Number(float64(shown)) + " of " + Number(float64(all)) + " " + things + ". "
+}
