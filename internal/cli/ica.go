@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/quarry/quarry/decompose"
+	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 )
 
@@ -38,9 +39,15 @@ func defineICA(r *run) func(context.Context) error {
 		}
 		r.warn(found.Warnings...)
 		record(r, "rank", found.Rank)
-		r.say("Found %s.", count(found.Components(), "independent component"))
+		r.find("Found %s in %s.", count(found.Components(), "independent component"), count(data.Width, "column"))
 		if r.sayWhyStopped(len(found.Changes), found.Converged); !found.Converged {
 			r.say("Components that are nearly Gaussian cannot be told apart, and never settle; try a smaller -k.")
+		}
+		err = r.illustrate(func(page *report.Page) error {
+			return drawComponents(ctx, page, data, &found.Projection, found.Shares, found.Row)
+		})
+		if err != nil {
+			return err
 		}
 		if err := icaModel.keep(ctx, r, flags.keep, &found.Projection, in); err != nil {
 			return err

@@ -22,6 +22,7 @@ type environment struct {
 	stdout, stderr io.Writer
 	// open starts the session that the engine flags describe.
 	open func(context.Context, *mrflag.Config) (*mr.Session, error)
+	args []string
 }
 
 // Main runs the command line and ends the process.
@@ -30,11 +31,12 @@ func Main() {
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not stop the other outputs from being written.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	os.Exit(execute(ctx, os.Args[1:], environment{os.Stdin, os.Stdout, os.Stderr, openSession}))
+	os.Exit(execute(ctx, os.Args[1:], environment{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, open: openSession}))
 }
 
 // execute runs one command line and returns its exit status.
 func execute(ctx context.Context, args []string, env environment) int {
+	env.args = args
 	root := newRoot(env)
 	root.SetArgs(append([]string{}, args...))
 	called, err := root.ExecuteContextC(ctx)

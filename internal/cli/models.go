@@ -56,7 +56,7 @@ func (k modelKind[M]) keep(ctx context.Context, r *run, flags modelFlags, m *M, 
 	r.settleReports()
 	// What predict would say of these rows is no part of this command's summary.
 	aside := *r
-	aside.summary = summary{}
+	aside.summary, aside.reporting = summary{}, reporting{reportFile: new(output)}
 	result, err := k.predict(ctx, &aside, m, func(...string) (*table.Input, error) { return in, nil })
 	if err != nil {
 		return err

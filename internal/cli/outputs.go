@@ -71,7 +71,7 @@ func (r *run) openOutputs() error {
 		var err error
 		switch {
 		case o.path == standardOutput:
-			o.Writer = r.env.stdout
+			o.Writer = standardWriter{r}
 		case o.isFolder():
 			err = o.checkFolder()
 		case engine.IsURI(o.path):
@@ -88,6 +88,14 @@ func (r *run) openOutputs() error {
 }
 
 const standardOutput = "-"
+
+// A standardWriter ends the progress line first, since even a pipe may lead to the same terminal.
+type standardWriter struct{ *run }
+
+func (w standardWriter) Write(p []byte) (int, error) {
+	w.progress.Stop()
+	return w.env.stdout.Write(p)
+}
 
 func (r *run) chooseFormat(o *output) (err error) {
 	if !o.isTable {
@@ -129,7 +137,9 @@ func (r *run) refuseOverlap(o *output, earlier []*output) error {
 	if o.path == standardOutput || err == nil && !existing.Mode().IsRegular() && !existing.IsDir() {
 		return nil
 	}
-	isSame := func(info fs.FileInfo, statErr error) bool { return err == nil && statErr == nil && os.SameFile(existing, info) }
+	isSame := func(info fs.FileInfo, statErr error) bool {
+		return err == nil && statErr == nil && os.SameFile(existing, info)
+	}
 	for _, other := range earlier {
 		a, b := absolute(o.path), absolute(other.path)
 		if a == b || isSame(os.Stat(other.path)) {

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/decompose"
+	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 )
 
@@ -45,11 +46,17 @@ func definePCA(r *run) func(context.Context) error {
 		r.warn(found.Warnings...)
 		record(r, "rank", found.Rank)
 		record(r, "explained", floats.Sum(found.Ratios))
-		r.say("The first component holds %.1f%% of the variance%s.", 100*found.Ratios[0], restOfVariance(found.Ratios))
+		r.find("The first component holds %.1f%% of the variance%s.", 100*found.Ratios[0], restOfVariance(found.Ratios))
 		if found.Iterations > 0 {
 			r.sayWhyStopped(found.Iterations, found.Converged)
 		} else if found.Rank < data.Width {
 			r.say("The rank is %d: some columns are constant or follow from others.", found.Rank)
+		}
+		err = r.illustrate(func(page *report.Page) error {
+			return drawComponents(ctx, page, data, &found.Projection, found.Ratios, func(i int) []float64 { return found.Loadings[i] })
+		})
+		if err != nil {
+			return err
 		}
 		if err := pcaModel.keep(ctx, r, flags.keep, &found.Projection, in); err != nil {
 			return err

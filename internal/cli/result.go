@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -36,6 +37,7 @@ func (r *run) defineOutputFlags(f *pflag.FlagSet) {
 	f.StringVar(&r.outputFormat, "output-format", "", "the `FORMAT` of a folder or a pipe, such as csv or jsonl.gz")
 	intFlag(f, &r.top, "top", 0, "keep the first `N` rows")
 	r.summaryFile = r.outputIn(f, "summary", "write the summary as JSON to `FILE`")
+	r.reportFile = r.outputIn(f, "report", "draw the result on a page that needs no network, `FILE`.html")
 	f.BoolVar(&r.quiet, "quiet", false, "print only warnings and errors on standard error")
 }
 
@@ -69,6 +71,18 @@ func (r *run) rowsWanted() int {
 
 // emit writes the command's result table.
 func (r *run) emit(ctx context.Context, result table.Result) error {
+	return r.emitFirst(ctx, func(int) table.Result { return result })
+}
+
+// emitFirst is emit for a result whose first rows cost less than all of them, which -1 asks for.
+func (r *run) emitFirst(ctx context.Context, first func(rows int) table.Result) error {
+	if err := r.writeResult(ctx, first(r.rowsWanted())); err != nil {
+		return err
+	}
+	return r.illustrate(func(*report.Page) error { return r.listFirstRows(ctx, first) })
+}
+
+func (r *run) writeResult(ctx context.Context, result table.Result) error {
 	rows := previewRows
 	if r.given("top") {
 		rows, result = r.top, result.Head(r.top)
@@ -79,7 +93,7 @@ func (r *run) emit(ctx context.Context, result table.Result) error {
 	if rows == 0 {
 		return nil
 	}
-	more, err := table.Preview(ctx, r.env.stdout, result, rows, terminalWidth(r.env.stdout))
+	more, err := table.Preview(ctx, r.result, result, rows, terminalWidth(r.env.stdout))
 	if more && err == nil {
 		fmt.Fprintf(r.env.stdout, "These are the first %d rows. For the rest: --top N, -o FILE, or a pipe.\n", rows)
 	}

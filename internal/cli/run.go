@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/quarry/quarry/internal/progress"
+	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrflag"
 	"github.com/quarry/quarry/table"
@@ -28,9 +31,11 @@ type run struct {
 
 	engine   mrflag.Config
 	profiles profiles
+	progress *progress.Line
 	reading
 	writing
 	summary
+	reporting
 }
 
 func newRun(c *command, env environment, flags *pflag.FlagSet) *run {
@@ -75,15 +80,28 @@ func (r *run) perform(ctx context.Context, work func(context.Context) error) (er
 	if err := r.openOutputs(); err != nil {
 		return err
 	}
+	if r.reportFile.wanted() {
+		r.memory = report.TraceMemory()
+		defer r.memory.Stop()
+	}
+	if width := terminalWidth(r.env.stderr); width > 0 && !r.quiet && os.Getenv("TERM") != "dumb" {
+		r.progress = progress.Start(r.env.stderr, width, os.Getenv("NO_COLOR") == "")
+		defer r.progress.Stop()
+	}
 	if r.session, err = r.env.open(ctx, &r.engine); err != nil {
 		return err
 	}
+	r.session.Watch(r.progress.Watcher())
 	stopProfiles := r.profiles.start()
 	err = r.supervise(ctx, work)
 	if err = cmp.Or(err, stopProfiles()); err != nil {
 		return err
 	}
+	r.progress.Stop()
 	if err := r.writeSummary(); err != nil {
+		return err
+	}
+	if err := r.writeReport(); err != nil {
 		return err
 	}
 	if err := r.commitOutputs(); err != nil {

@@ -39,7 +39,9 @@ type fact struct {
 }
 
 // say adds a sentence to the summary.
-func (r *run) say(format string, args ...any) { r.lines = append(r.lines, fmt.Sprintf(format, args...)) }
+func (r *run) say(format string, args ...any) {
+	r.lines = append(r.lines, fmt.Sprintf(format, args...))
+}
 
 // warn adds warnings, which --quiet keeps. They start in lower case and have no full stop.
 func (r *run) warn(warnings ...string) {
@@ -52,7 +54,7 @@ func (r *run) warn(warnings ...string) {
 
 // announce prints a warning now, before the long work that it is about.
 func (r *run) announce(format string, args ...any) {
-	fmt.Fprintln(r.env.stderr, table.Printable(fmt.Sprintf(format, args...)))
+	r.progress.Above(func() { fmt.Fprintln(r.env.stderr, table.Printable(fmt.Sprintf(format, args...))) })
 }
 
 // record sets a key of the JSON summary. A float that is not finite becomes null.
@@ -120,6 +122,11 @@ func (r *run) printSummary() {
 // count returns a number with its noun, such as "1,204 rows".
 func count[N int | int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}
+
+// countAre returns a number with its verb, such as "1 is" or "1,204 are".
+func countAre[N int | int64](n N) string {
+	return humanize.Comma(int64(n)) + english.PluralWord(int(min(n, 2)), " is", " are")
 }
 
 // listed joins names for a sentence, and shortens a long list.

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/topic"
@@ -70,6 +72,9 @@ func defineTopics(r *run) func(context.Context) error {
 			return err
 		}
 		r.summariseTopics(found)
+		if r.reportFile.wanted() {
+			drawTopics(&r.page, found)
+		}
 		saved := savedTopics{found.Model, o.Pairs || *documents.text != "", documents.perFile}
 		if err := topicsModel.keep(ctx, r, keep, &saved, r.table); err != nil {
 			return err
@@ -110,10 +115,20 @@ func (r *run) summariseTopics(found *topic.Result) {
 	record(r, "documents", found.Documents)
 	record(r, "terms", len(found.Vocabulary))
 	record(r, "objectives", found.Objectives)
+	largest, _ := found.Likeliest(0, 4)
+	r.find("The largest of %s has %.0f%% of the words, led by %s.", count(found.Topics(), "topic"), 100*found.Weights[0], listed(largest))
 	r.say("Kept %s in %s, and left out %d common and %d rare ones.",
 		count(len(found.Vocabulary), "distinct word"), count(found.Documents, "document"), found.Common, found.Rare)
 	r.say("The perplexity is %.5g for each word, from the best of %s.", found.Perplexity, count(found.Starts, "start"))
 	r.sayWhyStopped(len(found.Objectives), found.Converged)
+}
+
+func drawTopics(page *report.Page, found *topic.Result) {
+	for i, weight := range found.Weights[:min(found.Topics(), 24)] {
+		likeliest, probabilities := found.Likeliest(i, 8)
+		page.Add(fmt.Sprintf("Topic %d: %.1f%% of the words", i+1, 100*weight), "", report.Bars{Labels: likeliest, Values: probabilities, Percent: true})
+	}
+	page.Add("The fit, pass by pass", "It includes the priors, and can only rise.", report.Curve("pass", "log probability for each word", found.Objectives))
 }
 
 func predictTopics(ctx context.Context, r *run, m *savedTopics, open opener) (table.Result, error) {

@@ -35,8 +35,9 @@ func defineWordCount(r *run) func(context.Context) error {
 		}
 		record(r, "words", counts.Total)
 		record(r, "distinct", counts.Distinct)
-		r.say("Counted %s, %s.", count(counts.Total, "word"), count(counts.Distinct, "distinct one"))
-		return r.emit(ctx, countTable("word", counts.Top(r.rowsWanted())))
+		r.find("Counted %s, of which %s distinct.", count(counts.Total, "word"), countAre(counts.Distinct))
+		r.barsOf("The commonest words", "word", "count")
+		return r.emitFirst(ctx, func(rows int) table.Result { return countTable("word", counts.Top(rows)) })
 	}
 }
 

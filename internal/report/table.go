@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,6 +36,21 @@ type Box struct {
 	Sizes   []int      `json:"sizes"`
 	// Filled has 1 or 0 for each cell of the members, with the last axis changing fastest.
 	Filled string `json:"filled"`
+}
+
+// Bars returns the first rows' values in one field, labelled by another.
+func (t Table) Bars(labels, values string) (bars Bars) {
+	find := func(name string) int {
+		return slices.IndexFunc(t.Fields, func(field table.Field) bool { return field.Name == name })
+	}
+	label, value := find(labels), find(values)
+	for _, batch := range t.Batches {
+		for i := 0; i < batch.Len && len(bars.Values) < mostBars; i++ {
+			x, _ := strconv.ParseFloat(cellOf(t.Fields[value].Kind, &batch.Columns[value], i).Key, 64) // A missing one is 0.
+			bars.Labels, bars.Values = append(bars.Labels, cellOf(t.Fields[label].Kind, &batch.Columns[label], i).Text), append(bars.Values, x)
+		}
+	}
+	return bars
 }
 
 func (Table) wide() bool { return true }
