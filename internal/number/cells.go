@@ -1,18 +1,49 @@
 package number
 
-import "math"
+import (
+	"math"
 
-// ParseCells sets values[i] to the number in text[starts[i]:ends[i]]. It leaves NaN for
-// what is not a plain number, for [Style.Parse] to look at, and reports whether it left none.
+	"github.com/quarry/quarry/internal/kernel"
+)
+
+// A cellParser is a vector kernel for the commonest numbers. It takes a multiple of
+// parserStep cells, leaves NaN for the rest, and returns an index that all of those are before.
+type cellParser func(values []float64, text []byte, starts, ends []uint32, mark byte) (unread int)
+
+const parserStep = 8
+
+// ParseCells sets values[i] to the number in text[starts[i]:ends[i]], all of which must be
+// within the text. It leaves NaN for what is not a plain number, for [Style.Parse] to look
+// at, and reports whether it left none.
 func ParseCells(values []float64, text []byte, starts, ends []uint32, mark byte) (all bool) {
+	return parseCells(parserAt(kernel.Level()), values, text, starts[:len(values)], ends[:len(values)], mark)
+}
+
+func parseCells(parser cellParser, values []float64, text []byte, starts, ends []uint32, mark byte) (all bool) {
+	done, unread := 0, 0
+	if parser != nil && len(values) >= parserStep {
+		done = len(values) &^ (parserStep - 1)
+		unread = parser(values[:done], text, starts, ends, mark)
+	}
+	for i := done; i < len(values); i++ {
+		values[i] = math.NaN()
+	}
+	all = parseRest(values[:unread], text, starts, ends, mark)
+	return parseRest(values[done:], text, starts[done:], ends[done:], mark) && all
+}
+
+func parseRest(values []float64, text []byte, starts, ends []uint32, mark byte) (all bool) {
 	all = true
-	for i := range values {
-		cell := text[starts[i]:ends[i]]
-		x, n := Prefix(cell, mark)
-		if n != len(cell) || n == 0 {
-			x, all = math.NaN(), false
+	for i, x := range values {
+		if !math.IsNaN(x) {
+			continue
 		}
-		values[i] = x
+		// The text after the cell lets Prefix read eight bytes at a time up to its end.
+		if x, n := Prefix(text[starts[i]:], mark); n > 0 && n == int(ends[i]-starts[i]) {
+			values[i] = x
+		} else {
+			all = false
+		}
 	}
 	return all
 }

@@ -34,13 +34,15 @@ func (s *Scanner) skip(text []byte, at int) (next int, skipped bool) {
 // record returns where a record ends, or -1 if that depends on what follows the text.
 // It adds the record to cells, unless that is nil.
 func (s *Scanner) record(text []byte, at int, final bool, cells *Cells) int {
-	if cells == nil {
-		if end := lineEnd(text, at); s.Quoting == NoQuoting || bytes.IndexByte(text[at:end], '"') < 0 {
-			return end
-		}
+	end := lineEnd(text, at)
+	if cells == nil && (s.Quoting == NoQuoting || bytes.IndexByte(text[at:end], '"') < 0) {
+		return end
 	}
 	for width := 1; ; width++ {
-		c, ok := s.cell(text, at, final)
+		if at >= end {
+			end = lineEnd(text, at)
+		}
+		c, ok := s.cell(text, at, end-1, final)
 		if !ok {
 			return -1
 		}
@@ -81,7 +83,8 @@ func (s *Scanner) swallows(quoted []byte) bool {
 		(s.Delimiter == 0 || bytes.IndexByte(quoted, s.Delimiter) >= 0)
 }
 
-func (s *Scanner) cell(text []byte, at int, final bool) (c cell, ok bool) {
+// cell reads from at, which is in the line that has its newline at lineEnd.
+func (s *Scanner) cell(text []byte, at, lineEnd int, final bool) (c cell, ok bool) {
 	keepSpaces := s.KeepSpaces && s.Delimiter != Spaces
 	if !keepSpaces {
 		at = s.pastSpaces(text, at)
@@ -107,8 +110,10 @@ func (s *Scanner) cell(text []byte, at int, final bool) (c cell, ok bool) {
 		c.end, c.next = at, s.pastSpaces(text, at)
 		return c, true
 	}
-	for s.classes[text[at]] != separator {
-		at++
+	if i := bytes.IndexByte(text[at:lineEnd], s.Delimiter); i >= 0 && s.Delimiter != 0 {
+		at += i
+	} else {
+		at = lineEnd
 	}
 	c.end, c.next = at, at
 	if !keepSpaces {

@@ -7,6 +7,8 @@ package scan
 import (
 	"bytes"
 	"iter"
+
+	"github.com/quarry/quarry/internal/kernel"
 )
 
 // The limits of a record.
@@ -52,6 +54,8 @@ type Scanner struct {
 	Syntax
 	classes [256]class
 	cells   Cells
+	kernels kernels
+	masks   masks
 }
 
 // New returns a scanner for one goroutine.
@@ -63,7 +67,7 @@ func New(syntax Syntax) *Scanner {
 
 // Reset changes the syntax and keeps the buffers.
 func (s *Scanner) Reset(syntax Syntax) {
-	s.Syntax = syntax
+	s.Syntax, s.kernels = syntax, kernelsAt(kernel.Level())
 	s.classes = [256]class{' ': space, '\t': space, '\r': space, '\n': separator}
 	if s.Delimiter != 0 && s.Delimiter != Spaces {
 		s.classes[s.Delimiter] = separator
@@ -81,6 +85,11 @@ func (s *Scanner) Measure(text []byte, limit int, final bool) (e Extent, whole b
 		return MeasureLines(text, limit)
 	}
 	text = text[:bytes.LastIndexByte(text, '\n')+1]
+	e = s.measureQuickly(text[:bytes.LastIndexByte(text[:min(limit, len(text))], '\n')+1])
+	return s.measureFrom(e, text, limit, final)
+}
+
+func (s *Scanner) measureFrom(e Extent, text []byte, limit int, final bool) (Extent, bool) {
 	for e.Bytes < min(limit, len(text)) {
 		next, skipped := s.skip(text, e.Bytes)
 		if !skipped {
@@ -129,6 +138,13 @@ func (s *Scanner) Rows(text []byte) iter.Seq2[int, []byte] {
 // Split returns the cells of whole records, the last of which ends in a newline.
 // They last until the next call.
 func (s *Scanner) Split(text []byte) *Cells {
+	if s.cells.reset(text); s.splitQuickly(text) {
+		return &s.cells
+	}
+	return s.splitSlowly(text)
+}
+
+func (s *Scanner) splitSlowly(text []byte) *Cells {
 	c := &s.cells
 	c.reset(text)
 	for at := 0; at < len(text); {

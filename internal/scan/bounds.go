@@ -1,0 +1,76 @@
+package scan
+
+import "math/bits"
+
+// A quoting is what resolveQuotes finds.
+type quoting struct {
+	// regular is set if every quote opens a cell, closes one or is doubled inside one. The
+	// number of quotes up to a byte then says whether it is inside a cell.
+	regular bool
+	open    bool // the text ends inside quotes
+	escapes bool
+	records int
+}
+
+// resolveQuotes clears the masks inside quotes, and leaves in quotes only those that open a
+// cell. It marks in ends the byte after each quote that closes one.
+func (m *masks) resolveQuotes() quoting {
+	var inside, afterClosing, afterReturn, irregular, escapes uint64
+	afterSeparator, records := uint64(1), 0
+	n := len(m.quotes)
+	separators, newlines, spaces, returns, ends := m.separators[:n], m.newlines[:n], m.spaces[:n], m.returns[:n], m.ends[:n]
+	for w, quotes := range m.quotes {
+		odd := quotes ^ quotes<<1
+		odd ^= odd << 2
+		odd ^= odd << 4
+		odd ^= odd << 8
+		odd ^= odd << 16
+		odd ^= odd << 32
+		inside = odd ^ uint64(int64(inside)>>63)
+		separators[w] &^= inside
+		newlines[w] &^= inside
+		spaces[w] &^= inside
+		returns[w] &^= inside
+		opening, closed := quotes&inside, following(quotes&^inside, &afterClosing)
+		irregular |= opening &^ (following(separators[w], &afterSeparator) | closed)
+		irregular |= closed&^(separators[w]|returns[w]|opening) | following(closed&returns[w], &afterReturn)&^newlines[w]
+		escapes |= opening & closed
+		m.quotes[w], ends[w] = opening&^closed, closed&^opening
+		records += bits.OnesCount64(newlines[w])
+	}
+	m.found[anyIndent] = 1 // A blank row may start with empty quotes.
+	return quoting{irregular == 0, inside>>63 != 0, escapes != 0, records}
+}
+
+// findCells marks in starts the first byte of each cell, and in ends the second byte after it,
+// so that no bit depends on a later one. It reports whether some cell has spaces around
+// it, and fails if a carriage return is not at a line's end.
+func (m *masks) findCells(quoted bool) (padded, ok bool) {
+	if !quoted {
+		clear(m.quotes)
+		clear(m.ends)
+	}
+	var afterOpening, afterReturn, afterSpace, afterEnd, padding, bare uint64
+	afterSeparator := uint64(1)
+	n := len(m.separators)
+	newlines, spaces, quotes, returns, starts, ends := m.newlines[:n], m.spaces[:n], m.quotes[:n], m.returns[:n], m.starts[:n], m.ends[:n]
+	for w, separators := range m.separators {
+		start, lineFeed, blanks := following(separators, &afterSeparator), following(returns[w], &afterReturn), spaces[w]&^returns[w]
+		end := (separators | returns[w]) &^ lineFeed &^ ends[w]
+		starts[w] = start&^quotes[w] | following(quotes[w], &afterOpening)
+		ends[w] |= following(end, &afterEnd)
+		padding |= start&blanks | following(blanks, &afterSpace)&end
+		bare |= lineFeed &^ newlines[w]
+	}
+	return padding != 0, bare == 0
+}
+
+// findWords marks in starts and ends the first byte of each run between spaces, and the byte after it.
+func (m *masks) findWords() {
+	afterGap := uint64(1)
+	for w, separators := range m.separators {
+		gap := separators | m.spaces[w]
+		after := following(gap, &afterGap)
+		m.starts[w], m.ends[w] = after&^gap, gap&^after
+	}
+}

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package scan
+
+import "github.com/quarry/quarry/internal/kernel"
+
+func kernelsAt(kernel.InstructionSet) kernels { return portable }

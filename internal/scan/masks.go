@@ -1,0 +1,136 @@
+package scan
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+//go:generate go run -C gen .
+
+// masks hold a bit for each byte of some text, in words that run at least one byte past its end.
+type masks struct {
+	separators, newlines []uint64 // a newline is a separator too
+	spaces, quotes       []uint64 // spaces, tabs and carriage returns that are not separators
+	returns              []uint64
+	starts, ends         []uint64 // of cells
+
+	found summary
+	words []uint64
+	tail  [64]byte
+}
+
+// A summary is what classify finds in all the text. Apart from the count, only being 0 or not matters.
+type summary = [6]uint64
+
+const (
+	lineCount = iota
+	anyQuote
+	anySpace
+	anyIndent // a line starts with a separator or a space
+	atLineStart
+	anyNonASCII
+)
+
+// kernels are the steps that have vector forms.
+type kernels struct {
+	// classify takes a positive multiple of 64 bytes. It writes the words of separators, newlines,
+	// spaces, quotes and returns, each stride after the other, and adds to found.
+	classify func(text []byte, delimiter byte, masks []uint64, stride int, found *summary)
+	// positions lists the set bits of one or more words, counting from first, and returns how many
+	// there are. It may write up to positionSlack more.
+	positions func(to []uint32, mask []uint64, first uint32) int
+}
+
+const positionSlack = 16
+
+func (m *masks) classify(k *kernels, text []byte, delimiter byte) {
+	whole := len(text) / 64
+	n := whole + 1
+	m.words = slices.Grow(m.words[:0], 7*n)[:7*n]
+	for i, mask := range [...]*[]uint64{&m.separators, &m.newlines, &m.spaces, &m.quotes, &m.returns, &m.starts, &m.ends} {
+		*mask = m.words[i*n:][:n]
+	}
+	if delimiter == 0 {
+		delimiter = '\n'
+	}
+	m.found = summary{atLineStart: 1}
+	if whole > 0 {
+		k.classify(text[:64*whole], delimiter, m.words, n, &m.found)
+	}
+	padding := byte('x')
+	if delimiter == padding {
+		padding++
+	}
+	for i := copy(m.tail[:], text[64*whole:]); i < len(m.tail); i++ {
+		m.tail[i] = padding
+	}
+	k.classify(m.tail[:], delimiter, m.words[whole:], n, &m.found)
+}
+
+// list appends the places of a mask's set bits, of which there are at most n.
+func (k *kernels) list(to []uint32, mask []uint64, first uint32, n int) []uint32 {
+	kept := len(to)
+	to = slices.Grow(to, n+positionSlack)
+	return to[:kept+k.positions(to[kept:cap(to)], mask, first)]
+}
+
+var portable = kernels{classifyPortable, positionsPortable}
+
+func classifyPortable(text []byte, delimiter byte, masks []uint64, stride int, found *summary) {
+	for w := 0; len(text) > 0; w, text = w+1, text[64:] {
+		var separators, newlines, spaces, quotes, returns uint64
+		for at := 0; at < 64; at += 8 {
+			eight := binary.LittleEndian.Uint64(text[at:])
+			separators |= gather(equalBytes(eight, delimiter)) << at
+			newlines |= gather(equalBytes(eight, '\n')) << at
+			spaces |= gather(equalBytes(eight, ' ')|equalBytes(eight|4*ones, '\r')) << at // a tab is \r less 4
+			quotes |= gather(equalBytes(eight, '"')) << at
+			returns |= gather(equalBytes(eight, '\r')) << at
+			found[anyNonASCII] |= eight & (0x80 * ones)
+		}
+		separators |= newlines
+		spaces &^= separators
+		masks[w], masks[w+stride], masks[w+2*stride], masks[w+3*stride], masks[w+4*stride] = separators, newlines, spaces, quotes, returns
+		found[lineCount] += uint64(bits.OnesCount64(newlines))
+		found[anyQuote] |= quotes
+		found[anySpace] |= spaces
+		found[anyIndent] |= following(newlines, &found[atLineStart]) & (separators | spaces)
+	}
+}
+
+const ones = 0x0101010101010101
+
+// equalBytes sets the top bit of each of eight bytes that equals c.
+func equalBytes(eight uint64, c byte) uint64 {
+	x := eight ^ uint64(c)*ones
+	return ^(x&(0x7f*ones) + 0x7f*ones | x) & (0x80 * ones)
+}
+
+// gather moves the top bits of eight bytes into the lowest one.
+func gather(tops uint64) uint64 { return tops >> 7 * 0x0102040810204080 >> 56 }
+
+func positionsPortable(to []uint32, mask []uint64, first uint32) (n int) {
+	for _, word := range mask {
+		for ; word != 0; word &= word - 1 {
+			to[n] = first + uint32(bits.TrailingZeros64(word))
+			n++
+		}
+		first += 64
+	}
+	return n
+}
+
+// following returns the bits that follow those of a word, with a carry from word to word.
+func following(word uint64, carry *uint64) uint64 {
+	next := word<<1 | *carry
+	*carry = word >> 63
+	return next
+}
+
+func count(mask []uint64) (n int) {
+	for _, word := range mask {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
