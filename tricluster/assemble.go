@@ -89,11 +89,7 @@ type assembly struct {
 var assembleJob = mr.Define2("tricluster.merge", func(p assembly, tuples, identified mr.Flow[parcel]) mr.Flow[batch] {
 	notices := deliver(travelling(identified), p.parts).Named("tricluster.notify")
 	boxes := deliver(mr.Zip(tuples, notices, p.makeBoxes), p.parts).Named("tricluster.assemble")
-	merged := mr.MapPartitions(boxes, p.merge)
-	if p.density != nil {
-		return merged.Named("tricluster.density")
-	}
-	return merged
+	return mr.MapPartitions(boxes, p.merge)
 })
 
 // makeBoxes gives each tuple's box, without its counts. Boxes are addressed by their largest
