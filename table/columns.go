@@ -29,22 +29,22 @@ type tally struct {
 
 // add counts a cell.
 func (t *tally) add(cell []byte) {
-	if x, n := number.Prefix(cell, '.'); n == len(cell) && n > 0 {
-		t.addPlain(cell, x)
-		return
-	}
-	x, point := number.Style{}.Parse(cell)
-	if point == number.Missing {
+	if number.IsMissing(cell) {
 		t.missing++
 		return
 	}
-	t.filled++
+	if letter := cell[0] | 0x20; letter >= 'a' && letter <= 'z' && letter != 'i' && letter != 'n' {
+		t.addText(cell)
+		return
+	}
+	x, point := number.Style{}.Parse(cell)
 	y, comma := number.Style{Comma: true}.Parse(cell)
 	switch {
+	case point == number.Missing:
+		t.missing++
+		return
 	case point == number.Invalid && comma == number.Invalid:
-		if t.units+8 > t.filled/4 && hasUnit(cell) {
-			t.units, t.unit = t.units+1, firstOf(t.unit, cell)
-		}
+		t.addText(cell)
 		return
 	case comma == number.Invalid:
 		t.points++
@@ -58,22 +58,35 @@ func (t *tally) add(cell []byte) {
 	t.addValue(cell, x)
 }
 
-// addPlain counts a cell that is x, with no groups and no comma.
+func (t *tally) addText(cell []byte) {
+	// The pattern is slow, so it is not tried in a column that is plainly text.
+	if t.filled++; t.units+t.numbers+8 > t.filled/4 && hasUnit(cell) {
+		t.units, t.unit = t.units+1, firstOf(t.unit, cell)
+	}
+}
+
+// addPlain is add for a cell that is known to be x, with no groups and no comma.
 func (t *tally) addPlain(cell []byte, x float64) {
-	t.filled++
-	if t.points == 0 || t.commas > 0 {
-		if y, status := (number.Style{Comma: true}).Parse(cell); status != number.Valid {
-			t.points++
-		} else if x != y {
-			t.eitherPoint = firstOf(t.eitherPoint, cell)
-		}
-	} else if x != float64(int64(x)) {
+	switch point := bytes.IndexByte(cell, '.'); {
+	case point < 0:
+	case point+4 == len(cell) && (t.points == 0 || t.commas > 0):
+		t.add(cell) // The point could separate thousands.
+		return
+	default:
 		t.points++
 	}
 	t.addValue(cell, x)
 }
 
+// settled reports whether more plain numbers can change nothing but the counts.
+func (t *tally) settled() bool {
+	return t.points > 0 && t.fractions > 0 && t.commas == 0 && t.numeric()
+}
+
+func (t *tally) addSettled(n int) { t.filled, t.numbers = t.filled+n, t.numbers+n }
+
 func (t *tally) addValue(cell []byte, x float64) {
+	t.filled++
 	t.numbers++
 	if x >= 1<<53 || x <= -(1<<53) {
 		if len(bytes.Trim(cell, "+-0123456789")) == 0 {

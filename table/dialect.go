@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"iter"
 	"strings"
 
 	"github.com/quarry/quarry/internal/scan"
@@ -80,7 +81,7 @@ func (d *dialectFinder) widths(text []byte, whole bool, delimiter byte) (w width
 	d.scanner.Reset(d.syntax(delimiter))
 	counts := map[int]int{}
 	titles := 0
-	eachSampleChunk(&d.scanner, text[pastComments(text):], whole, sampleRows, func(cells *scan.Cells, rows int) {
+	for cells, rows := range sampleChunks(&d.scanner, text[pastComments(text):], whole, sampleRows) {
 		for row, step := 0, 1; row < rows; row += step {
 			if cells.Width > 0 {
 				step = rows
@@ -95,7 +96,10 @@ func (d *dialectFinder) widths(text []byte, whole bool, delimiter byte) (w width
 				w.usual, w.usualRows = width, counts[width]
 			}
 		}
-	})
+		if 2*w.usualRows > sampleRows {
+			break // The other rows cannot outvote these.
+		}
+	}
 	w.dividedRows = w.rows - counts[1]
 	if titles <= w.rows/2 && w.rows-titles > 1 {
 		w.rows -= titles
@@ -103,23 +107,22 @@ func (d *dialectFinder) widths(text []byte, whole bool, delimiter byte) (w width
 	return w
 }
 
-// eachSampleChunk calls f with the cells of up to n rows in all. Unless the text is whole,
-// its end may be inside a record.
-func eachSampleChunk(scanner *scan.Scanner, text []byte, whole bool, n int, f func(cells *scan.Cells, rows int)) {
+// sampleChunks yields some cells at a time, with how many of their rows are among the first n.
+// Unless the text is whole, its end may be inside a record.
+func sampleChunks(scanner *scan.Scanner, text []byte, whole bool, n int) iter.Seq2[*scan.Cells, int] {
 	const step = 64 << 10
-	for first := true; n > 0 && len(text) > 0; first = false {
-		e, _ := scanner.Measure(text, step, whole)
-		if e.Bytes == 0 && !first {
-			return
+	return func(yield func(*scan.Cells, int) bool) {
+		for n > 0 && len(text) > 0 {
+			e, _ := scanner.Measure(text, step, whole)
+			if e.Bytes == 0 {
+				e, _ = scanner.Measure(text, 1, true) // As far as can be seen, a quote is not closed.
+			}
+			cells := scanner.Split(text[:e.Bytes])
+			if cells.Rows > 0 && !yield(cells, min(n, cells.Rows)) {
+				return
+			}
+			text, n = text[e.Bytes:], n-cells.Rows
 		}
-		if e.Bytes == 0 {
-			e, _ = scanner.Measure(text, 1, true)
-		}
-		cells := scanner.Split(text[:e.Bytes])
-		if cells.Rows > 0 {
-			f(cells, min(n, cells.Rows))
-		}
-		text, n = text[e.Bytes:], n-cells.Rows
 	}
 }
 

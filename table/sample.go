@@ -16,7 +16,9 @@ type cellSample struct {
 	tallies     []tally
 	written     []bool // some cell is not empty
 	rows, bytes int
-	values      []float64
+	// values and copied are of the current chunk.
+	values []float64
+	copied string
 }
 
 func newCellSample(syntax scan.Syntax, width int) *cellSample {
@@ -25,46 +27,51 @@ func newCellSample(syntax scan.Syntax, width int) *cellSample {
 
 func (s *cellSample) full() bool { return s.rows >= sampleRows || s.bytes >= sampleBytes }
 
-// add takes the rows of some text, but for those of the wrong width.
+// add takes the rows of some text.
 func (s *cellSample) add(text []byte, whole bool, layout fileLayout) {
 	columns := min(layout.Width, len(s.columns))
 	if layout.Places != nil {
 		columns = len(layout.Places)
 	}
-	eachSampleChunk(s.scanner, text, whole, sampleRows-s.rows, func(cells *scan.Cells, rows int) {
-		s.values = resized(s.values, len(cells.Starts))
-		number.ParseCells(s.values, cells.Text, cells.Starts, cells.Ends, '.')
-		copied := ""
-		for row := range rows {
-			first, width := cells.Row(row)
-			if width < layout.Width-1 || width > layout.Width+1 {
-				continue
+	for cells, rows := range sampleChunks(s.scanner, text, whole, sampleRows-s.rows) {
+		s.values, s.copied = resized(s.values, len(cells.Starts)), ""
+		allPlain := number.ParseCells(s.values, cells.Text, cells.Starts, cells.Ends, '.') && cells.Width == layout.Width
+		for column := range columns {
+			place, t := layout.place(column), &s.tallies[column]
+			switch {
+			case place < 0:
+			case allPlain && t.settled() && len(s.columns[column].Sample) >= numericSample:
+				t.addSettled(rows)
+			default:
+				for row := range rows {
+					if first, width := cells.Row(row); place < width && width >= layout.Width-1 {
+						s.addCell(column, cells, first+place)
+					}
+				}
 			}
-			for column := range columns {
-				place := layout.place(column)
-				if place < 0 || place >= width {
-					continue
-				}
-				cell, t, c := first+place, &s.tallies[column], &s.columns[column]
-				if raw := cells.Raw(cell); math.IsNaN(s.values[cell]) {
-					t.add(raw)
-					s.written[column] = s.written[column] || len(raw) > 0
-				} else {
-					t.addPlain(raw, s.values[cell])
-					s.written[column] = true
-				}
-				if len(c.Sample) >= numericSample && t.numeric() {
-					continue
-				}
-				if copied == "" {
-					copied = string(cells.Text)
-				}
-				c.Sample = append(c.Sample, valueIn(copied, cells, cell))
-			}
-			s.rows++
 		}
-		s.bytes += len(cells.Text)
-	})
+		s.rows, s.bytes = s.rows+rows, s.bytes+len(cells.Text)
+	}
+}
+
+func (s *cellSample) addCell(column int, cells *scan.Cells, cell int) {
+	t, c, raw := &s.tallies[column], &s.columns[column], cells.Raw(cell)
+	if math.IsNaN(s.values[cell]) {
+		t.add(raw)
+	} else {
+		t.addPlain(raw, s.values[cell])
+	}
+	s.written[column] = s.written[column] || len(raw) > 0
+	if len(c.Sample) >= numericSample && t.numeric() {
+		return
+	}
+	if s.copied == "" {
+		s.copied = string(cells.Text)
+	}
+	if len(c.Sample) == cap(c.Sample) {
+		c.Sample = slices.Grow(c.Sample, 3*len(c.Sample))
+	}
+	c.Sample = append(c.Sample, valueIn(s.copied, cells, cell))
 }
 
 // valueIn returns a cell as part of a copy of its text, if it can.

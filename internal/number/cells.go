@@ -7,29 +7,35 @@ import (
 )
 
 // A cellParser is a vector kernel for the commonest numbers. It takes a multiple of
-// parserStep cells, leaves NaN for the rest, and returns an index that all of those are before.
+// parserStep cells, up to parserBatch, leaves NaN for the rest, and returns an index that all of those are before.
 type cellParser func(values []float64, text []byte, starts, ends []uint32, mark byte) (unread int)
 
-const parserStep = 8
+const (
+	parserStep  = 8
+	parserBatch = 256
+)
 
 // ParseCells sets values[i] to the number in text[starts[i]:ends[i]], all of which must be
 // within the text. It leaves NaN for what is not a plain number, for [Style.Parse] to look
 // at, and reports whether it left none.
 func ParseCells(values []float64, text []byte, starts, ends []uint32, mark byte) (all bool) {
-	return parseCells(parserAt(kernel.Level()), values, text, starts[:len(values)], ends[:len(values)], mark)
-}
-
-func parseCells(parser cellParser, values []float64, text []byte, starts, ends []uint32, mark byte) (all bool) {
-	done, unread := 0, 0
-	if parser != nil && len(values) >= parserStep {
-		done = len(values) &^ (parserStep - 1)
-		unread = parser(values[:done], text, starts, ends, mark)
+	parser := parserAt(kernel.Level())
+	starts, ends = starts[:len(values)], ends[:len(values)]
+	for all = true; len(values) > 0; {
+		n := min(len(values), parserBatch)
+		unread := n
+		if parser != nil && n >= parserStep {
+			n -= n % parserStep
+			unread = parser(values[:n], text, starts, ends, mark)
+		} else {
+			for i := range n {
+				values[i] = math.NaN()
+			}
+		}
+		all = parseRest(values[:unread], text, starts, ends, mark) && all
+		values, starts, ends = values[n:], starts[n:], ends[n:]
 	}
-	for i := done; i < len(values); i++ {
-		values[i] = math.NaN()
-	}
-	all = parseRest(values[:unread], text, starts, ends, mark)
-	return parseRest(values[done:], text, starts[done:], ends[done:], mark) && all
+	return all
 }
 
 func parseRest(values []float64, text []byte, starts, ends []uint32, mark byte) (all bool) {

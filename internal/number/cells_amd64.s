@@ -4,141 +4,178 @@
 
 // func parseAVX2(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
 // Requires: AVX, AVX2, CMOV, FMA3
-TEXT ·parseAVX2(SB), NOSPLIT, $0-112
-	MOVQ         values_base+0(FP), AX
-	MOVQ         values_len+8(FP), CX
+TEXT ·parseAVX2(SB), $6208-112
+	MOVQ         values_len+8(FP), AX
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
 	MOVQ         text_base+24(FP), DX
 	MOVQ         starts_base+48(FP), BX
 	MOVQ         ends_base+72(FP), SI
 	MOVBLZX      mark+96(FP), DI
 	VMOVD        DI, X0
 	VPBROADCASTB X0, Y0
-	VMOVDQU      ranks<>+0(SB), Y1
 	XORQ         DI, DI
-	XORQ         R8, R8
-	VMOVDQU      sixteen<>+0(SB), Y2
+	JMP          digits_constants
 
-cells:
-	VPMOVZXDQ      (SI)(DI*4), Y3
-	VPCMPGTQ       Y3, Y2, Y4
-	VPTEST         Y4, Y4
-	JNZ            tooEarly
-	VPMOVZXDQ      (BX)(DI*4), Y4
-	VPSUBQ         Y4, Y3, Y3
-	MOVL           (SI)(DI*4), R9
-	VBROADCASTI128 -16(DX)(R9*1), Y4
-	MOVL           8(SI)(DI*4), R9
-	VINSERTI128    $0x01, -16(DX)(R9*1), Y4, Y4
-	VPSHUFB        even<>+0(SB), Y3, Y5
-	VPCMPEQB       minus<>+0(SB), Y4, Y6
-	VPCMPEQB       Y5, Y1, Y7
+digits:
+	VPMOVZXDQ (SI)(DI*4), Y1
+	VMOVDQU   sixteen<>+0(SB), Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VPTEST    Y2, Y2
+	JZ        inside
+	VMOVDQU   invalid<>+0(SB), Y1
+	VMOVDQU   Y1, 4096(CX)(DI*8)
+	JMP       digits_next
+
+inside:
+	VPMOVZXDQ      (BX)(DI*4), Y2
+	VPSUBQ         Y2, Y1, Y1
+	MOVL           (SI)(DI*4), R8
+	VBROADCASTI128 -16(DX)(R8*1), Y2
+	MOVL           8(SI)(DI*4), R8
+	VINSERTI128    $0x01, -16(DX)(R8*1), Y2, Y2
+	VPSHUFB        even<>+0(SB), Y1, Y3
+	VMOVDQU        ranks<>+0(SB), Y4
+	VPCMPEQB       minus<>+0(SB), Y2, Y5
+	VPCMPEQB       Y3, Y4, Y6
+	VPAND          Y5, Y6, Y5
+	VPCMPGTB       Y3, Y4, Y3
+	VPSUBB         zeroDigit<>+0(SB), Y2, Y4
+	VPMINUB        nine<>+0(SB), Y4, Y6
+	VPCMPEQB       Y6, Y4, Y6
+	VPANDN         Y6, Y3, Y6
+	VPCMPEQB       Y0, Y2, Y2
+	VMOVDQU        markAllowance<>+0(SB), Y7
+	VPAND          Y2, Y7, Y2
+	VPAND          minusAllowance<>+0(SB), Y5, Y5
+	VPOR           Y5, Y3, Y3
+	VPOR           Y2, Y3, Y2
+	VPAND          notLast<>+0(SB), Y2, Y2
+	VPOR           Y2, Y6, Y2
+	VPAND          Y4, Y6, Y3
+	VPSADBW        ones<>+0(SB), Y2, Y2
+	VMOVDQU        Y3, (CX)(DI*8)
+	MOVL           4(SI)(DI*4), R8
+	VBROADCASTI128 -16(DX)(R8*1), Y3
+	MOVL           12(SI)(DI*4), R8
+	VINSERTI128    $0x01, -16(DX)(R8*1), Y3, Y3
+	VPSHUFB        odd<>+0(SB), Y1, Y4
+	VMOVDQU        ranks<>+0(SB), Y5
+	VPCMPEQB       minus<>+0(SB), Y3, Y6
+	VPCMPEQB       Y4, Y5, Y7
 	VPAND          Y6, Y7, Y6
-	VPCMPGTB       Y5, Y1, Y5
-	VPSUBB         zeroDigit<>+0(SB), Y4, Y7
-	VPMINUB        nine<>+0(SB), Y7, Y8
-	VPCMPEQB       Y8, Y7, Y8
-	VPANDN         Y8, Y5, Y8
-	VPCMPEQB       Y0, Y4, Y4
-	VMOVDQU        markAllowance<>+0(SB), Y9
-	VPAND          Y4, Y9, Y4
+	VPCMPGTB       Y4, Y5, Y4
+	VPSUBB         zeroDigit<>+0(SB), Y3, Y5
+	VPMINUB        nine<>+0(SB), Y5, Y7
+	VPCMPEQB       Y7, Y5, Y7
+	VPANDN         Y7, Y4, Y7
+	VPCMPEQB       Y0, Y3, Y3
+	VMOVDQU        markAllowance<>+0(SB), Y8
+	VPAND          Y3, Y8, Y3
 	VPAND          minusAllowance<>+0(SB), Y6, Y6
-	VPOR           Y6, Y5, Y5
-	VPOR           Y4, Y5, Y4
-	VPAND          notLast<>+0(SB), Y4, Y4
-	VPOR           Y4, Y8, Y4
-	VPAND          Y7, Y8, Y5
-	VPSADBW        ones<>+0(SB), Y4, Y4
-	MOVL           4(SI)(DI*4), R9
-	VBROADCASTI128 -16(DX)(R9*1), Y6
-	MOVL           12(SI)(DI*4), R9
-	VINSERTI128    $0x01, -16(DX)(R9*1), Y6, Y6
-	VPSHUFB        odd<>+0(SB), Y3, Y7
-	VPCMPEQB       minus<>+0(SB), Y6, Y8
-	VPCMPEQB       Y7, Y1, Y9
-	VPAND          Y8, Y9, Y8
-	VPCMPGTB       Y7, Y1, Y7
-	VPSUBB         zeroDigit<>+0(SB), Y6, Y9
-	VPMINUB        nine<>+0(SB), Y9, Y10
-	VPCMPEQB       Y10, Y9, Y10
-	VPANDN         Y10, Y7, Y10
-	VPCMPEQB       Y0, Y6, Y6
-	VMOVDQU        markAllowance<>+0(SB), Y11
-	VPAND          Y6, Y11, Y6
-	VPAND          minusAllowance<>+0(SB), Y8, Y8
-	VPOR           Y8, Y7, Y7
-	VPOR           Y6, Y7, Y6
-	VPAND          notLast<>+0(SB), Y6, Y6
-	VPOR           Y6, Y10, Y6
-	VPAND          Y9, Y10, Y7
-	VPSADBW        ones<>+0(SB), Y6, Y6
-	VPUNPCKLQDQ    Y6, Y4, Y8
-	VPUNPCKHQDQ    Y6, Y4, Y4
-	VPADDQ         Y8, Y4, Y4
-	VPAND          fifteen<>+0(SB), Y4, Y6
-	VPADDQ         ones<>+0(SB), Y6, Y8
-	VPAND          thirtyOne<>+0(SB), Y8, Y8
-	VPSHUFB        even<>+0(SB), Y8, Y9
-	VPCMPGTB       Y9, Y1, Y9
-	VPADDB         lane<>+0(SB), Y9, Y9
-	VPSHUFB        Y9, Y5, Y5
-	VPMADDUBSW     tens<>+0(SB), Y5, Y5
-	VPMADDWD       hundreds<>+0(SB), Y5, Y5
-	VPSHUFB        odd<>+0(SB), Y8, Y8
-	VPCMPGTB       Y8, Y1, Y8
-	VPADDB         lane<>+0(SB), Y8, Y8
-	VPSHUFB        Y8, Y7, Y7
-	VPMADDUBSW     tens<>+0(SB), Y7, Y7
-	VPMADDWD       hundreds<>+0(SB), Y7, Y7
-	VPACKUSDW      Y7, Y5, Y5
-	VPMADDWD       myriads<>+0(SB), Y5, Y5
-	VPSRLQ         $0x20, Y5, Y7
-	VPOR           twoTo52<>+0(SB), Y7, Y7
-	VSUBPD         twoTo52<>+0(SB), Y7, Y7
-	VPAND          lowHalf<>+0(SB), Y5, Y5
-	VPOR           twoTo52<>+0(SB), Y5, Y5
-	VSUBPD         twoTo52<>+0(SB), Y5, Y5
-	VFMADD231PD    hundredMillion<>+0(SB), Y5, Y7
-	VMOVDQU        ones<>+0(SB), Y5
-	VMOVDQU        zero<>+0(SB), Y8
-	LEAQ           divisors<>+0(SB), R9
-	VGATHERQPD     Y5, (R9)(Y6*8), Y8
-	VPOR           Y6, Y5, Y5
-	VDIVPD         Y8, Y7, Y5
-	VPAND          minusCodeWord<>+0(SB), Y4, Y6
-	VPSLLQ         $0x3a, Y6, Y6
-	VPOR           Y5, Y6, Y5
-	VPCMPGTQ       Y2, Y3, Y3
-	VPCMPGTQ       maxCode<>+0(SB), Y4, Y4
+	VPOR           Y6, Y4, Y4
 	VPOR           Y3, Y4, Y3
-	VPOR           Y3, Y5, Y4
-	VMOVDQU        Y4, (AX)(DI*8)
-	ADDQ           $0x04, DI
-	VPTEST         Y3, Y3
-	CMOVQNE        DI, R8
+	VPAND          notLast<>+0(SB), Y3, Y3
+	VPOR           Y3, Y7, Y3
+	VPAND          Y5, Y7, Y4
+	VPSADBW        ones<>+0(SB), Y3, Y3
+	VMOVDQU        Y4, 2048(CX)(DI*8)
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VPADDQ         Y4, Y2, Y2
+	VPCMPGTQ       sixteen<>+0(SB), Y1, Y1
+	VPAND          invalid<>+0(SB), Y1, Y1
+	VPOR           Y2, Y1, Y1
+	VMOVDQU        Y1, 4096(CX)(DI*8)
 
-next:
-	CMPQ DI, CX
-	JL   cells
-	MOVQ R8, unread+104(FP)
+digits_next:
+	ADDQ $0x04, DI
+	CMPQ DI, AX
+	JL   digits
+	JMP  digits_done
+
+digits_constants:
+	JMP digits
+
+digits_done:
+	XORQ DX, DX
+	JMP  join_constants
+
+join:
+	VMOVDQU    4096(CX)(DX*8), Y0
+	VPADDQ     ones<>+0(SB), Y0, Y0
+	VPAND      thirtyOne<>+0(SB), Y0, Y0
+	VMOVDQU    ranks<>+0(SB), Y1
+	VPSHUFB    even<>+0(SB), Y0, Y2
+	VPCMPGTB   Y2, Y1, Y1
+	VPADDB     lane<>+0(SB), Y1, Y1
+	VMOVDQU    (CX)(DX*8), Y2
+	VPSHUFB    Y1, Y2, Y1
+	VPMADDUBSW tens<>+0(SB), Y1, Y1
+	VPMADDWD   hundreds<>+0(SB), Y1, Y1
+	VMOVDQU    ranks<>+0(SB), Y2
+	VPSHUFB    odd<>+0(SB), Y0, Y0
+	VPCMPGTB   Y0, Y2, Y0
+	VPADDB     lane<>+0(SB), Y0, Y0
+	VMOVDQU    2048(CX)(DX*8), Y2
+	VPSHUFB    Y0, Y2, Y0
+	VPMADDUBSW tens<>+0(SB), Y0, Y0
+	VPMADDWD   hundreds<>+0(SB), Y0, Y0
+	VPACKUSDW  Y0, Y1, Y0
+	VPMADDWD   myriads<>+0(SB), Y0, Y0
+	VMOVDQU    Y0, (CX)(DX*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, AX
+	JL         join
+	JMP        join_done
+
+join_constants:
+	JMP join
+
+join_done:
+	MOVQ values_base+0(FP), DX
+	XORQ BX, BX
+	XORQ SI, SI
+	JMP  divide_constants
+
+divide:
+	VMOVDQU     (CX)(SI*8), Y0
+	VMOVDQU     4096(CX)(SI*8), Y1
+	VPSRLQ      $0x20, Y0, Y2
+	VPOR        twoTo52<>+0(SB), Y2, Y2
+	VSUBPD      twoTo52<>+0(SB), Y2, Y2
+	VPAND       lowHalf<>+0(SB), Y0, Y0
+	VPOR        twoTo52<>+0(SB), Y0, Y0
+	VSUBPD      twoTo52<>+0(SB), Y0, Y0
+	VFMADD231PD hundredMillion<>+0(SB), Y0, Y2
+	VPAND       fifteen<>+0(SB), Y1, Y0
+	VMOVDQU     ones<>+0(SB), Y3
+	VMOVDQU     zero<>+0(SB), Y4
+	LEAQ        divisors<>+0(SB), DI
+	VGATHERQPD  Y3, (DI)(Y0*8), Y4
+	VPOR        Y0, Y3, Y3
+	VDIVPD      Y4, Y2, Y0
+	VPAND       minusCodeWord<>+0(SB), Y1, Y2
+	VPSLLQ      $0x3a, Y2, Y2
+	VPOR        Y0, Y2, Y0
+	VPCMPGTQ    maxCode<>+0(SB), Y1, Y1
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, (DX)(SI*8)
+	LEAQ        4(SI), DI
+	VPTEST      Y1, Y1
+	CMOVQNE     DI, BX
+	ADDQ        $0x04, SI
+	CMPQ        SI, AX
+	JL          divide
+	JMP         divide_done
+
+divide_constants:
+	JMP divide
+
+divide_done:
+	MOVQ BX, unread+104(FP)
 	VZEROUPPER
 	RET
-
-tooEarly:
-	VMOVDQU ones<>+0(SB), Y3
-	VMOVDQU Y3, (AX)(DI*8)
-	ADDQ    $0x04, DI
-	MOVQ    DI, R8
-	JMP     next
-
-DATA ranks<>+0(SB)/8, $0x090a0b0c0d0e0f10
-DATA ranks<>+8(SB)/8, $0x0102030405060708
-DATA ranks<>+16(SB)/8, $0x090a0b0c0d0e0f10
-DATA ranks<>+24(SB)/8, $0x0102030405060708
-DATA ranks<>+32(SB)/8, $0x090a0b0c0d0e0f10
-DATA ranks<>+40(SB)/8, $0x0102030405060708
-DATA ranks<>+48(SB)/8, $0x090a0b0c0d0e0f10
-DATA ranks<>+56(SB)/8, $0x0102030405060708
-GLOBL ranks<>(SB), RODATA|NOPTR, $64
 
 DATA sixteen<>+0(SB)/8, $0x0000000000000010
 DATA sixteen<>+8(SB)/8, $0x0000000000000010
@@ -150,6 +187,16 @@ DATA sixteen<>+48(SB)/8, $0x0000000000000010
 DATA sixteen<>+56(SB)/8, $0x0000000000000010
 GLOBL sixteen<>(SB), RODATA|NOPTR, $64
 
+DATA invalid<>+0(SB)/8, $0x0000000000000080
+DATA invalid<>+8(SB)/8, $0x0000000000000080
+DATA invalid<>+16(SB)/8, $0x0000000000000080
+DATA invalid<>+24(SB)/8, $0x0000000000000080
+DATA invalid<>+32(SB)/8, $0x0000000000000080
+DATA invalid<>+40(SB)/8, $0x0000000000000080
+DATA invalid<>+48(SB)/8, $0x0000000000000080
+DATA invalid<>+56(SB)/8, $0x0000000000000080
+GLOBL invalid<>(SB), RODATA|NOPTR, $64
+
 DATA even<>+0(SB)/8, $0x0000000000000000
 DATA even<>+8(SB)/8, $0x0000000000000000
 DATA even<>+16(SB)/8, $0x0000000000000000
@@ -159,6 +206,16 @@ DATA even<>+40(SB)/8, $0x0000000000000000
 DATA even<>+48(SB)/8, $0x0000000000000000
 DATA even<>+56(SB)/8, $0x0000000000000000
 GLOBL even<>(SB), RODATA|NOPTR, $64
+
+DATA ranks<>+0(SB)/8, $0x090a0b0c0d0e0f10
+DATA ranks<>+8(SB)/8, $0x0102030405060708
+DATA ranks<>+16(SB)/8, $0x090a0b0c0d0e0f10
+DATA ranks<>+24(SB)/8, $0x0102030405060708
+DATA ranks<>+32(SB)/8, $0x090a0b0c0d0e0f10
+DATA ranks<>+40(SB)/8, $0x0102030405060708
+DATA ranks<>+48(SB)/8, $0x090a0b0c0d0e0f10
+DATA ranks<>+56(SB)/8, $0x0102030405060708
+GLOBL ranks<>(SB), RODATA|NOPTR, $64
 
 DATA minus<>+0(SB)/8, $0x2d2d2d2d2d2d2d2d
 DATA minus<>+8(SB)/8, $0x2d2d2d2d2d2d2d2d
@@ -240,16 +297,6 @@ DATA odd<>+48(SB)/8, $0x0808080808080808
 DATA odd<>+56(SB)/8, $0x0808080808080808
 GLOBL odd<>(SB), RODATA|NOPTR, $64
 
-DATA fifteen<>+0(SB)/8, $0x000000000000000f
-DATA fifteen<>+8(SB)/8, $0x000000000000000f
-DATA fifteen<>+16(SB)/8, $0x000000000000000f
-DATA fifteen<>+24(SB)/8, $0x000000000000000f
-DATA fifteen<>+32(SB)/8, $0x000000000000000f
-DATA fifteen<>+40(SB)/8, $0x000000000000000f
-DATA fifteen<>+48(SB)/8, $0x000000000000000f
-DATA fifteen<>+56(SB)/8, $0x000000000000000f
-GLOBL fifteen<>(SB), RODATA|NOPTR, $64
-
 DATA thirtyOne<>+0(SB)/8, $0x000000000000001f
 DATA thirtyOne<>+8(SB)/8, $0x000000000000001f
 DATA thirtyOne<>+16(SB)/8, $0x000000000000001f
@@ -330,6 +377,16 @@ DATA lowHalf<>+48(SB)/8, $0x00000000ffffffff
 DATA lowHalf<>+56(SB)/8, $0x00000000ffffffff
 GLOBL lowHalf<>(SB), RODATA|NOPTR, $64
 
+DATA fifteen<>+0(SB)/8, $0x000000000000000f
+DATA fifteen<>+8(SB)/8, $0x000000000000000f
+DATA fifteen<>+16(SB)/8, $0x000000000000000f
+DATA fifteen<>+24(SB)/8, $0x000000000000000f
+DATA fifteen<>+32(SB)/8, $0x000000000000000f
+DATA fifteen<>+40(SB)/8, $0x000000000000000f
+DATA fifteen<>+48(SB)/8, $0x000000000000000f
+DATA fifteen<>+56(SB)/8, $0x000000000000000f
+GLOBL fifteen<>(SB), RODATA|NOPTR, $64
+
 DATA divisors<>+0(SB)/8, $0x3ff0000000000000
 DATA divisors<>+8(SB)/8, $0x3ff0000000000000
 DATA divisors<>+16(SB)/8, $0x4024000000000000
@@ -380,150 +437,224 @@ GLOBL maxCode<>(SB), RODATA|NOPTR, $64
 
 // func parseAVX512(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, CMOV
-TEXT ·parseAVX512(SB), NOSPLIT, $0-112
-	MOVQ         values_base+0(FP), AX
-	MOVQ         values_len+8(FP), CX
+TEXT ·parseAVX512(SB), $6208-112
+	MOVQ         values_len+8(FP), AX
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
 	MOVQ         text_base+24(FP), DX
 	MOVQ         starts_base+48(FP), BX
 	MOVQ         ends_base+72(FP), SI
 	MOVBLZX      mark+96(FP), DI
 	VMOVD        DI, X0
 	VPBROADCASTB X0, Z0
-	VMOVDQU64    ranks<>+0(SB), Z1
 	XORQ         DI, DI
-	XORQ         R8, R8
-	VMOVDQU64    sixteen<>+0(SB), Z2
+	JMP          digits_constants
 
-cells:
-	VPMOVZXDQ       (SI)(DI*4), Z3
-	VPCMPGTQ        Z3, Z2, K1
-	VPMOVM2Q        K1, Z4
-	VPTESTMQ        Z4, Z4, K1
-	KORTESTB        K1, K1
-	JNZ             tooEarly
-	VPMOVZXDQ       (BX)(DI*4), Z4
-	VPSUBQ          Z4, Z3, Z3
-	MOVL            (SI)(DI*4), R9
-	VBROADCASTI32X4 -16(DX)(R9*1), Z4
-	MOVL            8(SI)(DI*4), R9
-	VINSERTI32X4    $0x01, -16(DX)(R9*1), Z4, Z4
-	MOVL            16(SI)(DI*4), R9
-	VINSERTI32X4    $0x02, -16(DX)(R9*1), Z4, Z4
-	MOVL            24(SI)(DI*4), R9
-	VINSERTI32X4    $0x03, -16(DX)(R9*1), Z4, Z4
-	VPSHUFB         even<>+0(SB), Z3, Z5
-	VPCMPEQB        minus<>+0(SB), Z4, K1
-	VPMOVM2B        K1, Z6
-	VPCMPEQB        Z5, Z1, K1
-	VPMOVM2B        K1, Z7
-	VPANDQ          Z6, Z7, Z6
-	VPCMPGTB        Z5, Z1, K1
-	VPMOVM2B        K1, Z5
-	VPSUBB          zeroDigit<>+0(SB), Z4, Z7
-	VPMINUB         nine<>+0(SB), Z7, Z8
-	VPCMPEQB        Z8, Z7, K1
-	VPMOVM2B        K1, Z8
-	VPANDNQ         Z8, Z5, Z8
-	VPCMPEQB        Z0, Z4, K1
-	VPMOVM2B        K1, Z4
-	VMOVDQU64       markAllowance<>+0(SB), Z9
-	VPANDQ          Z4, Z9, Z4
-	VPANDQ          minusAllowance<>+0(SB), Z6, Z6
-	VPORQ           Z6, Z5, Z5
-	VPORQ           Z4, Z5, Z4
-	VPANDQ          notLast<>+0(SB), Z4, Z4
-	VPORQ           Z4, Z8, Z4
-	VPANDQ          Z7, Z8, Z5
-	VPSADBW         ones<>+0(SB), Z4, Z4
-	MOVL            4(SI)(DI*4), R9
-	VBROADCASTI32X4 -16(DX)(R9*1), Z6
-	MOVL            12(SI)(DI*4), R9
-	VINSERTI32X4    $0x01, -16(DX)(R9*1), Z6, Z6
-	MOVL            20(SI)(DI*4), R9
-	VINSERTI32X4    $0x02, -16(DX)(R9*1), Z6, Z6
-	MOVL            28(SI)(DI*4), R9
-	VINSERTI32X4    $0x03, -16(DX)(R9*1), Z6, Z6
-	VPSHUFB         odd<>+0(SB), Z3, Z7
-	VPCMPEQB        minus<>+0(SB), Z6, K1
-	VPMOVM2B        K1, Z8
-	VPCMPEQB        Z7, Z1, K1
-	VPMOVM2B        K1, Z9
-	VPANDQ          Z8, Z9, Z8
-	VPCMPGTB        Z7, Z1, K1
-	VPMOVM2B        K1, Z7
-	VPSUBB          zeroDigit<>+0(SB), Z6, Z9
-	VPMINUB         nine<>+0(SB), Z9, Z10
-	VPCMPEQB        Z10, Z9, K1
-	VPMOVM2B        K1, Z10
-	VPANDNQ         Z10, Z7, Z10
-	VPCMPEQB        Z0, Z6, K1
-	VPMOVM2B        K1, Z6
-	VMOVDQU64       markAllowance<>+0(SB), Z11
-	VPANDQ          Z6, Z11, Z6
-	VPANDQ          minusAllowance<>+0(SB), Z8, Z8
-	VPORQ           Z8, Z7, Z7
-	VPORQ           Z6, Z7, Z6
-	VPANDQ          notLast<>+0(SB), Z6, Z6
-	VPORQ           Z6, Z10, Z6
-	VPANDQ          Z9, Z10, Z7
-	VPSADBW         ones<>+0(SB), Z6, Z6
-	VPUNPCKLQDQ     Z6, Z4, Z8
-	VPUNPCKHQDQ     Z6, Z4, Z4
-	VPADDQ          Z8, Z4, Z4
-	VPANDQ          fifteen<>+0(SB), Z4, Z6
-	VPADDQ          ones<>+0(SB), Z6, Z8
-	VPANDQ          thirtyOne<>+0(SB), Z8, Z8
-	VPSHUFB         even<>+0(SB), Z8, Z9
-	VPCMPGTB        Z9, Z1, K1
-	VPMOVM2B        K1, Z9
-	VPADDB          lane<>+0(SB), Z9, Z9
-	VPSHUFB         Z9, Z5, Z5
-	VPMADDUBSW      tens<>+0(SB), Z5, Z5
-	VPMADDWD        hundreds<>+0(SB), Z5, Z5
-	VPSHUFB         odd<>+0(SB), Z8, Z8
-	VPCMPGTB        Z8, Z1, K1
-	VPMOVM2B        K1, Z8
-	VPADDB          lane<>+0(SB), Z8, Z8
-	VPSHUFB         Z8, Z7, Z7
-	VPMADDUBSW      tens<>+0(SB), Z7, Z7
-	VPMADDWD        hundreds<>+0(SB), Z7, Z7
-	VPACKUSDW       Z7, Z5, Z5
-	VPMADDWD        myriads<>+0(SB), Z5, Z5
-	VPSRLQ          $0x20, Z5, Z7
-	VPORQ           twoTo52<>+0(SB), Z7, Z7
-	VSUBPD          twoTo52<>+0(SB), Z7, Z7
-	VPANDQ          lowHalf<>+0(SB), Z5, Z5
-	VPORQ           twoTo52<>+0(SB), Z5, Z5
-	VSUBPD          twoTo52<>+0(SB), Z5, Z5
-	VFMADD231PD     hundredMillion<>+0(SB), Z5, Z7
-	VMOVDQU64       divisors<>+0(SB), Z5
-	VPERMT2PD       divisors<>+64(SB), Z6, Z5
-	VDIVPD          Z5, Z7, Z5
-	VPANDQ          minusCodeWord<>+0(SB), Z4, Z6
-	VPSLLQ          $0x3a, Z6, Z6
-	VPORQ           Z5, Z6, Z5
-	VPCMPGTQ        Z2, Z3, K1
-	VPMOVM2Q        K1, Z3
-	VPCMPGTQ        maxCode<>+0(SB), Z4, K1
-	VPMOVM2Q        K1, Z4
-	VPORQ           Z3, Z4, Z3
-	VPORQ           Z3, Z5, Z4
-	VMOVDQU64       Z4, (AX)(DI*8)
-	ADDQ            $0x08, DI
-	VPTESTMQ        Z3, Z3, K1
-	KORTESTB        K1, K1
-	CMOVQNE         DI, R8
+digits:
+	VPMOVZXDQ (SI)(DI*4), Z2
+	VMOVDQU64 Z1, Z3
+	VPCMPGTQ  Z2, Z3, K1
+	VPMOVM2Q  K1, Z3
+	VPTESTMQ  Z3, Z3, K1
+	KORTESTB  K1, K1
+	JZ        inside
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z2, 4096(CX)(DI*8)
+	JMP       digits_next
 
-next:
-	CMPQ DI, CX
-	JL   cells
-	MOVQ R8, unread+104(FP)
+inside:
+	VPMOVZXDQ       (BX)(DI*4), Z3
+	VPSUBQ          Z3, Z2, Z2
+	MOVL            (SI)(DI*4), R8
+	VBROADCASTI32X4 -16(DX)(R8*1), Z3
+	MOVL            8(SI)(DI*4), R8
+	VINSERTI32X4    $0x01, -16(DX)(R8*1), Z3, Z3
+	MOVL            16(SI)(DI*4), R8
+	VINSERTI32X4    $0x02, -16(DX)(R8*1), Z3, Z3
+	MOVL            24(SI)(DI*4), R8
+	VINSERTI32X4    $0x03, -16(DX)(R8*1), Z3, Z3
+	VPSHUFB         Z5, Z2, Z15
+	VMOVDQU64       Z6, Z16
+	VPCMPEQB        Z7, Z3, K1
+	VPMOVM2B        K1, Z17
+	VPCMPEQB        Z15, Z16, K1
+	VPMOVM2B        K1, Z18
+	VPANDQ          Z17, Z18, Z17
+	VPCMPGTB        Z15, Z16, K1
+	VPMOVM2B        K1, Z15
+	VPSUBB          Z8, Z3, Z16
+	VPMINUB         Z9, Z16, Z18
+	VPCMPEQB        Z18, Z16, K1
+	VPMOVM2B        K1, Z18
+	VPANDNQ         Z18, Z15, Z18
+	VPCMPEQB        Z0, Z3, K1
+	VPMOVM2B        K1, Z3
+	VMOVDQU64       Z10, Z19
+	VPANDQ          Z3, Z19, Z3
+	VPANDQ          Z11, Z17, Z17
+	VPORQ           Z17, Z15, Z15
+	VPORQ           Z3, Z15, Z3
+	VPANDQ          Z12, Z3, Z3
+	VPORQ           Z3, Z18, Z3
+	VPANDQ          Z16, Z18, Z15
+	VPSADBW         Z13, Z3, Z3
+	VMOVDQU64       Z15, (CX)(DI*8)
+	MOVL            4(SI)(DI*4), R8
+	VBROADCASTI32X4 -16(DX)(R8*1), Z15
+	MOVL            12(SI)(DI*4), R8
+	VINSERTI32X4    $0x01, -16(DX)(R8*1), Z15, Z15
+	MOVL            20(SI)(DI*4), R8
+	VINSERTI32X4    $0x02, -16(DX)(R8*1), Z15, Z15
+	MOVL            28(SI)(DI*4), R8
+	VINSERTI32X4    $0x03, -16(DX)(R8*1), Z15, Z15
+	VPSHUFB         Z14, Z2, Z16
+	VMOVDQU64       Z6, Z17
+	VPCMPEQB        Z7, Z15, K1
+	VPMOVM2B        K1, Z18
+	VPCMPEQB        Z16, Z17, K1
+	VPMOVM2B        K1, Z19
+	VPANDQ          Z18, Z19, Z18
+	VPCMPGTB        Z16, Z17, K1
+	VPMOVM2B        K1, Z16
+	VPSUBB          Z8, Z15, Z17
+	VPMINUB         Z9, Z17, Z19
+	VPCMPEQB        Z19, Z17, K1
+	VPMOVM2B        K1, Z19
+	VPANDNQ         Z19, Z16, Z19
+	VPCMPEQB        Z0, Z15, K1
+	VPMOVM2B        K1, Z15
+	VMOVDQU64       Z10, Z20
+	VPANDQ          Z15, Z20, Z15
+	VPANDQ          Z11, Z18, Z18
+	VPORQ           Z18, Z16, Z16
+	VPORQ           Z15, Z16, Z15
+	VPANDQ          Z12, Z15, Z15
+	VPORQ           Z15, Z19, Z15
+	VPANDQ          Z17, Z19, Z16
+	VPSADBW         Z13, Z15, Z15
+	VMOVDQU64       Z16, 2048(CX)(DI*8)
+	VPUNPCKLQDQ     Z15, Z3, Z16
+	VPUNPCKHQDQ     Z15, Z3, Z3
+	VPADDQ          Z16, Z3, Z3
+	VPCMPGTQ        Z1, Z2, K1
+	VPMOVM2Q        K1, Z2
+	VPANDQ          Z4, Z2, Z2
+	VPORQ           Z3, Z2, Z2
+	VMOVDQU64       Z2, 4096(CX)(DI*8)
+
+digits_next:
+	ADDQ $0x08, DI
+	CMPQ DI, AX
+	JL   digits
+	JMP  digits_done
+
+digits_constants:
+	VMOVDQU64 sixteen<>+0(SB), Z1
+	VMOVDQU64 invalid<>+0(SB), Z4
+	VMOVDQU64 even<>+0(SB), Z5
+	VMOVDQU64 ranks<>+0(SB), Z6
+	VMOVDQU64 minus<>+0(SB), Z7
+	VMOVDQU64 zeroDigit<>+0(SB), Z8
+	VMOVDQU64 nine<>+0(SB), Z9
+	VMOVDQU64 markAllowance<>+0(SB), Z10
+	VMOVDQU64 minusAllowance<>+0(SB), Z11
+	VMOVDQU64 notLast<>+0(SB), Z12
+	VMOVDQU64 ones<>+0(SB), Z13
+	VMOVDQU64 odd<>+0(SB), Z14
+	JMP       digits
+
+digits_done:
+	XORQ DX, DX
+	JMP  join_constants
+
+join:
+	VMOVDQU64  4096(CX)(DX*8), Z2
+	VPADDQ     Z1, Z2, Z2
+	VPANDQ     Z0, Z2, Z2
+	VMOVDQU64  Z3, Z10
+	VPSHUFB    Z4, Z2, Z11
+	VPCMPGTB   Z11, Z10, K1
+	VPMOVM2B   K1, Z10
+	VPADDB     Z5, Z10, Z10
+	VMOVDQU64  (CX)(DX*8), Z11
+	VPSHUFB    Z10, Z11, Z10
+	VPMADDUBSW Z6, Z10, Z10
+	VPMADDWD   Z7, Z10, Z10
+	VMOVDQU64  Z3, Z11
+	VPSHUFB    Z8, Z2, Z2
+	VPCMPGTB   Z2, Z11, K1
+	VPMOVM2B   K1, Z2
+	VPADDB     Z5, Z2, Z2
+	VMOVDQU64  2048(CX)(DX*8), Z11
+	VPSHUFB    Z2, Z11, Z2
+	VPMADDUBSW Z6, Z2, Z2
+	VPMADDWD   Z7, Z2, Z2
+	VPACKUSDW  Z2, Z10, Z2
+	VPMADDWD   Z9, Z2, Z2
+	VMOVDQU64  Z2, (CX)(DX*8)
+	ADDQ       $0x08, DX
+	CMPQ       DX, AX
+	JL         join
+	JMP        join_done
+
+join_constants:
+	VMOVDQU64 thirtyOne<>+0(SB), Z0
+	VMOVDQU64 ones<>+0(SB), Z1
+	VMOVDQU64 ranks<>+0(SB), Z3
+	VMOVDQU64 even<>+0(SB), Z4
+	VMOVDQU64 lane<>+0(SB), Z5
+	VMOVDQU64 tens<>+0(SB), Z6
+	VMOVDQU64 hundreds<>+0(SB), Z7
+	VMOVDQU64 odd<>+0(SB), Z8
+	VMOVDQU64 myriads<>+0(SB), Z9
+	JMP       join
+
+join_done:
+	MOVQ values_base+0(FP), DX
+	XORQ BX, BX
+	XORQ SI, SI
+	JMP  divide_constants
+
+divide:
+	VMOVDQU64   (CX)(SI*8), Z0
+	VMOVDQU64   4096(CX)(SI*8), Z1
+	VPSRLQ      $0x20, Z0, Z2
+	VPORQ       Z3, Z2, Z2
+	VSUBPD      Z3, Z2, Z2
+	VPANDQ      Z5, Z0, Z0
+	VPORQ       Z3, Z0, Z0
+	VSUBPD      Z3, Z0, Z0
+	VFMADD231PD Z4, Z0, Z2
+	VPANDQ      Z6, Z1, Z0
+	VMOVDQU64   divisors<>+0(SB), Z9
+	VPERMT2PD   divisors<>+64(SB), Z0, Z9
+	VDIVPD      Z9, Z2, Z0
+	VPANDQ      Z7, Z1, Z2
+	VPSLLQ      $0x3a, Z2, Z2
+	VPORQ       Z0, Z2, Z0
+	VPCMPGTQ    Z8, Z1, K1
+	VPMOVM2Q    K1, Z1
+	VPORQ       Z1, Z0, Z0
+	VMOVDQU64   Z0, (DX)(SI*8)
+	LEAQ        8(SI), DI
+	VPTESTMQ    Z1, Z1, K1
+	KORTESTB    K1, K1
+	CMOVQNE     DI, BX
+	ADDQ        $0x08, SI
+	CMPQ        SI, AX
+	JL          divide
+	JMP         divide_done
+
+divide_constants:
+	VMOVDQU64 twoTo52<>+0(SB), Z3
+	VMOVDQU64 hundredMillion<>+0(SB), Z4
+	VMOVDQU64 lowHalf<>+0(SB), Z5
+	VMOVDQU64 fifteen<>+0(SB), Z6
+	VMOVDQU64 minusCodeWord<>+0(SB), Z7
+	VMOVDQU64 maxCode<>+0(SB), Z8
+	JMP       divide
+
+divide_done:
+	MOVQ BX, unread+104(FP)
 	VZEROUPPER
 	RET
-
-tooEarly:
-	VMOVDQU64 ones<>+0(SB), Z3
-	VMOVDQU64 Z3, (AX)(DI*8)
-	ADDQ      $0x08, DI
-	MOVQ      DI, R8
-	JMP       next

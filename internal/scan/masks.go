@@ -68,11 +68,17 @@ func (m *masks) classify(k *kernels, text []byte, delimiter byte) {
 	k.classify(m.tail[:], delimiter, m.words[whole:], n, &m.found)
 }
 
-// list appends the places of a mask's set bits, of which there are at most n.
-func (k *kernels) list(to []uint32, mask []uint64, first uint32, n int) []uint32 {
-	kept := len(to)
-	to = slices.Grow(to, n+positionSlack)
-	return to[:kept+k.positions(to[kept:cap(to)], mask, first)]
+// list appends the places of a mask's set bits, counting from first.
+func (k *kernels) list(to []uint32, mask []uint64, first uint32) []uint32 {
+	const step = 128 // words, so that room for every bit is not much room
+	for part := range slices.Chunk(mask, step) {
+		if need := len(to) + 64*len(part) + positionSlack; need > cap(to) {
+			to = append(make([]uint32, 0, max(2*need, 12*len(mask))), to...)
+		}
+		to = to[:len(to)+k.positions(to[len(to):cap(to)], part, first)]
+		first += 64 * step
+	}
+	return to
 }
 
 var portable = kernels{classifyPortable, positionsPortable}
@@ -126,11 +132,4 @@ func following(word uint64, carry *uint64) uint64 {
 	next := word<<1 | *carry
 	*carry = word >> 63
 	return next
-}
-
-func count(mask []uint64) (n int) {
-	for _, word := range mask {
-		n += bits.OnesCount64(word)
-	}
-	return n
 }

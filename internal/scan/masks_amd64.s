@@ -4,7 +4,7 @@
 
 // func classifyAVX2(text []byte, delimiter byte, masks []uint64, stride int, found *[6]uint64)
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·classifyAVX2(SB), NOSPLIT, $0-72
+TEXT ·classifyAVX2(SB), $0-72
 	MOVQ         text_base+0(FP), AX
 	MOVQ         text_len+8(FP), CX
 	MOVQ         masks_base+32(FP), DX
@@ -16,7 +16,8 @@ TEXT ·classifyAVX2(SB), NOSPLIT, $0-72
 	VMOVDQU      newline<>+0(SB), Y1
 	VMOVDQU      quote<>+0(SB), Y2
 	VMOVDQU      spaces<>+0(SB), Y3
-	VMOVDQU      zero<>+0(SB), Y4
+	VMOVDQU      carriageReturn<>+0(SB), Y4
+	VMOVDQU      zero<>+0(SB), Y5
 	XORQ         SI, SI
 	XORQ         DI, DI
 	XORQ         R8, R8
@@ -25,31 +26,31 @@ TEXT ·classifyAVX2(SB), NOSPLIT, $0-72
 	MOVQ         32(R10), R10
 
 word:
-	VMOVDQU   (AX), Y5
-	VPOR      Y5, Y4, Y4
-	VMOVDQU   32(AX), Y6
-	VPOR      Y6, Y4, Y4
-	VPCMPEQB  Y1, Y5, Y7
-	VPMOVMSKB Y7, R11
-	VPCMPEQB  Y1, Y6, Y7
-	VPMOVMSKB Y7, R12
+	VMOVDQU   (AX), Y6
+	VPOR      Y6, Y5, Y5
+	VMOVDQU   32(AX), Y7
+	VPOR      Y7, Y5, Y5
+	VPCMPEQB  Y1, Y6, Y8
+	VPMOVMSKB Y8, R11
+	VPCMPEQB  Y1, Y7, Y8
+	VPMOVMSKB Y8, R12
 	SHLQ      $0x20, R12
 	ORQ       R12, R11
-	VPCMPEQB  Y0, Y5, Y7
-	VPMOVMSKB Y7, R12
-	VPCMPEQB  Y0, Y6, Y7
-	VPMOVMSKB Y7, R13
+	VPCMPEQB  Y0, Y6, Y8
+	VPMOVMSKB Y8, R12
+	VPCMPEQB  Y0, Y7, Y8
+	VPMOVMSKB Y8, R13
 	SHLQ      $0x20, R13
 	ORQ       R13, R12
 	ORQ       R11, R12
 	MOVQ      R12, (DX)
 	MOVQ      R11, (DX)(BX*1)
-	VPSHUFB   Y5, Y3, Y7
-	VPCMPEQB  Y7, Y5, Y7
-	VPMOVMSKB Y7, R13
-	VPSHUFB   Y6, Y3, Y7
-	VPCMPEQB  Y7, Y6, Y7
-	VPMOVMSKB Y7, R14
+	VPSHUFB   Y6, Y3, Y8
+	VPCMPEQB  Y8, Y6, Y8
+	VPMOVMSKB Y8, R13
+	VPSHUFB   Y7, Y3, Y8
+	VPCMPEQB  Y8, Y7, Y8
+	VPMOVMSKB Y8, R14
 	SHLQ      $0x20, R14
 	ORQ       R14, R13
 	ANDNQ     R13, R12, R13
@@ -63,19 +64,19 @@ word:
 	SHRQ      $0x3f, R10
 	POPCNTQ   R11, R11
 	ADDQ      R11, SI
-	VPCMPEQB  Y2, Y5, Y7
-	VPMOVMSKB Y7, R11
-	VPCMPEQB  Y2, Y6, Y7
-	VPMOVMSKB Y7, R12
+	VPCMPEQB  Y2, Y6, Y8
+	VPMOVMSKB Y8, R11
+	VPCMPEQB  Y2, Y7, Y8
+	VPMOVMSKB Y8, R12
 	SHLQ      $0x20, R12
 	ORQ       R12, R11
 	LEAQ      (DX)(BX*1), R12
 	MOVQ      R11, (R12)(BX*2)
 	ORQ       R11, DI
-	VPCMPEQB  carriageReturn<>+0(SB), Y5, Y5
-	VPMOVMSKB Y5, R11
-	VPCMPEQB  carriageReturn<>+0(SB), Y6, Y5
-	VPMOVMSKB Y5, R12
+	VPCMPEQB  Y4, Y6, Y6
+	VPMOVMSKB Y6, R11
+	VPCMPEQB  Y4, Y7, Y6
+	VPMOVMSKB Y6, R12
 	SHLQ      $0x20, R12
 	ORQ       R12, R11
 	MOVQ      R11, (DX)(BX*4)
@@ -89,7 +90,7 @@ word:
 	ORQ       R8, 16(AX)
 	ORQ       R9, 24(AX)
 	MOVQ      R10, 32(AX)
-	VPMOVMSKB Y4, CX
+	VPMOVMSKB Y5, CX
 	ORQ       CX, 40(AX)
 	VZEROUPPER
 	RET
@@ -124,16 +125,6 @@ DATA spaces<>+48(SB)/8, $0x0000000000000020
 DATA spaces<>+56(SB)/8, $0x00000d0000000900
 GLOBL spaces<>(SB), RODATA|NOPTR, $64
 
-DATA zero<>+0(SB)/8, $0x0000000000000000
-DATA zero<>+8(SB)/8, $0x0000000000000000
-DATA zero<>+16(SB)/8, $0x0000000000000000
-DATA zero<>+24(SB)/8, $0x0000000000000000
-DATA zero<>+32(SB)/8, $0x0000000000000000
-DATA zero<>+40(SB)/8, $0x0000000000000000
-DATA zero<>+48(SB)/8, $0x0000000000000000
-DATA zero<>+56(SB)/8, $0x0000000000000000
-GLOBL zero<>(SB), RODATA|NOPTR, $64
-
 DATA carriageReturn<>+0(SB)/8, $0x0d0d0d0d0d0d0d0d
 DATA carriageReturn<>+8(SB)/8, $0x0d0d0d0d0d0d0d0d
 DATA carriageReturn<>+16(SB)/8, $0x0d0d0d0d0d0d0d0d
@@ -144,9 +135,19 @@ DATA carriageReturn<>+48(SB)/8, $0x0d0d0d0d0d0d0d0d
 DATA carriageReturn<>+56(SB)/8, $0x0d0d0d0d0d0d0d0d
 GLOBL carriageReturn<>(SB), RODATA|NOPTR, $64
 
+DATA zero<>+0(SB)/8, $0x0000000000000000
+DATA zero<>+8(SB)/8, $0x0000000000000000
+DATA zero<>+16(SB)/8, $0x0000000000000000
+DATA zero<>+24(SB)/8, $0x0000000000000000
+DATA zero<>+32(SB)/8, $0x0000000000000000
+DATA zero<>+40(SB)/8, $0x0000000000000000
+DATA zero<>+48(SB)/8, $0x0000000000000000
+DATA zero<>+56(SB)/8, $0x0000000000000000
+GLOBL zero<>(SB), RODATA|NOPTR, $64
+
 // func classifyAVX512(text []byte, delimiter byte, masks []uint64, stride int, found *[6]uint64)
 // Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
-TEXT ·classifyAVX512(SB), NOSPLIT, $0-72
+TEXT ·classifyAVX512(SB), $0-72
 	MOVQ         text_base+0(FP), AX
 	MOVQ         text_len+8(FP), CX
 	MOVQ         masks_base+32(FP), DX
@@ -158,7 +159,8 @@ TEXT ·classifyAVX512(SB), NOSPLIT, $0-72
 	VMOVDQU64    newline<>+0(SB), Z1
 	VMOVDQU64    quote<>+0(SB), Z2
 	VMOVDQU64    spaces<>+0(SB), Z3
-	VMOVDQU64    zero<>+0(SB), Z4
+	VMOVDQU64    carriageReturn<>+0(SB), Z4
+	VMOVDQU64    zero<>+0(SB), Z5
 	XORQ         SI, SI
 	XORQ         DI, DI
 	XORQ         R8, R8
@@ -167,17 +169,17 @@ TEXT ·classifyAVX512(SB), NOSPLIT, $0-72
 	MOVQ         32(R10), R10
 
 word:
-	VMOVDQU64 (AX), Z5
-	VPORQ     Z5, Z4, Z4
-	VPCMPEQB  Z1, Z5, K1
+	VMOVDQU64 (AX), Z6
+	VPORQ     Z6, Z5, Z5
+	VPCMPEQB  Z1, Z6, K1
 	KMOVQ     K1, R11
-	VPCMPEQB  Z0, Z5, K1
+	VPCMPEQB  Z0, Z6, K1
 	KMOVQ     K1, R12
 	ORQ       R11, R12
 	MOVQ      R12, (DX)
 	MOVQ      R11, (DX)(BX*1)
-	VPSHUFB   Z5, Z3, Z6
-	VPCMPEQB  Z6, Z5, K1
+	VPSHUFB   Z6, Z3, Z7
+	VPCMPEQB  Z7, Z6, K1
 	KMOVQ     K1, R13
 	ANDNQ     R13, R12, R13
 	MOVQ      R13, (DX)(BX*2)
@@ -190,12 +192,12 @@ word:
 	SHRQ      $0x3f, R10
 	POPCNTQ   R11, R11
 	ADDQ      R11, SI
-	VPCMPEQB  Z2, Z5, K1
+	VPCMPEQB  Z2, Z6, K1
 	KMOVQ     K1, R11
 	LEAQ      (DX)(BX*1), R12
 	MOVQ      R11, (R12)(BX*2)
 	ORQ       R11, DI
-	VPCMPEQB  carriageReturn<>+0(SB), Z5, K1
+	VPCMPEQB  Z4, Z6, K1
 	KMOVQ     K1, R11
 	MOVQ      R11, (DX)(BX*4)
 	ADDQ      $0x40, AX
@@ -208,7 +210,7 @@ word:
 	ORQ       R8, 16(AX)
 	ORQ       R9, 24(AX)
 	MOVQ      R10, 32(AX)
-	VPMOVB2M  Z4, K1
+	VPMOVB2M  Z5, K1
 	KMOVQ     K1, CX
 	ORQ       CX, 40(AX)
 	VZEROUPPER
@@ -216,7 +218,7 @@ word:
 
 // func positionsAVX2(to []uint32, mask []uint64, first uint32) int
 // Requires: AVX, BMI, POPCNT
-TEXT ·positionsAVX2(SB), NOSPLIT, $0-64
+TEXT ·positionsAVX2(SB), $0-64
 	MOVQ to_base+0(FP), AX
 	MOVQ mask_base+24(FP), CX
 	MOVQ mask_len+32(FP), DX
@@ -283,7 +285,7 @@ more:
 
 // func positionsAVX512(to []uint32, mask []uint64, first uint32) int
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, POPCNT
-TEXT ·positionsAVX512(SB), NOSPLIT, $0-64
+TEXT ·positionsAVX512(SB), $0-64
 	MOVQ         to_base+0(FP), AX
 	MOVQ         mask_base+24(FP), CX
 	MOVQ         mask_len+32(FP), DX
@@ -291,6 +293,7 @@ TEXT ·positionsAVX512(SB), NOSPLIT, $0-64
 	MOVL         first+48(FP), SI
 	VMOVDQU64    indices<>+0(SB), Z0
 	VPBROADCASTD SI, Z2
+	VMOVDQU64    wordLength<>+0(SB), Z3
 
 word:
 	MOVQ        (CX), SI
@@ -302,14 +305,14 @@ word:
 	VPCOMPRESSB Z0, K1, Z1
 
 more:
-	VPMOVZXBD X1, Z3
-	VPADDD    Z3, Z2, Z3
-	VMOVDQU64 Z3, (DI)
+	VPMOVZXBD X1, Z4
+	VPADDD    Z4, Z2, Z4
+	VMOVDQU64 Z4, (DI)
 	VALIGND   $0x04, Z1, Z1, Z1
 	ADDQ      $0x40, DI
 	SUBQ      $0x10, R8
 	JG        more
-	VPADDD    wordLength<>+0(SB), Z2, Z2
+	VPADDD    Z3, Z2, Z2
 	ADDQ      $0x08, CX
 	DECQ      DX
 	JG        word

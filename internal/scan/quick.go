@@ -86,18 +86,15 @@ func (s *Scanner) splitQuickly(text []byte) bool {
 	switch {
 	case s.Delimiter == Spaces:
 		m.findWords()
-		n := count(m.starts)
-		c.Starts, c.Ends = k.list(c.Starts, m.starts, 0, n), k.list(c.Ends, m.ends, 0, n)
+		c.Starts, c.Ends = k.list(c.Starts, m.starts, 0), k.list(c.Ends, m.ends, 0)
 	case !s.hasQuotes() && m.found[anySpace] == 0:
-		n := count(m.separators)
-		c.Starts, c.Ends = k.list(append(c.Starts, 0), m.separators, 1, n), k.list(c.Ends, m.separators, 0, n)
+		c.Starts, c.Ends = k.list(append(c.Starts, 0), m.separators, 1), k.list(c.Ends, m.separators, 0)
 	default:
 		var ok bool
 		if padded, ok = m.findCells(s.hasQuotes()); !ok {
 			return false
 		}
-		n := count(m.starts)
-		c.Starts, c.Ends = k.list(c.Starts, m.starts, 0, n), k.list(c.Ends, m.ends, ^uint32(0), n)
+		c.Starts, c.Ends = k.list(c.Starts, m.starts, 0), k.list(c.Ends, m.ends, ^uint32(0))
 	}
 	c.Starts = c.Starts[:len(c.Ends)] // Another cell would start after the last newline.
 	if c.Width = len(c.Ends) / c.Rows; c.Width*c.Rows != len(c.Ends) || !s.rowsStartLines() {

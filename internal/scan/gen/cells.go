@@ -17,64 +17,91 @@ const (
 	maxCode   = 127
 )
 
+// batch is number.parserBatch.
+const batch = 256
+
 func rank(i int) int { return 16 - i%16 }
 
 // parseCells reads numbers of up to 16 bytes with no exponent, a vector of them at a time.
 // With a mark there are at most 15 digits, so both the digits and the power of ten are exact
 // and one division rounds correctly. Without one, only joining the digits rounds.
+//
+// It takes up to batch cells, in three loops. As one, their chain of instructions is too long
+// for the processor to overlap one vector's work with the next.
 func parseCells(t *target) {
 	t.function("parse", "func(values []float64, text []byte, starts, ends []uint32, mark byte) (unread int)")
-	values, n := t.base("values"), t.Load(t.Param("values").Len(), t.GP64())
-	text, starts, ends := t.base("text"), t.base("starts"), t.base("ends")
-	mark, ranks := t.broadcast("mark"), t.load(t.byteVector("ranks", rank))
-	i, unread := t.zeroed(), t.zeroed()
-	cells, sixteen := t.bytes/8, t.load(t.words("sixteen", 16))
-	result := operand.Mem{Base: values, Index: i, Scale: 8}
-
-	t.Label("cells")
-	end := t.apply(t.VPMOVZXDQ, operand.Mem{Base: ends, Index: i, Scale: 4})
-	t.testAny(t.greaterWords(sixteen, end))
-	t.JNZ(operand.LabelRef("tooEarly"))
-	lengths := t.apply(t.VPSUBQ, t.apply(t.VPMOVZXDQ, operand.Mem{Base: starts, Index: i, Scale: 4}), end)
-
-	// Even cells go in one vector and odd ones in another, so that joining them restores the order.
-	var digits, sums [2]reg.VecVirtual
-	for odd := range 2 {
-		lanes := t.loadLanes(text, operand.Mem{Base: ends, Index: i, Scale: 4, Disp: 4 * odd})
-		digits[odd], sums[odd] = t.digitsAndCodes(lanes, t.spread(lengths, odd), ranks, mark)
+	n, scratch, frame := t.Load(t.Param("values").Len(), t.GP64()), t.GP64(), t.AllocLocal(3*8*batch+64)
+	t.LEAQ(frame.Offset(63), scratch)
+	t.ANDQ(operand.I8(-64), scratch)
+	slot := func(i reg.Register, k int) operand.Mem {
+		return operand.Mem{Base: scratch, Index: i, Scale: 8, Disp: 8 * batch * k}
 	}
-	code := t.apply(t.VPADDQ, t.apply(t.VPUNPCKLQDQ, sums[1], sums[0]), t.apply(t.VPUNPCKHQDQ, sums[1], sums[0]))
-	markRank := t.and(t.words("fifteen", 15), code)
-	// Without a mark this is 31, which no rank exceeds.
-	fraction := t.and(t.words("thirtyOne", 31), t.apply(t.VPADDQ, t.words("ones", math.MaxUint64), markRank))
-	for odd := range 2 {
-		closeGap := t.apply(t.VPADDB, t.byteVector("lane", func(i int) int { return i % 16 }), t.greater(ranks, t.spread(fraction, odd)))
-		pairs := t.apply(t.VPMADDUBSW, t.words("tens", 0x010a010a010a010a), t.apply(t.VPSHUFB, closeGap, digits[odd]))
-		digits[odd] = t.apply(t.VPMADDWD, t.words("hundreds", 0x0001006400010064), pairs)
-	}
-	eights := t.apply(t.VPMADDWD, t.words("myriads", 0x0001271000012710), t.apply(t.VPACKUSDW, digits[1], digits[0]))
-	value := t.toFloat(t.apply(t.VPSRLQ, operand.U8(32), eights))
-	t.VFMADD231PD(t.words("hundredMillion", math.Float64bits(1e8)), t.toFloat(t.and(t.words("lowHalf", math.MaxUint32), eights)), value)
-	value = t.apply(t.VDIVPD, t.divisors(markRank), value)
-	value = t.or(value, t.apply(t.VPSLLQ, operand.U8(63-5), t.and(t.words("minusCodeWord", minusCode), code)))
-	failed := t.or(t.greaterWords(lengths, sixteen), t.greaterWords(code, t.words("maxCode", maxCode)))
-	t.move(t.or(failed, value), result)
-	t.ADDQ(operand.U8(cells), i)
-	t.testAny(failed)
-	t.CMOVQNE(i, unread)
-
-	t.Label("next")
-	t.CMPQ(i, n)
-	t.JL(operand.LabelRef("cells"))
-	t.Store(unread, t.ReturnIndex(0))
+	t.findDigits(n, slot)
+	t.joinDigits(n, slot)
+	t.Store(t.divide(n, slot), t.ReturnIndex(0))
 	t.VZEROUPPER()
 	t.RET()
+}
 
-	t.Label("tooEarly") // The 16 bytes would start before the text.
-	t.move(t.load(t.words("ones", math.MaxUint64)), result)
-	t.ADDQ(operand.U8(cells), i)
-	t.MOVQ(i, unread)
-	t.JMP(operand.LabelRef("next"))
+// slots are where one loop leaves vectors for the next, for the cells from i.
+type slots func(i reg.Register, k int) operand.Mem
+
+// findDigits leaves the digits of the even and the odd cells in slots 0 and 1, and their codes in slot 2.
+func (t *target) findDigits(n reg.Register, slot slots) {
+	text, starts, ends, mark := t.base("text"), t.base("starts"), t.base("ends"), t.broadcast("mark")
+	t.loop("digits", n, func(i reg.Register) {
+		sixteen := t.words("sixteen", 16)
+		end := t.apply(t.VPMOVZXDQ, operand.Mem{Base: ends, Index: i, Scale: 4})
+		t.testAny(t.greaterWords(t.load(sixteen), end))
+		t.JZ(operand.LabelRef("inside"))
+		t.move(t.load(t.words("invalid", maxCode+1)), slot(i, 2)) // The 16 bytes would start before the text.
+		t.JMP(operand.LabelRef("digits_next"))
+		t.Label("inside")
+		lengths := t.apply(t.VPSUBQ, t.apply(t.VPMOVZXDQ, operand.Mem{Base: starts, Index: i, Scale: 4}), end)
+		var sums [2]reg.VecVirtual
+		for odd := range 2 {
+			var digits reg.VecVirtual
+			lanes := t.loadLanes(text, operand.Mem{Base: ends, Index: i, Scale: 4, Disp: 4 * odd})
+			digits, sums[odd] = t.digitsAndCodes(lanes, t.spread(lengths, odd), t.load(t.byteVector("ranks", rank)), mark)
+			t.move(digits, slot(i, odd))
+		}
+		code := t.apply(t.VPADDQ, t.apply(t.VPUNPCKLQDQ, sums[1], sums[0]), t.apply(t.VPUNPCKHQDQ, sums[1], sums[0]))
+		t.move(t.or(code, t.and(t.words("invalid", maxCode+1), t.greaterWords(lengths, sixteen))), slot(i, 2))
+	})
+}
+
+// joinDigits closes the mark's gap, and leaves each cell's upper and lower eight digits in slot 0.
+func (t *target) joinDigits(n reg.Register, slot slots) {
+	t.loop("join", n, func(i reg.Register) {
+		// This is the mark's rank less one. Without a mark it is 31, which no rank exceeds.
+		fraction := t.and(t.words("thirtyOne", 31), t.apply(t.VPADDQ, t.words("ones", math.MaxUint64), t.load(slot(i, 2))))
+		var fours [2]reg.VecVirtual
+		for odd := range 2 {
+			beforeMark := t.greater(t.load(t.byteVector("ranks", rank)), t.spread(fraction, odd))
+			order := t.apply(t.VPADDB, t.byteVector("lane", func(i int) int { return i % 16 }), beforeMark)
+			pairs := t.apply(t.VPMADDUBSW, t.words("tens", 0x010a010a010a010a), t.apply(t.VPSHUFB, order, t.load(slot(i, odd))))
+			fours[odd] = t.apply(t.VPMADDWD, t.words("hundreds", 0x0001006400010064), pairs)
+		}
+		t.move(t.apply(t.VPMADDWD, t.words("myriads", 0x0001271000012710), t.apply(t.VPACKUSDW, fours[1], fours[0])), slot(i, 0))
+	})
+}
+
+// divide writes the values, and returns the end of the last vector that has a NaN.
+func (t *target) divide(n reg.Register, slot slots) reg.Register {
+	values, unread := t.base("values"), t.zeroed()
+	t.loop("divide", n, func(i reg.Register) {
+		eights, code := t.load(slot(i, 0)), t.load(slot(i, 2))
+		value := t.toFloat(t.apply(t.VPSRLQ, operand.U8(32), eights))
+		t.VFMADD231PD(t.words("hundredMillion", math.Float64bits(1e8)), t.toFloat(t.and(t.words("lowHalf", math.MaxUint32), eights)), value)
+		value = t.apply(t.VDIVPD, t.divisors(t.and(t.words("fifteen", 15), code)), value)
+		value = t.or(value, t.apply(t.VPSLLQ, operand.U8(63-5), t.and(t.words("minusCodeWord", minusCode), code)))
+		failed, next := t.greaterWords(code, t.words("maxCode", maxCode)), t.GP64()
+		t.move(t.or(failed, value), operand.Mem{Base: values, Index: i, Scale: 8})
+		t.LEAQ(operand.Mem{Base: i, Disp: t.bytes / 8}, next)
+		t.testAny(failed)
+		t.CMOVQNE(next, unread)
+	})
+	return unread
 }
 
 // loadLanes loads the 16 bytes before every second one of some ends.

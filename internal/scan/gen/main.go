@@ -23,8 +23,8 @@ func write(pkg, path string, kernels ...func(*target)) {
 	c := build.NewContext()
 	constants := map[string]operand.Mem{}
 	for _, kernel := range kernels {
-		kernel(&target{c, "AVX2", 32, constants})
-		kernel(&target{c, "AVX512", 64, constants})
+		kernel(&target{Context: c, name: "AVX2", bytes: 32, constants: constants})
+		kernel(&target{Context: c, name: "AVX512", bytes: 64, constants: constants})
 	}
 	code, err := c.Result()
 	check(err)
@@ -49,13 +49,19 @@ type target struct {
 	name      string
 	bytes     int
 	constants map[string]operand.Mem
+	// held lists the constants that the current loop keeps in registers. It is nil if it keeps none.
+	held *[]heldConstant
+}
+
+type heldConstant struct {
+	from operand.Mem
+	in   reg.VecVirtual
 }
 
 func (t *target) wide() bool { return t.bytes == 64 }
 
 func (t *target) function(name, signature string) {
 	t.Function(name + t.name)
-	t.Attributes(attr.NOSPLIT)
 	t.SignatureExpr(signature)
 	t.Pragma("noescape")
 }
@@ -88,23 +94,60 @@ func (t *target) table(name string, n int, word func(i int) uint64) operand.Mem 
 	return t.constants[name]
 }
 
-// words returns a vector in memory with the same value in each 64 bits.
-func (t *target) words(name string, word uint64) operand.Mem {
-	return t.table(name, 8, func(int) uint64 { return word })
+// words returns a vector with the same value in each 64 bits.
+func (t *target) words(name string, word uint64) operand.Op {
+	return t.constant(t.table(name, 8, func(int) uint64 { return word }))
 }
 
-// byteVector returns a vector in memory whose byte i is value(i).
-func (t *target) byteVector(name string, value func(i int) int) operand.Mem {
-	return t.table(name, 8, func(i int) (word uint64) {
+// byteVector returns a vector whose byte i is value(i).
+func (t *target) byteVector(name string, value func(i int) int) operand.Op {
+	return t.constant(t.table(name, 8, func(i int) (word uint64) {
 		for j := range 8 {
 			word |= uint64(byte(value(8*i+j))) << (8 * j)
 		}
 		return word
-	})
+	}))
 }
 
-func (t *target) repeated(name string, value int) operand.Mem {
+func (t *target) repeated(name string, value int) operand.Op {
 	return t.byteVector(name, func(int) int { return value })
+}
+
+func (t *target) constant(from operand.Mem) operand.Op {
+	if t.held == nil {
+		return from
+	}
+	for _, c := range *t.held {
+		if c.from == from {
+			return c.in
+		}
+	}
+	*t.held = append(*t.held, heldConstant{from, t.vector()})
+	return t.constant(from)
+}
+
+// loop runs body on each vector of n words. Where there are 32 registers, its constants are loaded once.
+func (t *target) loop(name string, n reg.Register, body func(i reg.Register)) {
+	var held []heldConstant
+	if t.wide() {
+		t.held = &held
+	}
+	i := t.zeroed()
+	t.JMP(operand.LabelRef(name + "_constants"))
+	t.Label(name)
+	body(i)
+	t.Label(name + "_next")
+	t.ADDQ(operand.U8(t.bytes/8), i)
+	t.CMPQ(i, n)
+	t.JL(operand.LabelRef(name))
+	t.JMP(operand.LabelRef(name + "_done"))
+	t.Label(name + "_constants")
+	for _, c := range held {
+		t.move(c.from, c.in)
+	}
+	t.JMP(operand.LabelRef(name))
+	t.Label(name + "_done")
+	t.held = nil
 }
 
 // apply returns a new vector that an instruction has set, given its other operands.

@@ -15,6 +15,7 @@ func classify(t *target) {
 	newline, quote := t.load(t.repeated("newline", '\n')), t.load(t.repeated("quote", '"'))
 	// Looked up by a byte's low four bits, this equals only a space, a tab or a carriage return.
 	spaces := t.load(t.byteVector("spaces", func(i int) int { return [16]int{0: ' ', '\t': '\t', '\r': '\r'}[i%16] }))
+	carriageReturn := t.load(t.repeated("carriageReturn", '\r'))
 	allBytes := t.load(t.words("zero", 0))
 	lines, anyQuote, anySpace, anyIndent := t.zeroed(), t.zeroed(), t.zeroed(), t.zeroed()
 	carry := t.GP64()
@@ -47,7 +48,7 @@ func classify(t *target) {
 	t.LEAQ(operand.Mem{Base: out, Index: stride, Scale: 1}, second)
 	t.MOVQ(quotes, operand.Mem{Base: second, Index: stride, Scale: 2})
 	t.ORQ(quotes, anyQuote)
-	returns := t.matches(parts, func(reg.VecVirtual) operand.Op { return t.repeated("carriageReturn", '\r') })
+	returns := t.matches(parts, func(reg.VecVirtual) operand.Op { return carriageReturn })
 	t.MOVQ(returns, operand.Mem{Base: out, Index: stride, Scale: 4})
 	t.ADDQ(operand.U8(64), text)
 	t.ADDQ(operand.U8(8), out)
@@ -140,7 +141,7 @@ func (t *target) positionsByCounting(first reg.Register) (begin func(bits reg.Re
 
 func (t *target) positionsByCompressing(first reg.Register) (begin func(bits reg.Register), some func(bits, at reg.Register), advance func(), step int) {
 	indices, packed := t.load(t.byteVector("indices", func(i int) int { return i })), t.vector()
-	offset := t.apply(t.VPBROADCASTD, first)
+	offset, wordLength := t.apply(t.VPBROADCASTD, first), t.load(t.words("wordLength", 64<<32|64))
 	begin = func(bits reg.Register) {
 		k := t.K()
 		t.KMOVQ(bits, k)
@@ -151,5 +152,5 @@ func (t *target) positionsByCompressing(first reg.Register) (begin func(bits reg
 		t.move(t.apply(t.VPADDD, t.apply(t.VPMOVZXBD, packed.AsX()), offset), operand.Mem{Base: at})
 		t.VALIGND(operand.U8(4), packed, packed, packed)
 	}
-	return begin, some, func() { t.VPADDD(t.words("wordLength", 64<<32|64), offset, offset) }, 16
+	return begin, some, func() { t.VPADDD(wordLength, offset, offset) }, 16
 }
