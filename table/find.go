@@ -21,6 +21,9 @@ func (in *Input) Find(spec string) ([]int, error) {
 	seen := make([]bool, len(names))
 	for _, item := range items {
 		first, last, err := findRange(names, item)
+		if from, to, isList := in.findList(item); err != nil && isList {
+			first, last, err = from, to, nil
+		}
 		if err != nil {
 			return nil, optionErrorf("%s: %w", in.name(), err)
 		}
@@ -32,6 +35,16 @@ func (in *Input) Find(spec string) ([]int, error) {
 		}
 	}
 	return found, nil
+}
+
+// findList returns the columns that are the members of a column of lists.
+func (in *Input) findList(item string) (first, last int, found bool) {
+	first = slices.IndexFunc(in.columns, func(c InputColumn) bool { return c.list != "" && strings.EqualFold(c.list, strings.TrimSpace(item)) })
+	last = first
+	for first >= 0 && last+1 < len(in.columns) && in.columns[last+1].list == in.columns[first].list {
+		last++
+	}
+	return first, last, first >= 0
 }
 
 func findRange(names []string, item string) (first, last int, err error) {

@@ -80,6 +80,8 @@ type InputColumn struct {
 	// Sample holds the cells of the first rows: up to 10,000, or 200 in a numeric column.
 	Sample []string
 
+	// list names the column of lists, if this is one of their members.
+	list  string
 	style number.Style
 	// unreadable is why the column cannot be read as numbers.
 	unreadable error

@@ -110,3 +110,6 @@ func formatOfFile(name string, start []byte, given *inputFormat) (*inputFormat, 
 	}
 	return formatNamed("delimited"), nil
 }
+
+// Format returns the name of the table's format, which is one of [InputFormats].
+func (in *Input) Format() string { return in.format.names[0] }

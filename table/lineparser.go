@@ -32,17 +32,39 @@ func defineLineParser[P any](name string, parse parseFunc[P]) lineParser[P] {
 			b, scanner := builderFor(t, &p.Reading), mr.Scratch[scan.Scanner](t)
 			scanner.Reset(p.Syntax)
 			for chunk := range chunks.Records() {
-				b.begin(chunk.Row, chunk.Rows)
-				parse(t, &p.Format, chunk, scanner, b)
-				if fault := b.finish(t, out); fault != nil {
-					file := &p.Files[chunk.File]
-					line := split.LineAt(t.Files(), file, chunk.Place) + linesAbove(scanner, chunk.Bytes, fault.row)
-					return fault.at(fmt.Sprintf("%s, line %d", file.Name, line), p.Reading.Names)
+				for _, part := range boundedParts(scanner, chunk, len(b.Numbers)+len(b.textColumns)+len(b.Fields)) {
+					b.begin(part.Row, part.Rows)
+					parse(t, &p.Format, part, scanner, b)
+					if fault := b.finish(t, out); fault != nil {
+						file := &p.Files[chunk.File]
+						line := split.LineAt(t.Files(), file, chunk.Place) + linesAbove(scanner, chunk.Bytes, int(part.Row-chunk.Row)+fault.row)
+						return fault.at(fmt.Sprintf("%s, line %d", file.Name, line), p.Reading.Names)
+					}
 				}
 			}
 			return nil
 		})
 	})}
+}
+
+// boundedParts cuts a chunk whose short rows, such as sparse ones, would fill far more cells than it has bytes.
+func boundedParts(scanner *scan.Scanner, chunk split.Chunk, width int) []split.Chunk {
+	step := max(1, max(1<<20, len(chunk.Bytes))/max(width, 1))
+	parts := []split.Chunk{chunk}
+	if chunk.Rows <= step {
+		return parts
+	}
+	row := 0
+	for start := range scanner.Rows(chunk.Bytes) {
+		if last := &parts[len(parts)-1]; row > 0 && row%step == 0 {
+			next := *last
+			next.Bytes, next.Row, next.Rows = chunk.Bytes[start:], last.Row+int64(step), last.Rows-step
+			last.Bytes, last.Rows = last.Bytes[:len(last.Bytes)-len(next.Bytes)], step
+			parts = append(parts, next)
+		}
+		row++
+	}
+	return parts
 }
 
 // blocks returns the rows of the input's files, from each one's Start.

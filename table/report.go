@@ -29,6 +29,7 @@ const (
 	missingRows   counter = "missing"
 	badRows       counter = "bad"
 	swallowedRows counter = "swallowed"
+	newKeyRows    counter = "keys"
 )
 
 func (c counter) of(reading int64) string {
@@ -59,6 +60,10 @@ func (o *opened) report() Report {
 			r.Warnings = append(r.Warnings, fmt.Sprintf(
 				"%s: read %s across several lines; if the quotes at either end are unrelated, the rows between them are lost",
 				o.name(), counted(n, "quoted cell")))
+		}
+		if n := count(newKeyRows); n > 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf(
+				"%s: left out the keys of %s that the first rows do not have; to read them, put such a row first", o.name(), counted(n, "row")))
 		}
 		break
 	}

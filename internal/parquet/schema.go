@@ -233,3 +233,6 @@ func (c *Column) annotate(logical format.LogicalTypeValue) (fits bool) {
 	}
 	return fits
 }
+
+// FitsInt64 reports whether every value is a whole number that an int64 holds.
+func (c *Column) FitsInt64() bool { return c.Type == Signed || c.Type == Unsigned && c.width == 4 }

@@ -1,0 +1,237 @@
+// Package jsonline walks one line of JSON in place.
+//
+// It builds no tree, so a line costs no memory however long it is, and it gives numbers
+// as they were written, so that ids never pass through a float.
+package jsonline
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// MaxDepth is how deep arrays and objects may be nested.
+const MaxDepth = 256
+
+// A Scanner reads values in order. After a fault it gives nothing more, so only Finish needs checking.
+type Scanner struct {
+	text      []byte
+	at, depth int
+	faultAt   int // from 1, or 0 for none
+	key       []byte
+}
+
+// Reset starts on a line.
+func (s *Scanner) Reset(line []byte) { *s = Scanner{text: line, key: s.key} }
+
+// Finish returns an error unless the line was well-formed and has been read to its end.
+func (s *Scanner) Finish() error {
+	if s.Peek(); s.at < len(s.text) {
+		s.fail()
+	}
+	switch {
+	case s.faultAt == 0:
+		return nil
+	case s.depth > MaxDepth:
+		return fmt.Errorf("the JSON is nested over the limit of %d levels", MaxDepth)
+	case s.faultAt > len(s.text):
+		return errUnfinished
+	}
+	return syntaxError(s.faultAt)
+}
+
+var errUnfinished = errors.New("the line ends inside its JSON value, but JSON Lines has one object on each line")
+
+type syntaxError int
+
+func (at syntaxError) Error() string { return fmt.Sprintf("the JSON is not valid at byte %d", int(at)) }
+
+func (s *Scanner) fail() {
+	if s.faultAt == 0 {
+		s.faultAt = s.at + 1
+	}
+	s.at = len(s.text)
+}
+
+// Peek returns the first byte of what comes next, or 0 at the end.
+func (s *Scanner) Peek() byte {
+	for ; s.at < len(s.text); s.at++ {
+		if c := s.text[s.at]; c > ' ' || c != ' ' && c != '\t' && c != '\r' && c != '\n' {
+			return c
+		}
+	}
+	return 0
+}
+
+// Enter steps into the array or object that Peek has shown, and reports whether it has a member.
+func (s *Scanner) Enter() bool {
+	const toClosing = ']' - '[' // and from one brace to the other
+	closing := s.text[s.at] + toClosing
+	s.at++
+	if s.depth++; s.depth > MaxDepth {
+		s.fail()
+		return false
+	}
+	return s.Peek() != closing || s.Next(closing)
+}
+
+// Next steps past a member, and reports whether another comes before the closing bracket.
+func (s *Scanner) Next(closing byte) bool {
+	switch s.Peek() {
+	case ',':
+		s.at++
+		return true
+	case closing:
+		s.at++
+		s.depth--
+	default:
+		s.fail()
+	}
+	return false
+}
+
+// Key reads a member's name and colon. The name lasts until the next call.
+func (s *Scanner) Key() []byte {
+	if s.Peek() != '"' {
+		s.fail()
+		return nil
+	}
+	start := s.at
+	escaped := s.skipString()
+	key := s.text[start:s.at]
+	if s.Peek() != ':' {
+		s.fail()
+		return nil
+	}
+	if s.at++; escaped {
+		s.key = AppendString(s.key[:0], key)
+		return s.key
+	}
+	return key[1 : len(key)-1]
+}
+
+var null = []byte("null")
+
+// Value reads a whole value and returns its text, which is null after a fault.
+func (s *Scanner) Value() []byte {
+	first, start := s.Peek(), s.at
+	switch first {
+	case '"':
+		s.skipString()
+	case '[':
+		for more := s.Enter(); more; more = s.Next(']') {
+			s.Value()
+		}
+	case '{':
+		for more := s.Enter(); more; more = s.Next('}') {
+			s.Key()
+			s.Value()
+		}
+	default:
+		if !s.skipNumber() && !s.skipWord() {
+			s.fail()
+		}
+	}
+	if s.faultAt != 0 {
+		return null
+	}
+	return s.text[start:s.at]
+}
+
+// skipWord also takes the three numbers that Python writes and JSON lacks.
+func (s *Scanner) skipWord() bool {
+	for _, word := range [...]string{"null", "true", "false", "NaN", "Infinity", "-Infinity"} {
+		if rest := s.text[s.at:]; len(rest) >= len(word) && string(rest[:len(word)]) == word {
+			s.at += len(word)
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scanner) skipNumber() bool {
+	text, at := s.text, s.at
+	take := func(a, b byte) bool {
+		found := at < len(text) && (text[at] == a || text[at] == b)
+		if found {
+			at++
+		}
+		return found
+	}
+	digits := func() bool {
+		start := at
+		for at < len(text) && text[at]-'0' <= 9 {
+			at++
+		}
+		return at > start
+	}
+	take('-', '-')
+	if !take('0', '0') && !digits() || take('.', '.') && !digits() {
+		return false
+	}
+	if take('e', 'E') {
+		if take('+', '-'); !digits() {
+			return false
+		}
+	}
+	s.at = at
+	return true
+}
+
+func (s *Scanner) skipString() (escaped bool) {
+	text, at := s.text, s.at+1
+	for ; at < len(text) && text[at] >= ' '; at++ {
+		if text[at] == '"' {
+			s.at = at + 1
+			return escaped
+		}
+		if text[at] == '\\' {
+			_, size := escape(text[at:])
+			if size == 0 {
+				break
+			}
+			escaped, at = true, at+size-1
+		}
+	}
+	s.at = at
+	s.fail()
+	return false
+}
+
+// escape reads the escape that starts text. Its size is 0 if it is not one.
+func escape(text []byte) (r rune, size int) {
+	const letters, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
+	if len(text) < 2 || text[0] != '\\' {
+		return 0, 0
+	}
+	if i := bytes.IndexByte([]byte(letters), text[1]); i >= 0 {
+		return rune(meanings[i]), 2
+	}
+	if len(text) >= 6 && text[1] == 'u' {
+		if code, err := strconv.ParseUint(string(text[2:6]), 16, 16); err == nil {
+			return rune(code), 6
+		}
+	}
+	return 0, 0
+}
+
+// AppendString appends what a string that Value gave stands for. Half a surrogate pair is U+FFFD.
+func AppendString(dst, quoted []byte) []byte {
+	for rest := quoted[1 : len(quoted)-1]; ; {
+		i := bytes.IndexByte(rest, '\\')
+		if i < 0 {
+			return append(dst, rest...)
+		}
+		r, size := escape(rest[i:])
+		if utf16.IsSurrogate(r) {
+			low, lowSize := escape(rest[i+size:])
+			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+				size += lowSize
+			}
+		}
+		dst, rest = utf8.AppendRune(append(dst, rest[:i]...), r), rest[i+size:]
+	}
+}

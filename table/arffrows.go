@@ -1,0 +1,182 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/mr"
+)
+
+var arffParser = defineLineParser("parse.arff", func(t *mr.Task, files *arffFiles, chunk split.Chunk, scanner *scan.Scanner, b *rowBuilder) {
+	cells, kept, row := mr.Scratch[arffRow](t), mr.Scratch[stringPool](t), 0
+	b.clear()
+	set := func(attribute *arffAttribute, cell []byte) {
+		if b.wants(attribute.Column) {
+			b.set(row, attribute.Column, kept.keep(cell))
+		}
+	}
+	for _, line := range scanner.Rows(chunk.Bytes) {
+		if err := cells.read(line, (*files)[chunk.File], set); err != nil {
+			b.reject(row, wholeRow, func() error { return err })
+		}
+		row++
+	}
+})
+
+// An arffRow reads the values of a line.
+type arffRow struct {
+	rest     []byte
+	unquoted []byte
+	given    []bool
+}
+
+// The bytes that end a value which has no quotes.
+var (
+	arffCellEnds   = [256]bool{',': true}
+	arffMemberEnds = [256]bool{',': true, '}': true}
+	arffNameEnds   = [256]bool{' ': true, '\t': true, '{': true}
+	arffWordEnds   = [256]bool{' ': true, '\t': true, ',': true}
+	arffTabEnds    = [256]bool{'\t': true}
+)
+
+var (
+	errARFFQuote  = errors.New("a quote is not closed")
+	errARFFWeight = errors.New("the row has a weight in braces, which cannot be read")
+)
+
+// read gives set each cell that has a column in the table. The cell lasts until set returns.
+func (r *arffRow) read(line []byte, attributes []arffAttribute, set func(*arffAttribute, []byte)) error {
+	if !utf8.Valid(line) {
+		return errNotUTF8
+	}
+	give := func(i int, cell []byte) {
+		if attributes[i].Column >= 0 {
+			set(&attributes[i], cell)
+		}
+	}
+	if r.rest = bytes.TrimSpace(line); r.take('{') {
+		return r.readSparse(attributes, give)
+	}
+	// Weka also takes tabs or spaces between values.
+	ends := &arffCellEnds
+	if len(attributes) > 1 && bytes.IndexByte(r.rest, ',') < 0 {
+		if ends = &arffWordEnds; bytes.Count(r.rest, []byte{'\t'}) == len(attributes)-1 {
+			ends = &arffTabEnds
+		}
+	}
+	n := 0
+	for more := true; more; n++ {
+		if n == len(attributes) && r.take('{') {
+			return errARFFWeight
+		}
+		cell, err := r.value(ends)
+		if err != nil {
+			return err
+		}
+		if n < len(attributes) {
+			give(n, cell)
+		}
+		comma := r.take(',')
+		more = !r.atEnd() || comma && n+1 < len(attributes)
+	}
+	if n != len(attributes) {
+		return fmt.Errorf("the row has %s, but the header has %s", counted(int64(n), "value"), counted(int64(len(attributes)), "attribute"))
+	}
+	return nil
+}
+
+// readSparse reads a row such as {0 1.5, 3 red}, after its opening brace.
+func (r *arffRow) readSparse(attributes []arffAttribute, give func(int, []byte)) error {
+	r.given = resized(r.given, len(attributes))
+	clear(r.given)
+	for !r.take('}') {
+		if r.atEnd() {
+			return errors.New("the sparse row does not end with a brace")
+		}
+		var word []byte
+		word, r.rest = cutWord(r.rest)
+		i, err := strconv.Atoi(string(word))
+		if err != nil || i < 0 || i >= len(attributes) || r.given[i] {
+			return fmt.Errorf("%s is not a new index from 0 to %d", excerpt(string(word)), len(attributes)-1)
+		}
+		cell, err := r.value(&arffMemberEnds)
+		if err != nil {
+			return err
+		}
+		give(i, cell)
+		r.given[i] = true
+		r.take(',')
+	}
+	if r.take(','); r.take('{') {
+		return errARFFWeight
+	} else if !r.atEnd() {
+		return fmt.Errorf("%s follows the end of the sparse row", excerpt(string(r.rest)))
+	}
+	for i, given := range r.given {
+		if !given {
+			give(i, bytesOf(attributes[i].Omitted))
+		}
+	}
+	return nil
+}
+
+func (r *arffRow) skipSpace() {
+	for len(r.rest) > 0 && r.rest[0] <= ' ' {
+		r.rest = r.rest[1:]
+	}
+}
+
+// take passes over c if it comes next.
+func (r *arffRow) take(c byte) bool {
+	if r.skipSpace(); len(r.rest) == 0 || r.rest[0] != c {
+		return false
+	}
+	r.rest = r.rest[1:]
+	return true
+}
+
+func (r *arffRow) atEnd() bool {
+	r.skipSpace()
+	return len(r.rest) == 0 || r.rest[0] == '%'
+}
+
+// value reads a value in either kind of quotes, or up to one of ends or a comment. A bare ? is empty.
+func (r *arffRow) value(ends *[256]bool) ([]byte, error) {
+	if r.skipSpace(); len(r.rest) > 0 && (r.rest[0] == '\'' || r.rest[0] == '"') {
+		return r.quoted()
+	}
+	n := 0
+	for n < len(r.rest) && !ends[r.rest[n]] && (r.rest[n] != '%' || n > 0 && r.rest[n-1] > ' ') {
+		n++
+	}
+	cell := bytes.TrimSpace(r.rest[:n])
+	if r.rest = r.rest[n:]; string(cell) == "?" {
+		return nil, nil
+	}
+	return cell, nil
+}
+
+func (r *arffRow) quoted() ([]byte, error) {
+	r.unquoted = r.unquoted[:0]
+	for i := 1; i < len(r.rest); i++ {
+		c := r.rest[i]
+		if c == r.rest[0] {
+			r.rest = r.rest[i+1:]
+			return r.unquoted, nil
+		}
+		if c == '\\' && i+1 < len(r.rest) {
+			i++
+			if c = r.rest[i]; strings.IndexByte("nrt", c) >= 0 {
+				c = "\n\r\t"[strings.IndexByte("nrt", c)]
+			}
+		}
+		r.unquoted = append(r.unquoted, c)
+	}
+	return nil, errARFFQuote
+}

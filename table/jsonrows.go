@@ -1,0 +1,210 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/quarry/quarry/internal/jsonline"
+	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/mr"
+)
+
+var errNotJSONObject = errors.New("the line is not a JSON object")
+
+// A jsonWalker hands the values of a line to their columns.
+type jsonWalker struct {
+	jsonline.Scanner
+	cells interface {
+		// take is given a value as it was written.
+		take(column int, value []byte)
+		// reject is told that a value does not have the shape that the first rows had.
+		reject(column int, cause error)
+	}
+	// newKeys is set when the line has a key that the first rows did not.
+	newKeys bool
+}
+
+func (w *jsonWalker) walk(line []byte, root *jsonField) {
+	w.Reset(line)
+	if w.newKeys = false; w.Peek() != '{' {
+		w.cells.reject(wholeRow, errNotJSONObject)
+		return
+	}
+	w.object(root)
+	if err := w.Finish(); err != nil {
+		w.cells.reject(wholeRow, err)
+	}
+}
+
+func (w *jsonWalker) object(f *jsonField) {
+	for place, more := 0, w.Enter(); more; place, more = place+1, w.Next('}') {
+		key, known := w.Key(), true
+		if place >= len(f.Fields) || f.Fields[place].Key != string(key) {
+			place, known = f.Places[string(key)]
+		}
+		if known {
+			w.value(&f.Fields[place])
+		} else if w.Value()[0] != 'n' {
+			w.newKeys = true
+		}
+	}
+}
+
+func (w *jsonWalker) value(f *jsonField) {
+	switch {
+	case len(f.Fields) == 0 && f.Members == 0:
+		w.cells.take(f.Column, w.Value())
+	case len(f.Fields) > 0 && w.Peek() == '{':
+		w.object(f)
+	case f.Members > 0 && w.Peek() == '[':
+		length := 0
+		for more := w.Enter(); more; more = w.Next(']') {
+			if member := w.Value(); length < f.Members {
+				w.cells.take(f.Column+length, member)
+			}
+			length++
+		}
+		if length != f.Members {
+			w.rejectAll(f, errVectorLength(length, f.Members))
+		}
+	default:
+		if w.Value()[0] != 'n' {
+			w.rejectAll(f, fmt.Errorf("%s does not hold the list or object that it does in the first rows", excerpt(f.Key)))
+		}
+	}
+}
+
+func (w *jsonWalker) rejectAll(f *jsonField, cause error) {
+	for i := range f.Fields {
+		w.rejectAll(&f.Fields[i], cause)
+	}
+	for i := 0; len(f.Fields) == 0 && i < max(f.Members, 1); i++ {
+		w.cells.reject(f.Column+i, cause)
+	}
+}
+
+func isJSONNumber(value []byte) bool {
+	return value[0]-'0' <= 9 || value[0] == '-' || value[0] == 'N' || value[0] == 'I'
+}
+
+// appendJSONCell appends a value as a cell: a string's text, nothing for null, and otherwise the JSON itself.
+func appendJSONCell(dst, value []byte) []byte {
+	switch value[0] {
+	case '"':
+		return jsonline.AppendString(dst, value)
+	case 'n', 'N':
+		return dst
+	}
+	return append(dst, value...)
+}
+
+var jsonParser = defineLineParser("parse.jsonl", func(t *mr.Task, root *jsonField, chunk split.Chunk, scanner *scan.Scanner, b *rowBuilder) {
+	rows := mr.Scratch[jsonRows](t)
+	rows.b, rows.row, rows.walker.cells = b, 0, rows
+	b.clear()
+	valid, withNewKeys := utf8.Valid(chunk.Bytes), 0
+	for _, line := range scanner.Rows(chunk.Bytes) {
+		if !valid && !utf8.Valid(line) {
+			rows.reject(wholeRow, errNotUTF8)
+		} else if rows.walker.walk(line, root); rows.walker.newKeys {
+			withNewKeys++
+		}
+		for i, field := range b.Fields {
+			if c := &b.block.Original[i]; field.Kind == TextList {
+				c.Ends = append(c.Ends, uint32(len(c.Text)))
+			}
+		}
+		rows.row++
+	}
+	newKeyRows.add(t, b.ID, withNewKeys)
+})
+
+// jsonRows puts values in the current row of a block.
+type jsonRows struct {
+	b      *rowBuilder
+	row    int
+	walker jsonWalker
+	text   []byte
+	kept   stringPool
+}
+
+func (r *jsonRows) reject(column int, cause error) {
+	if column == wholeRow || r.b.wants(column) {
+		r.b.reject(r.row, column, func() error { return cause })
+	}
+}
+
+func (r *jsonRows) take(column int, value []byte) {
+	b, use := r.b, &r.b.uses[column]
+	for _, slot := range use.numbers {
+		b.block.Numbers[r.row*len(b.Numbers)+slot] = r.number(column, value)
+	}
+	for _, slot := range use.text {
+		b.block.Text[slot][r.row] = r.cell(value)
+	}
+	switch {
+	case !b.Original:
+	case b.Fields[column].Kind == TextList:
+		r.takeList(&b.block.Original[column], value)
+	default:
+		b.setOriginal(r.row, column, r.cell(value))
+	}
+}
+
+// number reads a JSON number with a decimal point, whatever mark the column's strings have.
+func (r *jsonRows) number(column int, value []byte) float64 {
+	if x, n := number.Prefix(value, '.'); n == len(value) {
+		return x
+	}
+	if r.text = appendJSONCell(r.text[:0], value); !isJSONNumber(value) {
+		return r.b.number(r.row, column, r.text)
+	}
+	x, status := number.Style{}.Parse(r.text)
+	if status == number.Valid {
+		return x
+	}
+	if status != number.Missing {
+		r.reject(column, notANumber(value, status, number.Style{}))
+	}
+	return math.NaN()
+}
+
+func (r *jsonRows) cell(value []byte) string {
+	if value[0] == '"' && bytes.IndexByte(value, '\\') < 0 {
+		return r.kept.keep(value[1 : len(value)-1])
+	}
+	r.text = appendJSONCell(r.text[:0], value)
+	return r.kept.keep(r.text)
+}
+
+// takeList makes any other value a list of one.
+func (r *jsonRows) takeList(c *Column, value []byte) {
+	if c.Missing[r.row] = value[0] == 'n'; value[0] != '[' {
+		c.Text = append(c.Text, r.cell(value))
+		return
+	}
+	var list jsonline.Scanner
+	list.Reset(value)
+	for more := list.Enter(); more; more = list.Next(']') {
+		c.Text = append(c.Text, r.cell(list.Value()))
+	}
+}
+
+// A stringPool gives many short strings one allocation between them.
+type stringPool struct{ block strings.Builder }
+
+func (p *stringPool) keep(text []byte) string {
+	const blockBytes = 32 << 10
+	if p.block.Cap()-p.block.Len() < len(text) {
+		p.block.Reset()
+		p.block.Grow(max(blockBytes, len(text)))
+	}
+	p.block.Write(text)
+	return p.block.String()[p.block.Len()-len(text):]
+}

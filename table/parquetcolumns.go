@@ -1,0 +1,116 @@
+package table
+
+import (
+	"errors"
+
+	"github.com/quarry/quarry/internal/parquet"
+)
+
+// parquetSampleCells bounds the first rows of one column of long lists.
+const parquetSampleCells = 1 << 18
+
+// A parquetSample is the first rows of a leaf.
+type parquetSample struct {
+	column  parquet.Column
+	mixed   bool // the files differ in its type
+	cells   []string
+	ends    []uint32 // of the lists that are not null
+	rows    int
+	lengths listLengths
+}
+
+// room returns how many more rows the sample wants.
+func (s *parquetSample) room() int {
+	switch {
+	case len(s.cells) >= parquetSampleCells:
+		return 0
+	case s.column.IsNumber() && !s.column.IsList():
+		return numericSample - s.rows
+	}
+	return sampleRows - s.rows
+}
+
+// read stops quietly at a fault, which matters only if the column is asked for.
+func (s *parquetSample) read(reader *parquet.Reader[string], rows int) {
+	if s.rows += rows; !s.column.IsList() {
+		cells := make([]string, rows)
+		if reader.Read(cells) == nil {
+			s.cells = append(s.cells, cells...)
+		}
+		return
+	}
+	for ; rows > 0 && len(s.cells) < parquetSampleCells; rows-- {
+		cells, present, err := reader.AppendList(s.cells)
+		if err != nil {
+			return
+		}
+		if present {
+			s.lengths.add(len(cells) - len(s.cells))
+			s.cells, s.ends = cells, append(s.ends, uint32(len(cells)))
+		}
+	}
+}
+
+// parquetKind returns the kind that repeats a column's values without loss.
+func parquetKind(column *parquet.Column) Kind {
+	switch {
+	case column.FitsInt64():
+		return Int
+	case column.Type == parquet.Real:
+		return Float
+	case column.Type == parquet.Decimal:
+		return Numeral
+	}
+	return Text
+}
+
+func (o *parquetOpener) decideColumns() (err error) {
+	if len(o.samples) == 0 {
+		return errors.New("the Parquet file has no column of values or of lists of them")
+	}
+	var typed typedSample
+	for i := range o.samples {
+		leaf, s := &o.table.Leaves[i], &o.samples[i]
+		if leaf.List && s.column.IsNumber() {
+			leaf.Members = s.lengths.vectorLength(o.in, leaf.Name)
+		}
+		if leaf.Column, err = typed.addColumns(leaf.Name, leaf.Members); err != nil {
+			return err
+		}
+		s.addTo(&typed, leaf)
+	}
+	o.in.columns = typed.decide(o.in.options.Decimal)
+	for i, leaf := range o.table.Leaves {
+		for s, k := &o.samples[i], 0; k < max(leaf.Members, 1); k++ {
+			switch c := &o.in.columns[leaf.Column+k]; {
+			case leaf.List && leaf.Members == 0 && !s.column.IsNumber():
+				c.kind = TextList
+			case leaf.List && leaf.Members == 0, s.mixed:
+				c.kind = Text
+			default:
+				c.kind = parquetKind(&s.column)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *parquetSample) addTo(typed *typedSample, leaf *parquetLeaf) {
+	if leaf.List && leaf.Members == 0 {
+		for row := range s.ends {
+			start, end := span(s.ends, row)
+			typed.add(leaf.Column, appendListCell(nil, s.cells[start:end], s.column.IsNumber()), false)
+		}
+		return
+	}
+	width, cells := max(leaf.Members, 1), s.cells
+	if s.column.IsNumber() {
+		cells = cells[:min(len(cells), numericSample*width)]
+		for k := range width {
+			typed.numbers[leaf.Column+k] = true
+		}
+	}
+	for i, cell := range cells {
+		typed.add(leaf.Column+i%width, bytesOf(cell), s.column.IsNumber())
+	}
+}
