@@ -1,0 +1,128 @@
+// Package describe sums up each column of a table, in one pass and bounded memory.
+package describe
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quarry/quarry/table"
+)
+
+// MaxSparseColumns is the most columns that a sparse table may have for them to be described.
+const MaxSparseColumns = 1024
+
+// leastColumnBytes is what a column's tally takes before it holds anything.
+const leastColumnBytes = 8 << 10
+
+// A Column is what is known of one column.
+type Column struct {
+	Name    string
+	Numeric bool
+	// Count is how many cells have a value, and Missing how many do not.
+	Count, Missing int64
+	// Distinct is the number of different values. The tallies of all columns hold about a
+	// million between them; past that, the columns with the most become Estimated.
+	Distinct  int64
+	Estimated bool
+	// Commonest is the least of the most frequent values. In an Estimated column it is
+	// the likeliest to be so, or empty if no value stands out.
+	Commonest string
+	// These are NaN for text, and where there are too few values. The deviation is over n−1.
+	Min, Mean, Deviation, Max float64
+}
+
+// Input describes some columns of a table, by their indices in its Columns. NA and the
+// like count as missing in text too. In a sparse table of at most [MaxSparseColumns],
+// the sparse columns follow; finding its width takes one more pass.
+func Input(ctx context.Context, in *table.Input, columns []int) ([]Column, error) {
+	request := table.Request{Sparse: in.Sparse(), KeepMissing: true, Unnumbered: true}
+	plan := make([]source, len(columns))
+	for i, column := range columns {
+		c := in.Columns()[column]
+		if plan[i] = (source{Name: c.Name, Number: -1, Text: -1}); c.Numeric {
+			plan[i].Number, request.Numbers = len(request.Numbers), append(request.Numbers, column)
+		}
+		if !c.Numeric || slices.ContainsFunc(c.Sample, mayBeID) {
+			plan[i].Text, request.Labels = len(request.Labels), append(request.Labels, column)
+		}
+	}
+	data, err := in.Read(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return describe(ctx, data, plan)
+}
+
+// mayBeID reports whether a number is of a sort that floats confuse, as they do 007 and 7.
+func mayBeID(cell string) bool {
+	const exactDigits = 15
+	digits := strings.TrimLeft(cell, "+-")
+	return strings.Trim(digits, "0123456789") == "" && (len(digits) > exactDigits || len(digits) > 1 && digits[0] == '0')
+}
+
+// Data describes the numeric columns of a table, then its text columns, then any sparse ones as [Input] does.
+func Data(ctx context.Context, data table.Data) ([]Column, error) {
+	var plan []source
+	for i, name := range data.Numbers {
+		plan = append(plan, source{Name: name, Number: i, Text: -1})
+	}
+	for i, name := range data.Text {
+		plan = append(plan, source{Name: name, Number: -1, Text: i})
+	}
+	return describe(ctx, data, plan)
+}
+
+func describe(ctx context.Context, data table.Data, plan []source) ([]Column, error) {
+	p := layout{Sources: plan, Numbers: len(data.Numbers)}
+	if data.Sparse && data.Width <= MaxSparseColumns {
+		p.Sparse = data.Width
+		for i := range p.Sparse {
+			p.Sources = append(p.Sources, source{Name: strconv.Itoa(i), Number: p.Numbers + i, Text: -1})
+		}
+	}
+	if err := data.Session().Fit("the tallies of the columns", leastColumnBytes*float64(len(p.Sources))); err != nil {
+		return nil, err
+	}
+	sums, err := job.Apply(data.Blocks, p).One(ctx)
+	if err != nil {
+		return nil, err
+	}
+	columns := make([]Column, len(sums))
+	for i := range sums {
+		columns[i] = sums[i].column(p.Sources[i])
+	}
+	// A file that counts its indices from 1 has no column 0.
+	if first := len(plan); p.Sparse > 0 && columns[first].Min == 0 && columns[first].Max == 0 {
+		columns = slices.Delete(columns, first, first+1)
+	}
+	return columns, nil
+}
+
+func (s *summary) column(from source) Column {
+	c := Column{
+		Name: from.Name, Numeric: from.Number >= 0, Count: s.count, Missing: s.missing,
+		Distinct: min(s.values.distinct(), s.count), Estimated: s.values.sketched(),
+		Min: math.NaN(), Mean: math.NaN(), Deviation: math.NaN(), Max: math.NaN(),
+	}
+	if from.Text >= 0 {
+		c.Commonest = textOfKey(s.values.commonest(table.CompareIDs))
+	} else if key := s.values.commonest(func(a, b string) int { return cmp.Compare(floatOfKey(a), floatOfKey(b)) }); key != "" {
+		c.Commonest = spell(floatOfKey(key))
+	}
+	if n := float64(s.moments.Count); n > 0 {
+		c.Min, c.Mean, c.Max = s.least, s.moments.Mean()[0], s.most
+		c.Deviation = math.Sqrt(s.moments.Variance()[0] * (n / (n - 1)))
+	}
+	return c
+}
+
+func spell(x float64) string {
+	if math.Abs(x) >= 1e-4 && math.Abs(x) < 1e15 {
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'g', -1, 64)
+}

@@ -1,0 +1,126 @@
+package describe_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+	"pgregory.net/rapid"
+
+	"github.com/quarry/quarry/describe"
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/local"
+	"github.com/quarry/quarry/mr/mrtest"
+	"github.com/quarry/quarry/table"
+)
+
+func TestMain(m *testing.M) { mrtest.Main(m) }
+
+func ofText(session *mr.Session, text string, splitBytes int64) ([]describe.Column, error) {
+	in, err := table.Open(context.Background(), session, []string{"-"}, table.Options{Stdin: strings.NewReader(text), SplitBytes: splitBytes})
+	if err != nil {
+		return nil, err
+	}
+	all, err := in.Find("1-")
+	if err != nil {
+		return nil, err
+	}
+	return describe.Input(context.Background(), in, all)
+}
+
+func TestAgainstPlainCountingAtALargeOffset(t *testing.T) {
+	const offset = 1e12
+	session := testkit.Session(t)
+	rapid.Check(t, func(t *rapid.T) {
+		cells := append(rapid.SliceOfN(rapid.IntRange(-1, 9), 0, 60).Draw(t, "cells"), 3, 4)
+		text, counts := "id,x\n", map[int]int{}
+		var small []float64
+		for i, cell := range cells {
+			if cell < 0 {
+				text += fmt.Sprint(i, ",NA\n")
+				continue
+			}
+			text, small = text+fmt.Sprint(i, ",", offset+cell, "\n"), append(small, float64(cell))
+			counts[cell]++
+		}
+		columns, err := ofText(session, text, rapid.Int64Range(1, 200).Draw(t, "split"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		commonest := slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b int) int { return counts[a] - counts[b] })
+		mean, deviation := stat.MeanStdDev(small, nil)
+		got := columns[1]
+		want := describe.Column{
+			Name: "x", Numeric: true, Count: int64(len(small)), Missing: int64(len(cells) - len(small)), Distinct: int64(len(counts)),
+			Commonest: strconv.Itoa(offset + commonest), Min: offset + slices.Min(small), Max: offset + slices.Max(small), Mean: got.Mean, Deviation: got.Deviation,
+		}
+		if got != want || math.Abs(got.Mean-offset-mean) > 2e-4 || math.Abs(got.Deviation-deviation) > 1e-12 {
+			t.Fatalf("got %+v, want %+v with mean %v and deviation %v", got, want, mean, deviation)
+		}
+	})
+}
+
+func TestIDsAndLongTextStayApart(t *testing.T) {
+	long := strings.Repeat("é", 500)
+	text := "code,id,zero,text\n007,9007199254740993,0," + long + "a\n7,9007199254740992,-0," + long + "b\n007,9007199254740993,0.0," + long + "b\n"
+	columns, err := ofText(testkit.Session(t), text, 0)
+	testkit.Check(t, err)
+	var got []string
+	for _, c := range columns {
+		got = append(got, fmt.Sprint(c.Distinct, " ", c.Commonest))
+	}
+	if want := []string{"2 007", "2 9007199254740993", "1 0", "2 " + long[:200] + "…"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// manyValues has a column of 1,485,001 values with one frequent among them, one of 100,000, and one that never repeats.
+var manyValues = mr.DefineSource("test.many", func(mr.None) mr.Flow[table.Block] {
+	const partitions, rows = 6, 250_000
+	return mr.Generate(partitions, func(t *mr.Task, out *mr.Out[table.Block]) error {
+		for start := t.Partition() * rows; start < (t.Partition()+1)*rows; start += 1000 {
+			b := table.Block{Len: 1000}
+			for i := start; i < start+b.Len; i++ {
+				b.Numbers = append(b.Numbers, float64(i*min(i%100, 1)), float64(i%100_000), float64(i)/3)
+			}
+			out.Emit(b)
+		}
+		return nil
+	})
+})
+
+func TestOnlyTheLargestColumnsAreEstimated(t *testing.T) {
+	c := mrtest.Same(t, func(session *mr.Session) ([]describe.Column, error) {
+		return describe.Data(t.Context(), table.Data{Blocks: manyValues.Apply(session, mr.None{}), Numbers: []string{"a", "b", "c"}, Width: 3})
+	})
+	near := func(got int64, want float64) bool { return math.Abs(float64(got)/want-1) < 0.025 }
+	if !c[0].Estimated || !near(c[0].Distinct, 1_485_001) || c[0].Commonest != "0" ||
+		c[1].Estimated || c[1].Distinct != 100_000 || !c[2].Estimated || !near(c[2].Distinct, 1_500_000) || c[2].Commonest != "" {
+		t.Errorf("%+v", c)
+	}
+}
+
+func ExampleData() {
+	session := mr.Open(local.New(local.Options{}))
+	defer session.Close()
+	data, err := table.FromSlices(session, table.Slices{Numbers: [][]float64{{1}, {1}, {4}}, NumberNames: []string{"weight"}})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	columns, err := describe.Data(context.Background(), data)
+	for _, c := range columns {
+		fmt.Printf("%s: mean %g, %d distinct, mostly %s\n", c.Name, c.Mean, c.Distinct, c.Commonest)
+	}
+	fmt.Println(err)
+	// Output:
+	// weight: mean 2, 2 distinct, mostly 1
+	// <nil>
+}

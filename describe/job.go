@@ -1,0 +1,194 @@
+package describe
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+const (
+	// tallyBytes is what the tallies of all columns may take together. It is fixed, and not
+	// a share of the memory budget, because the result may not depend on that.
+	tallyBytes = 32 << 20
+	// A cell longer than keptBytes is tallied as its start and a hash.
+	keptBytes = 200
+)
+
+// A layout says where a block has each column that is described.
+type layout struct {
+	Sources []source
+	// The sparse columns are numbered after the dense ones.
+	Numbers, Sparse int
+}
+
+// A source is a column's place among a block's numbers and its text, or -1. If it has
+// both, its values are told apart by their text.
+type source struct {
+	Name         string
+	Number, Text int
+}
+
+// A summary is the running sums of one column.
+type summary struct {
+	count, missing int64
+	least, most    float64
+	moments        moments.Moments
+	values         tally
+}
+
+// The sums merge along the engine's fixed tree, so even the estimates are the same on any number of workers.
+var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.Flow[[]summary] {
+	return mr.Aggregate(blocks, mr.Aggregator[table.Block, []summary]{
+		Zero: func() []summary { return make([]summary, len(p.Sources)) },
+		Add: func(t *mr.Task, sums *[]summary, blocks []table.Block) {
+			for i := range blocks {
+				mr.Scratch[adder](t).add(*sums, &p, &blocks[i])
+			}
+		},
+		Merge: func(sums, later *[]summary) {
+			var r room
+			for i := range *sums {
+				(*sums)[i].merge(&(*later)[i], &r)
+			}
+			bound(*sums, &r)
+		},
+	})
+})
+
+// An adder holds the buffers for adding blocks.
+type adder struct {
+	room
+	moments moments.Scratch
+	numbers []float64
+	sparse  [][]float64
+}
+
+func (a *adder) add(sums []summary, p *layout, b *table.Block) {
+	a.sortSparse(b, p.Sparse)
+	for i, from := range p.Sources {
+		s := &sums[i]
+		a.keys = a.keys[:0]
+		if from.Number >= 0 {
+			s.addNumbers(a.column(b, p, from.Number), &a.moments)
+		}
+		if from.Text >= 0 {
+			for _, cell := range b.Text[from.Text] {
+				if cell != "" {
+					a.keys = append(a.keys, keyOfText(cell))
+				}
+			}
+		} else {
+			for i := range a.numbers {
+				a.keys = append(a.keys, unsafe.String((*byte)(unsafe.Pointer(&a.numbers[i])), 8))
+			}
+		}
+		s.count, s.missing = s.count+int64(len(a.keys)), s.missing+int64(b.Len-len(a.keys))
+		s.values.add(a.keys, nil, &a.room)
+	}
+	bound(sums, &a.room)
+}
+
+// sortSparse lists the stored values of each sparse column.
+func (a *adder) sortSparse(b *table.Block, width int) {
+	if a.sparse == nil {
+		a.sparse = make([][]float64, width)
+	}
+	for i := range a.sparse {
+		a.sparse[i] = a.sparse[i][:0]
+	}
+	for k := 0; width > 0 && k < len(b.Sparse.Columns); k++ {
+		column := &a.sparse[b.Sparse.Columns[k]]
+		*column = append(*column, b.Sparse.Values[k])
+	}
+}
+
+// column returns the values of a numeric column that are not missing, with no negative zero.
+func (a *adder) column(b *table.Block, p *layout, number int) []float64 {
+	values, stride := b.Numbers, p.Numbers
+	if number >= p.Numbers {
+		stored := a.sparse[number-p.Numbers]
+		values, stride, number = append(stored, make([]float64, b.Len-len(stored))...), 1, 0
+	}
+	a.numbers = a.numbers[:0]
+	for i := number; i < len(values); i += stride {
+		if x := values[i]; !math.IsNaN(x) {
+			a.numbers = append(a.numbers, x+0)
+		}
+	}
+	return a.numbers
+}
+
+func (s *summary) addNumbers(values []float64, scratch *moments.Scratch) {
+	if len(values) > 0 {
+		s.cover(slices.Min(values), slices.Max(values))
+		s.moments.Add(values, moments.Options{Width: 1}, scratch)
+	}
+}
+
+// cover widens the range for values that have yet to join the moments.
+func (s *summary) cover(least, most float64) {
+	if s.moments.Count > 0 {
+		least, most = min(least, s.least), max(most, s.most)
+	}
+	s.least, s.most = least, most
+}
+
+func (s *summary) merge(later *summary, r *room) {
+	if later.moments.Count > 0 {
+		s.cover(later.least, later.most)
+	}
+	s.count, s.missing = s.count+later.count, s.missing+later.missing
+	s.moments.Merge(&later.moments)
+	s.values.merge(&later.values, r)
+}
+
+// bound sketches the largest tallies until the rest fit.
+func bound(sums []summary, r *room) {
+	size := 0
+	var large []*tally
+	for i := range sums {
+		t := &sums[i].values
+		if len(t.counts) <= candidates {
+			continue
+		}
+		if t.sketched() {
+			t.sketch(r)
+		} else {
+			size, large = size+t.size(), append(large, t)
+		}
+	}
+	if size > tallyBytes {
+		slices.SortStableFunc(large, func(a, b *tally) int { return b.size() - a.size() })
+	}
+	for ; size > tallyBytes; large = large[1:] {
+		size -= large[0].size()
+		large[0].sketch(r)
+	}
+}
+
+func keyOfText(cell string) string {
+	if len(cell) <= keptBytes {
+		return cell
+	}
+	hash := xxh3.HashString128(cell).Bytes()
+	return cell[:keptBytes] + string(hash[:])
+}
+
+func textOfKey(key string) string {
+	if len(key) <= keptBytes {
+		return strings.Clone(key)
+	}
+	return strings.ToValidUTF8(key[:keptBytes], "") + "…"
+}
+
+func floatOfKey(key string) float64 {
+	return math.Float64frombits(binary.NativeEndian.Uint64([]byte(key)))
+}
