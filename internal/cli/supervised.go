@@ -189,3 +189,10 @@ func (r *run) predictions(ctx context.Context, m learn.Model, in *table.Input) (
 	})
 	return learn.Table(ctx, m, data)
 }
+
+// sayUnits says what a linear model's coefficients are measured in, where that is not the input's units.
+func (s *supervised) sayUnits() {
+	if s.scale {
+		s.r.say("The coefficients are those of the scaled columns.")
+	}
+}

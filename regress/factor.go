@@ -1,0 +1,200 @@
+package regress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/triangular"
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/mr"
+)
+
+// A factor is all that least squares needs of some rows: the R of the QR decomposition of
+// the matrix whose rows are √weight·(1, terms − origin, label − origin). The origin is
+// one of the rows, so an offset costs no precision, and a constant column is exactly zero.
+type factor struct {
+	rows   int64
+	origin []float64
+	r      triangular.Matrix
+}
+
+// moveTo changes the origin. Only the first row of R sees a multiple of the column of ones.
+func (f *factor) moveTo(origin []float64) {
+	first := f.r.Row(0)
+	for j := 1; j < len(first); j++ {
+		first[j] += first[0] * (f.origin[j] - origin[j])
+	}
+	f.origin = origin
+}
+
+// merge adds the rows of a later factor, which it takes apart.
+func (f *factor) merge(later *factor) {
+	switch {
+	case later.rows == 0:
+	case f.rows == 0:
+		*f = factor{later.rows, slices.Clone(later.origin), later.r.Clone()}
+	default:
+		later.moveTo(f.origin)
+		f.r.Absorb(later.r.Data)
+		f.rows += later.rows
+	}
+}
+
+// root returns the square root of the total weight.
+func (f *factor) root() float64 { return math.Abs(f.r.Data[0]) }
+
+func (f *factor) mean(j int) float64 { return f.origin[j] + f.r.Data[j]/f.r.Data[0] }
+
+// spread returns the length of column j about its mean.
+func (f *factor) spread(j int) float64 { return floats.Norm(f.r.Column(j)[1:], 2) }
+
+// rankTolerance is the share of a column's spread under which what is new in it is taken for rounding.
+const rankTolerance = 1e-12
+
+// dropDependent leaves out, and returns, the terms that follow from earlier ones to within
+// the rounding of the arithmetic, or to within that of values as large as theirs.
+func (f *factor) dropDependent() (dropped []int) {
+	const epsilon = 0x1p-52
+	noise := make([]float64, f.r.N-1)
+	for j := 1; j < len(noise); j++ {
+		noise[j] = rankTolerance*floats.Norm(f.r.Column(j), 2) + epsilon*math.Abs(f.origin[j])*f.root()
+	}
+	for j := 1; j < len(noise); j++ {
+		floor := noise[j]
+		for k, coefficient := range f.r.Regress(j) {
+			floor += math.Abs(coefficient) * noise[k]
+		}
+		if math.Abs(f.r.Row(j)[j]) <= floor {
+			f.r.Drop(j)
+			dropped = append(dropped, j)
+		}
+	}
+	return dropped
+}
+
+// A stacker factors rows a batch at a time, and merges the factors.
+type stacker struct {
+	sum, batch    factor
+	rows, weights []float64
+	ones          []float64
+}
+
+func (s *stacker) reset(n int) {
+	if s.sum = (factor{}); len(s.ones) != n {
+		s.batch, s.ones = factor{r: triangular.New(n)}, slices.Repeat([]float64{1}, n)
+	}
+}
+
+// next returns room for the terms of a new row.
+func (s *stacker) next(label float64) []float64 {
+	n, start := len(s.ones), len(s.rows)
+	if start >= n*max(1024, 2*n) {
+		s.flush()
+		start = 0
+	}
+	s.rows = slices.Grow(s.rows, n)[:start+n]
+	s.rows[start], s.rows[start+n-1] = 1, label
+	return s.rows[start+1 : start+n-1]
+}
+
+// weigh gives the newest row a weight. Either all rows have one, or none does.
+func (s *stacker) weigh(weight float64) { s.weights = append(s.weights, math.Sqrt(weight)) }
+
+// gramTolerance bounds the cancellation, and so the digits lost, in a factor that comes from AᵀA.
+const gramTolerance = 1e-4
+
+func (s *stacker) flush() {
+	b, n := &s.batch, len(s.ones)
+	a := kernel.Dense(s.rows, len(s.rows)/n, n)
+	if a.Rows == 0 {
+		return
+	}
+	heaviest := 0
+	if len(s.weights) > 0 {
+		heaviest = floats.MaxIdx(s.weights)
+	}
+	b.rows, b.origin = int64(a.Rows), append(append(b.origin[:0], 0), a.Row(heaviest)[1:]...)
+	kernel.Standardise(s.rows, s.rows, b.origin, s.ones)
+	if len(s.weights) > 0 {
+		kernel.ScaleRows(a, a, s.weights)
+	}
+	if a.Rows < 256 || !factorGram(b.r, a) {
+		clear(b.r.Data)
+		b.r.Absorb(s.rows)
+	}
+	s.sum.merge(b)
+	s.rows, s.weights = s.rows[:0], s.weights[:0]
+}
+
+// factorGram finds R from AᵀA, which is several times faster than reflections, and reports whether that was safe.
+func factorGram(r triangular.Matrix, a kernel.Matrix[float64]) bool {
+	clear(r.Data)
+	kernel.AddGram(r.View(), a, nil)
+	for _, j := range r.Cholesky(gramTolerance) {
+		for i := range a.Rows {
+			if a.Row(i)[j] != 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// MaxTerms is the most terms that a fit may have, since its time grows with their cube.
+const MaxTerms = 4000
+
+// ErrTooManyTerms is the error for more than [MaxTerms].
+var ErrTooManyTerms = errors.New("too many terms for least squares")
+
+// factorise returns the factor of all the rows, in one pass.
+func factorise(ctx context.Context, rows mr.Dataset[learn.Rows], b basis) (*factor, error) {
+	if b.terms() > MaxTerms {
+		return nil, fmt.Errorf("%w: there would be %d, and the limit is %d", ErrTooManyTerms, b.terms(), MaxTerms)
+	}
+	n := float64(b.terms() + 2)
+	if err := rows.Session().Fit("the factors of least squares", 8*6*n*n); err != nil {
+		return nil, err
+	}
+	f, err := factorJob.Apply(rows, b).One(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.rows == 0:
+		return nil, learn.ErrNoRows
+	case math.IsNaN(0 * floats.Sum(f.r.Data)):
+		return nil, errors.New("the values are too large to fit")
+	}
+	return &f, nil
+}
+
+var factorJob = mr.Define("regress.factor", func(b basis, rows mr.Flow[learn.Rows]) mr.Flow[factor] {
+	parts := mr.MapPartitions(rows, func(t *mr.Task, in mr.In[learn.Rows], out *mr.Out[factor]) error {
+		s, buffer := mr.Scratch[stacker](t), mr.Scratch[[]float64](t)
+		s.reset(b.terms() + 2)
+		for block := range in.Records() {
+			for i, label := range block.Values {
+				if len(block.Weights) > 0 && block.Weights[i] == 0 {
+					continue
+				}
+				b.expand(s.next(label), block.Dense(buffer, i, i+1, b.Width))
+				if len(block.Weights) > 0 {
+					s.weigh(block.Weights[i])
+				}
+			}
+		}
+		s.flush()
+		out.Emit(s.sum)
+		return nil
+	})
+	return mr.Aggregate(parts, mr.Aggregator[factor, factor]{
+		// A partition has one factor, and merging it into nothing only copies it.
+		Add:   func(_ *mr.Task, sum *factor, part []factor) { sum.merge(&part[0]) },
+		Merge: (*factor).merge,
+	})
+})

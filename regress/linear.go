@@ -1,0 +1,155 @@
+package regress
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// MaxDegree is the highest power that a fit may have.
+const MaxDegree = 30
+
+// LinearOptions control [LeastSquares].
+type LinearOptions struct {
+	// Degree is the highest power of each numeric column. The default is 1. There are no products of columns.
+	Degree      int
+	NoIntercept bool
+	// L2 adds L2·‖w‖² to the sum of squares, where w is all the coefficients but the intercept.
+	L2 float64
+	// Scale standardises the numeric columns, so that the coefficients and their penalty are in deviations.
+	Scale bool
+}
+
+// Linear is a least-squares model. What describes the fit is not saved with it.
+type Linear struct {
+	Encoder learn.Encoder `json:"features"`
+	Line    line          `json:"line"`
+
+	// Terms start with the intercept, if there is one.
+	Terms []Term `json:"-"`
+	// Rank counts the terms, the intercept too, that do not follow from earlier ones.
+	Rank int `json:"-"`
+	// Rows counts those whose weight is not zero.
+	Rows int64 `json:"-"`
+	// RMSE is over the total weight. RSquared is about the mean, or about zero if there is no intercept.
+	RMSE     float64 `json:"-"`
+	RSquared float64 `json:"-"`
+	// Refinements counts the passes that were made in double-double arithmetic.
+	Refinements int `json:"-"`
+}
+
+// A Term is a coefficient with its standard error, t statistic and two-sided p value. These
+// three are NaN for a dependent term, under a penalty, and where no degree of freedom is left.
+type Term struct {
+	Name                        string
+	Coefficient, StdError, T, P float64
+	// Dependent marks a term that was left out, with a coefficient of 0, as it is constant or follows from earlier ones.
+	Dependent bool
+}
+
+// A line predicts Level + Σ Slopes·(terms − Origin), which loses nothing to an offset.
+type line struct {
+	Basis  basis        `json:"basis"`
+	Level  float64      `json:"level"`
+	Origin model.Floats `json:"origin"`
+	Slopes model.Floats `json:"slopes"`
+}
+
+// LeastSquares fits a linear model by merging QR factors, in one pass. Categories, scaling and
+// powers each take a pass before it; powers, nearly dependent terms and an exact fit take one or two after it.
+func LeastSquares(ctx context.Context, examples learn.Examples, options LinearOptions) (*Linear, error) {
+	if err := cmp.Or(examples.Expect(false), options.check()); err != nil {
+		return nil, err
+	}
+	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: options.Scale, Coding: options.coding()})
+	if err != nil {
+		return nil, err
+	}
+	defer training.Release()
+	b := basis{Width: training.Encoder.Width(), ThroughZero: options.NoIntercept}
+	f, err := factorise(ctx, training.Rows, b)
+	if err == nil && options.Degree > 1 {
+		b.raise(f, training.Encoder.NumberWidth(), options.Degree)
+		f, err = factorise(ctx, training.Rows, b)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := solve(f, b, options)
+	m := &Linear{Encoder: training.Encoder, Rows: f.rows}
+	if s.doubtful() {
+		if m.Refinements, err = s.refine(ctx, training.Rows); err != nil {
+			return nil, err
+		}
+	}
+	s.describe(m)
+	for _, term := range m.Terms {
+		if math.IsNaN(0 * term.Coefficient) {
+			return nil, fmt.Errorf("the coefficient of %s is too large to hold", term.Name)
+		}
+	}
+	return m, nil
+}
+
+func (o LinearOptions) check() error {
+	if o.Degree < 0 || o.Degree > MaxDegree {
+		return fmt.Errorf("the degree is %d, and must be from 1 to %d", o.Degree, MaxDegree)
+	}
+	if !(o.L2 >= 0) || math.IsInf(o.L2, 0) {
+		return fmt.Errorf("the penalty is %v, and must be a number of at least 0", o.L2)
+	}
+	return nil
+}
+
+func (o LinearOptions) coding() learn.Coding {
+	switch {
+	case o.L2 > 0:
+		return learn.EveryValue
+	case o.NoIntercept:
+		return learn.OneFullSet
+	}
+	return learn.AgainstFirst
+}
+
+// TrainingScores returns the scores on the training rows, which the fit gives without another pass.
+func (m *Linear) TrainingScores() *learn.Scores {
+	return &learn.Scores{Rows: m.Rows, RMSE: m.RMSE, RSquared: m.RSquared}
+}
+
+// Features implements [learn.Model].
+func (m *Linear) Features() *learn.Encoder { return &m.Encoder }
+
+// Validate implements model.Validator.
+func (m *Linear) Validate() error {
+	l, b := &m.Line, &m.Line.Basis
+	if !m.Encoder.Regress || b.Width != m.Encoder.Width() || len(b.Centre) > b.Width || len(b.Factor) != len(b.Centre) ||
+		b.Degree < min(1, len(b.Centre)) || b.Degree > MaxDegree || len(l.Slopes) != b.terms() || len(l.Origin) != b.terms() {
+		return errors.New("its coefficients do not fit its features")
+	}
+	return m.Encoder.Validate()
+}
+
+// Predict implements [learn.Model].
+func (m *Linear) Predict(_ context.Context, data table.Data) (mr.Dataset[learn.Predictions], error) {
+	return lineJob.Apply(m.Encoder.Encode(data), m.Line), nil
+}
+
+var lineJob = mr.Define("linreg.predict", func(l line, rows mr.Flow[learn.Rows]) mr.Flow[learn.Predictions] {
+	return learn.PredictBlocks(rows, 0, func(t *mr.Task, rows *learn.Rows, p *learn.Predictions) {
+		terms, buffer := make([]float64, len(l.Slopes)), mr.Scratch[[]float64](t)
+		for i := range p.Values {
+			l.Basis.expand(terms, rows.Dense(buffer, i, i+1, l.Basis.Width))
+			floats.Sub(terms, l.Origin)
+			p.Values[i] = l.Level + floats.Dot(terms, l.Slopes)
+		}
+	})
+})

@@ -1,0 +1,195 @@
+package regress
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/quarry/quarry/internal/triangular"
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/mr"
+)
+
+// A solution is a least-squares fit about its factor's origin. Its columns are
+// numbered as the factor's: the ones, the terms, and then the label.
+type solution struct {
+	LinearOptions
+	*factor
+	basis basis
+	label int
+	plain []combination
+	// system is the factor that was solved: the rows' own, or theirs with the penalty's.
+	system    triangular.Matrix
+	dependent []int
+	// coefficients has one for each column before the label.
+	coefficients []double
+	// total and residual are the lengths of the label's column before and after the fit, and unit that of the ones.
+	total, residual, unit float64
+}
+
+func solve(f *factor, b basis, options LinearOptions) *solution {
+	s := &solution{LinearOptions: options, factor: f, basis: b, label: f.r.N - 1, unit: f.root()}
+	if s.NoIntercept {
+		f.moveTo(make([]float64, f.r.N))
+		f.r.Drop(0)
+	}
+	s.total, s.plain = f.spread(s.label), b.conversion(f.origin)
+	if s.system = f.r; s.L2 > 0 {
+		s.system = f.r.Clone()
+		var penalty []float64
+		for _, term := range s.plain[1:] {
+			penalty = append(penalty, term.vector(f.r.N)...)
+		}
+		floats.Scale(math.Sqrt(s.L2), penalty)
+		s.system.Absorb(penalty)
+		s.dependent = (&factor{origin: f.origin, r: f.r.Clone()}).dropDependent()
+	} else {
+		s.dependent = f.dropDependent()
+	}
+	coefficients := s.system.Regress(s.label)
+	for _, coefficient := range coefficients {
+		s.coefficients = append(s.coefficients, single(coefficient))
+	}
+	s.residual = f.r.Length(append(coefficients, -1))
+	return s
+}
+
+// sensitivity returns how far noise of unit variance in the labels moves a combination of the coefficients.
+func (s *solution) sensitivity(c combination) float64 {
+	v := c.vector(s.label)
+	s.system.SolveTransposed(v)
+	return floats.Norm(v, 2)
+}
+
+// doubtful reports whether float arithmetic may have left fewer than about ten digits of a
+// coefficient, or of the residual. Converting powers can lose any number of them.
+func (s *solution) doubtful() bool {
+	const mostInflation, leastResidual = 1e3, 1e-6
+	if len(s.basis.Centre) > 0 || s.residual < leastResidual*s.total {
+		return true
+	}
+	for j := 1; j < s.label; j++ {
+		if s.spread(j)*s.sensitivity(s.plain[j]) > mostInflation {
+			return true
+		}
+	}
+	return false
+}
+
+// refine corrects the coefficients from residuals that are computed in doubles, and returns how many passes it made.
+func (s *solution) refine(ctx context.Context, rows mr.Dataset[learn.Rows]) (passes int, err error) {
+	const mostPasses, settled = 5, 1e-9
+	for last := math.Inf(1); passes < mostPasses && last > settled*s.size(rounded(s.coefficients)); {
+		sums, err := residualJob.Apply(rows, residualPlan{s.basis, s.origin, s.coefficients}).One(ctx)
+		if passes++; err != nil {
+			return passes, err
+		}
+		descent := rounded(sums.products)
+		for _, term := range s.plain[1:] {
+			pull := term.of(s.coefficients).times(single(s.L2))
+			for k, weight := range term.weights {
+				sums.products[term.first+k] = sums.products[term.first+k].minus(pull.times(weight))
+			}
+		}
+		step := rounded(sums.products)
+		s.system.SolveNormal(step)
+		if !(s.size(step) < last) || math.IsNaN(0*sums.squares) {
+			break
+		}
+		last = s.size(step)
+		for j, change := range step {
+			s.coefficients[j] = s.coefficients[j].plus(single(change))
+		}
+		moved := s.r.Length(step)
+		s.residual = math.Sqrt(max(0, sums.squares-2*floats.Dot(step, descent)+moved*moved))
+	}
+	return passes, nil
+}
+
+// size measures coefficients by the most that one of them adds to the fit.
+func (s *solution) size(coefficients []float64) (most float64) {
+	for j, coefficient := range coefficients {
+		most = max(most, math.Abs(coefficient)*floats.Norm(s.r.Column(j), 2))
+	}
+	return most
+}
+
+type residualPlan struct {
+	Basis        basis
+	Origin       []float64
+	Coefficients []double
+}
+
+// residualSums are the weighted products of the residuals with each column, and with themselves.
+type residualSums struct {
+	products []double
+	squares  float64
+}
+
+var residualJob = mr.Define("linreg.refine", func(p residualPlan, rows mr.Flow[learn.Rows]) mr.Flow[residualSums] {
+	n := len(p.Coefficients)
+	return mr.Aggregate(rows, mr.Aggregator[learn.Rows, residualSums]{
+		Zero: func() residualSums { return residualSums{products: make([]double, n)} },
+		Add: func(t *mr.Task, sum *residualSums, blocks []learn.Rows) {
+			columns, buffer := make([]double, n), mr.Scratch[[]float64](t)
+			columns[0] = single(1)
+			for _, block := range blocks {
+				for i, label := range block.Values {
+					p.Basis.expandExactly(columns[1:], block.Dense(buffer, i, i+1, p.Basis.Width))
+					residual := exactSum(label, -p.Origin[n])
+					for j, coefficient := range p.Coefficients {
+						columns[j] = columns[j].minus(single(p.Origin[j]))
+						residual = residual.minus(columns[j].times(coefficient))
+					}
+					weighted := residual
+					if len(block.Weights) > 0 {
+						weighted = residual.times(single(block.Weights[i]))
+					}
+					sum.squares += weighted.high * residual.high
+					for j, x := range columns {
+						sum.products[j] = sum.products[j].plus(x.times(weighted))
+					}
+				}
+			}
+		},
+		Merge: func(sum, later *residualSums) {
+			sum.squares += later.squares
+			for j, product := range later.products {
+				sum.products[j] = sum.products[j].plus(product)
+			}
+		},
+	})
+})
+
+// describe fills in a model that has its encoder.
+func (s *solution) describe(m *Linear) {
+	level := single(s.origin[s.label])
+	m.Line = line{s.basis, level.plus(s.coefficients[0]).high, s.origin[1:s.label], rounded(s.coefficients[1:])}
+	m.RMSE, m.RSquared = s.residual/s.unit, math.NaN()
+	if s.total > 0 {
+		m.RSquared = 1 - (s.residual/s.total)*(s.residual/s.total)
+	}
+	if m.Rank = s.label - len(s.dependent); s.NoIntercept {
+		m.Rank--
+	}
+	freedom, undefined := float64(s.rows)-float64(m.Rank), math.NaN()
+	for j, name := range append([]string{"intercept"}, s.basis.names(m.Encoder.Terms())...) {
+		coefficient := s.plain[j].of(s.coefficients)
+		if j == 0 {
+			if coefficient = coefficient.plus(level); s.NoIntercept {
+				continue
+			}
+		}
+		term := Term{name, coefficient.high, undefined, undefined, undefined, s.L2 == 0 && slices.Contains(s.dependent, j)}
+		if s.L2 == 0 && freedom > 0 && !term.Dependent {
+			term.StdError = s.residual / math.Sqrt(freedom) * s.sensitivity(s.plain[j])
+			if term.T = term.Coefficient / term.StdError; !math.IsNaN(term.T) {
+				term.P = mathext.RegIncBeta(freedom/2, 0.5, freedom/(freedom+term.T*term.T))
+			}
+		}
+		m.Terms = append(m.Terms, term)
+	}
+}
