@@ -123,6 +123,14 @@ func Prepare(ctx context.Context, examples Examples, options Options) (t Trainin
 	return t, nil
 }
 
+// Len returns the number of rows, if the label is a class.
+func (t *Training) Len() (rows int64) {
+	for _, n := range t.ClassRows {
+		rows += n
+	}
+	return rows
+}
+
 // Sample collects about the given share of the rows, evenly spread, in blocks.
 func (t *Training) Sample(ctx context.Context, share float64) ([]Rows, error) {
 	return sampleJob.Apply(t.Rows, share).Collect(ctx)

@@ -30,7 +30,7 @@ func (f *factor) moveTo(origin []float64) {
 	for j := 1; j < len(first); j++ {
 		first[j] += first[0] * (f.origin[j] - origin[j])
 	}
-	f.origin = origin
+	copy(f.origin, origin)
 }
 
 // merge adds the rows of a later factor, which it takes apart.

@@ -3,6 +3,7 @@ package regress_test
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -54,7 +55,7 @@ func predict(t *testing.T, m learn.Model, data table.Data) (values []float64) {
 func near(t *testing.T, what string, got, want, tolerance float64) {
 	t.Helper()
 	if !(math.Abs(got-want) <= tolerance) {
-		t.Errorf("%s is %v, want %v within %v", what, got, want, tolerance)
+		t.Fatalf("%s is %v, want %v within %v", what, got, want, tolerance)
 	}
 }
 
@@ -152,7 +153,7 @@ func TestAgreesWithTheNormalEquations(t *testing.T) {
 		testkit.Check(t, err)
 		want := byNormalEquations(t, x, y, weights, options)
 		for j, coefficient := range want {
-			near(t, m.Terms[j].Name, m.Terms[j].Coefficient, coefficient, 1e-9)
+			near(t, fmt.Sprint("in trial ", trial, ", ", m.Terms[j].Name), m.Terms[j].Coefficient, coefficient, 1e-9)
 		}
 		squares := 0.0
 		for i, got := range predict(t, m, examples.Data) {

@@ -38,7 +38,7 @@ func (r *run) supervisedFlags() *supervised {
 	s.label = r.columnFlag("label", "the `COLUMN` to predict")
 	s.categorical = r.columnFlag("categorical", "give each value of these `COLUMNS` an indicator, whatever they look like")
 	s.id = r.idFlag()
-	r.flags.BoolVar(&s.scale, "scale", false, "centre each numeric column and divide it by its deviation")
+	r.scaleFlag(&s.scale)
 	s.testFile = r.inputFlag("test", "score the model on the rows of `FILE`")
 	share := interval{"between 0 and 1", func(x float64) bool { return x > 0 && x < 1 }}
 	floatFlag(r.flags, &s.holdout, "holdout", share, "learn without a random `SHARE` of each class's rows, and score the model on them")

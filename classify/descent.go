@@ -1,0 +1,191 @@
+package classify
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/kernel"
+)
+
+// A descent minimises the penalised loss. Scores that the loss ties together, as the
+// softmax's, are one search; otherwise each has its own, and leaves the passes when it is done.
+type descent struct {
+	loss   Loss
+	l2     float64
+	centre []float64
+	// side is the number of weights of a score, and together the number of scores of a search.
+	side, together int
+	targets        []int32
+	// The curvature is measured at every so many passes.
+	curvature curvature
+	period    int
+
+	searches []*search
+	// objectives holds the objective after each pass.
+	objectives []float64
+	// flat lists the weights that had no curvature at the start.
+	flat []int
+	// These are buffers for a pass.
+	weights, byScore []float64
+}
+
+// newtonWeights is the most weights in one Cholesky factor, and mostBends the most values in all of a pass's blocks.
+const (
+	newtonWeights = 1024
+	mostBends     = 4 << 20
+)
+
+func newDescent(loss Loss, l2 float64, classes, width int) *descent {
+	d := &descent{loss: loss, l2: l2, side: 1 + width, together: 1, targets: []int32{1}, curvature: diagonal}
+	if classes > 2 {
+		d.targets = make([]int32, classes)
+		for c := range d.targets {
+			d.targets[c] = int32(c)
+		}
+		if loss == LogLoss {
+			d.together = classes
+		}
+	}
+	switch {
+	case d.together > 1 && d.together*d.side <= newtonWeights:
+		d.curvature = allBlocks
+	case d.side <= newtonWeights && len(d.targets)*d.side*d.side <= mostBends:
+		d.curvature = ownBlocks
+	}
+	return d
+}
+
+// memory returns how many steps a search remembers: fewer where the weights are many.
+func (d *descent) memory() int { return min(max((8<<20)/(d.side*len(d.targets)), 5), 20) }
+
+// bytes returns about how much memory the driver and a few tasks need.
+func (d *descent) bytes() float64 {
+	return 8*float64(d.side)*float64(strideFor(len(d.targets)))*12 + 16*float64(d.side*len(d.targets))*float64(d.memory())
+}
+
+// pace sets how often the curvature is measured over so many rows: always, unless that would take most of the time.
+func (d *descent) pace(rows float64) {
+	const cheap, gradientCost, slowest = 2e9, 64, 20
+	dense := float64(len(d.centre))
+	cost := dense * dense
+	if d.curvature == allBlocks {
+		cost = (cost + gradientCost) * float64(d.together) / 2
+	}
+	switch {
+	case d.curvature == diagonal:
+		d.period = 10
+	case rows*cost*float64(len(d.targets)) < cheap:
+		d.period = 1
+	default:
+		d.period = min(max(int(cost/(16*(dense+gradientCost))), 1), slowest)
+	}
+	if d.curvature == ownBlocks && d.together > 1 {
+		d.period = max(d.period, 5)
+	}
+}
+
+// start sets the searches at a point that holds one score's weights after another.
+func (d *descent) start(point []float64, tolerance float64) {
+	d.searches, d.objectives = nil, nil
+	for part := range slices.Chunk(point, d.together*d.side) {
+		s := &search{trial: slices.Clone(part), tolerance: tolerance, memory: d.memory()}
+		if d.l2 == 0 {
+			s.floor = 1e-7 // The classes are separated, and every probability is as near its limit.
+		}
+		if d.together > 1 {
+			s.project = d.balance
+		}
+		d.searches = append(d.searches, s)
+	}
+}
+
+// balance makes each feature's weights add up to zero over the classes. The softmax
+// cannot see such a shift, and the penalty is least there.
+func (d *descent) balance(v []float64) {
+	total := make([]float64, d.side)
+	for weights := range slices.Chunk(v, d.side) {
+		kernel.AddScaled(total, 1, weights)
+	}
+	for weights := range slices.Chunk(v, d.side) {
+		kernel.AddScaled(weights, -1/float64(d.together), total)
+	}
+}
+
+// run makes passes, in which read answers a probe, until every search is done or the limit is reached.
+func (d *descent) run(limit int, read func(probe) (reading, error), report func()) error {
+	for len(d.objectives) < limit {
+		p, open := d.nextProbe()
+		if len(open) == 0 {
+			break
+		}
+		r, err := read(p)
+		if err != nil {
+			return err
+		}
+		if math.IsNaN(0 * (floats.Sum(r.losses) + floats.Sum(r.bends))) {
+			return errors.New("the values are too large to fit")
+		}
+		p.extract(d.byScore, r.gradient, 0)
+		for i, s := range open {
+			first, value := i*d.together, r.losses[i]
+			gradient := d.byScore[first*d.side:][:len(s.trial)]
+			for at := 0; at < len(gradient); at += d.side {
+				weights := s.trial[at+1 : at+d.side]
+				value += d.l2 / 2 * floats.Dot(weights, weights)
+				kernel.AddScaled(gradient[at+1:at+d.side], d.l2, weights)
+			}
+			var measure func() *hessian
+			if p.Curvature != noCurvature {
+				measure = func() *hessian { return p.hessianOf(r.bends, first, d.together, d.l2) }
+			}
+			s.tell(value, gradient, measure)
+		}
+		if len(d.objectives) == 0 {
+			d.flat = open[0].hessian.flat
+		}
+		total := 0.0
+		for _, s := range d.searches {
+			total += s.value
+		}
+		d.objectives = append(d.objectives, total)
+		report()
+	}
+	return nil
+}
+
+// nextProbe returns the searches that are not done, and the probe of their trial points.
+func (d *descent) nextProbe() (p probe, open []*search) {
+	p.Loss, d.byScore = d.loss, d.byScore[:0]
+	for i, s := range d.searches {
+		if !s.done {
+			open, d.byScore = append(open, s), append(d.byScore, s.trial...)
+			p.Targets = append(p.Targets, d.targets[i*d.together:][:d.together]...)
+		}
+	}
+	if len(d.objectives)%d.period == 0 {
+		p.Curvature = d.curvature
+	}
+	p.scorer = newScorer(&d.weights, d.centre, d.byScore, d.side)
+	return p, open
+}
+
+// newScorer lays out in a buffer the weights of one score after another.
+func newScorer(buffer *[]float64, centre, byScore []float64, side int) scorer {
+	scores := len(byScore) / side
+	s := scorer{Centre: centre, Stride: strideFor(scores)}
+	s.Weights = kernel.Resize(buffer, side*s.Stride)
+	clear(s.Weights)
+	kernel.Transpose(kernel.Dense(s.Weights, side, s.Stride).Part(0, 0, side, scores), kernel.Dense(byScore, scores, side))
+	return s
+}
+
+// best returns the weights that have been reached, one score's after another.
+func (d *descent) best() (point []float64) {
+	for _, s := range d.searches {
+		point = append(point, s.point...)
+	}
+	return point
+}

@@ -1,0 +1,219 @@
+package classify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// The defaults of [LinearOptions].
+const (
+	DefaultLinearIterations = 1000
+	DefaultLinearTolerance  = 1e-12
+)
+
+// LinearOptions control [LogisticRegression] and [SVM].
+type LinearOptions struct {
+	// L2 adds L2/2·‖w‖² to the loss, where w leaves out the intercept. The default is 1; a negative one means none.
+	L2 float64
+	// Scale standardises the numeric columns, so that the weights and their penalty are in deviations.
+	Scale bool
+	// Iterations is the most passes.
+	Iterations int
+	// Tolerance is the share of the objective that may be left to gain. If it is negative, every pass runs unless nothing changes.
+	Tolerance float64
+}
+
+// Linear is a classifier with a linear score for each class, or with two classes one score for the second.
+// What describes the fit is not saved with it.
+type Linear struct {
+	Encoder learn.Encoder `json:"features"`
+	Loss    Loss          `json:"loss"`
+	// Weights holds for each score its value at Centre, and then a weight for each feature. Centre covers the dense ones.
+	Centre  model.Floats `json:"centre"`
+	Weights model.Floats `json:"weights"`
+
+	// Objectives holds the penalised loss after each pass.
+	Objectives []float64 `json:"-"`
+	Converged  bool      `json:"-"`
+	// Separable is set if, with no penalty, a plane parts some classes, so that no weights are the best.
+	Separable bool `json:"-"`
+	// Dependent names the features that, with no penalty, were left out as constant or following from earlier ones.
+	Dependent []string `json:"-"`
+}
+
+// LogisticRegression minimises the log loss, with a softmax past two classes.
+func LogisticRegression(ctx context.Context, examples learn.Examples, options LinearOptions) (*Linear, error) {
+	return fitLinear(ctx, examples, LogLoss, options)
+}
+
+// SVM minimises the squared hinge loss, of each class against the rest past two.
+func SVM(ctx context.Context, examples learn.Examples, options LinearOptions) (*Linear, error) {
+	return fitLinear(ctx, examples, SquaredHinge, options)
+}
+
+func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options LinearOptions) (*Linear, error) {
+	l2, coding := max(0, cmp.Or(options.L2, 1)), learn.EveryValue
+	if !(l2 <= 1e100) || options.Iterations < 0 {
+		return nil, fmt.Errorf("the penalty (%v) must be at most 1e100, and the iterations (%d) not negative", l2, options.Iterations)
+	}
+	if err := examples.Expect(true); err != nil {
+		return nil, err
+	}
+	if l2 == 0 {
+		coding = learn.AgainstFirst
+	}
+	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: options.Scale, Coding: coding, Cache: true})
+	if err != nil {
+		return nil, err
+	}
+	defer training.Release()
+	session, e := examples.Session(), &training.Encoder
+	d := newDescent(loss, l2, len(e.Classes), e.Width())
+	if err := session.Fit(fmt.Sprintf("the search for %d × %d weights", len(d.targets), d.side), d.bytes()); err != nil {
+		return nil, err
+	}
+	first, err := d.firstPoint(ctx, &training)
+	if err != nil {
+		return nil, err
+	}
+	d.pace(float64(training.Len()))
+	d.start(first, cmp.Or(options.Tolerance, DefaultLinearTolerance))
+	err = d.run(cmp.Or(options.Iterations, DefaultLinearIterations),
+		func(p probe) (reading, error) { return probeJob.Apply(training.Rows, p).One(ctx) },
+		func() {
+			session.ReportPass(mr.Pass{Number: len(d.objectives), Measure: "objective", Objective: d.objectives[len(d.objectives)-1]})
+		})
+	if err != nil {
+		return nil, err
+	}
+	return d.model(e), nil
+}
+
+// firstPoint finds the centre from a sample, and returns where to start. Where the rows are
+// many, that is the fit to the sample, which spares about half of the passes.
+func (d *descent) firstPoint(ctx context.Context, training *learn.Training) ([]float64, error) {
+	const centringRows, fittingRows, leastGain, roughPasses, roughTolerance = 1 << 10, 1 << 14, 4, 12, 1e-5
+	point, rows, dense := make([]float64, len(d.targets)*d.side), float64(training.Len()), training.Encoder.DenseWidth()
+	share, fits := centringRows/rows, d.curvature != diagonal && d.l2 > 0 && rows >= leastGain*fittingRows && dense <= 256
+	if fits {
+		share = fittingRows / rows
+	} else if dense == 0 {
+		return point, nil
+	}
+	sample, err := training.Sample(ctx, share)
+	if err != nil {
+		return nil, err
+	}
+	var sum moments.Moments
+	var scratch moments.Scratch
+	for i := range sample {
+		sum.Add(sample[i].Numbers, moments.Options{Width: dense}, &scratch)
+	}
+	if d.centre = append(sum.Mean(), make([]float64, dense)...)[:dense]; !fits {
+		return point, nil
+	}
+	rough, w := *d, new(prober)
+	rough.l2 *= share
+	rough.pace(fittingRows)
+	rough.start(point, roughTolerance)
+	err = rough.run(roughPasses, func(p probe) (reading, error) {
+		r := p.zero()
+		w.add(&r, &p, sample)
+		return r, ctx.Err()
+	}, func() {})
+	return rough.best(), err
+}
+
+func (d *descent) model(e *learn.Encoder) *Linear {
+	m := &Linear{Encoder: *e, Loss: d.loss, Centre: d.centre, Weights: d.best(), Objectives: d.objectives}
+	m.Converged = !slices.ContainsFunc(d.searches, func(s *search) bool { return !s.converged })
+	if d.l2 > 0 {
+		return m
+	}
+	// One row on the wrong side would cost at least log 2.
+	m.Separable = slices.ContainsFunc(d.searches, func(s *search) bool { return s.value < math.Ln2 || s.drifts && d.loss == LogLoss })
+	terms := e.Terms()
+	for _, j := range d.flat {
+		if 0 < j && j < d.side {
+			m.Dependent = append(m.Dependent, terms[j-1])
+		}
+	}
+	return m
+}
+
+// Passes returns how many passes the fit made.
+func (m *Linear) Passes() int { return len(m.Objectives) }
+
+// Scored returns the classes that have a score.
+func (m *Linear) Scored() []string {
+	if classes := m.Encoder.Classes; len(classes) == 2 {
+		return classes[1:]
+	}
+	return m.Encoder.Classes
+}
+
+// Coefficients returns the intercept of score k, and its weight for each feature.
+func (m *Linear) Coefficients(k int) (intercept float64, weights []float64) {
+	side := len(m.Weights) / len(m.Scored())
+	weights = m.Weights[k*side+1 : (k+1)*side]
+	return m.Weights[k*side] - floats.Dot(m.Centre, weights[:len(m.Centre)]), weights
+}
+
+// Features implements [learn.Model].
+func (m *Linear) Features() *learn.Encoder { return &m.Encoder }
+
+// Validate implements model.Validator.
+func (m *Linear) Validate() error {
+	e := &m.Encoder
+	if m.Loss != LogLoss && m.Loss != SquaredHinge || len(e.Classes) < 2 ||
+		len(m.Centre) != e.DenseWidth() || len(m.Weights) != len(m.Scored())*(1+e.Width()) {
+		return errors.New("its weights do not fit its loss, classes and features")
+	}
+	return e.Validate()
+}
+
+// Predict implements [learn.Model].
+func (m *Linear) Predict(_ context.Context, data table.Data) (mr.Dataset[learn.Predictions], error) {
+	s := newScorer(new([]float64), m.Centre, m.Weights, 1+m.Encoder.Width())
+	return linearJob.Apply(m.Encoder.Encode(data), linearPlan{s, m.Loss, len(m.Encoder.Classes)}), nil
+}
+
+type linearPlan struct {
+	scorer
+	Loss    Loss
+	Classes int
+}
+
+var linearJob = mr.Define("linear.predict", func(l linearPlan, rows mr.Flow[learn.Rows]) mr.Flow[learn.Predictions] {
+	return learn.PredictBlocks(rows, l.Classes, func(t *mr.Task, rows *learn.Rows, p *learn.Predictions) {
+		c, buffer := mr.Scratch[chunk](t), mr.Scratch[[]float64](t)
+		c.each(rows, l.Centre, func() {
+			scores := kernel.Dense(kernel.Resize(buffer, c.dense.Rows*l.Stride), c.dense.Rows, l.Stride)
+			l.score(scores, c)
+			for i := range scores.Rows {
+				switch row := p.Probabilities[(c.start+i)*l.Classes:][:l.Classes]; {
+				case l.Classes > 2:
+					copy(row, scores.Row(i))
+				case l.Loss == LogLoss:
+					row[0], row[1] = 0, scores.Data[i]
+				default:
+					row[0], row[1] = -scores.Data[i], scores.Data[i]
+				}
+			}
+		})
+		l.Loss.probabilities(p)
+	})
+})
