@@ -1,0 +1,107 @@
+package cocluster
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/quarry/quarry/internal/adjacency"
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/mr"
+)
+
+// Alternation from random groups mostly ends with two true groups merged. So it starts from
+// an embedding in the matrix's leading singular vectors, in which lines of a kind lie together.
+
+const (
+	maxDimensions = 32
+	// The embedding is ready when two products stretch its directions by under settledGrowth more than the two before.
+	settledGrowth = 0.01
+	maxProducts   = 40
+	// negligible is the share of the largest squared stretch under which a direction is only rounding.
+	negligible = 1e-6
+)
+
+// points holds a row of coordinates for each line.
+type points = kernel.Matrix[float32]
+
+// dimensionsFor allows a little more than the rank of a matrix of so many blocks each way.
+func dimensionsFor(groups int) int { return min(kernel.Padded(groups+2), maxDimensions) }
+
+// embed projects the lines of each axis on the leading directions of the other, which subspace iteration finds.
+func (m *matrix) embed(ctx context.Context, random *rand.Rand) (embedded [2]points, err error) {
+	for a, x := range m.axes {
+		embedded[a] = kernel.Dense(make([]float32, x.lines*m.dimensions), x.lines, m.dimensions)
+	}
+	for i := range embedded[Column].Data {
+		embedded[Column].Data[i] = random.Float32() - 0.5
+	}
+	buffer := make([]float32, max(len(embedded[Row].Data), len(embedded[Column].Data)))
+	var stretches []float64
+	for n := range maxProducts {
+		a := Axis(n % 2)
+		from := embedded[a.other()]
+		basis := kernel.Dense(buffer[:len(from.Data)], from.Rows, from.Columns)
+		stretch, err := orthonormalise(basis, from)
+		if err != nil {
+			return embedded, err
+		}
+		if stretches = append(stretches, stretch); n > 3 && math.Abs(stretch-stretches[n-2]) < settledGrowth {
+			break
+		}
+		err = adjacency.Apply(ctx, m.axes[a].ones, projectJob, basis.Data, func(run adjacency.Run[float32]) {
+			copy(embedded[a].Data[run.First*m.dimensions:], run.Values)
+		})
+		if err != nil {
+			return embedded, err
+		}
+	}
+	return embedded, nil
+}
+
+// orthonormalise sets basis to orthonormal columns that span those of p, and zeros past their
+// rank. It returns the mean logarithm of the singular values.
+func orthonormalise(basis, p points) (stretch float64, err error) {
+	const chunk = 1024 // Longer sums would lose too many of a float32's digits.
+	d := p.Columns
+	gram, part := make([]float64, d*d), kernel.Dense(make([]float32, d*d), d, d)
+	for start := 0; start < p.Rows; start += chunk {
+		rows := p.Part(start, 0, min(chunk, p.Rows-start), d)
+		kernel.Mul(part, rows.T(), rows)
+		for i, product := range part.Data {
+			gram[i] += float64(product)
+		}
+	}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(mat.NewSymDense(d, gram), true) {
+		return 0, errors.New("the search for a start did not converge; try another seed")
+	}
+	var vectors mat.Dense
+	eigen.VectorsTo(&vectors)
+	values, rank := eigen.Values(nil), 0
+	clear(part.Data)
+	for j, value := range values {
+		if value > negligible*values[d-1] {
+			rank, stretch = rank+1, stretch+math.Log(value)/2
+			for i := range d {
+				part.Row(i)[j] = float32(vectors.At(i, j) / math.Sqrt(value))
+			}
+		}
+	}
+	kernel.Mul(basis, p, part)
+	return stretch / float64(rank), nil
+}
+
+var projectJob = mr.Define("cocluster.project", func(step adjacency.Step[float32], tiles mr.Flow[adjacency.Tile]) mr.Flow[adjacency.Run[float32]] {
+	d := step.Width
+	return adjacency.Multiply(step.Layout, tiles, adjacency.Product[float32]{
+		Width: d,
+		Merge: adjacency.Add[float32],
+		Add: func(t *mr.Task, sums []float32, tile *adjacency.Tile) {
+			kernel.AddLinked(sums, step.Vector.Get(t)[tile.FirstSource*d:], d, tile.Cells)
+		},
+	})
+})

@@ -1,0 +1,131 @@
+package cocluster
+
+import (
+	"context"
+
+	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/mr"
+)
+
+// A Result is the groups that [Fit] found. The engine holds their members until it is released.
+// Groups are numbered from 0 in the order of their first members, and none is empty, so there
+// are fewer than were asked for where more would lower the cost no further.
+type Result struct {
+	// Sizes holds the number of lines in each group, by [Axis].
+	Sizes [2][]int64
+	// Blocks holds a block for each row group and column group, row group after row group.
+	Blocks []Block
+	// Cost is the sum over the blocks of their cells times the binary entropy of their density, in bits.
+	Cost float64
+	// PlainCost is the cost of the matrix as one block.
+	PlainCost float64
+	// Costs holds the cost after each pass from the best start.
+	Costs     []float64
+	Converged bool
+	// Ones is the number of distinct entries.
+	Ones int64
+	// Empty holds the number of lines of zeros, by [Axis].
+	Empty [2]int
+
+	in     *input
+	groups [2]mr.Shared[int32]
+	// columns are the members of a table, whose names the driver holds.
+	columns mr.Cached[Member]
+}
+
+// A Block is where a group of rows meets a group of columns.
+type Block struct {
+	RowGroup    int     `json:"row_group"`
+	ColumnGroup int     `json:"column_group"`
+	Rows        int64   `json:"rows"`
+	Columns     int64   `json:"columns"`
+	Ones        int64   `json:"ones"`
+	Density     float64 `json:"density"`
+}
+
+// A Member is a row or a column with its group, or with [NoGroup].
+type Member struct {
+	Axis  Axis
+	ID    string
+	Group int
+}
+
+func newResult(ctx context.Context, in *input, m *matrix, g *grouping) (_ *Result, err error) {
+	r := &Result{Costs: g.costs, Converged: g.converged, Ones: m.ones(), in: in}
+	var former [2][]int
+	for a, x := range m.axes {
+		former[a], r.Empty[a] = renumber(g.groups[a], x.groups), x.lines-len(x.filled)
+		for _, group := range former[a] {
+			r.Sizes[a] = append(r.Sizes[a], g.sizes[a][group])
+		}
+		if r.groups[a], err = mr.BroadcastSlice(ctx, m.session, g.groups[a]); err != nil {
+			return nil, err
+		}
+	}
+	for i, rows := range r.Sizes[Row] {
+		for j, columns := range r.Sizes[Column] {
+			ones := *g.block(Row, former[Row][i], former[Column][j])
+			r.Blocks = append(r.Blocks, Block{i, j, rows, columns, ones, float64(ones) / float64(rows*columns)})
+		}
+	}
+	r.Cost, r.PlainCost = g.cost(), codeLength(r.Ones, int64(len(m.axes[Row].filled))*int64(len(m.axes[Column].filled)))
+	if in.columns != nil {
+		members := make([]Member, len(in.columns))
+		for j, name := range in.columns {
+			members[j] = Member{Column, name, int(g.groups[Column][j])}
+		}
+		r.columns = mr.FromSlice(m.session, members)
+	}
+	return r, nil
+}
+
+// Members returns the rows and then the columns. They go by id, except that a table's columns keep their order.
+func (r *Result) Members() mr.Dataset[Member] {
+	named := func(a Axis) mr.Dataset[Member] { return membersJob.Apply(r.in.ids.Words[a], naming{a, r.groups[a]}) }
+	columns := r.columns.Dataset
+	if r.in.columns == nil {
+		columns = named(Column)
+	}
+	return joinJob.Apply(named(Row), columns, mr.None{})
+}
+
+// LeftOut returns the first n of the members that have no group.
+func (r *Result) LeftOut(ctx context.Context, n int) ([]Member, error) {
+	if r.Empty == [2]int{} {
+		return nil, nil
+	}
+	return leftOutJob.Apply(r.Members(), n).Collect(ctx)
+}
+
+// Release frees the members.
+func (r *Result) Release() {
+	for _, groups := range r.groups {
+		groups.Release(r.in.ones.Session())
+	}
+	r.columns.Release()
+	r.in.ids.Release()
+}
+
+type naming struct {
+	axis   Axis
+	groups mr.Shared[int32]
+}
+
+var membersJob = mr.Define("cocluster.members", func(p naming, ids mr.Flow[dictionary.Words]) mr.Flow[Member] {
+	return mr.MapBlocks(ids, func(t *mr.Task, runs []dictionary.Words, out *mr.Out[Member]) error {
+		for _, run := range runs {
+			for i, group := range p.groups.Get(t)[run.First:][:run.Len()] {
+				out.Emit(Member{p.axis, run.At(i), int(group)})
+			}
+		}
+		return nil
+	})
+})
+
+var joinJob = mr.Define2("cocluster.result", func(_ mr.None, rows, columns mr.Flow[Member]) mr.Flow[Member] {
+	return mr.Union(mr.Spread(rows, 1), mr.Spread(columns, 1))
+})
+
+var leftOutJob = mr.Define("cocluster.empty", func(n int, members mr.Flow[Member]) mr.Flow[Member] {
+	return mr.Head(mr.Filter(members, func(m Member) bool { return m.Group == NoGroup }), n)
+})
