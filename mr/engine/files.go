@@ -35,6 +35,9 @@ func (f FileInfo) Unchanged(size, modified int64) error {
 	return nil
 }
 
+// ErrURI is what an engine without Hadoop's file systems says of a URI.
+var ErrURI = errors.New("only Spark can reach a URI; add --spark")
+
 // IsURI reports whether a path starts with a scheme, as in hdfs://host/data or
 // file:/data. A single letter is a Windows drive.
 func IsURI(path string) bool {
@@ -61,6 +64,9 @@ type LocalFiles struct{}
 
 // List implements FileSystem.
 func (LocalFiles) List(pattern string) ([]FileInfo, error) {
+	if IsURI(pattern) {
+		return nil, named(pattern, ErrURI)
+	}
 	names := []string{pattern}
 	if _, err := os.Lstat(pattern); err != nil && strings.ContainsAny(pattern, "*?[") {
 		matches, err := filepath.Glob(pattern)
@@ -147,6 +153,14 @@ func (f localFile) unchanged() error {
 		return named(f.listed.Name, err)
 	}
 	return f.listed.Unchanged(now.Size(), now.ModTime().UnixNano())
+}
+
+// WriteError says that a folder could not be saved. It returns nil for nil.
+func WriteError(folder string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %w", named(folder, err))
 }
 
 // named replaces the system call and path in an error with the name that the user knows.

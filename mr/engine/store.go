@@ -38,7 +38,7 @@ func NewStore(limit int64, folder string) *Store {
 	return &Store{folder: folder, room: limit}
 }
 
-// Grow raises the limit, or lowers it for the blocks that are still to come.
+// Grow raises the limit.
 func (s *Store) Grow(bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

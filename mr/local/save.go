@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,24 +14,27 @@ import (
 // Save implements engine.Engine. The parts are written to a hidden folder beside
 // the wanted one, which takes its name at the end.
 func (e *Engine) Save(ctx context.Context, stage *engine.Stage, folder, suffix string) (engine.Counters, error) {
+	if engine.IsURI(folder) {
+		return engine.Counters{}, engine.WriteError(folder, engine.ErrURI)
+	}
 	r, err := e.newRun(stage)
 	if err != nil {
 		return engine.Counters{}, err
 	}
 	target, err := emptyFolder(folder)
 	if err != nil {
-		return engine.Counters{}, writeError(folder, err)
+		return engine.Counters{}, engine.WriteError(folder, err)
 	}
 	staging := filepath.Join(filepath.Dir(target), ".quarry-"+rand.Text())
 	if err := os.Mkdir(staging, 0o777); err != nil {
-		return engine.Counters{}, writeError(folder, err)
+		return engine.Counters{}, engine.WriteError(folder, err)
 	}
 	defer func() { _ = os.RemoveAll(staging) }()
 	counters, err := r.execute(ctx, func() output { return &partOutput{folder: folder, staging: staging, suffix: suffix} })
 	if err != nil {
 		return counters, err
 	}
-	return counters, writeError(folder, commit(staging, target))
+	return counters, engine.WriteError(folder, commit(staging, target))
 }
 
 // emptyFolder returns the real path of a folder that is absent or empty.
@@ -74,11 +76,11 @@ func (o *partOutput) begin(int) {}
 func (o *partOutput) write(from, _ int, block []byte) (err error) {
 	if o.file == nil {
 		if o.file, err = os.Create(filepath.Join(o.staging, engine.PartName(from, o.suffix))); err != nil {
-			return writeError(o.folder, err)
+			return engine.WriteError(o.folder, err)
 		}
 	}
 	_, err = o.file.Write(block)
-	return writeError(o.folder, err)
+	return engine.WriteError(o.folder, err)
 }
 
 func (o *partOutput) end() error {
@@ -87,15 +89,5 @@ func (o *partOutput) end() error {
 	}
 	file := o.file
 	o.file = nil
-	return writeError(o.folder, file.Close())
-}
-
-func writeError(folder string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", folder, err)
+	return engine.WriteError(o.folder, file.Close())
 }

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"os"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/local"
+	"github.com/quarry/quarry/mr/spark"
 )
 
 // A Config holds the flags' values. Its zero value opens the embedded engine with its defaults.
@@ -65,12 +67,21 @@ func (c *Config) addSparkConf(text string) error {
 }
 
 // Open starts the engine that the flags ask for. The caller closes the session.
-func (c *Config) Open(_ context.Context) (*mr.Session, error) {
+func (c *Config) Open(ctx context.Context) (*mr.Session, error) {
 	if err := engine.NewStore(0, c.TempDir).Check(); err != nil {
 		return nil, fmt.Errorf("%w; choose another folder with --temp-dir", err)
 	}
-	if c.Spark != "" {
-		return nil, errors.New("this build has no Spark engine")
+	if c.Spark == "" {
+		return mr.Open(local.New(local.Options{Workers: c.Workers, Memory: c.Memory, TempDir: c.TempDir})), nil
 	}
-	return mr.Open(local.New(local.Options{Workers: c.Workers, Memory: c.Memory, TempDir: c.TempDir})), nil
+	e, err := spark.Start(ctx, spark.Options{
+		Master: c.Spark, Conf: c.SparkConf, Tasks: c.Workers, Memory: c.Memory, TempDir: c.TempDir, TaskBinary: c.TaskBinary,
+		Waiting: func(log string) {
+			fmt.Fprintf(os.Stderr, "Still waiting for executors from %s; Spark's log is %s\n", c.Spark, log)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mr.Open(e), nil
 }

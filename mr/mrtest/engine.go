@@ -74,7 +74,7 @@ func (e *childEngine) relayed(stage *engine.Stage, readers []engine.Range) *engi
 	program := sync.OnceValue(stage.Program)
 	relayed := *stage
 	relayed.Run = func(ctx context.Context, host engine.Host) (total engine.Counters, err error) {
-		spec := wire.Spec{Program: program(), Merges: stage.Merges, Inputs: make([]engine.ID, len(stage.Inputs)), Readers: readers}
+		spec := wire.Spec{Program: program(), Partitions: stage.Partitions, Merges: stage.Merges, Inputs: make([]engine.ID, len(stage.Inputs)), Readers: readers}
 		for r, ok := host.Next(); ok; r, ok = host.Next() {
 			spec.Tasks = []engine.Range{r}
 			counters, err := e.runTask(ctx, host, spec, stage.Broadcasts)
@@ -120,7 +120,7 @@ type relay struct {
 }
 
 func (r relay) run() (report wire.Frame, err error) {
-	numbers := []int64{0}
+	numbers := []int64{0, 1} // The tasks share one budget.
 	for _, id := range r.broadcasts {
 		numbers = append(numbers, int64(id))
 	}
@@ -146,7 +146,7 @@ func (r relay) answer(request wire.Frame) error {
 	case wire.Alive, wire.Report:
 		return nil
 	default:
-		return errors.New("only Spark can read a URI")
+		return engine.ErrURI
 	}
 }
 

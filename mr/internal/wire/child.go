@@ -95,15 +95,15 @@ func (c *Child) connect(ctx context.Context) (*Conn, error) {
 
 // Stop asks the process to end, kills it if it takes longer than patience, and returns how it ended.
 func (c *Child) Stop(patience time.Duration) *os.ProcessState {
-	_ = c.stdin.Close() // It may have ended already.
-	defer time.AfterFunc(patience, func() { _ = c.cmd.Process.Kill() }).Stop()
-	<-c.alive.Done()
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	for _, conn := range c.idle {
 		conn.Close()
 	}
 	c.idle = nil
+	c.mu.Unlock()
+	_ = c.stdin.Close() // It may have ended already.
+	defer time.AfterFunc(patience, func() { _ = c.cmd.Process.Kill() }).Stop()
+	<-c.alive.Done()
 	return c.cmd.ProcessState
 }
 

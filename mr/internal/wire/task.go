@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr/engine"
 )
 
@@ -18,13 +19,18 @@ const (
 
 // TaskEnvironment returns the variables that a driver sets for its task processes.
 func TaskEnvironment(memory int64) []string {
-	return []string{ProtocolVariable + "=" + Protocol, MemoryVariable + "=" + strconv.FormatInt(memory, 10)}
+	return []string{
+		ProtocolVariable + "=" + Protocol,
+		MemoryVariable + "=" + strconv.FormatInt(memory, 10),
+		kernel.Variable + "=" + kernel.Level().String(),
+	}
 }
 
 // A Spec describes the tasks of a stage. Hosts pass it on unread.
 type Spec struct {
-	Program []byte
-	// Tasks holds the partitions of each task, a whole subtree.
+	Program    []byte
+	Partitions int
+	// Tasks holds the partitions of each task.
 	Tasks  []engine.Range
 	Merges bool
 	// Inputs holds an ID for each input that is worth keeping for later tasks, and 0 for the others.

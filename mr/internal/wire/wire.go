@@ -18,6 +18,7 @@ import (
 	"math"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/quarry/quarry/mr/engine"
 )
@@ -32,7 +33,7 @@ type Kind byte
 const (
 	Data   Kind = iota // some numbers; some bytes of a stream
 	End                // the results of a request; nothing, or as the request says
-	Failed             // nothing; the reason
+	Failed             // 1 if Spark itself failed, or nothing; the reason
 )
 
 // Requests for files, by the driver to the bridge or by a task to its host.
@@ -44,7 +45,7 @@ const (
 
 // Frames between a host and a task.
 const (
-	Start         Kind = iota + 20 // the task's number, then the IDs still in use; a Spec
+	Start         Kind = iota + 20 // the task's number, how many run at once, the IDs still in use; a Spec
 	ReadInput                      // the input's position. Gives a stream of batches
 	ReadBroadcast                  // its ID. Gives a stream of bytes
 	Output                         // the task or file that it is for; a batch, or part of the file
@@ -60,7 +61,6 @@ const (
 	DefineStage
 	RunStage
 	CollectStage
-	ReadPages
 	SaveStage
 	Release
 )
@@ -133,10 +133,18 @@ func (c *Conn) Receive() (Frame, error) {
 		return Frame{}, broken(err)
 	}
 	if frame.Kind == Failed {
-		return frame, errors.New(string(frame.Data))
+		return frame, &Refusal{string(frame.Data), len(frame.Numbers) > 0}
 	}
 	return frame, nil
 }
+
+// A Refusal is a Failed frame.
+type Refusal struct {
+	Reason  string
+	BySpark bool
+}
+
+func (r *Refusal) Error() string { return r.Reason }
 
 // Stream returns a reader of the Data frames that come before the next End.
 func (c *Conn) Stream() io.Reader { return &stream{conn: c} }
@@ -167,5 +175,13 @@ func (s *stream) Read(p []byte) (int, error) {
 // Close ends the connection, which cancels whatever the other side is doing for it.
 func (c *Conn) Close() { _ = c.socket.Close() }
 
-// Cancel is Close, except that the other side can still say when it has stopped.
-func (c *Conn) Cancel() { _ = c.socket.CloseWrite() }
+// Cancel asks the other side to stop and hang up. Receiving fails once patience has run out.
+func (c *Conn) Cancel(patience time.Duration) {
+	_ = errors.Join(c.socket.CloseWrite(), c.socket.SetDeadline(time.Now().Add(patience))) // It may be closed.
+}
+
+// Drain waits for the other side to hang up, and closes the connection.
+func (c *Conn) Drain() {
+	_, _ = io.Copy(io.Discard, c.reader)
+	c.Close()
+}

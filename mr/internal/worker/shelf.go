@@ -65,6 +65,19 @@ func (s *shelf) keepOnly(ids []int64) {
 	}
 }
 
+// offer gives an item its value, or releases the value if it is not needed. It must not wait:
+// when lost blocks are computed again, the task that is loading them is waiting for this one.
+func (it *item) offer(value releaser) {
+	if it.loading.TryLock() {
+		defer it.loading.Unlock()
+		if it.value == nil {
+			it.value = value
+			return
+		}
+	}
+	value.Release()
+}
+
 // fill returns an item's value, which one task loads while any others wait.
 func fill[T releaser](it *item, load func() (T, error)) (T, error) {
 	it.loading.Lock()

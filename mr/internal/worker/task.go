@@ -42,13 +42,27 @@ func newTask(w *worker, conn *wire.Conn, spec wire.Spec, number int) *task {
 		cursors: make([]blocks.Cursor, len(spec.Inputs)),
 		batches: make([][]byte, max(len(spec.Readers), 1)),
 	}
-	if t.ranges = []engine.Range{t.covers}; !spec.Merges {
+	if spec.Merges {
+		t.ranges = subtreesWithin(engine.Range{End: spec.Partitions}, t.covers)
+	} else {
 		t.ranges = t.covers.Subtrees(t.covers.Len())
 	}
 	if spec.KeepAs != 0 {
 		t.kept = &blocks.Writer{Log: w.store.NewLog()}
 	}
 	return t
+}
+
+// subtreesWithin returns the fewest subtrees that make up a range.
+func subtreesWithin(tree, r engine.Range) []engine.Range {
+	if tree.End <= r.Start || r.End <= tree.Start {
+		return nil
+	}
+	if r.Start <= tree.Start && tree.End <= r.End {
+		return []engine.Range{tree}
+	}
+	left, right := tree.Halves()
+	return append(subtreesWithin(left, r), subtreesWithin(right, r)...)
 }
 
 func (t *task) Next() (next engine.Range, ok bool) {
@@ -187,12 +201,10 @@ func (t *task) finish() error {
 	if t.kept == nil {
 		return nil
 	}
-	_, err := fill(t.borrow(label{t.spec.KeepAs, t.covers}), func() (*blocks.Set, error) {
-		w := t.kept
-		t.kept, t.spilled = nil, t.spilled+w.Log.Spilled()
-		return blocks.NewSet(w.Log, t.covers, w), nil
-	})
-	return err
+	t.spilled += t.kept.Log.Spilled()
+	t.borrow(label{t.spec.KeepAs, t.covers}).offer(blocks.NewSet(t.kept.Log, t.covers, t.kept))
+	t.kept = nil
+	return nil
 }
 
 func (t *task) release() {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/internal/wire"
 )
@@ -67,18 +68,18 @@ type worker struct {
 	slots int64
 }
 
-// addSlots follows the number of connections, each of which brings one task's budget.
-func (w *worker) addSlots(n int64) {
+// budgetFor raises the budget to that of the most tasks that have run at once.
+func (w *worker) budgetFor(tasks int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.slots += n
-	w.store.Grow(n * max(w.taskMemory-engine.WorkerMemory, 0))
-	debug.SetMemoryLimit(max(w.slots, 1) * max(w.taskMemory/2, 2*engine.WorkerMemory))
+	if tasks > w.slots {
+		w.store.Grow((tasks - w.slots) * max(w.taskMemory-engine.WorkerMemory, 0))
+		debug.SetMemoryLimit(tasks * max(w.taskMemory/2, 2*engine.WorkerMemory))
+		w.slots = tasks
+	}
 }
 
 func (w *worker) serve(conn *wire.Conn) {
-	w.addSlots(1)
-	defer w.addSlots(-1)
 	defer conn.Close()
 	for {
 		start, err := conn.Receive()
@@ -86,7 +87,8 @@ func (w *worker) serve(conn *wire.Conn) {
 			return
 		}
 		number := int(start.Numbers[0])
-		w.shelf.keepOnly(start.Numbers[1:])
+		w.budgetFor(start.Numbers[1])
+		w.shelf.keepOnly(start.Numbers[2:])
 		counters, err := w.runTask(conn, wire.Decode[wire.Spec](start.Data), number)
 		if conn.SendReport(number, counters, err) != nil {
 			return
@@ -95,6 +97,10 @@ func (w *worker) serve(conn *wire.Conn) {
 }
 
 func (w *worker) runTask(conn *wire.Conn, spec wire.Spec, number int) (engine.Counters, error) {
+	if wanted := os.Getenv(kernel.Variable); wanted != kernel.Level().String() {
+		return engine.Counters{}, fmt.Errorf("an executor's processor lacks the driver's %s kernels, and others would round differently; set %s to a level that all have, such as %s",
+			wanted, kernel.Variable, kernel.Portable)
+	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	var watching sync.WaitGroup
 	defer watching.Wait()

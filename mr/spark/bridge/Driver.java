@@ -1,0 +1,185 @@
+package quarry.bridge;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.File;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.storage.StorageLevel;
+import org.apache.spark.util.SerializableConfiguration;
+
+/**
+ * Answers the Go driver. A dataset is an RDD of batches with one partition for each task. Releasing
+ * one forgets its name only: the RDDs made from it can still compute it again.
+ */
+final class Driver {
+  private final JavaSparkContext spark;
+  private final List<String> environment;
+  private final Broadcast<SerializableConfiguration> hadoop;
+
+  private final Map<Long, List<Chunk>> chunks = new ConcurrentHashMap<>();
+  private final Map<Long, JavaRDD<byte[]>> datasets = new ConcurrentHashMap<>();
+  private final Map<Long, Stage> stages = new ConcurrentHashMap<>();
+
+  Driver(File binary, long taskMemory, List<String> variables) {
+    spark = new JavaSparkContext(Settings.of(taskMemory));
+    spark.addFile(binary.toURI().toString());
+    environment = List.copyOf(variables);
+    hadoop = spark.broadcast(new SerializableConfiguration(spark.hadoopConfiguration()));
+    awaitExecutors();
+  }
+
+  /** Starts task processes until no more executors have joined, so that the first stage can use them all. */
+  private void awaitExecutors() {
+    List<String> variables = environment;
+    spark.setCallSite("start");
+    for (int slots = 0; slots < spark.defaultParallelism(); ) {
+      slots = spark.defaultParallelism();
+      tasks(slots).foreach(task -> {
+        TaskProcess process = TaskProcess.get(variables);
+        process.giveBack(process.take());
+      });
+    }
+  }
+
+  Configuration hadoop() {
+    return spark.hadoopConfiguration();
+  }
+
+  void stop() {
+    spark.stop();
+  }
+
+  /** Sends the frames that a request gives. A failure of Spark itself carries the number 1. */
+  void answer(Frame request, Link link, FileServer files) {
+    try {
+      switch (request.kind()) {
+        case Frame.DESCRIBE -> link.send(Frame.of(Frame.END, spark.version(), spark.defaultParallelism()));
+        case Frame.ADD_CHUNK -> link.send(addChunk(request));
+        case Frame.DEFINE_PUT -> link.send(definePut(request));
+        case Frame.DEFINE_STAGE -> link.send(defineStage(request));
+        case Frame.RUN_STAGE, Frame.COLLECT_STAGE, Frame.SAVE_STAGE -> link.send(run(request, link));
+        case Frame.RELEASE -> link.send(release(request.numbers()[0]));
+        default -> files.answer(request, link);
+      }
+    } catch (Link.Broken | InterruptedException e) {
+      // The driver has hung up.
+    } catch (IOException e) {
+      link.send(Frame.failed(e));
+    } catch (Throwable e) {
+      e.printStackTrace();
+      link.send(Frame.failed(e, 1));
+    }
+  }
+
+  /** Numbers: the ID, and the first and last partition in the chunk. */
+  private Frame addChunk(Frame request) {
+    Chunk chunk = new Chunk(spark.broadcast(request.data()), request.number(1), request.number(2));
+    chunks.computeIfAbsent(request.numbers()[0], id -> new ArrayList<>()).add(chunk);
+    return Frame.end();
+  }
+
+  /** Numbers: the ID, and where each task's partitions start and the last one's end. */
+  private Frame definePut(Frame request) {
+    List<Chunk> all = chunks.getOrDefault(request.numbers()[0], List.of());
+    long[] bounds = request.numbersFrom(1);
+    JavaRDD<byte[]> batches = tasks(bounds.length - 1).mapPartitionsWithIndex(
+        (task, none) -> Chunk.read(all.stream().filter(c -> c.last() >= bounds[task] && c.first() < bounds[task + 1]).toList()),
+        false);
+    datasets.put(request.numbers()[0], batches.persist(StorageLevel.DISK_ONLY()));
+    return Frame.end();
+  }
+
+  /**
+   * Numbers: the ID, the tasks, the tasks that read its shuffle or 0, 1 to persist it, the length of
+   * the name, the number of inputs, their IDs, and those of the broadcasts. Data: the name and the spec.
+   */
+  private Frame defineStage(Frame request) {
+    long id = request.numbers()[0];
+    int tasks = request.number(1), readers = request.number(2), nameLength = request.number(4), inputs = request.number(5);
+    String name = new String(request.data(), 0, nameLength, UTF_8);
+    spark.setCallSite(name);
+
+    Map<Long, List<Chunk>> broadcasts = new HashMap<>();
+    for (long broadcast : request.numbersFrom(6 + inputs)) {
+      broadcasts.put(broadcast, chunks.getOrDefault(broadcast, List.of()));
+    }
+    Reports reports = new Reports();
+    spark.sc().register(reports);
+    byte[] spec = Arrays.copyOfRange(request.data(), nameLength, request.data().length);
+    Task.Plan plan = new Task.Plan(id, spec, environment, broadcasts, hadoop, reports);
+
+    JavaPairRDD<Integer, byte[]> output =
+        zip(tasks, Arrays.copyOf(request.numbersFrom(6), inputs)).mapPartitionsToPair(one -> new Task(plan, one.next()));
+    output.setName(name);
+    JavaRDD<byte[]> batches = (readers == 0 ? output : output.partitionBy(new HashPartitioner(readers))).values().setName(name);
+    boolean persists = request.number(3) == 1;
+    if (persists) {
+      // Task processes keep copies in memory. This one places their tasks and outlives them.
+      batches.persist(StorageLevel.DISK_ONLY());
+    }
+    datasets.put(id, batches);
+    stages.put(id, new Stage(id, name, output, batches, readers > 0 && !persists, reports));
+    return Frame.end();
+  }
+
+  /** Returns an RDD whose one record in each partition is the unread batches of each input. */
+  private JavaRDD<List<Iterator<byte[]>>> zip(int tasks, long[] inputs) {
+    if (inputs.length == 0) {
+      return tasks(tasks).map(task -> List.of());
+    }
+    JavaRDD<List<Iterator<byte[]>>> zipped =
+        datasets.get(inputs[0]).mapPartitions(first -> List.<List<Iterator<byte[]>>>of(new ArrayList<>(List.of(first))).iterator());
+    for (int i = 1; i < inputs.length; i++) {
+      zipped = zipped.zipPartitions(datasets.get(inputs[i]), (one, next) -> {
+        List<Iterator<byte[]>> all = one.next();
+        all.add(next);
+        return List.of(all).iterator();
+      });
+    }
+    return zipped;
+  }
+
+  private JavaRDD<Integer> tasks(int count) {
+    return spark.parallelize(Collections.nCopies(count, 0), count);
+  }
+
+  /** Numbers: the ID, and all the IDs in use. Gives the tasks' reports, then any results. */
+  private Frame run(Frame request, Link link) throws IOException, InterruptedException {
+    Stage stage = stages.remove(request.numbers()[0]);
+    try (Job job = new Job(spark, stage, request.numbersFrom(1), link)) {
+      switch (request.kind()) {
+        case Frame.COLLECT_STAGE -> Collect.run(job, link);
+        case Frame.SAVE_STAGE -> Save.run(job, request.text(), hadoop);
+        default -> job.compute();
+      }
+      return job.succeeded();
+    }
+  }
+
+  private Frame release(long id) {
+    stages.remove(id);
+    JavaRDD<byte[]> batches = datasets.remove(id);
+    if (batches != null && batches.getStorageLevel().useDisk()) {
+      batches.unpersist(false);
+    }
+    for (Chunk chunk : chunks.getOrDefault(id, List.of())) {
+      chunk.bytes().unpersist(false);
+    }
+    chunks.remove(id);
+    return Frame.end();
+  }
+}

@@ -1,0 +1,116 @@
+package quarry.bridge;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.Locale;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.mapreduce.JobID;
+import org.apache.hadoop.mapreduce.JobStatus;
+import org.apache.hadoop.mapreduce.TaskAttemptContext;
+import org.apache.hadoop.mapreduce.TaskAttemptID;
+import org.apache.hadoop.mapreduce.TaskID;
+import org.apache.hadoop.mapreduce.TaskType;
+import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
+import org.apache.hadoop.mapreduce.lib.output.PathOutputCommitter;
+import org.apache.hadoop.mapreduce.lib.output.PathOutputCommitterFactory;
+import org.apache.hadoop.mapreduce.task.TaskAttemptContextImpl;
+import org.apache.spark.TaskContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.util.SerializableConfiguration;
+import scala.Tuple2;
+
+/**
+ * Writes part files through the file system's committer. Spark's own save would commit after a task
+ * that reported an error instead of throwing it, and could give each task only one file.
+ */
+record Save(String folder, String suffix, String run, int stage, Broadcast<SerializableConfiguration> hadoop) implements Serializable {
+  private static final int POLL_MILLIS = 200, POLLS = 50;
+
+  /** The target is the folder and the files' suffix, with a NUL between. */
+  static void run(Job job, String target, Broadcast<SerializableConfiguration> hadoop) throws IOException, InterruptedException {
+    String[] parts = target.split("\0", 2);
+    new Save(parts[0], parts[1], Long.toString(System.currentTimeMillis()), (int) job.stage.id(), hadoop).drive(job);
+  }
+
+  private void drive(Job job) throws IOException, InterruptedException {
+    TaskAttemptContext context = context(0, 0);
+    Path path = new Path(folder);
+    FileSystem files = fileSystem(path, context);
+    boolean existed = files.exists(path);
+    if (existed && !files.getFileStatus(path).isDirectory()) {
+      throw new IOException("not a directory");
+    }
+    if (existed && files.listStatus(path).length > 0) {
+      throw new IOException("the folder is not empty");
+    }
+    PathOutputCommitter committer = PathOutputCommitterFactory.createCommitter(path, context);
+    committer.setupJob(context);
+    boolean committed = false;
+    try {
+      job.stage.output().foreachPartition(this::write);
+      if (job.endReports()) {
+        committer.commitJob(context);
+        committed = true;
+      }
+    } finally {
+      if (!committed) {
+        awaitCancellation(job);
+        committer.abortJob(context, JobStatus.State.FAILED);
+        files.delete(path, true);
+        if (existed) {
+          files.mkdirs(path);
+        }
+      }
+    }
+  }
+
+  /** A task that is still running could make the folder again after it has been removed. */
+  private static void awaitCancellation(Job job) throws InterruptedException {
+    Thread.interrupted();
+    job.cancel();
+    for (int poll = 0; poll < POLLS; poll++) {
+      Thread.sleep(POLL_MILLIS);
+      if (Arrays.stream(job.spark.sc().statusTracker().getExecutorInfos()).allMatch(executor -> executor.numRunningTasks() == 0)) {
+        return;
+      }
+    }
+  }
+
+  private void write(Iterator<Tuple2<Integer, byte[]>> blocks) throws IOException {
+    TaskAttemptContext context = context(TaskContext.getPartitionId(), (int) TaskContext.get().taskAttemptId());
+    PathOutputCommitter committer = PathOutputCommitterFactory.createCommitter(new Path(folder), context);
+    committer.setupTask(context);
+    FileSystem files = fileSystem(committer.getWorkPath(), context);
+    Tuple2<Integer, byte[]> block = blocks.hasNext() ? blocks.next() : null;
+    while (block != null) {
+      int partition = block._1();
+      Path part = new Path(committer.getWorkPath(), String.format(Locale.ROOT, "part-%05d%s", partition, suffix));
+      try (OutputStream file = files.create(part, false)) {
+        for (; block != null && block._1() == partition; block = blocks.hasNext() ? blocks.next() : null) {
+          file.write(block._2());
+        }
+      }
+    }
+    if (committer.needsTaskCommit(context)) {
+      committer.commitTask(context);
+    }
+  }
+
+  private TaskAttemptContext context(int task, int attempt) {
+    Configuration configuration = new Configuration(hadoop.value().value());
+    configuration.set(FileOutputFormat.OUTDIR, folder);
+    return new TaskAttemptContextImpl(configuration, new TaskAttemptID(new TaskID(new JobID(run, stage), TaskType.MAP, task), attempt));
+  }
+
+  /** Returns a path's file system, told not to leave a checksum file beside each local file. */
+  private static FileSystem fileSystem(Path path, TaskAttemptContext context) throws IOException {
+    FileSystem files = path.getFileSystem(context.getConfiguration());
+    files.setWriteChecksum(false);
+    return files;
+  }
+}

@@ -1,0 +1,140 @@
+package quarry.bridge;
+
+import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.NoSuchElementException;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.LongStream;
+import org.apache.spark.TaskContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.util.SerializableConfiguration;
+import org.apache.spark.util.TaskCompletionListener;
+import scala.Tuple2;
+
+/** A Spark task: it starts a Go task, serves its requests, and yields what it writes. */
+final class Task implements Iterator<Tuple2<Integer, byte[]>> {
+  /** What all the tasks of a stage share. */
+  record Plan(
+      long stage,
+      byte[] spec,
+      List<String> environment,
+      Map<Long, List<Chunk>> broadcasts,
+      Broadcast<SerializableConfiguration> hadoop,
+      Reports reports)
+      implements Serializable {}
+
+  /** The attempts running on this executor, each of which adds to the task process's memory budget. */
+  private static final Set<Long> running = ConcurrentHashMap.newKeySet();
+
+  private final TaskContext context = TaskContext.get();
+  private final Plan plan;
+  private final List<Iterator<byte[]>> inputs;
+  private final FileServer files;
+  private TaskProcess process; // null until the Go task starts
+  private Link link; // null unless it is running
+  private Frame output;
+
+  Task(Plan plan, List<Iterator<byte[]>> inputs) {
+    this.plan = plan;
+    this.inputs = inputs;
+    files = new FileServer(() -> plan.hadoop().value().value());
+  }
+
+  /** Waits until the output is wanted: when lost input is computed again, tasks nest, and only one is being served. */
+  private void start() {
+    running.add(context.taskAttemptId());
+    context.addTaskCompletionListener((TaskCompletionListener) ended -> close());
+    try {
+      process = TaskProcess.get(plan.environment());
+      link = process.take();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    LongStream inUse = Arrays.stream(context.getLocalProperty(Job.IN_USE).split(" ")).mapToLong(Long::parseLong);
+    link.send(new Frame(Frame.START, plan.spec(), LongStream.concat(LongStream.of(context.partitionId(), running.size()), inUse).toArray()));
+  }
+
+  static boolean isFailure(Frame report) {
+    return report.number(1) != 0;
+  }
+
+  @Override
+  public boolean hasNext() {
+    try {
+      if (process == null) {
+        start();
+      }
+      while (output == null && link != null) {
+        serve(link.receive());
+      }
+    } catch (Link.Broken e) {
+      throw process.lost(e);
+    }
+    return output != null;
+  }
+
+  @Override
+  public Tuple2<Integer, byte[]> next() {
+    if (!hasNext()) {
+      throw new NoSuchElementException();
+    }
+    Frame next = output;
+    output = null;
+    return new Tuple2<>(next.number(0), next.data());
+  }
+
+  private void serve(Frame request) {
+    switch (request.kind()) {
+      case Frame.OUTPUT -> output = request;
+      case Frame.ALIVE -> {}
+      case Frame.READ_INPUT -> stream(inputs.get(request.number(0)));
+      case Frame.READ_BROADCAST -> streamBroadcast(request.numbers()[0]);
+      case Frame.REPORT -> end(request);
+      default -> files.answer(request, link);
+    }
+  }
+
+  private void streamBroadcast(long id) {
+    if (plan.broadcasts().containsKey(id)) {
+      stream(Chunk.read(plan.broadcasts().get(id)));
+    } else {
+      link.send(Frame.of(Frame.FAILED, "dataset or broadcast " + id + " has been released"));
+    }
+  }
+
+  private void stream(Iterator<byte[]> contents) {
+    contents.forEachRemaining(bytes -> link.send(new Frame(Frame.DATA, bytes)));
+    link.send(Frame.end());
+  }
+
+  /**
+   * An error in the data is reported, not thrown, so that Spark does not retry it. When lost output is
+   * being computed again nobody is listening, and only throwing keeps half of it from passing for all.
+   */
+  private void end(Frame report) {
+    process.giveBack(link);
+    link = null;
+    if (Long.toString(plan.stage()).equals(context.getLocalProperty(Job.AWAITED))) {
+      plan.reports().add(report);
+    } else if (isFailure(report)) {
+      throw new IllegalStateException(report.text());
+    }
+  }
+
+  private void close() {
+    running.remove(context.taskAttemptId());
+    try (files) {
+      if (link != null) {
+        link.close();
+      }
+    } catch (IOException e) {
+      e.printStackTrace();
+    }
+  }
+}

@@ -1,0 +1,218 @@
+package spark
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/quarry/quarry/mr/engine"
+	"github.com/quarry/quarry/mr/internal/blocks"
+	"github.com/quarry/quarry/mr/internal/wire"
+)
+
+const (
+	// longestLineage is where a cache made from other caches passes through a shuffle. That bounds
+	// the code that each task carries, and the work of computing it again.
+	longestLineage = 16
+	// largeResult is the size of a merging stage's result past which it may have to be fetched in pages.
+	largeResult = 4 << 20
+)
+
+// A run is a stage on its way through the bridge.
+type run struct {
+	engine  *Engine
+	stage   *engine.Stage
+	spec    wire.Spec
+	id      engine.ID
+	lineage int
+}
+
+func (e *Engine) newRun(ctx context.Context, stage *engine.Stage) (*run, error) {
+	r := &run{engine: e, stage: stage, lineage: 1}
+	r.spec = wire.Spec{Program: stage.Program(), Partitions: stage.Partitions, Merges: stage.Merges, Inputs: make([]engine.ID, len(stage.Inputs))}
+	for i, id := range stage.Inputs {
+		input, err := e.find(id)
+		if err != nil {
+			return nil, err
+		}
+		if r.lineage += input.lineage; input.cached {
+			r.spec.Inputs[i] = id
+		}
+	}
+	var err error
+	if r.spec.Tasks, err = e.layout(ctx, stage.Partitions); err != nil {
+		return nil, err
+	}
+	r.id = e.hold(0, held{tasks: r.spec.Tasks})
+	return r, nil
+}
+
+// Shuffle implements engine.Engine.
+func (e *Engine) Shuffle(ctx context.Context, stage *engine.Stage, partitions int) (engine.ID, engine.Counters, error) {
+	r, err := e.newRun(ctx, stage)
+	if err != nil {
+		return 0, engine.Counters{}, err
+	}
+	var counters engine.Counters
+	if r.spec.Readers, err = e.layout(ctx, partitions); err == nil {
+		e.hold(r.id, held{tasks: r.spec.Readers})
+		counters, err = r.execute(ctx, plan{action: wire.RunStage, readers: len(r.spec.Readers)})
+	}
+	id, err := e.made(r.id, err)
+	return id, counters, err
+}
+
+// Cache implements engine.Engine.
+func (e *Engine) Cache(ctx context.Context, stage *engine.Stage) (engine.ID, engine.Counters, error) {
+	r, err := e.newRun(ctx, stage)
+	if err != nil {
+		return 0, engine.Counters{}, err
+	}
+	p := plan{action: wire.RunStage, persist: true}
+	if r.spec.KeepAs = r.id; r.lineage > longestLineage {
+		p.readers, r.lineage = len(r.spec.Tasks), 0
+	}
+	e.hold(r.id, held{tasks: r.spec.Tasks, cached: true, lineage: r.lineage})
+	counters, err := r.execute(ctx, p)
+	id, err := e.made(r.id, err)
+	return id, counters, err
+}
+
+// Collect implements engine.Engine. The stage ends before its first block is delivered.
+func (e *Engine) Collect(ctx context.Context, stage *engine.Stage, each func([]byte) error) (engine.Counters, error) {
+	r, err := e.newRun(ctx, stage)
+	if err != nil {
+		return engine.Counters{}, err
+	}
+	defer e.Release(r.id)
+
+	// Pages are cut from what was persisted, or else from a second run. A loop's partial sums seldom need them.
+	e.mu.Lock()
+	persist := !stage.Merges || e.large[stage.Name]
+	e.mu.Unlock()
+	size := 0
+	counters, err := r.execute(ctx, plan{action: wire.CollectStage, persist: persist, results: func(conn *wire.Conn) error {
+		return blocks.Scan(conn.Stream(), func(_ blocks.Address, block []byte) error {
+			size += len(block)
+			return each(block)
+		})
+	}})
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.large[stage.Name] = size > largeResult
+	return counters, err
+}
+
+// Save implements engine.Engine. The files appear when Hadoop's committer has them all.
+func (e *Engine) Save(ctx context.Context, stage *engine.Stage, folder, suffix string) (engine.Counters, error) {
+	uri, err := folderURI(folder)
+	if err != nil {
+		return engine.Counters{}, engine.WriteError(folder, err)
+	}
+	r, err := e.newRun(ctx, stage)
+	if err != nil {
+		return engine.Counters{}, err
+	}
+	defer e.Release(r.id)
+	r.spec.Files = true
+	counters, err := r.execute(ctx, plan{action: wire.SaveStage, target: uri + "\x00" + suffix})
+	if refusal, ok := errors.AsType[*wire.Refusal](err); ok && !refusal.BySpark {
+		err = engine.WriteError(folder, err)
+	}
+	return counters, err
+}
+
+// folderURI keeps a local path from being looked for on the cluster's default file system.
+func folderURI(folder string) (string, error) {
+	if engine.IsURI(folder) {
+		return folder, nil
+	}
+	path, err := filepath.Abs(folder)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return "", err
+	}
+	return "file:" + filepath.ToSlash(path), nil
+}
+
+// A plan says what becomes of a stage's output.
+type plan struct {
+	action  wire.Kind
+	readers int
+	persist bool
+	target  string
+	results func(*wire.Conn) error
+}
+
+func (r *run) execute(ctx context.Context, p plan) (counters engine.Counters, err error) {
+	err = r.engine.app.converse(ctx, func(conn *wire.Conn) error {
+		if err := r.define(conn, p); err != nil {
+			return err
+		}
+		if err := conn.Send(p.action, []byte(p.target), r.engine.appendInUse([]int64{int64(r.id)})...); err != nil {
+			return err
+		}
+		if counters, err = r.awaitReports(conn); err != nil || p.results == nil {
+			return err
+		}
+		return p.results(conn)
+	})
+	return counters, err
+}
+
+func (r *run) define(conn *wire.Conn, p plan) error {
+	numbers := []int64{int64(r.id), int64(len(r.spec.Tasks)), int64(p.readers), 0, int64(len(r.stage.Name)), int64(len(r.stage.Inputs))}
+	if p.persist {
+		numbers[3] = 1
+	}
+	for _, id := range r.stage.Inputs {
+		numbers = append(numbers, int64(id))
+	}
+	for _, id := range r.stage.Broadcasts {
+		if _, err := r.engine.find(id); err == nil { // A task that asks for a released one is told so.
+			numbers = append(numbers, int64(id))
+		}
+	}
+	if err := conn.Send(wire.DefineStage, append([]byte(r.stage.Name), wire.Encode(r.spec)...), numbers...); err != nil {
+		return err
+	}
+	_, err := conn.Receive()
+	return err
+}
+
+// awaitReports counts each task once, however often Spark ran it. It returns a task's
+// error as soon as all the tasks before it have succeeded.
+func (r *run) awaitReports(conn *wire.Conn) (total engine.Counters, err error) {
+	type outcome struct{ err error }
+	outcomes := make([]*outcome, len(r.spec.Tasks))
+	for settled := 0; ; {
+		frame, err := conn.Receive()
+		if err != nil {
+			return total, err
+		}
+		if frame.Kind == wire.End {
+			if settled < len(outcomes) {
+				return total, fmt.Errorf("job %s: Spark ended it without a report from task %d", r.stage.Name, settled)
+			}
+			return total, nil
+		}
+		task := frame.Numbers[0]
+		counters, err := frame.Outcome()
+		if outcomes[task] == nil {
+			outcomes[task] = &outcome{err}
+			total.Add(counters)
+			r.stage.Done(r.spec.Tasks[task].Len())
+		} else if err != nil {
+			return total, err // Its good output was lost, and this is what replaced it.
+		}
+		for ; settled < len(outcomes) && outcomes[settled] != nil; settled++ {
+			if err := outcomes[settled].err; err != nil {
+				return total, err
+			}
+		}
+	}
+}
