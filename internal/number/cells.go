@@ -13,13 +13,14 @@ type cellParser func(values []float64, text []byte, starts, ends []uint32, mark 
 const (
 	parserStep  = 8
 	parserBatch = 256
+	longWindow  = 32 // bytes that the long parser reads, wherever the cells are
 )
 
 // ParseCells sets values[i] to the number in text[starts[i]:ends[i]], all of which must be
 // within the text. It leaves NaN for what is not a plain number, for [Style.Parse] to look
 // at, and reports whether it left none.
 func ParseCells(values []float64, text []byte, starts, ends []uint32, mark byte) (all bool) {
-	parser := parserAt(kernel.Level())
+	parser, long := parsersAt(kernel.Level())
 	starts, ends = starts[:len(values)], ends[:len(values)]
 	for all = true; len(values) > 0; {
 		n := min(len(values), parserBatch)
@@ -32,24 +33,26 @@ func ParseCells(values []float64, text []byte, starts, ends []uint32, mark byte)
 				values[i] = math.NaN()
 			}
 		}
-		all = parseRest(values[:unread], text, starts, ends, mark) && all
+		read, left := parseRest(values[:unread], text, starts, ends, mark)
+		if all = all && left == 0; read > parserBatch/8 && len(text) >= longWindow {
+			parser = long // It is slower, but takes exponents and 17 digits.
+		}
 		values, starts, ends = values[n:], starts[n:], ends[n:]
 	}
 	return all
 }
 
-func parseRest(values []float64, text []byte, starts, ends []uint32, mark byte) (all bool) {
-	all = true
+func parseRest(values []float64, text []byte, starts, ends []uint32, mark byte) (read, left int) {
 	for i, x := range values {
 		if !math.IsNaN(x) {
 			continue
 		}
 		// The text after the cell lets Prefix read eight bytes at a time up to its end.
 		if x, n := Prefix(text[starts[i]:], mark); n > 0 && n == int(ends[i]-starts[i]) {
-			values[i] = x
+			values[i], read = x, read+1
 		} else {
-			all = false
+			left++
 		}
 	}
-	return all
+	return read, left
 }

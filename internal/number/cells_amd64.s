@@ -2,9 +2,9 @@
 
 #include "textflag.h"
 
-// func parseAVX2(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
+// func parseShortAVX2(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
 // Requires: AVX, AVX2, CMOV, FMA3
-TEXT ·parseAVX2(SB), $6208-112
+TEXT ·parseShortAVX2(SB), $6208-112
 	MOVQ         values_len+8(FP), AX
 	LEAQ         63(SP), CX
 	ANDQ         $-64, CX
@@ -19,73 +19,71 @@ TEXT ·parseAVX2(SB), $6208-112
 
 digits:
 	VPMOVZXDQ (SI)(DI*4), Y1
-	VMOVDQU   sixteen<>+0(SB), Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VPTEST    Y2, Y2
-	JZ        inside
-	VMOVDQU   invalid<>+0(SB), Y1
+	VPMOVZXDQ (BX)(DI*4), Y2
+	VPSUBQ    Y2, Y1, Y2
+	VMOVDQU   lanes_10_10<>+0(SB), Y3
+	VPCMPGTQ  Y1, Y3, Y1
+	VPTEST    Y1, Y1
+	JZ        digits_inside
+	VMOVDQU   lanes_80_80<>+0(SB), Y1
 	VMOVDQU   Y1, 4096(CX)(DI*8)
 	JMP       digits_next
 
-inside:
-	VPMOVZXDQ      (BX)(DI*4), Y2
-	VPSUBQ         Y2, Y1, Y1
+digits_inside:
 	MOVL           (SI)(DI*4), R8
-	VBROADCASTI128 -16(DX)(R8*1), Y2
+	VBROADCASTI128 -16(DX)(R8*1), Y1
 	MOVL           8(SI)(DI*4), R8
-	VINSERTI128    $0x01, -16(DX)(R8*1), Y2, Y2
-	VPSHUFB        even<>+0(SB), Y1, Y3
-	VMOVDQU        ranks<>+0(SB), Y4
-	VPCMPEQB       minus<>+0(SB), Y2, Y5
+	VINSERTI128    $0x01, -16(DX)(R8*1), Y1, Y1
+	VPSHUFB        lanes_0_0<>+0(SB), Y2, Y3
+	VMOVDQU        lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y4
+	VPCMPEQB       lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB), Y1, Y5
 	VPCMPEQB       Y3, Y4, Y6
 	VPAND          Y5, Y6, Y5
 	VPCMPGTB       Y3, Y4, Y3
-	VPSUBB         zeroDigit<>+0(SB), Y2, Y4
-	VPMINUB        nine<>+0(SB), Y4, Y6
+	VPSUBB         lanes_3030303030303030_3030303030303030<>+0(SB), Y1, Y4
+	VPMINUB        lanes_909090909090909_909090909090909<>+0(SB), Y4, Y6
 	VPCMPEQB       Y6, Y4, Y6
 	VPANDN         Y6, Y3, Y6
-	VPCMPEQB       Y0, Y2, Y2
-	VMOVDQU        markAllowance<>+0(SB), Y7
-	VPAND          Y2, Y7, Y2
-	VPAND          minusAllowance<>+0(SB), Y5, Y5
-	VPOR           Y5, Y3, Y3
-	VPOR           Y2, Y3, Y2
-	VPAND          notLast<>+0(SB), Y2, Y2
-	VPOR           Y2, Y6, Y2
-	VPAND          Y4, Y6, Y3
-	VPSADBW        ones<>+0(SB), Y2, Y2
-	VMOVDQU        Y3, (CX)(DI*8)
+	VPAND          Y4, Y6, Y4
+	VMOVDQU        Y4, (CX)(DI*8)
+	VPCMPEQB       Y0, Y1, Y1
+	VPAND          lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+0(SB), Y1, Y1
+	VPAND          lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB), Y5, Y4
+	VPOR           Y4, Y3, Y3
+	VPOR           Y1, Y3, Y1
+	VPAND          lanes_ffffffffffffffff_ffffffffffffff<>+0(SB), Y1, Y1
+	VPOR           Y1, Y6, Y1
+	VPSADBW        lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y1, Y1
 	MOVL           4(SI)(DI*4), R8
 	VBROADCASTI128 -16(DX)(R8*1), Y3
 	MOVL           12(SI)(DI*4), R8
 	VINSERTI128    $0x01, -16(DX)(R8*1), Y3, Y3
-	VPSHUFB        odd<>+0(SB), Y1, Y4
-	VMOVDQU        ranks<>+0(SB), Y5
-	VPCMPEQB       minus<>+0(SB), Y3, Y6
+	VPSHUFB        lanes_808080808080808_808080808080808<>+0(SB), Y2, Y4
+	VMOVDQU        lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y5
+	VPCMPEQB       lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB), Y3, Y6
 	VPCMPEQB       Y4, Y5, Y7
 	VPAND          Y6, Y7, Y6
 	VPCMPGTB       Y4, Y5, Y4
-	VPSUBB         zeroDigit<>+0(SB), Y3, Y5
-	VPMINUB        nine<>+0(SB), Y5, Y7
+	VPSUBB         lanes_3030303030303030_3030303030303030<>+0(SB), Y3, Y5
+	VPMINUB        lanes_909090909090909_909090909090909<>+0(SB), Y5, Y7
 	VPCMPEQB       Y7, Y5, Y7
 	VPANDN         Y7, Y4, Y7
+	VPAND          Y5, Y7, Y5
+	VMOVDQU        Y5, 2048(CX)(DI*8)
 	VPCMPEQB       Y0, Y3, Y3
-	VMOVDQU        markAllowance<>+0(SB), Y8
-	VPAND          Y3, Y8, Y3
-	VPAND          minusAllowance<>+0(SB), Y6, Y6
-	VPOR           Y6, Y4, Y4
+	VPAND          lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+0(SB), Y3, Y3
+	VPAND          lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB), Y6, Y5
+	VPOR           Y5, Y4, Y4
 	VPOR           Y3, Y4, Y3
-	VPAND          notLast<>+0(SB), Y3, Y3
+	VPAND          lanes_ffffffffffffffff_ffffffffffffff<>+0(SB), Y3, Y3
 	VPOR           Y3, Y7, Y3
-	VPAND          Y5, Y7, Y4
-	VPSADBW        ones<>+0(SB), Y3, Y3
-	VMOVDQU        Y4, 2048(CX)(DI*8)
-	VPUNPCKLQDQ    Y3, Y2, Y4
-	VPUNPCKHQDQ    Y3, Y2, Y2
-	VPADDQ         Y4, Y2, Y2
-	VPCMPGTQ       sixteen<>+0(SB), Y1, Y1
-	VPAND          invalid<>+0(SB), Y1, Y1
-	VPOR           Y2, Y1, Y1
+	VPSADBW        lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y1, Y4
+	VPUNPCKHQDQ    Y3, Y1, Y1
+	VPADDQ         Y4, Y1, Y1
+	VPCMPGTQ       lanes_10_10<>+0(SB), Y2, Y2
+	VPAND          lanes_80_80<>+0(SB), Y2, Y2
+	VPOR           Y1, Y2, Y1
 	VMOVDQU        Y1, 4096(CX)(DI*8)
 
 digits_next:
@@ -103,26 +101,26 @@ digits_done:
 
 join:
 	VMOVDQU    4096(CX)(DX*8), Y0
-	VPADDQ     ones<>+0(SB), Y0, Y0
-	VPAND      thirtyOne<>+0(SB), Y0, Y0
-	VMOVDQU    ranks<>+0(SB), Y1
-	VPSHUFB    even<>+0(SB), Y0, Y2
+	VPADDQ     lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y0, Y0
+	VPAND      lanes_1f_1f<>+0(SB), Y0, Y0
+	VMOVDQU    lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y1
+	VPSHUFB    lanes_0_0<>+0(SB), Y0, Y2
 	VPCMPGTB   Y2, Y1, Y1
-	VPADDB     lane<>+0(SB), Y1, Y1
+	VPADDB     lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB), Y1, Y1
 	VMOVDQU    (CX)(DX*8), Y2
 	VPSHUFB    Y1, Y2, Y1
-	VPMADDUBSW tens<>+0(SB), Y1, Y1
-	VPMADDWD   hundreds<>+0(SB), Y1, Y1
-	VMOVDQU    ranks<>+0(SB), Y2
-	VPSHUFB    odd<>+0(SB), Y0, Y0
+	VPMADDUBSW lanes_10a010a010a010a_10a010a010a010a<>+0(SB), Y1, Y1
+	VPMADDWD   lanes_1006400010064_1006400010064<>+0(SB), Y1, Y1
+	VMOVDQU    lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y2
+	VPSHUFB    lanes_808080808080808_808080808080808<>+0(SB), Y0, Y0
 	VPCMPGTB   Y0, Y2, Y0
-	VPADDB     lane<>+0(SB), Y0, Y0
+	VPADDB     lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB), Y0, Y0
 	VMOVDQU    2048(CX)(DX*8), Y2
 	VPSHUFB    Y0, Y2, Y0
-	VPMADDUBSW tens<>+0(SB), Y0, Y0
-	VPMADDWD   hundreds<>+0(SB), Y0, Y0
+	VPMADDUBSW lanes_10a010a010a010a_10a010a010a010a<>+0(SB), Y0, Y0
+	VPMADDWD   lanes_1006400010064_1006400010064<>+0(SB), Y0, Y0
 	VPACKUSDW  Y0, Y1, Y0
-	VPMADDWD   myriads<>+0(SB), Y0, Y0
+	VPMADDWD   lanes_1271000012710_1271000012710<>+0(SB), Y0, Y0
 	VMOVDQU    Y0, (CX)(DX*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, AX
@@ -136,256 +134,255 @@ join_done:
 	MOVQ values_base+0(FP), DX
 	XORQ BX, BX
 	XORQ SI, SI
-	JMP  divide_constants
+	JMP  values_constants
 
-divide:
+values:
 	VMOVDQU     (CX)(SI*8), Y0
-	VMOVDQU     4096(CX)(SI*8), Y1
-	VPSRLQ      $0x20, Y0, Y2
-	VPOR        twoTo52<>+0(SB), Y2, Y2
-	VSUBPD      twoTo52<>+0(SB), Y2, Y2
-	VPAND       lowHalf<>+0(SB), Y0, Y0
-	VPOR        twoTo52<>+0(SB), Y0, Y0
-	VSUBPD      twoTo52<>+0(SB), Y0, Y0
-	VFMADD231PD hundredMillion<>+0(SB), Y0, Y2
-	VPAND       fifteen<>+0(SB), Y1, Y0
-	VMOVDQU     ones<>+0(SB), Y3
-	VMOVDQU     zero<>+0(SB), Y4
+	VPAND       lanes_ffffffff_ffffffff<>+0(SB), Y0, Y1
+	VPOR        lanes_4330000000000000_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      lanes_4330000000000000_4330000000000000<>+0(SB), Y1, Y1
+	VPSRLQ      $0x20, Y0, Y0
+	VPOR        lanes_4330000000000000_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      lanes_4330000000000000_4330000000000000<>+0(SB), Y0, Y0
+	VMOVDQU     4096(CX)(SI*8), Y2
+	VFMADD231PD lanes_4197d78400000000_4197d78400000000<>+0(SB), Y1, Y0
+	VPAND       lanes_f_f<>+0(SB), Y2, Y1
+	VMOVDQU     lanes_0_0<>+0(SB), Y3
 	LEAQ        divisors<>+0(SB), DI
-	VGATHERQPD  Y3, (DI)(Y0*8), Y4
-	VPOR        Y0, Y3, Y3
-	VDIVPD      Y4, Y2, Y0
-	VPAND       minusCodeWord<>+0(SB), Y1, Y2
+	VMOVDQU     lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y4
+	VGATHERQPD  Y4, (DI)(Y1*8), Y3
+	VDIVPD      Y3, Y0, Y0
+	VPCMPGTQ    lanes_7f_7f<>+0(SB), Y2, Y1
+	VPAND       lanes_20_20<>+0(SB), Y2, Y2
 	VPSLLQ      $0x3a, Y2, Y2
-	VPOR        Y0, Y2, Y0
-	VPCMPGTQ    maxCode<>+0(SB), Y1, Y1
-	VPOR        Y1, Y0, Y0
+	VPOR        Y1, Y2, Y2
+	VPOR        Y2, Y0, Y0
 	VMOVDQU     Y0, (DX)(SI*8)
 	LEAQ        4(SI), DI
 	VPTEST      Y1, Y1
 	CMOVQNE     DI, BX
 	ADDQ        $0x04, SI
 	CMPQ        SI, AX
-	JL          divide
-	JMP         divide_done
+	JL          values
+	JMP         values_done
 
-divide_constants:
-	JMP divide
+values_constants:
+	JMP values
 
-divide_done:
+values_done:
 	MOVQ BX, unread+104(FP)
 	VZEROUPPER
 	RET
 
-DATA sixteen<>+0(SB)/8, $0x0000000000000010
-DATA sixteen<>+8(SB)/8, $0x0000000000000010
-DATA sixteen<>+16(SB)/8, $0x0000000000000010
-DATA sixteen<>+24(SB)/8, $0x0000000000000010
-DATA sixteen<>+32(SB)/8, $0x0000000000000010
-DATA sixteen<>+40(SB)/8, $0x0000000000000010
-DATA sixteen<>+48(SB)/8, $0x0000000000000010
-DATA sixteen<>+56(SB)/8, $0x0000000000000010
-GLOBL sixteen<>(SB), RODATA|NOPTR, $64
+DATA lanes_10_10<>+0(SB)/8, $0x0000000000000010
+DATA lanes_10_10<>+8(SB)/8, $0x0000000000000010
+DATA lanes_10_10<>+16(SB)/8, $0x0000000000000010
+DATA lanes_10_10<>+24(SB)/8, $0x0000000000000010
+DATA lanes_10_10<>+32(SB)/8, $0x0000000000000010
+DATA lanes_10_10<>+40(SB)/8, $0x0000000000000010
+DATA lanes_10_10<>+48(SB)/8, $0x0000000000000010
+DATA lanes_10_10<>+56(SB)/8, $0x0000000000000010
+GLOBL lanes_10_10<>(SB), RODATA|NOPTR, $64
 
-DATA invalid<>+0(SB)/8, $0x0000000000000080
-DATA invalid<>+8(SB)/8, $0x0000000000000080
-DATA invalid<>+16(SB)/8, $0x0000000000000080
-DATA invalid<>+24(SB)/8, $0x0000000000000080
-DATA invalid<>+32(SB)/8, $0x0000000000000080
-DATA invalid<>+40(SB)/8, $0x0000000000000080
-DATA invalid<>+48(SB)/8, $0x0000000000000080
-DATA invalid<>+56(SB)/8, $0x0000000000000080
-GLOBL invalid<>(SB), RODATA|NOPTR, $64
+DATA lanes_80_80<>+0(SB)/8, $0x0000000000000080
+DATA lanes_80_80<>+8(SB)/8, $0x0000000000000080
+DATA lanes_80_80<>+16(SB)/8, $0x0000000000000080
+DATA lanes_80_80<>+24(SB)/8, $0x0000000000000080
+DATA lanes_80_80<>+32(SB)/8, $0x0000000000000080
+DATA lanes_80_80<>+40(SB)/8, $0x0000000000000080
+DATA lanes_80_80<>+48(SB)/8, $0x0000000000000080
+DATA lanes_80_80<>+56(SB)/8, $0x0000000000000080
+GLOBL lanes_80_80<>(SB), RODATA|NOPTR, $64
 
-DATA even<>+0(SB)/8, $0x0000000000000000
-DATA even<>+8(SB)/8, $0x0000000000000000
-DATA even<>+16(SB)/8, $0x0000000000000000
-DATA even<>+24(SB)/8, $0x0000000000000000
-DATA even<>+32(SB)/8, $0x0000000000000000
-DATA even<>+40(SB)/8, $0x0000000000000000
-DATA even<>+48(SB)/8, $0x0000000000000000
-DATA even<>+56(SB)/8, $0x0000000000000000
-GLOBL even<>(SB), RODATA|NOPTR, $64
+DATA lanes_0_0<>+0(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+8(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+16(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+24(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+32(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+40(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+48(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+56(SB)/8, $0x0000000000000000
+GLOBL lanes_0_0<>(SB), RODATA|NOPTR, $64
 
-DATA ranks<>+0(SB)/8, $0x090a0b0c0d0e0f10
-DATA ranks<>+8(SB)/8, $0x0102030405060708
-DATA ranks<>+16(SB)/8, $0x090a0b0c0d0e0f10
-DATA ranks<>+24(SB)/8, $0x0102030405060708
-DATA ranks<>+32(SB)/8, $0x090a0b0c0d0e0f10
-DATA ranks<>+40(SB)/8, $0x0102030405060708
-DATA ranks<>+48(SB)/8, $0x090a0b0c0d0e0f10
-DATA ranks<>+56(SB)/8, $0x0102030405060708
-GLOBL ranks<>(SB), RODATA|NOPTR, $64
+DATA lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB)/8, $0x090a0b0c0d0e0f10
+DATA lanes_90a0b0c0d0e0f10_102030405060708<>+8(SB)/8, $0x0102030405060708
+DATA lanes_90a0b0c0d0e0f10_102030405060708<>+16(SB)/8, $0x090a0b0c0d0e0f10
+DATA lanes_90a0b0c0d0e0f10_102030405060708<>+24(SB)/8, $0x0102030405060708
+DATA lanes_90a0b0c0d0e0f10_102030405060708<>+32(SB)/8, $0x090a0b0c0d0e0f10
+DATA lanes_90a0b0c0d0e0f10_102030405060708<>+40(SB)/8, $0x0102030405060708
+DATA lanes_90a0b0c0d0e0f10_102030405060708<>+48(SB)/8, $0x090a0b0c0d0e0f10
+DATA lanes_90a0b0c0d0e0f10_102030405060708<>+56(SB)/8, $0x0102030405060708
+GLOBL lanes_90a0b0c0d0e0f10_102030405060708<>(SB), RODATA|NOPTR, $64
 
-DATA minus<>+0(SB)/8, $0x2d2d2d2d2d2d2d2d
-DATA minus<>+8(SB)/8, $0x2d2d2d2d2d2d2d2d
-DATA minus<>+16(SB)/8, $0x2d2d2d2d2d2d2d2d
-DATA minus<>+24(SB)/8, $0x2d2d2d2d2d2d2d2d
-DATA minus<>+32(SB)/8, $0x2d2d2d2d2d2d2d2d
-DATA minus<>+40(SB)/8, $0x2d2d2d2d2d2d2d2d
-DATA minus<>+48(SB)/8, $0x2d2d2d2d2d2d2d2d
-DATA minus<>+56(SB)/8, $0x2d2d2d2d2d2d2d2d
-GLOBL minus<>(SB), RODATA|NOPTR, $64
+DATA lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+8(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+16(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+24(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+32(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+40(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+48(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+56(SB)/8, $0x2d2d2d2d2d2d2d2d
+GLOBL lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>(SB), RODATA|NOPTR, $64
 
-DATA zeroDigit<>+0(SB)/8, $0x3030303030303030
-DATA zeroDigit<>+8(SB)/8, $0x3030303030303030
-DATA zeroDigit<>+16(SB)/8, $0x3030303030303030
-DATA zeroDigit<>+24(SB)/8, $0x3030303030303030
-DATA zeroDigit<>+32(SB)/8, $0x3030303030303030
-DATA zeroDigit<>+40(SB)/8, $0x3030303030303030
-DATA zeroDigit<>+48(SB)/8, $0x3030303030303030
-DATA zeroDigit<>+56(SB)/8, $0x3030303030303030
-GLOBL zeroDigit<>(SB), RODATA|NOPTR, $64
+DATA lanes_3030303030303030_3030303030303030<>+0(SB)/8, $0x3030303030303030
+DATA lanes_3030303030303030_3030303030303030<>+8(SB)/8, $0x3030303030303030
+DATA lanes_3030303030303030_3030303030303030<>+16(SB)/8, $0x3030303030303030
+DATA lanes_3030303030303030_3030303030303030<>+24(SB)/8, $0x3030303030303030
+DATA lanes_3030303030303030_3030303030303030<>+32(SB)/8, $0x3030303030303030
+DATA lanes_3030303030303030_3030303030303030<>+40(SB)/8, $0x3030303030303030
+DATA lanes_3030303030303030_3030303030303030<>+48(SB)/8, $0x3030303030303030
+DATA lanes_3030303030303030_3030303030303030<>+56(SB)/8, $0x3030303030303030
+GLOBL lanes_3030303030303030_3030303030303030<>(SB), RODATA|NOPTR, $64
 
-DATA nine<>+0(SB)/8, $0x0909090909090909
-DATA nine<>+8(SB)/8, $0x0909090909090909
-DATA nine<>+16(SB)/8, $0x0909090909090909
-DATA nine<>+24(SB)/8, $0x0909090909090909
-DATA nine<>+32(SB)/8, $0x0909090909090909
-DATA nine<>+40(SB)/8, $0x0909090909090909
-DATA nine<>+48(SB)/8, $0x0909090909090909
-DATA nine<>+56(SB)/8, $0x0909090909090909
-GLOBL nine<>(SB), RODATA|NOPTR, $64
+DATA lanes_909090909090909_909090909090909<>+0(SB)/8, $0x0909090909090909
+DATA lanes_909090909090909_909090909090909<>+8(SB)/8, $0x0909090909090909
+DATA lanes_909090909090909_909090909090909<>+16(SB)/8, $0x0909090909090909
+DATA lanes_909090909090909_909090909090909<>+24(SB)/8, $0x0909090909090909
+DATA lanes_909090909090909_909090909090909<>+32(SB)/8, $0x0909090909090909
+DATA lanes_909090909090909_909090909090909<>+40(SB)/8, $0x0909090909090909
+DATA lanes_909090909090909_909090909090909<>+48(SB)/8, $0x0909090909090909
+DATA lanes_909090909090909_909090909090909<>+56(SB)/8, $0x0909090909090909
+GLOBL lanes_909090909090909_909090909090909<>(SB), RODATA|NOPTR, $64
 
-DATA markAllowance<>+0(SB)/8, $0xb6b5b4b3b2b1b000
-DATA markAllowance<>+8(SB)/8, $0xbebdbcbbbab9b8b7
-DATA markAllowance<>+16(SB)/8, $0xb6b5b4b3b2b1b000
-DATA markAllowance<>+24(SB)/8, $0xbebdbcbbbab9b8b7
-DATA markAllowance<>+32(SB)/8, $0xb6b5b4b3b2b1b000
-DATA markAllowance<>+40(SB)/8, $0xbebdbcbbbab9b8b7
-DATA markAllowance<>+48(SB)/8, $0xb6b5b4b3b2b1b000
-DATA markAllowance<>+56(SB)/8, $0xbebdbcbbbab9b8b7
-GLOBL markAllowance<>(SB), RODATA|NOPTR, $64
+DATA lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+0(SB)/8, $0xb6b5b4b3b2b1b000
+DATA lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+8(SB)/8, $0xbebdbcbbbab9b8b7
+DATA lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+16(SB)/8, $0xb6b5b4b3b2b1b000
+DATA lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+24(SB)/8, $0xbebdbcbbbab9b8b7
+DATA lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+32(SB)/8, $0xb6b5b4b3b2b1b000
+DATA lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+40(SB)/8, $0xbebdbcbbbab9b8b7
+DATA lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+48(SB)/8, $0xb6b5b4b3b2b1b000
+DATA lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+56(SB)/8, $0xbebdbcbbbab9b8b7
+GLOBL lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>(SB), RODATA|NOPTR, $64
 
-DATA minusAllowance<>+0(SB)/8, $0xdfdfdfdfdfdfdfdf
-DATA minusAllowance<>+8(SB)/8, $0xdfdfdfdfdfdfdfdf
-DATA minusAllowance<>+16(SB)/8, $0xdfdfdfdfdfdfdfdf
-DATA minusAllowance<>+24(SB)/8, $0xdfdfdfdfdfdfdfdf
-DATA minusAllowance<>+32(SB)/8, $0xdfdfdfdfdfdfdfdf
-DATA minusAllowance<>+40(SB)/8, $0xdfdfdfdfdfdfdfdf
-DATA minusAllowance<>+48(SB)/8, $0xdfdfdfdfdfdfdfdf
-DATA minusAllowance<>+56(SB)/8, $0xdfdfdfdfdfdfdfdf
-GLOBL minusAllowance<>(SB), RODATA|NOPTR, $64
+DATA lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB)/8, $0xdfdfdfdfdfdfdfdf
+DATA lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+8(SB)/8, $0xdfdfdfdfdfdfdfdf
+DATA lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+16(SB)/8, $0xdfdfdfdfdfdfdfdf
+DATA lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+24(SB)/8, $0xdfdfdfdfdfdfdfdf
+DATA lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+32(SB)/8, $0xdfdfdfdfdfdfdfdf
+DATA lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+40(SB)/8, $0xdfdfdfdfdfdfdfdf
+DATA lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+48(SB)/8, $0xdfdfdfdfdfdfdfdf
+DATA lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+56(SB)/8, $0xdfdfdfdfdfdfdfdf
+GLOBL lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>(SB), RODATA|NOPTR, $64
 
-DATA notLast<>+0(SB)/8, $0xffffffffffffffff
-DATA notLast<>+8(SB)/8, $0x00ffffffffffffff
-DATA notLast<>+16(SB)/8, $0xffffffffffffffff
-DATA notLast<>+24(SB)/8, $0x00ffffffffffffff
-DATA notLast<>+32(SB)/8, $0xffffffffffffffff
-DATA notLast<>+40(SB)/8, $0x00ffffffffffffff
-DATA notLast<>+48(SB)/8, $0xffffffffffffffff
-DATA notLast<>+56(SB)/8, $0x00ffffffffffffff
-GLOBL notLast<>(SB), RODATA|NOPTR, $64
+DATA lanes_ffffffffffffffff_ffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffff<>+8(SB)/8, $0x00ffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffff<>+24(SB)/8, $0x00ffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffff<>+40(SB)/8, $0x00ffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffff<>+56(SB)/8, $0x00ffffffffffffff
+GLOBL lanes_ffffffffffffffff_ffffffffffffff<>(SB), RODATA|NOPTR, $64
 
-DATA ones<>+0(SB)/8, $0xffffffffffffffff
-DATA ones<>+8(SB)/8, $0xffffffffffffffff
-DATA ones<>+16(SB)/8, $0xffffffffffffffff
-DATA ones<>+24(SB)/8, $0xffffffffffffffff
-DATA ones<>+32(SB)/8, $0xffffffffffffffff
-DATA ones<>+40(SB)/8, $0xffffffffffffffff
-DATA ones<>+48(SB)/8, $0xffffffffffffffff
-DATA ones<>+56(SB)/8, $0xffffffffffffffff
-GLOBL ones<>(SB), RODATA|NOPTR, $64
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+24(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
+GLOBL lanes_ffffffffffffffff_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
 
-DATA odd<>+0(SB)/8, $0x0808080808080808
-DATA odd<>+8(SB)/8, $0x0808080808080808
-DATA odd<>+16(SB)/8, $0x0808080808080808
-DATA odd<>+24(SB)/8, $0x0808080808080808
-DATA odd<>+32(SB)/8, $0x0808080808080808
-DATA odd<>+40(SB)/8, $0x0808080808080808
-DATA odd<>+48(SB)/8, $0x0808080808080808
-DATA odd<>+56(SB)/8, $0x0808080808080808
-GLOBL odd<>(SB), RODATA|NOPTR, $64
+DATA lanes_808080808080808_808080808080808<>+0(SB)/8, $0x0808080808080808
+DATA lanes_808080808080808_808080808080808<>+8(SB)/8, $0x0808080808080808
+DATA lanes_808080808080808_808080808080808<>+16(SB)/8, $0x0808080808080808
+DATA lanes_808080808080808_808080808080808<>+24(SB)/8, $0x0808080808080808
+DATA lanes_808080808080808_808080808080808<>+32(SB)/8, $0x0808080808080808
+DATA lanes_808080808080808_808080808080808<>+40(SB)/8, $0x0808080808080808
+DATA lanes_808080808080808_808080808080808<>+48(SB)/8, $0x0808080808080808
+DATA lanes_808080808080808_808080808080808<>+56(SB)/8, $0x0808080808080808
+GLOBL lanes_808080808080808_808080808080808<>(SB), RODATA|NOPTR, $64
 
-DATA thirtyOne<>+0(SB)/8, $0x000000000000001f
-DATA thirtyOne<>+8(SB)/8, $0x000000000000001f
-DATA thirtyOne<>+16(SB)/8, $0x000000000000001f
-DATA thirtyOne<>+24(SB)/8, $0x000000000000001f
-DATA thirtyOne<>+32(SB)/8, $0x000000000000001f
-DATA thirtyOne<>+40(SB)/8, $0x000000000000001f
-DATA thirtyOne<>+48(SB)/8, $0x000000000000001f
-DATA thirtyOne<>+56(SB)/8, $0x000000000000001f
-GLOBL thirtyOne<>(SB), RODATA|NOPTR, $64
+DATA lanes_1f_1f<>+0(SB)/8, $0x000000000000001f
+DATA lanes_1f_1f<>+8(SB)/8, $0x000000000000001f
+DATA lanes_1f_1f<>+16(SB)/8, $0x000000000000001f
+DATA lanes_1f_1f<>+24(SB)/8, $0x000000000000001f
+DATA lanes_1f_1f<>+32(SB)/8, $0x000000000000001f
+DATA lanes_1f_1f<>+40(SB)/8, $0x000000000000001f
+DATA lanes_1f_1f<>+48(SB)/8, $0x000000000000001f
+DATA lanes_1f_1f<>+56(SB)/8, $0x000000000000001f
+GLOBL lanes_1f_1f<>(SB), RODATA|NOPTR, $64
 
-DATA lane<>+0(SB)/8, $0x0706050403020100
-DATA lane<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA lane<>+16(SB)/8, $0x0706050403020100
-DATA lane<>+24(SB)/8, $0x0f0e0d0c0b0a0908
-DATA lane<>+32(SB)/8, $0x0706050403020100
-DATA lane<>+40(SB)/8, $0x0f0e0d0c0b0a0908
-DATA lane<>+48(SB)/8, $0x0706050403020100
-DATA lane<>+56(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL lane<>(SB), RODATA|NOPTR, $64
+DATA lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB)/8, $0x0706050403020100
+DATA lanes_706050403020100_f0e0d0c0b0a0908<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA lanes_706050403020100_f0e0d0c0b0a0908<>+16(SB)/8, $0x0706050403020100
+DATA lanes_706050403020100_f0e0d0c0b0a0908<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+DATA lanes_706050403020100_f0e0d0c0b0a0908<>+32(SB)/8, $0x0706050403020100
+DATA lanes_706050403020100_f0e0d0c0b0a0908<>+40(SB)/8, $0x0f0e0d0c0b0a0908
+DATA lanes_706050403020100_f0e0d0c0b0a0908<>+48(SB)/8, $0x0706050403020100
+DATA lanes_706050403020100_f0e0d0c0b0a0908<>+56(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL lanes_706050403020100_f0e0d0c0b0a0908<>(SB), RODATA|NOPTR, $64
 
-DATA tens<>+0(SB)/8, $0x010a010a010a010a
-DATA tens<>+8(SB)/8, $0x010a010a010a010a
-DATA tens<>+16(SB)/8, $0x010a010a010a010a
-DATA tens<>+24(SB)/8, $0x010a010a010a010a
-DATA tens<>+32(SB)/8, $0x010a010a010a010a
-DATA tens<>+40(SB)/8, $0x010a010a010a010a
-DATA tens<>+48(SB)/8, $0x010a010a010a010a
-DATA tens<>+56(SB)/8, $0x010a010a010a010a
-GLOBL tens<>(SB), RODATA|NOPTR, $64
+DATA lanes_10a010a010a010a_10a010a010a010a<>+0(SB)/8, $0x010a010a010a010a
+DATA lanes_10a010a010a010a_10a010a010a010a<>+8(SB)/8, $0x010a010a010a010a
+DATA lanes_10a010a010a010a_10a010a010a010a<>+16(SB)/8, $0x010a010a010a010a
+DATA lanes_10a010a010a010a_10a010a010a010a<>+24(SB)/8, $0x010a010a010a010a
+DATA lanes_10a010a010a010a_10a010a010a010a<>+32(SB)/8, $0x010a010a010a010a
+DATA lanes_10a010a010a010a_10a010a010a010a<>+40(SB)/8, $0x010a010a010a010a
+DATA lanes_10a010a010a010a_10a010a010a010a<>+48(SB)/8, $0x010a010a010a010a
+DATA lanes_10a010a010a010a_10a010a010a010a<>+56(SB)/8, $0x010a010a010a010a
+GLOBL lanes_10a010a010a010a_10a010a010a010a<>(SB), RODATA|NOPTR, $64
 
-DATA hundreds<>+0(SB)/8, $0x0001006400010064
-DATA hundreds<>+8(SB)/8, $0x0001006400010064
-DATA hundreds<>+16(SB)/8, $0x0001006400010064
-DATA hundreds<>+24(SB)/8, $0x0001006400010064
-DATA hundreds<>+32(SB)/8, $0x0001006400010064
-DATA hundreds<>+40(SB)/8, $0x0001006400010064
-DATA hundreds<>+48(SB)/8, $0x0001006400010064
-DATA hundreds<>+56(SB)/8, $0x0001006400010064
-GLOBL hundreds<>(SB), RODATA|NOPTR, $64
+DATA lanes_1006400010064_1006400010064<>+0(SB)/8, $0x0001006400010064
+DATA lanes_1006400010064_1006400010064<>+8(SB)/8, $0x0001006400010064
+DATA lanes_1006400010064_1006400010064<>+16(SB)/8, $0x0001006400010064
+DATA lanes_1006400010064_1006400010064<>+24(SB)/8, $0x0001006400010064
+DATA lanes_1006400010064_1006400010064<>+32(SB)/8, $0x0001006400010064
+DATA lanes_1006400010064_1006400010064<>+40(SB)/8, $0x0001006400010064
+DATA lanes_1006400010064_1006400010064<>+48(SB)/8, $0x0001006400010064
+DATA lanes_1006400010064_1006400010064<>+56(SB)/8, $0x0001006400010064
+GLOBL lanes_1006400010064_1006400010064<>(SB), RODATA|NOPTR, $64
 
-DATA myriads<>+0(SB)/8, $0x0001271000012710
-DATA myriads<>+8(SB)/8, $0x0001271000012710
-DATA myriads<>+16(SB)/8, $0x0001271000012710
-DATA myriads<>+24(SB)/8, $0x0001271000012710
-DATA myriads<>+32(SB)/8, $0x0001271000012710
-DATA myriads<>+40(SB)/8, $0x0001271000012710
-DATA myriads<>+48(SB)/8, $0x0001271000012710
-DATA myriads<>+56(SB)/8, $0x0001271000012710
-GLOBL myriads<>(SB), RODATA|NOPTR, $64
+DATA lanes_1271000012710_1271000012710<>+0(SB)/8, $0x0001271000012710
+DATA lanes_1271000012710_1271000012710<>+8(SB)/8, $0x0001271000012710
+DATA lanes_1271000012710_1271000012710<>+16(SB)/8, $0x0001271000012710
+DATA lanes_1271000012710_1271000012710<>+24(SB)/8, $0x0001271000012710
+DATA lanes_1271000012710_1271000012710<>+32(SB)/8, $0x0001271000012710
+DATA lanes_1271000012710_1271000012710<>+40(SB)/8, $0x0001271000012710
+DATA lanes_1271000012710_1271000012710<>+48(SB)/8, $0x0001271000012710
+DATA lanes_1271000012710_1271000012710<>+56(SB)/8, $0x0001271000012710
+GLOBL lanes_1271000012710_1271000012710<>(SB), RODATA|NOPTR, $64
 
-DATA twoTo52<>+0(SB)/8, $0x4330000000000000
-DATA twoTo52<>+8(SB)/8, $0x4330000000000000
-DATA twoTo52<>+16(SB)/8, $0x4330000000000000
-DATA twoTo52<>+24(SB)/8, $0x4330000000000000
-DATA twoTo52<>+32(SB)/8, $0x4330000000000000
-DATA twoTo52<>+40(SB)/8, $0x4330000000000000
-DATA twoTo52<>+48(SB)/8, $0x4330000000000000
-DATA twoTo52<>+56(SB)/8, $0x4330000000000000
-GLOBL twoTo52<>(SB), RODATA|NOPTR, $64
+DATA lanes_ffffffff_ffffffff<>+0(SB)/8, $0x00000000ffffffff
+DATA lanes_ffffffff_ffffffff<>+8(SB)/8, $0x00000000ffffffff
+DATA lanes_ffffffff_ffffffff<>+16(SB)/8, $0x00000000ffffffff
+DATA lanes_ffffffff_ffffffff<>+24(SB)/8, $0x00000000ffffffff
+DATA lanes_ffffffff_ffffffff<>+32(SB)/8, $0x00000000ffffffff
+DATA lanes_ffffffff_ffffffff<>+40(SB)/8, $0x00000000ffffffff
+DATA lanes_ffffffff_ffffffff<>+48(SB)/8, $0x00000000ffffffff
+DATA lanes_ffffffff_ffffffff<>+56(SB)/8, $0x00000000ffffffff
+GLOBL lanes_ffffffff_ffffffff<>(SB), RODATA|NOPTR, $64
 
-DATA hundredMillion<>+0(SB)/8, $0x4197d78400000000
-DATA hundredMillion<>+8(SB)/8, $0x4197d78400000000
-DATA hundredMillion<>+16(SB)/8, $0x4197d78400000000
-DATA hundredMillion<>+24(SB)/8, $0x4197d78400000000
-DATA hundredMillion<>+32(SB)/8, $0x4197d78400000000
-DATA hundredMillion<>+40(SB)/8, $0x4197d78400000000
-DATA hundredMillion<>+48(SB)/8, $0x4197d78400000000
-DATA hundredMillion<>+56(SB)/8, $0x4197d78400000000
-GLOBL hundredMillion<>(SB), RODATA|NOPTR, $64
+DATA lanes_4330000000000000_4330000000000000<>+0(SB)/8, $0x4330000000000000
+DATA lanes_4330000000000000_4330000000000000<>+8(SB)/8, $0x4330000000000000
+DATA lanes_4330000000000000_4330000000000000<>+16(SB)/8, $0x4330000000000000
+DATA lanes_4330000000000000_4330000000000000<>+24(SB)/8, $0x4330000000000000
+DATA lanes_4330000000000000_4330000000000000<>+32(SB)/8, $0x4330000000000000
+DATA lanes_4330000000000000_4330000000000000<>+40(SB)/8, $0x4330000000000000
+DATA lanes_4330000000000000_4330000000000000<>+48(SB)/8, $0x4330000000000000
+DATA lanes_4330000000000000_4330000000000000<>+56(SB)/8, $0x4330000000000000
+GLOBL lanes_4330000000000000_4330000000000000<>(SB), RODATA|NOPTR, $64
 
-DATA lowHalf<>+0(SB)/8, $0x00000000ffffffff
-DATA lowHalf<>+8(SB)/8, $0x00000000ffffffff
-DATA lowHalf<>+16(SB)/8, $0x00000000ffffffff
-DATA lowHalf<>+24(SB)/8, $0x00000000ffffffff
-DATA lowHalf<>+32(SB)/8, $0x00000000ffffffff
-DATA lowHalf<>+40(SB)/8, $0x00000000ffffffff
-DATA lowHalf<>+48(SB)/8, $0x00000000ffffffff
-DATA lowHalf<>+56(SB)/8, $0x00000000ffffffff
-GLOBL lowHalf<>(SB), RODATA|NOPTR, $64
+DATA lanes_4197d78400000000_4197d78400000000<>+0(SB)/8, $0x4197d78400000000
+DATA lanes_4197d78400000000_4197d78400000000<>+8(SB)/8, $0x4197d78400000000
+DATA lanes_4197d78400000000_4197d78400000000<>+16(SB)/8, $0x4197d78400000000
+DATA lanes_4197d78400000000_4197d78400000000<>+24(SB)/8, $0x4197d78400000000
+DATA lanes_4197d78400000000_4197d78400000000<>+32(SB)/8, $0x4197d78400000000
+DATA lanes_4197d78400000000_4197d78400000000<>+40(SB)/8, $0x4197d78400000000
+DATA lanes_4197d78400000000_4197d78400000000<>+48(SB)/8, $0x4197d78400000000
+DATA lanes_4197d78400000000_4197d78400000000<>+56(SB)/8, $0x4197d78400000000
+GLOBL lanes_4197d78400000000_4197d78400000000<>(SB), RODATA|NOPTR, $64
 
-DATA fifteen<>+0(SB)/8, $0x000000000000000f
-DATA fifteen<>+8(SB)/8, $0x000000000000000f
-DATA fifteen<>+16(SB)/8, $0x000000000000000f
-DATA fifteen<>+24(SB)/8, $0x000000000000000f
-DATA fifteen<>+32(SB)/8, $0x000000000000000f
-DATA fifteen<>+40(SB)/8, $0x000000000000000f
-DATA fifteen<>+48(SB)/8, $0x000000000000000f
-DATA fifteen<>+56(SB)/8, $0x000000000000000f
-GLOBL fifteen<>(SB), RODATA|NOPTR, $64
+DATA lanes_f_f<>+0(SB)/8, $0x000000000000000f
+DATA lanes_f_f<>+8(SB)/8, $0x000000000000000f
+DATA lanes_f_f<>+16(SB)/8, $0x000000000000000f
+DATA lanes_f_f<>+24(SB)/8, $0x000000000000000f
+DATA lanes_f_f<>+32(SB)/8, $0x000000000000000f
+DATA lanes_f_f<>+40(SB)/8, $0x000000000000000f
+DATA lanes_f_f<>+48(SB)/8, $0x000000000000000f
+DATA lanes_f_f<>+56(SB)/8, $0x000000000000000f
+GLOBL lanes_f_f<>(SB), RODATA|NOPTR, $64
 
 DATA divisors<>+0(SB)/8, $0x3ff0000000000000
 DATA divisors<>+8(SB)/8, $0x3ff0000000000000
@@ -405,39 +402,29 @@ DATA divisors<>+112(SB)/8, $0x42a2309ce5400000
 DATA divisors<>+120(SB)/8, $0x42d6bcc41e900000
 GLOBL divisors<>(SB), RODATA|NOPTR, $128
 
-DATA zero<>+0(SB)/8, $0x0000000000000000
-DATA zero<>+8(SB)/8, $0x0000000000000000
-DATA zero<>+16(SB)/8, $0x0000000000000000
-DATA zero<>+24(SB)/8, $0x0000000000000000
-DATA zero<>+32(SB)/8, $0x0000000000000000
-DATA zero<>+40(SB)/8, $0x0000000000000000
-DATA zero<>+48(SB)/8, $0x0000000000000000
-DATA zero<>+56(SB)/8, $0x0000000000000000
-GLOBL zero<>(SB), RODATA|NOPTR, $64
+DATA lanes_7f_7f<>+0(SB)/8, $0x000000000000007f
+DATA lanes_7f_7f<>+8(SB)/8, $0x000000000000007f
+DATA lanes_7f_7f<>+16(SB)/8, $0x000000000000007f
+DATA lanes_7f_7f<>+24(SB)/8, $0x000000000000007f
+DATA lanes_7f_7f<>+32(SB)/8, $0x000000000000007f
+DATA lanes_7f_7f<>+40(SB)/8, $0x000000000000007f
+DATA lanes_7f_7f<>+48(SB)/8, $0x000000000000007f
+DATA lanes_7f_7f<>+56(SB)/8, $0x000000000000007f
+GLOBL lanes_7f_7f<>(SB), RODATA|NOPTR, $64
 
-DATA minusCodeWord<>+0(SB)/8, $0x0000000000000020
-DATA minusCodeWord<>+8(SB)/8, $0x0000000000000020
-DATA minusCodeWord<>+16(SB)/8, $0x0000000000000020
-DATA minusCodeWord<>+24(SB)/8, $0x0000000000000020
-DATA minusCodeWord<>+32(SB)/8, $0x0000000000000020
-DATA minusCodeWord<>+40(SB)/8, $0x0000000000000020
-DATA minusCodeWord<>+48(SB)/8, $0x0000000000000020
-DATA minusCodeWord<>+56(SB)/8, $0x0000000000000020
-GLOBL minusCodeWord<>(SB), RODATA|NOPTR, $64
+DATA lanes_20_20<>+0(SB)/8, $0x0000000000000020
+DATA lanes_20_20<>+8(SB)/8, $0x0000000000000020
+DATA lanes_20_20<>+16(SB)/8, $0x0000000000000020
+DATA lanes_20_20<>+24(SB)/8, $0x0000000000000020
+DATA lanes_20_20<>+32(SB)/8, $0x0000000000000020
+DATA lanes_20_20<>+40(SB)/8, $0x0000000000000020
+DATA lanes_20_20<>+48(SB)/8, $0x0000000000000020
+DATA lanes_20_20<>+56(SB)/8, $0x0000000000000020
+GLOBL lanes_20_20<>(SB), RODATA|NOPTR, $64
 
-DATA maxCode<>+0(SB)/8, $0x000000000000007f
-DATA maxCode<>+8(SB)/8, $0x000000000000007f
-DATA maxCode<>+16(SB)/8, $0x000000000000007f
-DATA maxCode<>+24(SB)/8, $0x000000000000007f
-DATA maxCode<>+32(SB)/8, $0x000000000000007f
-DATA maxCode<>+40(SB)/8, $0x000000000000007f
-DATA maxCode<>+48(SB)/8, $0x000000000000007f
-DATA maxCode<>+56(SB)/8, $0x000000000000007f
-GLOBL maxCode<>(SB), RODATA|NOPTR, $64
-
-// func parseAVX512(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
+// func parseShortAVX512(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, CMOV
-TEXT ·parseAVX512(SB), $6208-112
+TEXT ·parseShortAVX512(SB), $6208-112
 	MOVQ         values_len+8(FP), AX
 	LEAQ         63(SP), CX
 	ANDQ         $-64, CX
@@ -451,54 +438,53 @@ TEXT ·parseAVX512(SB), $6208-112
 	JMP          digits_constants
 
 digits:
-	VPMOVZXDQ (SI)(DI*4), Z2
-	VMOVDQU64 Z1, Z3
-	VPCMPGTQ  Z2, Z3, K1
-	VPMOVM2Q  K1, Z3
-	VPTESTMQ  Z3, Z3, K1
+	VPMOVZXDQ (SI)(DI*4), Z1
+	VPMOVZXDQ (BX)(DI*4), Z2
+	VPSUBQ    Z2, Z1, Z2
+	VMOVDQU64 Z3, Z15
+	VPCMPGTQ  Z1, Z15, K1
+	VPMOVM2Q  K1, Z1
+	VPTESTMQ  Z1, Z1, K1
 	KORTESTB  K1, K1
-	JZ        inside
-	VMOVDQU64 Z4, Z2
-	VMOVDQU64 Z2, 4096(CX)(DI*8)
+	JZ        digits_inside
+	VMOVDQU64 Z4, Z1
+	VMOVDQU64 Z1, 4096(CX)(DI*8)
 	JMP       digits_next
 
-inside:
-	VPMOVZXDQ       (BX)(DI*4), Z3
-	VPSUBQ          Z3, Z2, Z2
+digits_inside:
 	MOVL            (SI)(DI*4), R8
-	VBROADCASTI32X4 -16(DX)(R8*1), Z3
+	VBROADCASTI32X4 -16(DX)(R8*1), Z1
 	MOVL            8(SI)(DI*4), R8
-	VINSERTI32X4    $0x01, -16(DX)(R8*1), Z3, Z3
+	VINSERTI32X4    $0x01, -16(DX)(R8*1), Z1, Z1
 	MOVL            16(SI)(DI*4), R8
-	VINSERTI32X4    $0x02, -16(DX)(R8*1), Z3, Z3
+	VINSERTI32X4    $0x02, -16(DX)(R8*1), Z1, Z1
 	MOVL            24(SI)(DI*4), R8
-	VINSERTI32X4    $0x03, -16(DX)(R8*1), Z3, Z3
+	VINSERTI32X4    $0x03, -16(DX)(R8*1), Z1, Z1
 	VPSHUFB         Z5, Z2, Z15
 	VMOVDQU64       Z6, Z16
-	VPCMPEQB        Z7, Z3, K1
+	VPCMPEQB        Z7, Z1, K1
 	VPMOVM2B        K1, Z17
 	VPCMPEQB        Z15, Z16, K1
 	VPMOVM2B        K1, Z18
 	VPANDQ          Z17, Z18, Z17
 	VPCMPGTB        Z15, Z16, K1
 	VPMOVM2B        K1, Z15
-	VPSUBB          Z8, Z3, Z16
+	VPSUBB          Z8, Z1, Z16
 	VPMINUB         Z9, Z16, Z18
 	VPCMPEQB        Z18, Z16, K1
 	VPMOVM2B        K1, Z18
 	VPANDNQ         Z18, Z15, Z18
-	VPCMPEQB        Z0, Z3, K1
-	VPMOVM2B        K1, Z3
-	VMOVDQU64       Z10, Z19
-	VPANDQ          Z3, Z19, Z3
-	VPANDQ          Z11, Z17, Z17
-	VPORQ           Z17, Z15, Z15
-	VPORQ           Z3, Z15, Z3
-	VPANDQ          Z12, Z3, Z3
-	VPORQ           Z3, Z18, Z3
-	VPANDQ          Z16, Z18, Z15
-	VPSADBW         Z13, Z3, Z3
-	VMOVDQU64       Z15, (CX)(DI*8)
+	VPANDQ          Z16, Z18, Z16
+	VMOVDQU64       Z16, (CX)(DI*8)
+	VPCMPEQB        Z0, Z1, K1
+	VPMOVM2B        K1, Z1
+	VPANDQ          Z10, Z1, Z1
+	VPANDQ          Z11, Z17, Z16
+	VPORQ           Z16, Z15, Z15
+	VPORQ           Z1, Z15, Z1
+	VPANDQ          Z12, Z1, Z1
+	VPORQ           Z1, Z18, Z1
+	VPSADBW         Z13, Z1, Z1
 	MOVL            4(SI)(DI*4), R8
 	VBROADCASTI32X4 -16(DX)(R8*1), Z15
 	MOVL            12(SI)(DI*4), R8
@@ -521,26 +507,25 @@ inside:
 	VPCMPEQB        Z19, Z17, K1
 	VPMOVM2B        K1, Z19
 	VPANDNQ         Z19, Z16, Z19
+	VPANDQ          Z17, Z19, Z17
+	VMOVDQU64       Z17, 2048(CX)(DI*8)
 	VPCMPEQB        Z0, Z15, K1
 	VPMOVM2B        K1, Z15
-	VMOVDQU64       Z10, Z20
-	VPANDQ          Z15, Z20, Z15
-	VPANDQ          Z11, Z18, Z18
-	VPORQ           Z18, Z16, Z16
+	VPANDQ          Z10, Z15, Z15
+	VPANDQ          Z11, Z18, Z17
+	VPORQ           Z17, Z16, Z16
 	VPORQ           Z15, Z16, Z15
 	VPANDQ          Z12, Z15, Z15
 	VPORQ           Z15, Z19, Z15
-	VPANDQ          Z17, Z19, Z16
 	VPSADBW         Z13, Z15, Z15
-	VMOVDQU64       Z16, 2048(CX)(DI*8)
-	VPUNPCKLQDQ     Z15, Z3, Z16
-	VPUNPCKHQDQ     Z15, Z3, Z3
-	VPADDQ          Z16, Z3, Z3
-	VPCMPGTQ        Z1, Z2, K1
+	VPUNPCKLQDQ     Z15, Z1, Z16
+	VPUNPCKHQDQ     Z15, Z1, Z1
+	VPADDQ          Z16, Z1, Z1
+	VPCMPGTQ        Z3, Z2, K1
 	VPMOVM2Q        K1, Z2
 	VPANDQ          Z4, Z2, Z2
-	VPORQ           Z3, Z2, Z2
-	VMOVDQU64       Z2, 4096(CX)(DI*8)
+	VPORQ           Z1, Z2, Z1
+	VMOVDQU64       Z1, 4096(CX)(DI*8)
 
 digits_next:
 	ADDQ $0x08, DI
@@ -549,18 +534,18 @@ digits_next:
 	JMP  digits_done
 
 digits_constants:
-	VMOVDQU64 sixteen<>+0(SB), Z1
-	VMOVDQU64 invalid<>+0(SB), Z4
-	VMOVDQU64 even<>+0(SB), Z5
-	VMOVDQU64 ranks<>+0(SB), Z6
-	VMOVDQU64 minus<>+0(SB), Z7
-	VMOVDQU64 zeroDigit<>+0(SB), Z8
-	VMOVDQU64 nine<>+0(SB), Z9
-	VMOVDQU64 markAllowance<>+0(SB), Z10
-	VMOVDQU64 minusAllowance<>+0(SB), Z11
-	VMOVDQU64 notLast<>+0(SB), Z12
-	VMOVDQU64 ones<>+0(SB), Z13
-	VMOVDQU64 odd<>+0(SB), Z14
+	VMOVDQU64 lanes_10_10<>+0(SB), Z3
+	VMOVDQU64 lanes_80_80<>+0(SB), Z4
+	VMOVDQU64 lanes_0_0<>+0(SB), Z5
+	VMOVDQU64 lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Z6
+	VMOVDQU64 lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB), Z7
+	VMOVDQU64 lanes_3030303030303030_3030303030303030<>+0(SB), Z8
+	VMOVDQU64 lanes_909090909090909_909090909090909<>+0(SB), Z9
+	VMOVDQU64 lanes_b6b5b4b3b2b1b000_bebdbcbbbab9b8b7<>+0(SB), Z10
+	VMOVDQU64 lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB), Z11
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffff<>+0(SB), Z12
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Z13
+	VMOVDQU64 lanes_808080808080808_808080808080808<>+0(SB), Z14
 	JMP       digits
 
 digits_done:
@@ -598,63 +583,1563 @@ join:
 	JMP        join_done
 
 join_constants:
-	VMOVDQU64 thirtyOne<>+0(SB), Z0
-	VMOVDQU64 ones<>+0(SB), Z1
-	VMOVDQU64 ranks<>+0(SB), Z3
-	VMOVDQU64 even<>+0(SB), Z4
-	VMOVDQU64 lane<>+0(SB), Z5
-	VMOVDQU64 tens<>+0(SB), Z6
-	VMOVDQU64 hundreds<>+0(SB), Z7
-	VMOVDQU64 odd<>+0(SB), Z8
-	VMOVDQU64 myriads<>+0(SB), Z9
+	VMOVDQU64 lanes_1f_1f<>+0(SB), Z0
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Z1
+	VMOVDQU64 lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Z3
+	VMOVDQU64 lanes_0_0<>+0(SB), Z4
+	VMOVDQU64 lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB), Z5
+	VMOVDQU64 lanes_10a010a010a010a_10a010a010a010a<>+0(SB), Z6
+	VMOVDQU64 lanes_1006400010064_1006400010064<>+0(SB), Z7
+	VMOVDQU64 lanes_808080808080808_808080808080808<>+0(SB), Z8
+	VMOVDQU64 lanes_1271000012710_1271000012710<>+0(SB), Z9
 	JMP       join
 
 join_done:
 	MOVQ values_base+0(FP), DX
 	XORQ BX, BX
 	XORQ SI, SI
-	JMP  divide_constants
+	JMP  values_constants
 
-divide:
+values:
 	VMOVDQU64   (CX)(SI*8), Z0
-	VMOVDQU64   4096(CX)(SI*8), Z1
-	VPSRLQ      $0x20, Z0, Z2
+	VPANDQ      Z1, Z0, Z2
 	VPORQ       Z3, Z2, Z2
 	VSUBPD      Z3, Z2, Z2
-	VPANDQ      Z5, Z0, Z0
+	VPSRLQ      $0x20, Z0, Z0
 	VPORQ       Z3, Z0, Z0
 	VSUBPD      Z3, Z0, Z0
-	VFMADD231PD Z4, Z0, Z2
-	VPANDQ      Z6, Z1, Z0
-	VMOVDQU64   divisors<>+0(SB), Z9
-	VPERMT2PD   divisors<>+64(SB), Z0, Z9
-	VDIVPD      Z9, Z2, Z0
-	VPANDQ      Z7, Z1, Z2
-	VPSLLQ      $0x3a, Z2, Z2
-	VPORQ       Z0, Z2, Z0
-	VPCMPGTQ    Z8, Z1, K1
-	VPMOVM2Q    K1, Z1
-	VPORQ       Z1, Z0, Z0
+	VMOVDQU64   4096(CX)(SI*8), Z10
+	VFMADD231PD Z4, Z2, Z0
+	VPANDQ      Z5, Z10, Z2
+	VMOVDQU64   Z6, Z11
+	VPERMT2PD   Z7, Z2, Z11
+	VDIVPD      Z11, Z0, Z0
+	VPCMPGTQ    Z8, Z10, K1
+	VPMOVM2Q    K1, Z2
+	VPANDQ      Z9, Z10, Z10
+	VPSLLQ      $0x3a, Z10, Z10
+	VPORQ       Z2, Z10, Z10
+	VPORQ       Z10, Z0, Z0
 	VMOVDQU64   Z0, (DX)(SI*8)
 	LEAQ        8(SI), DI
-	VPTESTMQ    Z1, Z1, K1
+	VPTESTMQ    Z2, Z2, K1
 	KORTESTB    K1, K1
 	CMOVQNE     DI, BX
 	ADDQ        $0x08, SI
 	CMPQ        SI, AX
-	JL          divide
-	JMP         divide_done
+	JL          values
+	JMP         values_done
 
-divide_constants:
-	VMOVDQU64 twoTo52<>+0(SB), Z3
-	VMOVDQU64 hundredMillion<>+0(SB), Z4
-	VMOVDQU64 lowHalf<>+0(SB), Z5
-	VMOVDQU64 fifteen<>+0(SB), Z6
-	VMOVDQU64 minusCodeWord<>+0(SB), Z7
-	VMOVDQU64 maxCode<>+0(SB), Z8
-	JMP       divide
+values_constants:
+	VMOVDQU64 lanes_ffffffff_ffffffff<>+0(SB), Z1
+	VMOVDQU64 lanes_4330000000000000_4330000000000000<>+0(SB), Z3
+	VMOVDQU64 lanes_4197d78400000000_4197d78400000000<>+0(SB), Z4
+	VMOVDQU64 lanes_f_f<>+0(SB), Z5
+	VMOVDQU64 divisors<>+0(SB), Z6
+	VMOVDQU64 divisors<>+64(SB), Z7
+	VMOVDQU64 lanes_7f_7f<>+0(SB), Z8
+	VMOVDQU64 lanes_20_20<>+0(SB), Z9
+	JMP       values
 
-divide_done:
+values_done:
+	MOVQ BX, unread+104(FP)
+	VZEROUPPER
+	RET
+
+// func parseLongAVX2(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·parseLongAVX2(SB), $18496-112
+	MOVQ values_len+8(FP), AX
+	LEAQ 63(SP), CX
+	ANDQ $-64, CX
+	MOVQ text_base+24(FP), DX
+	MOVQ starts_base+48(FP), BX
+	MOVQ ends_base+72(FP), SI
+	XORQ DI, DI
+	JMP  exponents_constants
+
+exponents:
+	VPMOVZXDQ (SI)(DI*4), Y0
+	VPMOVZXDQ (BX)(DI*4), Y1
+	VPSUBQ    Y1, Y0, Y1
+	VMOVDQU   lanes_24_24<>+0(SB), Y2
+	VPCMPGTQ  Y0, Y2, Y2
+	VPTEST    Y2, Y2
+	JZ        exponents_inside
+	VMOVDQU   lanes_20_20<>+0(SB), Y0
+	VMOVDQU   Y0, 12288(CX)(DI*8)
+	VMOVDQU   lanes_0_0<>+0(SB), Y0
+	VMOVDQU   Y0, 14336(CX)(DI*8)
+	VMOVDQU   lanes_82_82<>+0(SB), Y0
+	VMOVDQU   Y0, 16384(CX)(DI*8)
+	JMP       exponents_next
+
+exponents_inside:
+	MOVL           4(SI)(DI*4), R8
+	VBROADCASTI128 -16(DX)(R8*1), Y2
+	MOVL           12(SI)(DI*4), R8
+	VINSERTI128    $0x01, -16(DX)(R8*1), Y2, Y2
+	MOVL           (SI)(DI*4), R8
+	VBROADCASTI128 -16(DX)(R8*1), Y3
+	MOVL           8(SI)(DI*4), R8
+	VINSERTI128    $0x01, -16(DX)(R8*1), Y3, Y3
+	VPUNPCKHQDQ    Y2, Y3, Y2
+	VPSRLQ         $0x20, Y2, Y2
+	VPOR           lanes_20_20<>+0(SB), Y2, Y2
+	VPSUBB         lanes_30302b65_30302b65<>+0(SB), Y2, Y2
+	VPMINUB        lanes_9090200_9090200<>+0(SB), Y2, Y3
+	VPAND          lanes_ffff02ff_ffff02ff<>+0(SB), Y3, Y3
+	VPCMPEQQ       Y3, Y2, Y3
+	VPCMPGTQ       lanes_4_4<>+0(SB), Y1, Y4
+	VPAND          Y3, Y4, Y3
+	VPAND          Y3, Y2, Y2
+	VPMADDUBSW     lanes_10a0000_10a0000<>+0(SB), Y2, Y4
+	VPSRLQ         $0x10, Y4, Y4
+	VPAND          lanes_200_200<>+0(SB), Y2, Y2
+	VPCMPEQQ       lanes_200_200<>+0(SB), Y2, Y2
+	VPADDQ         Y4, Y4, Y5
+	VPAND          Y2, Y5, Y2
+	VPSUBQ         Y2, Y4, Y2
+	VPADDQ         lanes_82_82<>+0(SB), Y2, Y2
+	VMOVDQU        Y2, 16384(CX)(DI*8)
+	VPAND          lanes_4_4<>+0(SB), Y3, Y2
+	VPSUBQ         Y2, Y0, Y0
+	VMOVDQU        Y0, 12288(CX)(DI*8)
+	VPSUBQ         Y2, Y1, Y0
+	VMOVDQU        Y0, 14336(CX)(DI*8)
+
+exponents_next:
+	ADDQ $0x04, DI
+	CMPQ DI, AX
+	JL   exponents
+	JMP  exponents_done
+
+exponents_constants:
+	JMP exponents
+
+exponents_done:
+	MOVBLZX      mark+96(FP), BX
+	VMOVD        BX, X0
+	VPBROADCASTB X0, Y0
+	XORQ         BX, BX
+	JMP          tail_constants
+
+tail:
+	VMOVDQU        14336(CX)(BX*8), Y1
+	MOVL           12288(CX)(BX*8), SI
+	VBROADCASTI128 -16(DX)(SI*1), Y2
+	MOVL           12304(CX)(BX*8), SI
+	VINSERTI128    $0x01, -16(DX)(SI*1), Y2, Y2
+	VPSHUFB        lanes_0_0<>+0(SB), Y1, Y3
+	VMOVDQU        lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y4
+	VPCMPEQB       lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB), Y2, Y5
+	VPCMPEQB       Y3, Y4, Y6
+	VPAND          Y5, Y6, Y5
+	VPCMPGTB       Y3, Y4, Y3
+	VPSUBB         lanes_3030303030303030_3030303030303030<>+0(SB), Y2, Y4
+	VPMINUB        lanes_909090909090909_909090909090909<>+0(SB), Y4, Y6
+	VPCMPEQB       Y6, Y4, Y6
+	VPANDN         Y6, Y3, Y6
+	VPAND          Y4, Y6, Y4
+	VMOVDQU        Y4, (CX)(BX*8)
+	VPCMPEQB       Y0, Y2, Y2
+	VPAND          lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+0(SB), Y2, Y2
+	VPAND          lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB), Y5, Y4
+	VPOR           Y4, Y3, Y3
+	VPOR           Y2, Y3, Y2
+	VPAND          lanes_ffffffffffffffff_ffffffffffffff<>+0(SB), Y2, Y2
+	VPOR           Y2, Y6, Y2
+	VPSADBW        lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y2, Y2
+	MOVL           12296(CX)(BX*8), SI
+	VBROADCASTI128 -16(DX)(SI*1), Y3
+	MOVL           12312(CX)(BX*8), SI
+	VINSERTI128    $0x01, -16(DX)(SI*1), Y3, Y3
+	VPSHUFB        lanes_808080808080808_808080808080808<>+0(SB), Y1, Y1
+	VMOVDQU        lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y4
+	VPCMPEQB       lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB), Y3, Y5
+	VPCMPEQB       Y1, Y4, Y6
+	VPAND          Y5, Y6, Y5
+	VPCMPGTB       Y1, Y4, Y1
+	VPSUBB         lanes_3030303030303030_3030303030303030<>+0(SB), Y3, Y4
+	VPMINUB        lanes_909090909090909_909090909090909<>+0(SB), Y4, Y6
+	VPCMPEQB       Y6, Y4, Y6
+	VPANDN         Y6, Y1, Y6
+	VPAND          Y4, Y6, Y4
+	VMOVDQU        Y4, 2048(CX)(BX*8)
+	VPCMPEQB       Y0, Y3, Y3
+	VPAND          lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+0(SB), Y3, Y3
+	VPAND          lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB), Y5, Y4
+	VPOR           Y4, Y1, Y1
+	VPOR           Y3, Y1, Y1
+	VPAND          lanes_ffffffffffffffff_ffffffffffffff<>+0(SB), Y1, Y1
+	VPOR           Y1, Y6, Y1
+	VPSADBW        lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y1, Y1
+	VPUNPCKLQDQ    Y1, Y2, Y3
+	VPUNPCKHQDQ    Y1, Y2, Y1
+	VPADDQ         Y3, Y1, Y1
+	VMOVDQU        Y1, 4096(CX)(BX*8)
+	ADDQ           $0x04, BX
+	CMPQ           BX, AX
+	JL             tail
+	JMP            tail_done
+
+tail_constants:
+	JMP tail
+
+tail_done:
+	XORQ BX, BX
+	JMP  head_constants
+
+head:
+	VMOVDQU        14336(CX)(BX*8), Y1
+	VPSUBQ         lanes_10_10<>+0(SB), Y1, Y1
+	MOVL           12288(CX)(BX*8), SI
+	VBROADCASTI128 -32(DX)(SI*1), Y2
+	MOVL           12304(CX)(BX*8), SI
+	VINSERTI128    $0x01, -32(DX)(SI*1), Y2, Y2
+	VPSHUFB        lanes_0_0<>+0(SB), Y1, Y3
+	VMOVDQU        lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y4
+	VPCMPEQB       lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB), Y2, Y5
+	VPCMPEQB       Y3, Y4, Y6
+	VPAND          Y5, Y6, Y5
+	VPCMPGTB       Y3, Y4, Y3
+	VPSUBB         lanes_3030303030303030_3030303030303030<>+0(SB), Y2, Y4
+	VPMINUB        lanes_909090909090909_909090909090909<>+0(SB), Y4, Y6
+	VPCMPEQB       Y6, Y4, Y6
+	VPANDN         Y6, Y3, Y6
+	VPAND          Y4, Y6, Y4
+	VMOVDQU        Y4, 6144(CX)(BX*8)
+	VPCMPEQB       Y0, Y2, Y2
+	VPAND          lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+0(SB), Y2, Y2
+	VPAND          lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB), Y5, Y4
+	VPOR           Y4, Y3, Y3
+	VPOR           Y2, Y3, Y2
+	VPOR           Y2, Y6, Y2
+	VPSADBW        lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y2, Y2
+	MOVL           12296(CX)(BX*8), SI
+	VBROADCASTI128 -32(DX)(SI*1), Y3
+	MOVL           12312(CX)(BX*8), SI
+	VINSERTI128    $0x01, -32(DX)(SI*1), Y3, Y3
+	VPSHUFB        lanes_808080808080808_808080808080808<>+0(SB), Y1, Y4
+	VMOVDQU        lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y5
+	VPCMPEQB       lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB), Y3, Y6
+	VPCMPEQB       Y4, Y5, Y7
+	VPAND          Y6, Y7, Y6
+	VPCMPGTB       Y4, Y5, Y4
+	VPSUBB         lanes_3030303030303030_3030303030303030<>+0(SB), Y3, Y5
+	VPMINUB        lanes_909090909090909_909090909090909<>+0(SB), Y5, Y7
+	VPCMPEQB       Y7, Y5, Y7
+	VPANDN         Y7, Y4, Y7
+	VPAND          Y5, Y7, Y5
+	VMOVDQU        Y5, 8192(CX)(BX*8)
+	VPCMPEQB       Y0, Y3, Y3
+	VPAND          lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+0(SB), Y3, Y3
+	VPAND          lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB), Y6, Y5
+	VPOR           Y5, Y4, Y4
+	VPOR           Y3, Y4, Y3
+	VPOR           Y3, Y7, Y3
+	VPSADBW        lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VPADDQ         Y4, Y2, Y2
+	VPCMPGTQ       lanes_10_10<>+0(SB), Y1, Y1
+	VPAND          lanes_80_80<>+0(SB), Y1, Y1
+	VPOR           Y2, Y1, Y1
+	VMOVDQU        Y1, 10240(CX)(BX*8)
+	ADDQ           $0x04, BX
+	CMPQ           BX, AX
+	JL             head
+	JMP            head_done
+
+head_constants:
+	JMP head
+
+head_done:
+	XORQ DX, DX
+	JMP  joinTail_constants
+
+joinTail:
+	VMOVDQU    4096(CX)(DX*8), Y0
+	VPADDQ     lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y0, Y0
+	VPAND      lanes_1f_1f<>+0(SB), Y0, Y0
+	VMOVDQU    lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y1
+	VPSHUFB    lanes_0_0<>+0(SB), Y0, Y2
+	VPCMPGTB   Y2, Y1, Y1
+	VPADDB     lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB), Y1, Y1
+	VMOVDQU    (CX)(DX*8), Y2
+	VPSHUFB    Y1, Y2, Y1
+	VPMADDUBSW lanes_10a010a010a010a_10a010a010a010a<>+0(SB), Y1, Y1
+	VPMADDWD   lanes_1006400010064_1006400010064<>+0(SB), Y1, Y1
+	VMOVDQU    lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y2
+	VPSHUFB    lanes_808080808080808_808080808080808<>+0(SB), Y0, Y0
+	VPCMPGTB   Y0, Y2, Y0
+	VPADDB     lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB), Y0, Y0
+	VMOVDQU    2048(CX)(DX*8), Y2
+	VPSHUFB    Y0, Y2, Y0
+	VPMADDUBSW lanes_10a010a010a010a_10a010a010a010a<>+0(SB), Y0, Y0
+	VPMADDWD   lanes_1006400010064_1006400010064<>+0(SB), Y0, Y0
+	VPACKUSDW  Y0, Y1, Y0
+	VPMADDWD   lanes_1271000012710_1271000012710<>+0(SB), Y0, Y0
+	VMOVDQU    Y0, (CX)(DX*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, AX
+	JL         joinTail
+	JMP        joinTail_done
+
+joinTail_constants:
+	JMP joinTail
+
+joinTail_done:
+	XORQ DX, DX
+	JMP  joinHead_constants
+
+joinHead:
+	VMOVDQU    10240(CX)(DX*8), Y0
+	VPADDQ     lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y0, Y0
+	VPAND      lanes_1f_1f<>+0(SB), Y0, Y0
+	VMOVDQU    lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y1
+	VPSHUFB    lanes_0_0<>+0(SB), Y0, Y2
+	VPCMPGTB   Y2, Y1, Y1
+	VPADDB     lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB), Y1, Y1
+	VMOVDQU    6144(CX)(DX*8), Y2
+	VPSHUFB    Y1, Y2, Y1
+	VPMADDUBSW lanes_10a010a010a010a_10a010a010a010a<>+0(SB), Y1, Y1
+	VPMADDWD   lanes_1006400010064_1006400010064<>+0(SB), Y1, Y1
+	VMOVDQU    lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Y2
+	VPSHUFB    lanes_808080808080808_808080808080808<>+0(SB), Y0, Y0
+	VPCMPGTB   Y0, Y2, Y0
+	VPADDB     lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB), Y0, Y0
+	VMOVDQU    8192(CX)(DX*8), Y2
+	VPSHUFB    Y0, Y2, Y0
+	VPMADDUBSW lanes_10a010a010a010a_10a010a010a010a<>+0(SB), Y0, Y0
+	VPMADDWD   lanes_1006400010064_1006400010064<>+0(SB), Y0, Y0
+	VPACKUSDW  Y0, Y1, Y0
+	VPMADDWD   lanes_1271000012710_1271000012710<>+0(SB), Y0, Y0
+	VMOVDQU    Y0, 6144(CX)(DX*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, AX
+	JL         joinHead
+	JMP        joinHead_done
+
+joinHead_constants:
+	JMP joinHead
+
+joinHead_done:
+	XORQ DX, DX
+	JMP  mantissa_constants
+
+mantissa:
+	VMOVDQU     4096(CX)(DX*8), Y0
+	VMOVDQU     10240(CX)(DX*8), Y1
+	VMOVDQU     6144(CX)(DX*8), Y2
+	VPSHUFD     $0xb1, Y2, Y2
+	VPADDQ      Y0, Y1, Y3
+	VPCMPGTQ    lanes_f4240_f4240<>+0(SB), Y2, Y4
+	VPAND       lanes_80_80<>+0(SB), Y4, Y4
+	VPOR        Y3, Y4, Y3
+	VMOVDQU     Y3, 4096(CX)(DX*8)
+	VPCMPGTQ    lanes_3f_3f<>+0(SB), Y0, Y4
+	VPAND       lanes_1f_1f<>+0(SB), Y0, Y5
+	VPADDQ      lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y5, Y5
+	VPAND       Y4, Y5, Y4
+	VPCMPGTQ    lanes_3f_3f<>+0(SB), Y1, Y5
+	VPAND       lanes_1f_1f<>+0(SB), Y1, Y1
+	VPADDQ      lanes_f_f<>+0(SB), Y1, Y1
+	VPAND       Y5, Y1, Y1
+	VPADDQ      Y4, Y1, Y1
+	VMOVDQU     16384(CX)(DX*8), Y4
+	VPSUBQ      Y1, Y4, Y1
+	VPCMPGTQ    lanes_7f_7f<>+0(SB), Y3, Y3
+	VPANDN      Y1, Y3, Y1
+	VMOVDQU     Y1, 16384(CX)(DX*8)
+	VPCMPGTQ    lanes_3f_3f<>+0(SB), Y0, Y0
+	VPAND       lanes_4195752a00000000_4195752a00000000<>+0(SB), Y0, Y0
+	VMOVDQU     lanes_4197d78400000000_4197d78400000000<>+0(SB), Y1
+	VSUBPD      Y0, Y1, Y0
+	VMOVDQU     (CX)(DX*8), Y1
+	VPAND       lanes_ffffffff_ffffffff<>+0(SB), Y1, Y3
+	VPOR        lanes_4330000000000000_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD      lanes_4330000000000000_4330000000000000<>+0(SB), Y3, Y3
+	VPSRLQ      $0x20, Y1, Y1
+	VPOR        lanes_4330000000000000_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      lanes_4330000000000000_4330000000000000<>+0(SB), Y1, Y1
+	VPAND       lanes_ffffffff_ffffffff<>+0(SB), Y2, Y2
+	VPOR        lanes_4330000000000000_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD      lanes_4330000000000000_4330000000000000<>+0(SB), Y2, Y2
+	VFMADD231PD Y0, Y2, Y3
+	VMOVDQU     Y1, Y0
+	VFMADD231PD lanes_4197d78400000000_4197d78400000000<>+0(SB), Y3, Y0
+	VMOVDQU     Y0, Y2
+	VFMSUB231PD lanes_4197d78400000000_4197d78400000000<>+0(SB), Y3, Y2
+	VMOVDQU     Y0, (CX)(DX*8)
+	VADDPD      Y1, Y2, Y0
+	VMOVDQU     Y0, 2048(CX)(DX*8)
+	ADDQ        $0x04, DX
+	CMPQ        DX, AX
+	JL          mantissa
+	JMP         mantissa_done
+
+mantissa_constants:
+	JMP mantissa
+
+mantissa_done:
+	MOVQ values_base+0(FP), DX
+	XORQ BX, BX
+	XORQ SI, SI
+	JMP  values_constants
+
+values:
+	VMOVDQU     16384(CX)(SI*8), Y0
+	VMOVDQU     (CX)(SI*8), Y1
+	VMOVDQU     2048(CX)(SI*8), Y2
+	VMOVDQU     lanes_0_0<>+0(SB), Y3
+	LEAQ        powers<>+0(SB), DI
+	VMOVDQU     lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y4
+	VGATHERQPD  Y4, (DI)(Y0*8), Y3
+	VMOVDQU     lanes_0_0<>+0(SB), Y4
+	LEAQ        powerRests<>+0(SB), DI
+	VMOVDQU     lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Y5
+	VGATHERQPD  Y5, (DI)(Y0*8), Y4
+	VMULPD      Y1, Y3, Y0
+	VMOVDQU     Y0, Y5
+	VFMSUB231PD Y1, Y3, Y5
+	VFMADD231PD Y1, Y4, Y5
+	VFMADD231PD Y2, Y3, Y5
+	VMULPD      lanes_39d0000000000000_39d0000000000000<>+0(SB), Y0, Y1
+	VSUBPD      Y1, Y5, Y2
+	VADDPD      Y2, Y0, Y2
+	VADDPD      Y1, Y5, Y1
+	VADDPD      Y1, Y0, Y0
+	VMOVDQU     4096(CX)(SI*8), Y1
+	VPCMPGTQ    Y2, Y0, Y2
+	VPCMPGTQ    lanes_7f_7f<>+0(SB), Y1, Y3
+	VPOR        Y2, Y3, Y2
+	VPAND       lanes_20_20<>+0(SB), Y1, Y1
+	VPSLLQ      $0x3a, Y1, Y1
+	VPOR        Y2, Y1, Y1
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, (DX)(SI*8)
+	LEAQ        4(SI), DI
+	VPTEST      Y2, Y2
+	CMOVQNE     DI, BX
+	ADDQ        $0x04, SI
+	CMPQ        SI, AX
+	JL          values
+	JMP         values_done
+
+values_constants:
+	JMP values
+
+values_done:
+	MOVQ BX, unread+104(FP)
+	VZEROUPPER
+	RET
+
+DATA lanes_24_24<>+0(SB)/8, $0x0000000000000024
+DATA lanes_24_24<>+8(SB)/8, $0x0000000000000024
+DATA lanes_24_24<>+16(SB)/8, $0x0000000000000024
+DATA lanes_24_24<>+24(SB)/8, $0x0000000000000024
+DATA lanes_24_24<>+32(SB)/8, $0x0000000000000024
+DATA lanes_24_24<>+40(SB)/8, $0x0000000000000024
+DATA lanes_24_24<>+48(SB)/8, $0x0000000000000024
+DATA lanes_24_24<>+56(SB)/8, $0x0000000000000024
+GLOBL lanes_24_24<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_82_82<>+0(SB)/8, $0x0000000000000082
+DATA lanes_82_82<>+8(SB)/8, $0x0000000000000082
+DATA lanes_82_82<>+16(SB)/8, $0x0000000000000082
+DATA lanes_82_82<>+24(SB)/8, $0x0000000000000082
+DATA lanes_82_82<>+32(SB)/8, $0x0000000000000082
+DATA lanes_82_82<>+40(SB)/8, $0x0000000000000082
+DATA lanes_82_82<>+48(SB)/8, $0x0000000000000082
+DATA lanes_82_82<>+56(SB)/8, $0x0000000000000082
+GLOBL lanes_82_82<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_30302b65_30302b65<>+0(SB)/8, $0x0000000030302b65
+DATA lanes_30302b65_30302b65<>+8(SB)/8, $0x0000000030302b65
+DATA lanes_30302b65_30302b65<>+16(SB)/8, $0x0000000030302b65
+DATA lanes_30302b65_30302b65<>+24(SB)/8, $0x0000000030302b65
+DATA lanes_30302b65_30302b65<>+32(SB)/8, $0x0000000030302b65
+DATA lanes_30302b65_30302b65<>+40(SB)/8, $0x0000000030302b65
+DATA lanes_30302b65_30302b65<>+48(SB)/8, $0x0000000030302b65
+DATA lanes_30302b65_30302b65<>+56(SB)/8, $0x0000000030302b65
+GLOBL lanes_30302b65_30302b65<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_ffff02ff_ffff02ff<>+0(SB)/8, $0x00000000ffff02ff
+DATA lanes_ffff02ff_ffff02ff<>+8(SB)/8, $0x00000000ffff02ff
+DATA lanes_ffff02ff_ffff02ff<>+16(SB)/8, $0x00000000ffff02ff
+DATA lanes_ffff02ff_ffff02ff<>+24(SB)/8, $0x00000000ffff02ff
+DATA lanes_ffff02ff_ffff02ff<>+32(SB)/8, $0x00000000ffff02ff
+DATA lanes_ffff02ff_ffff02ff<>+40(SB)/8, $0x00000000ffff02ff
+DATA lanes_ffff02ff_ffff02ff<>+48(SB)/8, $0x00000000ffff02ff
+DATA lanes_ffff02ff_ffff02ff<>+56(SB)/8, $0x00000000ffff02ff
+GLOBL lanes_ffff02ff_ffff02ff<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_9090200_9090200<>+0(SB)/8, $0x0000000009090200
+DATA lanes_9090200_9090200<>+8(SB)/8, $0x0000000009090200
+DATA lanes_9090200_9090200<>+16(SB)/8, $0x0000000009090200
+DATA lanes_9090200_9090200<>+24(SB)/8, $0x0000000009090200
+DATA lanes_9090200_9090200<>+32(SB)/8, $0x0000000009090200
+DATA lanes_9090200_9090200<>+40(SB)/8, $0x0000000009090200
+DATA lanes_9090200_9090200<>+48(SB)/8, $0x0000000009090200
+DATA lanes_9090200_9090200<>+56(SB)/8, $0x0000000009090200
+GLOBL lanes_9090200_9090200<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_4_4<>+0(SB)/8, $0x0000000000000004
+DATA lanes_4_4<>+8(SB)/8, $0x0000000000000004
+DATA lanes_4_4<>+16(SB)/8, $0x0000000000000004
+DATA lanes_4_4<>+24(SB)/8, $0x0000000000000004
+DATA lanes_4_4<>+32(SB)/8, $0x0000000000000004
+DATA lanes_4_4<>+40(SB)/8, $0x0000000000000004
+DATA lanes_4_4<>+48(SB)/8, $0x0000000000000004
+DATA lanes_4_4<>+56(SB)/8, $0x0000000000000004
+GLOBL lanes_4_4<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_10a0000_10a0000<>+0(SB)/8, $0x00000000010a0000
+DATA lanes_10a0000_10a0000<>+8(SB)/8, $0x00000000010a0000
+DATA lanes_10a0000_10a0000<>+16(SB)/8, $0x00000000010a0000
+DATA lanes_10a0000_10a0000<>+24(SB)/8, $0x00000000010a0000
+DATA lanes_10a0000_10a0000<>+32(SB)/8, $0x00000000010a0000
+DATA lanes_10a0000_10a0000<>+40(SB)/8, $0x00000000010a0000
+DATA lanes_10a0000_10a0000<>+48(SB)/8, $0x00000000010a0000
+DATA lanes_10a0000_10a0000<>+56(SB)/8, $0x00000000010a0000
+GLOBL lanes_10a0000_10a0000<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_200_200<>+0(SB)/8, $0x0000000000000200
+DATA lanes_200_200<>+8(SB)/8, $0x0000000000000200
+DATA lanes_200_200<>+16(SB)/8, $0x0000000000000200
+DATA lanes_200_200<>+24(SB)/8, $0x0000000000000200
+DATA lanes_200_200<>+32(SB)/8, $0x0000000000000200
+DATA lanes_200_200<>+40(SB)/8, $0x0000000000000200
+DATA lanes_200_200<>+48(SB)/8, $0x0000000000000200
+DATA lanes_200_200<>+56(SB)/8, $0x0000000000000200
+GLOBL lanes_200_200<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+0(SB)/8, $0xb6b5b4b3b2b1b0af
+DATA lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+8(SB)/8, $0xbebdbcbbbab9b8b7
+DATA lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+16(SB)/8, $0xb6b5b4b3b2b1b0af
+DATA lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+24(SB)/8, $0xbebdbcbbbab9b8b7
+DATA lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+32(SB)/8, $0xb6b5b4b3b2b1b0af
+DATA lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+40(SB)/8, $0xbebdbcbbbab9b8b7
+DATA lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+48(SB)/8, $0xb6b5b4b3b2b1b0af
+DATA lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+56(SB)/8, $0xbebdbcbbbab9b8b7
+GLOBL lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_f4240_f4240<>+0(SB)/8, $0x00000000000f4240
+DATA lanes_f4240_f4240<>+8(SB)/8, $0x00000000000f4240
+DATA lanes_f4240_f4240<>+16(SB)/8, $0x00000000000f4240
+DATA lanes_f4240_f4240<>+24(SB)/8, $0x00000000000f4240
+DATA lanes_f4240_f4240<>+32(SB)/8, $0x00000000000f4240
+DATA lanes_f4240_f4240<>+40(SB)/8, $0x00000000000f4240
+DATA lanes_f4240_f4240<>+48(SB)/8, $0x00000000000f4240
+DATA lanes_f4240_f4240<>+56(SB)/8, $0x00000000000f4240
+GLOBL lanes_f4240_f4240<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_3f_3f<>+0(SB)/8, $0x000000000000003f
+DATA lanes_3f_3f<>+8(SB)/8, $0x000000000000003f
+DATA lanes_3f_3f<>+16(SB)/8, $0x000000000000003f
+DATA lanes_3f_3f<>+24(SB)/8, $0x000000000000003f
+DATA lanes_3f_3f<>+32(SB)/8, $0x000000000000003f
+DATA lanes_3f_3f<>+40(SB)/8, $0x000000000000003f
+DATA lanes_3f_3f<>+48(SB)/8, $0x000000000000003f
+DATA lanes_3f_3f<>+56(SB)/8, $0x000000000000003f
+GLOBL lanes_3f_3f<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_4195752a00000000_4195752a00000000<>+0(SB)/8, $0x4195752a00000000
+DATA lanes_4195752a00000000_4195752a00000000<>+8(SB)/8, $0x4195752a00000000
+DATA lanes_4195752a00000000_4195752a00000000<>+16(SB)/8, $0x4195752a00000000
+DATA lanes_4195752a00000000_4195752a00000000<>+24(SB)/8, $0x4195752a00000000
+DATA lanes_4195752a00000000_4195752a00000000<>+32(SB)/8, $0x4195752a00000000
+DATA lanes_4195752a00000000_4195752a00000000<>+40(SB)/8, $0x4195752a00000000
+DATA lanes_4195752a00000000_4195752a00000000<>+48(SB)/8, $0x4195752a00000000
+DATA lanes_4195752a00000000_4195752a00000000<>+56(SB)/8, $0x4195752a00000000
+GLOBL lanes_4195752a00000000_4195752a00000000<>(SB), RODATA|NOPTR, $64
+
+DATA powers<>+0(SB)/8, $0x24f1bebdf578b2f4
+DATA powers<>+8(SB)/8, $0x25262e6d72d6dfb0
+DATA powers<>+16(SB)/8, $0x255bba08cf8c979d
+DATA powers<>+24(SB)/8, $0x2591544581b7dec2
+DATA powers<>+32(SB)/8, $0x25c5a956e225d672
+DATA powers<>+40(SB)/8, $0x25fb13ac9aaf4c0f
+DATA powers<>+48(SB)/8, $0x2630ec4be0ad8f89
+DATA powers<>+56(SB)/8, $0x2665275ed8d8f36c
+DATA powers<>+64(SB)/8, $0x269a71368f0f3047
+DATA powers<>+72(SB)/8, $0x26d086c219697e2c
+DATA powers<>+80(SB)/8, $0x2704a8729fc3ddb7
+DATA powers<>+88(SB)/8, $0x2739d28f47b4d525
+DATA powers<>+96(SB)/8, $0x277023998cd10537
+DATA powers<>+104(SB)/8, $0x27a42c7ff0054685
+DATA powers<>+112(SB)/8, $0x27d9379fec069826
+DATA powers<>+120(SB)/8, $0x280f8587e7083e30
+DATA powers<>+128(SB)/8, $0x2843b374f06526de
+DATA powers<>+136(SB)/8, $0x2878a0522c7e7095
+DATA powers<>+144(SB)/8, $0x28aec866b79e0cba
+DATA powers<>+152(SB)/8, $0x28e33d4032c2c7f5
+DATA powers<>+160(SB)/8, $0x29180c903f7379f2
+DATA powers<>+168(SB)/8, $0x294e0fb44f50586e
+DATA powers<>+176(SB)/8, $0x2982c9d0b1923745
+DATA powers<>+184(SB)/8, $0x29b77c44ddf6c516
+DATA powers<>+192(SB)/8, $0x29ed5b561574765b
+DATA powers<>+200(SB)/8, $0x2a225915cd68c9f9
+DATA powers<>+208(SB)/8, $0x2a56ef5b40c2fc77
+DATA powers<>+216(SB)/8, $0x2a8cab3210f3bb95
+DATA powers<>+224(SB)/8, $0x2ac1eaff4a98553d
+DATA powers<>+232(SB)/8, $0x2af665bf1d3e6a8d
+DATA powers<>+240(SB)/8, $0x2b2bff2ee48e0530
+DATA powers<>+248(SB)/8, $0x2b617f7d4ed8c33e
+DATA powers<>+256(SB)/8, $0x2b95df5ca28ef40d
+DATA powers<>+264(SB)/8, $0x2bcb5733cb32b111
+DATA powers<>+272(SB)/8, $0x2c0116805effaeaa
+DATA powers<>+280(SB)/8, $0x2c355c2076bf9a55
+DATA powers<>+288(SB)/8, $0x2c6ab328946f80ea
+DATA powers<>+296(SB)/8, $0x2ca0aff95cc5b092
+DATA powers<>+304(SB)/8, $0x2cd4dbf7b3f71cb7
+DATA powers<>+312(SB)/8, $0x2d0a12f5a0f4e3e5
+DATA powers<>+320(SB)/8, $0x2d404bd984990e6f
+DATA powers<>+328(SB)/8, $0x2d745ecfe5bf520b
+DATA powers<>+336(SB)/8, $0x2da97683df2f268d
+DATA powers<>+344(SB)/8, $0x2ddfd424d6faf031
+DATA powers<>+352(SB)/8, $0x2e13e497065cd61f
+DATA powers<>+360(SB)/8, $0x2e48ddbcc7f40ba6
+DATA powers<>+368(SB)/8, $0x2e7f152bf9f10e90
+DATA powers<>+376(SB)/8, $0x2eb36d3b7c36a91a
+DATA powers<>+384(SB)/8, $0x2ee8488a5b445360
+DATA powers<>+392(SB)/8, $0x2f1e5aacf2156838
+DATA powers<>+400(SB)/8, $0x2f52f8ac174d6123
+DATA powers<>+408(SB)/8, $0x2f87b6d71d20b96c
+DATA powers<>+416(SB)/8, $0x2fbda48ce468e7c7
+DATA powers<>+424(SB)/8, $0x2ff286d80ec190dc
+DATA powers<>+432(SB)/8, $0x3027288e1271f513
+DATA powers<>+440(SB)/8, $0x305cf2b1970e7258
+DATA powers<>+448(SB)/8, $0x309217aefe690777
+DATA powers<>+456(SB)/8, $0x30c69d9abe034955
+DATA powers<>+464(SB)/8, $0x30fc45016d841baa
+DATA powers<>+472(SB)/8, $0x3131ab20e472914a
+DATA powers<>+480(SB)/8, $0x316615e91d8f359d
+DATA powers<>+488(SB)/8, $0x319b9b6364f30304
+DATA powers<>+496(SB)/8, $0x31d1411e1f17e1e3
+DATA powers<>+504(SB)/8, $0x32059165a6ddda5b
+DATA powers<>+512(SB)/8, $0x323af5bf109550f2
+DATA powers<>+520(SB)/8, $0x3270d9976a5d5297
+DATA powers<>+528(SB)/8, $0x32a50ffd44f4a73d
+DATA powers<>+536(SB)/8, $0x32da53fc9631d10d
+DATA powers<>+544(SB)/8, $0x3310747ddddf22a8
+DATA powers<>+552(SB)/8, $0x3344919d5556eb52
+DATA powers<>+560(SB)/8, $0x3379b604aaaca626
+DATA powers<>+568(SB)/8, $0x33b011c2eaabe7d8
+DATA powers<>+576(SB)/8, $0x33e41633a556e1ce
+DATA powers<>+584(SB)/8, $0x34191bc08eac9a41
+DATA powers<>+592(SB)/8, $0x344f62b0b257c0d2
+DATA powers<>+600(SB)/8, $0x34839dae6f76d883
+DATA powers<>+608(SB)/8, $0x34b8851a0b548ea4
+DATA powers<>+616(SB)/8, $0x34eea6608e29b24d
+DATA powers<>+624(SB)/8, $0x352327fc58da0f70
+DATA powers<>+632(SB)/8, $0x3557f1fb6f10934c
+DATA powers<>+640(SB)/8, $0x358dee7a4ad4b81f
+DATA powers<>+648(SB)/8, $0x35c2b50c6ec4f313
+DATA powers<>+656(SB)/8, $0x35f7624f8a762fd8
+DATA powers<>+664(SB)/8, $0x362d3ae36d13bbce
+DATA powers<>+672(SB)/8, $0x366244ce242c5561
+DATA powers<>+680(SB)/8, $0x3696d601ad376ab9
+DATA powers<>+688(SB)/8, $0x36cc8b8218854567
+DATA powers<>+696(SB)/8, $0x3701d7314f534b61
+DATA powers<>+704(SB)/8, $0x37364cfda3281e39
+DATA powers<>+712(SB)/8, $0x376be03d0bf225c7
+DATA powers<>+720(SB)/8, $0x37a16c262777579c
+DATA powers<>+728(SB)/8, $0x37d5c72fb1552d83
+DATA powers<>+736(SB)/8, $0x380b38fb9daa78e4
+DATA powers<>+744(SB)/8, $0x3841039d428a8b8f
+DATA powers<>+752(SB)/8, $0x38754484932d2e72
+DATA powers<>+760(SB)/8, $0x38aa95a5b7f87a0f
+DATA powers<>+768(SB)/8, $0x38e09d8792fb4c49
+DATA powers<>+776(SB)/8, $0x3914c4e977ba1f5c
+DATA powers<>+784(SB)/8, $0x3949f623d5a8a733
+DATA powers<>+792(SB)/8, $0x398039d665896880
+DATA powers<>+800(SB)/8, $0x39b4484bfeebc2a0
+DATA powers<>+808(SB)/8, $0x39e95a5efea6b347
+DATA powers<>+816(SB)/8, $0x3a1fb0f6be506019
+DATA powers<>+824(SB)/8, $0x3a53ce9a36f23c10
+DATA powers<>+832(SB)/8, $0x3a88c240c4aecb14
+DATA powers<>+840(SB)/8, $0x3abef2d0f5da7dd9
+DATA powers<>+848(SB)/8, $0x3af357c299a88ea7
+DATA powers<>+856(SB)/8, $0x3b282db34012b251
+DATA powers<>+864(SB)/8, $0x3b5e392010175ee6
+DATA powers<>+872(SB)/8, $0x3b92e3b40a0e9b4f
+DATA powers<>+880(SB)/8, $0x3bc79ca10c924223
+DATA powers<>+888(SB)/8, $0x3bfd83c94fb6d2ac
+DATA powers<>+896(SB)/8, $0x3c32725dd1d243ac
+DATA powers<>+904(SB)/8, $0x3c670ef54646d497
+DATA powers<>+912(SB)/8, $0x3c9cd2b297d889bc
+DATA powers<>+920(SB)/8, $0x3cd203af9ee75616
+DATA powers<>+928(SB)/8, $0x3d06849b86a12b9b
+DATA powers<>+936(SB)/8, $0x3d3c25c268497682
+DATA powers<>+944(SB)/8, $0x3d719799812dea11
+DATA powers<>+952(SB)/8, $0x3da5fd7fe1796495
+DATA powers<>+960(SB)/8, $0x3ddb7cdfd9d7bdbb
+DATA powers<>+968(SB)/8, $0x3e112e0be826d695
+DATA powers<>+976(SB)/8, $0x3e45798ee2308c3a
+DATA powers<>+984(SB)/8, $0x3e7ad7f29abcaf48
+DATA powers<>+992(SB)/8, $0x3eb0c6f7a0b5ed8d
+DATA powers<>+1000(SB)/8, $0x3ee4f8b588e368f1
+DATA powers<>+1008(SB)/8, $0x3f1a36e2eb1c432d
+DATA powers<>+1016(SB)/8, $0x3f50624dd2f1a9fc
+DATA powers<>+1024(SB)/8, $0x3f847ae147ae147b
+DATA powers<>+1032(SB)/8, $0x3fb999999999999a
+DATA powers<>+1040(SB)/8, $0x3ff0000000000000
+DATA powers<>+1048(SB)/8, $0x4024000000000000
+DATA powers<>+1056(SB)/8, $0x4059000000000000
+DATA powers<>+1064(SB)/8, $0x408f400000000000
+DATA powers<>+1072(SB)/8, $0x40c3880000000000
+DATA powers<>+1080(SB)/8, $0x40f86a0000000000
+DATA powers<>+1088(SB)/8, $0x412e848000000000
+DATA powers<>+1096(SB)/8, $0x416312d000000000
+DATA powers<>+1104(SB)/8, $0x4197d78400000000
+DATA powers<>+1112(SB)/8, $0x41cdcd6500000000
+DATA powers<>+1120(SB)/8, $0x4202a05f20000000
+DATA powers<>+1128(SB)/8, $0x42374876e8000000
+DATA powers<>+1136(SB)/8, $0x426d1a94a2000000
+DATA powers<>+1144(SB)/8, $0x42a2309ce5400000
+DATA powers<>+1152(SB)/8, $0x42d6bcc41e900000
+DATA powers<>+1160(SB)/8, $0x430c6bf526340000
+DATA powers<>+1168(SB)/8, $0x4341c37937e08000
+DATA powers<>+1176(SB)/8, $0x4376345785d8a000
+DATA powers<>+1184(SB)/8, $0x43abc16d674ec800
+DATA powers<>+1192(SB)/8, $0x43e158e460913d00
+DATA powers<>+1200(SB)/8, $0x4415af1d78b58c40
+DATA powers<>+1208(SB)/8, $0x444b1ae4d6e2ef50
+DATA powers<>+1216(SB)/8, $0x4480f0cf064dd592
+DATA powers<>+1224(SB)/8, $0x44b52d02c7e14af6
+DATA powers<>+1232(SB)/8, $0x44ea784379d99db4
+DATA powers<>+1240(SB)/8, $0x45208b2a2c280291
+DATA powers<>+1248(SB)/8, $0x4554adf4b7320335
+DATA powers<>+1256(SB)/8, $0x4589d971e4fe8402
+DATA powers<>+1264(SB)/8, $0x45c027e72f1f1281
+DATA powers<>+1272(SB)/8, $0x45f431e0fae6d721
+DATA powers<>+1280(SB)/8, $0x46293e5939a08cea
+DATA powers<>+1288(SB)/8, $0x465f8def8808b024
+DATA powers<>+1296(SB)/8, $0x4693b8b5b5056e17
+DATA powers<>+1304(SB)/8, $0x46c8a6e32246c99c
+DATA powers<>+1312(SB)/8, $0x46fed09bead87c03
+DATA powers<>+1320(SB)/8, $0x4733426172c74d82
+DATA powers<>+1328(SB)/8, $0x476812f9cf7920e3
+DATA powers<>+1336(SB)/8, $0x479e17b84357691b
+DATA powers<>+1344(SB)/8, $0x47d2ced32a16a1b1
+DATA powers<>+1352(SB)/8, $0x48078287f49c4a1d
+DATA powers<>+1360(SB)/8, $0x483d6329f1c35ca5
+DATA powers<>+1368(SB)/8, $0x48725dfa371a19e7
+DATA powers<>+1376(SB)/8, $0x48a6f578c4e0a061
+DATA powers<>+1384(SB)/8, $0x48dcb2d6f618c879
+DATA powers<>+1392(SB)/8, $0x4911efc659cf7d4c
+DATA powers<>+1400(SB)/8, $0x49466bb7f0435c9e
+DATA powers<>+1408(SB)/8, $0x497c06a5ec5433c6
+DATA powers<>+1416(SB)/8, $0x49b18427b3b4a05c
+DATA powers<>+1424(SB)/8, $0x49e5e531a0a1c873
+DATA powers<>+1432(SB)/8, $0x4a1b5e7e08ca3a8f
+DATA powers<>+1440(SB)/8, $0x4a511b0ec57e649a
+DATA powers<>+1448(SB)/8, $0x4a8561d276ddfdc0
+DATA powers<>+1456(SB)/8, $0x4ababa4714957d30
+DATA powers<>+1464(SB)/8, $0x4af0b46c6cdd6e3e
+DATA powers<>+1472(SB)/8, $0x4b24e1878814c9ce
+DATA powers<>+1480(SB)/8, $0x4b5a19e96a19fc41
+DATA powers<>+1488(SB)/8, $0x4b905031e2503da9
+DATA powers<>+1496(SB)/8, $0x4bc4643e5ae44d13
+DATA powers<>+1504(SB)/8, $0x4bf97d4df19d6057
+DATA powers<>+1512(SB)/8, $0x4c2fdca16e04b86d
+DATA powers<>+1520(SB)/8, $0x4c63e9e4e4c2f344
+DATA powers<>+1528(SB)/8, $0x4c98e45e1df3b015
+DATA powers<>+1536(SB)/8, $0x4ccf1d75a5709c1b
+DATA powers<>+1544(SB)/8, $0x4d03726987666191
+DATA powers<>+1552(SB)/8, $0x4d384f03e93ff9f5
+DATA powers<>+1560(SB)/8, $0x4d6e62c4e38ff872
+DATA powers<>+1568(SB)/8, $0x4da2fdbb0e39fb47
+DATA powers<>+1576(SB)/8, $0x4dd7bd29d1c87a19
+DATA powers<>+1584(SB)/8, $0x4e0dac74463a989f
+DATA powers<>+1592(SB)/8, $0x4e428bc8abe49f64
+DATA powers<>+1600(SB)/8, $0x4e772ebad6ddc73d
+DATA powers<>+1608(SB)/8, $0x4eacfa698c95390c
+DATA powers<>+1616(SB)/8, $0x4ee21c81f7dd43a7
+DATA powers<>+1624(SB)/8, $0x4f16a3a275d49491
+DATA powers<>+1632(SB)/8, $0x4f4c4c8b1349b9b5
+DATA powers<>+1640(SB)/8, $0x4f81afd6ec0e1411
+DATA powers<>+1648(SB)/8, $0x4fb61bcca7119916
+DATA powers<>+1656(SB)/8, $0x4feba2bfd0d5ff5b
+DATA powers<>+1664(SB)/8, $0x502145b7e285bf99
+DATA powers<>+1672(SB)/8, $0x50559725db272f7f
+DATA powers<>+1680(SB)/8, $0x508afcef51f0fb5f
+DATA powers<>+1688(SB)/8, $0x50c0de1593369d1b
+DATA powers<>+1696(SB)/8, $0x50f5159af8044462
+DATA powers<>+1704(SB)/8, $0x512a5b01b605557b
+DATA powers<>+1712(SB)/8, $0x516078e111c3556d
+DATA powers<>+1720(SB)/8, $0x5194971956342ac8
+DATA powers<>+1728(SB)/8, $0x51c9bcdfabc1357a
+DATA powers<>+1736(SB)/8, $0x5200160bcb58c16c
+DATA powers<>+1744(SB)/8, $0x52341b8ebe2ef1c7
+DATA powers<>+1752(SB)/8, $0x526922726dbaae39
+DATA powers<>+1760(SB)/8, $0x529f6b0f092959c7
+DATA powers<>+1768(SB)/8, $0x52d3a2e965b9d81d
+DATA powers<>+1776(SB)/8, $0x53088ba3bf284e24
+DATA powers<>+1784(SB)/8, $0x533eae8caef261ad
+DATA powers<>+1792(SB)/8, $0x53732d17ed577d0c
+DATA powers<>+1800(SB)/8, $0x53a7f85de8ad5c4f
+DATA powers<>+1808(SB)/8, $0x53ddf67562d8b363
+DATA powers<>+1816(SB)/8, $0x5412ba095dc7701e
+DATA powers<>+1824(SB)/8, $0x5447688bb5394c25
+DATA powers<>+1832(SB)/8, $0x547d42aea2879f2e
+GLOBL powers<>(SB), RODATA|NOPTR, $1840
+
+DATA powerRests<>+0(SB)/8, $0xa19b81ab96002f08
+DATA powerRests<>+8(SB)/8, $0x21cd9de9847fc536
+DATA powerRests<>+16(SB)/8, $0xa1fafa9c1a60497d
+DATA powerRests<>+24(SB)/8, $0xa221b94320f85bdc
+DATA powerRests<>+32(SB)/8, $0x2264ec360b64c696
+DATA powerRests<>+40(SB)/8, $0xa27762f1c7081f11
+DATA powerRests<>+48(SB)/8, $0x22d4588a38e6bb25
+DATA powerRests<>+56(SB)/8, $0xa306915338df9611
+DATA powerRests<>+64(SB)/8, $0xa33c35a807177b96
+DATA powerRests<>+72(SB)/8, $0x235979dbee454b0a
+DATA powerRests<>+80(SB)/8, $0x238fd852e9d69dcd
+DATA powerRests<>+88(SB)/8, $0xa3b831985bb3bac0
+DATA powerRests<>+96(SB)/8, $0x23f0e100c6afab48
+DATA powerRests<>+104(SB)/8, $0xa435735f83d234f3
+DATA powerRests<>+112(SB)/8, $0x2444bf226ce4f741
+DATA powerRests<>+120(SB)/8, $0xa4acc2229efc395e
+DATA powerRests<>+128(SB)/8, $0xa4e1f955a35da3db
+DATA powerRests<>+136(SB)/8, $0x250310a9e795e65d
+DATA powerRests<>+144(SB)/8, $0x254bea6a30bdaffa
+DATA powerRests<>+152(SB)/8, $0xa58e8d7da1897204
+DATA powerRests<>+160(SB)/8, $0xa5b630dd09ebce84
+DATA powerRests<>+168(SB)/8, $0x25c10baece64f76a
+DATA powerRests<>+176(SB)/8, $0xa61aac595f8072af
+DATA powerRests<>+184(SB)/8, $0xa60576fb7608f5ab
+DATA powerRests<>+192(SB)/8, $0x268f295a2d63a667
+DATA powerRests<>+200(SB)/8, $0x26b6f3b0b8bc9001
+DATA powerRests<>+208(SB)/8, $0x26fe584e7375da01
+DATA powerRests<>+216(SB)/8, $0x2725ee6210535081
+DATA powerRests<>+224(SB)/8, $0x2765b4fd4a341251
+DATA powerRests<>+232(SB)/8, $0xa794ddc3633ee91b
+DATA powerRests<>+240(SB)/8, $0xa7b42a68781d46c4
+DATA powerRests<>+248(SB)/8, $0xa7e9350296249875
+DATA powerRests<>+256(SB)/8, $0x28381f6f3114905b
+DATA powerRests<>+264(SB)/8, $0xa861d8b502a64b8e
+DATA powerRests<>+272(SB)/8, $0x28acd88ede5810c7
+DATA powerRests<>+280(SB)/8, $0x28b03aca57b853e5
+DATA powerRests<>+288(SB)/8, $0x2905125f3b699a38
+DATA powerRests<>+296(SB)/8, $0x294d2b7b85220063
+DATA powerRests<>+304(SB)/8, $0x2951d96999aa01ed
+DATA powerRests<>+312(SB)/8, $0xa994d81dfff5becc
+DATA powerRests<>+320(SB)/8, $0x29a7c76a00334606
+DATA powerRests<>+328(SB)/8, $0xaa0c48d76ff7fd0f
+DATA powerRests<>+336(SB)/8, $0x2a4e52795a0501d7
+DATA powerRests<>+344(SB)/8, $0xaa6431d09ef37b68
+DATA powerRests<>+352(SB)/8, $0xaabe4f9131ac1690
+DATA powerRests<>+360(SB)/8, $0x2ad4391503d1c797
+DATA powerRests<>+368(SB)/8, $0xab135c52dd9ce342
+DATA powerRests<>+376(SB)/8, $0xab48336795041c12
+DATA powerRests<>+384(SB)/8, $0x2b80dfdf42dd6e75
+DATA powerRests<>+392(SB)/8, $0x2bb517d71394ca12
+DATA powerRests<>+400(SB)/8, $0x2bea5dccd879fc96
+DATA powerRests<>+408(SB)/8, $0x2bcea801d30f7784
+DATA powerRests<>+416(SB)/8, $0x2c03290123e9aab2
+DATA powerRests<>+424(SB)/8, $0x2c985fcd05b39055
+DATA powerRests<>+432(SB)/8, $0x2cce77c04720746b
+DATA powerRests<>+440(SB)/8, $0x2cf615b058e89186
+DATA powerRests<>+448(SB)/8, $0x2d2b9b1c6f22b5e7
+DATA powerRests<>+456(SB)/8, $0x2d240f1c575b1b06
+DATA powerRests<>+464(SB)/8, $0x2d91912e36d31e1c
+DATA powerRests<>+472(SB)/8, $0x2ddafabce243f2d2
+DATA powerRests<>+480(SB)/8, $0x2dcb96c1ad4ef863
+DATA powerRests<>+488(SB)/8, $0x2e3227c7218a2b68
+DATA powerRests<>+496(SB)/8, $0xae74a7238b09a4df
+DATA powerRests<>+504(SB)/8, $0x2ea62f139233f1e9
+DATA powerRests<>+512(SB)/8, $0x2ec775b0ed81dcc7
+DATA powerRests<>+520(SB)/8, $0x2f1754c74a3894fe
+DATA powerRests<>+528(SB)/8, $0x2f3a53f2398d747b
+DATA powerRests<>+536(SB)/8, $0xaf7f8b889c079733
+DATA powerRests<>+544(SB)/8, $0xafa76e6ac3097d00
+DATA powerRests<>+552(SB)/8, $0xafdd4a0573cbdc40
+DATA powerRests<>+560(SB)/8, $0x300b63792f412cb0
+DATA powerRests<>+568(SB)/8, $0xb03dc3a884ee8823
+DATA powerRests<>+576(SB)/8, $0xb0729a4953151516
+DATA powerRests<>+584(SB)/8, $0x30b45f922c12d2d2
+DATA powerRests<>+592(SB)/8, $0xb0e6888948e87879
+DATA powerRests<>+600(SB)/8, $0x30eeaaa326eb4b43
+DATA powerRests<>+608(SB)/8, $0xb14b355681eb3c3e
+DATA powerRests<>+616(SB)/8, $0xb1810156113305a6
+DATA powerRests<>+624(SB)/8, $0xb19506ae55ff1c40
+DATA powerRests<>+632(SB)/8, $0xb1ca4859eb7ee351
+DATA powerRests<>+640(SB)/8, $0xb2006d38332f4e12
+DATA powerRests<>+648(SB)/8, $0x32656eef38009bcd
+DATA powerRests<>+656(SB)/8, $0x328595560c018581
+DATA powerRests<>+664(SB)/8, $0x32bafaab8f01e6e1
+DATA powerRests<>+672(SB)/8, $0xb2ee46a98d3d9f67
+DATA powerRests<>+680(SB)/8, $0x331a27ac0f72f8c0
+DATA powerRests<>+688(SB)/8, $0x33682c65c4d3edbc
+DATA powerRests<>+696(SB)/8, $0xb3a8e44064fb8b6b
+DATA powerRests<>+704(SB)/8, $0xb3ce3aa0fc74dc8a
+DATA powerRests<>+712(SB)/8, $0xb3d72524ee484eb4
+DATA powerRests<>+720(SB)/8, $0x344631191d6259da
+DATA powerRests<>+728(SB)/8, $0x347bbd5f64baf050
+DATA powerRests<>+736(SB)/8, $0x34a2acb73de9ac65
+DATA powerRests<>+744(SB)/8, $0xb4e4540d794df441
+DATA powerRests<>+752(SB)/8, $0x351696ef285e8eaf
+DATA powerRests<>+760(SB)/8, $0xb51e1aa86c4e6d2f
+DATA powerRests<>+768(SB)/8, $0x3585a5ead789df78
+DATA powerRests<>+776(SB)/8, $0xb5b4f09a7293a8aa
+DATA powerRests<>+784(SB)/8, $0xb5ea2cc10f3892d4
+DATA powerRests<>+792(SB)/8, $0xb6285bf8a9835bc4
+DATA powerRests<>+800(SB)/8, $0xb65e72f6d3e432b6
+DATA powerRests<>+808(SB)/8, $0x3689f04b7722c09d
+DATA powerRests<>+816(SB)/8, $0x36b06c5e54eb70c4
+DATA powerRests<>+824(SB)/8, $0xb6eb788a15d9b30b
+DATA powerRests<>+832(SB)/8, $0xb7212b564da80fe7
+DATA powerRests<>+840(SB)/8, $0xb755762be11213e0
+DATA powerRests<>+848(SB)/8, $0x379a96249354b394
+DATA powerRests<>+856(SB)/8, $0x37c13badb829e079
+DATA powerRests<>+864(SB)/8, $0xb7fa7566d9cba769
+DATA powerRests<>+872(SB)/8, $0x383f769fb7e0b75e
+DATA powerRests<>+880(SB)/8, $0x38675447a5d8e536
+DATA powerRests<>+888(SB)/8, $0x388a52b31e9e3d07
+DATA powerRests<>+896(SB)/8, $0xb8d7c628066e8cee
+DATA powerRests<>+904(SB)/8, $0xb90db7b2080a3029
+DATA powerRests<>+912(SB)/8, $0x3925b4c2ebe68799
+DATA powerRests<>+920(SB)/8, $0xb97937831647f5a0
+DATA powerRests<>+928(SB)/8, $0x394ea70909833de7
+DATA powerRests<>+936(SB)/8, $0xb9cecd79a5a0df95
+DATA powerRests<>+944(SB)/8, $0x39f97f27f0f6e886
+DATA powerRests<>+952(SB)/8, $0x3a47f7bc7b4d28aa
+DATA powerRests<>+960(SB)/8, $0xba720a5465df8d2c
+DATA powerRests<>+968(SB)/8, $0xbab34674bfabb83b
+DATA powerRests<>+976(SB)/8, $0xbad03023df2d4c94
+DATA powerRests<>+984(SB)/8, $0x3b15e1e99483b023
+DATA powerRests<>+992(SB)/8, $0x3b4b5a63f9a49c2c
+DATA powerRests<>+1000(SB)/8, $0xbb8ee78183f91e64
+DATA powerRests<>+1008(SB)/8, $0xbbb6a161e4f765fe
+DATA powerRests<>+1016(SB)/8, $0xbbd89374bc6a7efa
+DATA powerRests<>+1024(SB)/8, $0xbc0eb851eb851eb8
+DATA powerRests<>+1032(SB)/8, $0xbc5999999999999a
+DATA powerRests<>+1040(SB)/8, $0x0000000000000000
+DATA powerRests<>+1048(SB)/8, $0x0000000000000000
+DATA powerRests<>+1056(SB)/8, $0x0000000000000000
+DATA powerRests<>+1064(SB)/8, $0x0000000000000000
+DATA powerRests<>+1072(SB)/8, $0x0000000000000000
+DATA powerRests<>+1080(SB)/8, $0x0000000000000000
+DATA powerRests<>+1088(SB)/8, $0x0000000000000000
+DATA powerRests<>+1096(SB)/8, $0x0000000000000000
+DATA powerRests<>+1104(SB)/8, $0x0000000000000000
+DATA powerRests<>+1112(SB)/8, $0x0000000000000000
+DATA powerRests<>+1120(SB)/8, $0x0000000000000000
+DATA powerRests<>+1128(SB)/8, $0x0000000000000000
+DATA powerRests<>+1136(SB)/8, $0x0000000000000000
+DATA powerRests<>+1144(SB)/8, $0x0000000000000000
+DATA powerRests<>+1152(SB)/8, $0x0000000000000000
+DATA powerRests<>+1160(SB)/8, $0x0000000000000000
+DATA powerRests<>+1168(SB)/8, $0x0000000000000000
+DATA powerRests<>+1176(SB)/8, $0x0000000000000000
+DATA powerRests<>+1184(SB)/8, $0x0000000000000000
+DATA powerRests<>+1192(SB)/8, $0x0000000000000000
+DATA powerRests<>+1200(SB)/8, $0x0000000000000000
+DATA powerRests<>+1208(SB)/8, $0x0000000000000000
+DATA powerRests<>+1216(SB)/8, $0x0000000000000000
+DATA powerRests<>+1224(SB)/8, $0x4160000000000000
+DATA powerRests<>+1232(SB)/8, $0x4170000000000000
+DATA powerRests<>+1240(SB)/8, $0xc1cb000000000000
+DATA powerRests<>+1248(SB)/8, $0xc1f1c00000000000
+DATA powerRests<>+1256(SB)/8, $0xc208c00000000000
+DATA powerRests<>+1264(SB)/8, $0x4258440000000000
+DATA powerRests<>+1272(SB)/8, $0x429f2a8000000000
+DATA powerRests<>+1280(SB)/8, $0xc2b215c000000000
+DATA powerRests<>+1288(SB)/8, $0x42f4b26800000000
+DATA powerRests<>+1296(SB)/8, $0xc333107f00000000
+DATA powerRests<>+1304(SB)/8, $0x43682b6140000000
+DATA powerRests<>+1312(SB)/8, $0x439e363990000000
+DATA powerRests<>+1320(SB)/8, $0x43c5c3c7f4000000
+DATA powerRests<>+1328(SB)/8, $0xc40265a307800000
+DATA powerRests<>+1336(SB)/8, $0x443900f436a00000
+DATA powerRests<>+1344(SB)/8, $0x445e826288900000
+DATA powerRests<>+1352(SB)/8, $0x44a988becaad0000
+DATA powerRests<>+1360(SB)/8, $0xc4d0151182a7c000
+DATA powerRests<>+1368(SB)/8, $0xc4e069578d46c000
+DATA powerRests<>+1376(SB)/8, $0xc5429075ae130e00
+DATA powerRests<>+1384(SB)/8, $0xc55cd24c665f4600
+DATA powerRests<>+1392(SB)/8, $0xc5bc80dbeffee2f0
+DATA powerRests<>+1400(SB)/8, $0x45ec5eed14016454
+DATA powerRests<>+1408(SB)/8, $0x45ebb542c80deb48
+DATA powerRests<>+1416(SB)/8, $0xc64babad90bdd33d
+DATA powerRests<>+1424(SB)/8, $0xc6814b4c7a76a406
+DATA powerRests<>+1432(SB)/8, $0x46ba61e066ebb2f9
+DATA powerRests<>+1440(SB)/8, $0xc6f782d3bfacb025
+DATA powerRests<>+1448(SB)/8, $0x46f4e3ba83411e91
+DATA powerRests<>+1456(SB)/8, $0x472a1ca924116636
+DATA powerRests<>+1464(SB)/8, $0x476051e9b68adfe2
+DATA powerRests<>+1472(SB)/8, $0xc7cd73337b7a4d05
+DATA powerRests<>+1480(SB)/8, $0xc7d3400169638118
+DATA powerRests<>+1488(SB)/8, $0xc83b020038778c2c
+DATA powerRests<>+1496(SB)/8, $0xc861c28046956f37
+DATA powerRests<>+1504(SB)/8, $0x4899ccdfa7c534fc
+DATA powerRests<>+1512(SB)/8, $0x48c0401791b6823b
+DATA powerRests<>+1520(SB)/8, $0x4902280ebb121165
+DATA powerRests<>+1528(SB)/8, $0x4936b21269d695be
+DATA powerRests<>+1536(SB)/8, $0xc963a168fbb3c4d3
+DATA powerRests<>+1544(SB)/8, $0xc9a444e19d505b04
+DATA powerRests<>+1552(SB)/8, $0xc9c2ac340948e389
+DATA powerRests<>+1560(SB)/8, $0x49e1517de8c9c729
+DATA powerRests<>+1568(SB)/8, $0x4a42b4bbac5f871e
+DATA powerRests<>+1576(SB)/8, $0x4a5d87aa5ddda398
+DATA powerRests<>+1584(SB)/8, $0x4aa93a653d55431f
+DATA powerRests<>+1592(SB)/8, $0xcae83b80b9aab60c
+DATA powerRests<>+1600(SB)/8, $0xcb1e4a60e815638f
+DATA powerRests<>+1608(SB)/8, $0xcb45dcf9221abc73
+DATA powerRests<>+1616(SB)/8, $0x4b8255e44aaf4a38
+DATA powerRests<>+1624(SB)/8, $0x4b9bad75756c7318
+DATA powerRests<>+1632(SB)/8, $0x4be8a634b4b1e3f7
+DATA powerRests<>+1640(SB)/8, $0x4c2767e0f0ef2e7b
+DATA powerRests<>+1648(SB)/8, $0xcc52be26d2d505e7
+DATA powerRests<>+1656(SB)/8, $0x4c71249ef0eb713f
+DATA powerRests<>+1664(SB)/8, $0xcc952472a5b364e2
+DATA powerRests<>+1672(SB)/8, $0x4ce9649c2c37f079
+DATA powerRests<>+1680(SB)/8, $0xccb08f322e84da10
+DATA powerRests<>+1688(SB)/8, $0x4d67eb4d0145d9ef
+DATA powerRests<>+1696(SB)/8, $0x4d8bcc40832ea0d7
+DATA powerRests<>+1704(SB)/8, $0xcdbd40af5c05b6f4
+DATA powerRests<>+1712(SB)/8, $0xce012436ccc1c92c
+DATA powerRests<>+1720(SB)/8, $0xce15b511ffc8eddd
+DATA powerRests<>+1728(SB)/8, $0xce4b22567fbb2954
+DATA powerRests<>+1736(SB)/8, $0x4e978544f8158316
+DATA powerRests<>+1744(SB)/8, $0x4ecd6696361ae3db
+DATA powerRests<>+1752(SB)/8, $0x4ed300ef0e867348
+DATA powerRests<>+1760(SB)/8, $0x4f32f8255a450203
+DATA powerRests<>+1768(SB)/8, $0xcf7c24e8a794debe
+DATA powerRests<>+1776(SB)/8, $0xcfa32e22d17a166e
+DATA powerRests<>+1784(SB)/8, $0xcfd7f9ab85d89c09
+DATA powerRests<>+1792(SB)/8, $0xcffbf02cce9d8616
+DATA powerRests<>+1800(SB)/8, $0xd031761c012273ce
+DATA powerRests<>+1808(SB)/8, $0xd07ae9d180b58861
+DATA powerRests<>+1816(SB)/8, $0xd0b8d222f071753c
+DATA powerRests<>+1824(SB)/8, $0x509f2a8a6e45ae8f
+DATA powerRests<>+1832(SB)/8, $0x511137a9684eb8d2
+GLOBL powerRests<>(SB), RODATA|NOPTR, $1840
+
+DATA lanes_39d0000000000000_39d0000000000000<>+0(SB)/8, $0x39d0000000000000
+DATA lanes_39d0000000000000_39d0000000000000<>+8(SB)/8, $0x39d0000000000000
+DATA lanes_39d0000000000000_39d0000000000000<>+16(SB)/8, $0x39d0000000000000
+DATA lanes_39d0000000000000_39d0000000000000<>+24(SB)/8, $0x39d0000000000000
+DATA lanes_39d0000000000000_39d0000000000000<>+32(SB)/8, $0x39d0000000000000
+DATA lanes_39d0000000000000_39d0000000000000<>+40(SB)/8, $0x39d0000000000000
+DATA lanes_39d0000000000000_39d0000000000000<>+48(SB)/8, $0x39d0000000000000
+DATA lanes_39d0000000000000_39d0000000000000<>+56(SB)/8, $0x39d0000000000000
+GLOBL lanes_39d0000000000000_39d0000000000000<>(SB), RODATA|NOPTR, $64
+
+// func parseLongAVX512(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, CMOV
+TEXT ·parseLongAVX512(SB), $18496-112
+	MOVQ values_len+8(FP), AX
+	LEAQ 63(SP), CX
+	ANDQ $-64, CX
+	MOVQ text_base+24(FP), DX
+	MOVQ starts_base+48(FP), BX
+	MOVQ ends_base+72(FP), SI
+	XORQ DI, DI
+	JMP  exponents_constants
+
+exponents:
+	VPMOVZXDQ (SI)(DI*4), Z0
+	VPMOVZXDQ (BX)(DI*4), Z1
+	VPSUBQ    Z1, Z0, Z1
+	VMOVDQU64 Z2, Z12
+	VPCMPGTQ  Z0, Z12, K1
+	VPMOVM2Q  K1, Z12
+	VPTESTMQ  Z12, Z12, K1
+	KORTESTB  K1, K1
+	JZ        exponents_inside
+	VMOVDQU64 Z3, Z0
+	VMOVDQU64 Z0, 12288(CX)(DI*8)
+	VMOVDQU64 Z4, Z0
+	VMOVDQU64 Z0, 14336(CX)(DI*8)
+	VMOVDQU64 Z5, Z0
+	VMOVDQU64 Z0, 16384(CX)(DI*8)
+	JMP       exponents_next
+
+exponents_inside:
+	MOVL            4(SI)(DI*4), R8
+	VBROADCASTI32X4 -16(DX)(R8*1), Z12
+	MOVL            12(SI)(DI*4), R8
+	VINSERTI32X4    $0x01, -16(DX)(R8*1), Z12, Z12
+	MOVL            20(SI)(DI*4), R8
+	VINSERTI32X4    $0x02, -16(DX)(R8*1), Z12, Z12
+	MOVL            28(SI)(DI*4), R8
+	VINSERTI32X4    $0x03, -16(DX)(R8*1), Z12, Z12
+	MOVL            (SI)(DI*4), R8
+	VBROADCASTI32X4 -16(DX)(R8*1), Z13
+	MOVL            8(SI)(DI*4), R8
+	VINSERTI32X4    $0x01, -16(DX)(R8*1), Z13, Z13
+	MOVL            16(SI)(DI*4), R8
+	VINSERTI32X4    $0x02, -16(DX)(R8*1), Z13, Z13
+	MOVL            24(SI)(DI*4), R8
+	VINSERTI32X4    $0x03, -16(DX)(R8*1), Z13, Z13
+	VPUNPCKHQDQ     Z12, Z13, Z12
+	VPSRLQ          $0x20, Z12, Z12
+	VPORQ           Z3, Z12, Z12
+	VPSUBB          Z6, Z12, Z12
+	VPMINUB         Z8, Z12, Z13
+	VPANDQ          Z7, Z13, Z13
+	VPCMPEQQ        Z13, Z12, K1
+	VPMOVM2Q        K1, Z13
+	VPCMPGTQ        Z9, Z1, K1
+	VPMOVM2Q        K1, Z14
+	VPANDQ          Z13, Z14, Z13
+	VPANDQ          Z13, Z12, Z12
+	VPMADDUBSW      Z10, Z12, Z14
+	VPSRLQ          $0x10, Z14, Z14
+	VPANDQ          Z11, Z12, Z12
+	VPCMPEQQ        Z11, Z12, K1
+	VPMOVM2Q        K1, Z12
+	VPADDQ          Z14, Z14, Z15
+	VPANDQ          Z12, Z15, Z12
+	VPSUBQ          Z12, Z14, Z12
+	VPADDQ          Z5, Z12, Z12
+	VMOVDQU64       Z12, 16384(CX)(DI*8)
+	VPANDQ          Z9, Z13, Z12
+	VPSUBQ          Z12, Z0, Z0
+	VMOVDQU64       Z0, 12288(CX)(DI*8)
+	VPSUBQ          Z12, Z1, Z0
+	VMOVDQU64       Z0, 14336(CX)(DI*8)
+
+exponents_next:
+	ADDQ $0x08, DI
+	CMPQ DI, AX
+	JL   exponents
+	JMP  exponents_done
+
+exponents_constants:
+	VMOVDQU64 lanes_24_24<>+0(SB), Z2
+	VMOVDQU64 lanes_20_20<>+0(SB), Z3
+	VMOVDQU64 lanes_0_0<>+0(SB), Z4
+	VMOVDQU64 lanes_82_82<>+0(SB), Z5
+	VMOVDQU64 lanes_30302b65_30302b65<>+0(SB), Z6
+	VMOVDQU64 lanes_ffff02ff_ffff02ff<>+0(SB), Z7
+	VMOVDQU64 lanes_9090200_9090200<>+0(SB), Z8
+	VMOVDQU64 lanes_4_4<>+0(SB), Z9
+	VMOVDQU64 lanes_10a0000_10a0000<>+0(SB), Z10
+	VMOVDQU64 lanes_200_200<>+0(SB), Z11
+	JMP       exponents
+
+exponents_done:
+	MOVBLZX      mark+96(FP), BX
+	VMOVD        BX, X0
+	VPBROADCASTB X0, Z0
+	XORQ         BX, BX
+	JMP          tail_constants
+
+tail:
+	VMOVDQU64       14336(CX)(BX*8), Z1
+	MOVL            12288(CX)(BX*8), SI
+	VBROADCASTI32X4 -16(DX)(SI*1), Z2
+	MOVL            12304(CX)(BX*8), SI
+	VINSERTI32X4    $0x01, -16(DX)(SI*1), Z2, Z2
+	MOVL            12320(CX)(BX*8), SI
+	VINSERTI32X4    $0x02, -16(DX)(SI*1), Z2, Z2
+	MOVL            12336(CX)(BX*8), SI
+	VINSERTI32X4    $0x03, -16(DX)(SI*1), Z2, Z2
+	VPSHUFB         Z3, Z1, Z4
+	VMOVDQU64       Z5, Z6
+	VPCMPEQB        Z7, Z2, K1
+	VPMOVM2B        K1, Z8
+	VPCMPEQB        Z4, Z6, K1
+	VPMOVM2B        K1, Z9
+	VPANDQ          Z8, Z9, Z8
+	VPCMPGTB        Z4, Z6, K1
+	VPMOVM2B        K1, Z4
+	VPSUBB          Z10, Z2, Z6
+	VPMINUB         Z11, Z6, Z9
+	VPCMPEQB        Z9, Z6, K1
+	VPMOVM2B        K1, Z9
+	VPANDNQ         Z9, Z4, Z9
+	VPANDQ          Z6, Z9, Z6
+	VMOVDQU64       Z6, (CX)(BX*8)
+	VPCMPEQB        Z0, Z2, K1
+	VPMOVM2B        K1, Z2
+	VPANDQ          Z12, Z2, Z2
+	VPANDQ          Z13, Z8, Z6
+	VPORQ           Z6, Z4, Z4
+	VPORQ           Z2, Z4, Z2
+	VPANDQ          Z14, Z2, Z2
+	VPORQ           Z2, Z9, Z2
+	VPSADBW         Z15, Z2, Z2
+	MOVL            12296(CX)(BX*8), SI
+	VBROADCASTI32X4 -16(DX)(SI*1), Z4
+	MOVL            12312(CX)(BX*8), SI
+	VINSERTI32X4    $0x01, -16(DX)(SI*1), Z4, Z4
+	MOVL            12328(CX)(BX*8), SI
+	VINSERTI32X4    $0x02, -16(DX)(SI*1), Z4, Z4
+	MOVL            12344(CX)(BX*8), SI
+	VINSERTI32X4    $0x03, -16(DX)(SI*1), Z4, Z4
+	VPSHUFB         Z16, Z1, Z1
+	VMOVDQU64       Z5, Z6
+	VPCMPEQB        Z7, Z4, K1
+	VPMOVM2B        K1, Z8
+	VPCMPEQB        Z1, Z6, K1
+	VPMOVM2B        K1, Z9
+	VPANDQ          Z8, Z9, Z8
+	VPCMPGTB        Z1, Z6, K1
+	VPMOVM2B        K1, Z1
+	VPSUBB          Z10, Z4, Z6
+	VPMINUB         Z11, Z6, Z9
+	VPCMPEQB        Z9, Z6, K1
+	VPMOVM2B        K1, Z9
+	VPANDNQ         Z9, Z1, Z9
+	VPANDQ          Z6, Z9, Z6
+	VMOVDQU64       Z6, 2048(CX)(BX*8)
+	VPCMPEQB        Z0, Z4, K1
+	VPMOVM2B        K1, Z4
+	VPANDQ          Z12, Z4, Z4
+	VPANDQ          Z13, Z8, Z6
+	VPORQ           Z6, Z1, Z1
+	VPORQ           Z4, Z1, Z1
+	VPANDQ          Z14, Z1, Z1
+	VPORQ           Z1, Z9, Z1
+	VPSADBW         Z15, Z1, Z1
+	VPUNPCKLQDQ     Z1, Z2, Z4
+	VPUNPCKHQDQ     Z1, Z2, Z1
+	VPADDQ          Z4, Z1, Z1
+	VMOVDQU64       Z1, 4096(CX)(BX*8)
+	ADDQ            $0x08, BX
+	CMPQ            BX, AX
+	JL              tail
+	JMP             tail_done
+
+tail_constants:
+	VMOVDQU64 lanes_0_0<>+0(SB), Z3
+	VMOVDQU64 lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Z5
+	VMOVDQU64 lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB), Z7
+	VMOVDQU64 lanes_3030303030303030_3030303030303030<>+0(SB), Z10
+	VMOVDQU64 lanes_909090909090909_909090909090909<>+0(SB), Z11
+	VMOVDQU64 lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+0(SB), Z12
+	VMOVDQU64 lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB), Z13
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffff<>+0(SB), Z14
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Z15
+	VMOVDQU64 lanes_808080808080808_808080808080808<>+0(SB), Z16
+	JMP       tail
+
+tail_done:
+	XORQ BX, BX
+	JMP  head_constants
+
+head:
+	VMOVDQU64       14336(CX)(BX*8), Z2
+	VPSUBQ          Z1, Z2, Z2
+	MOVL            12288(CX)(BX*8), SI
+	VBROADCASTI32X4 -32(DX)(SI*1), Z13
+	MOVL            12304(CX)(BX*8), SI
+	VINSERTI32X4    $0x01, -32(DX)(SI*1), Z13, Z13
+	MOVL            12320(CX)(BX*8), SI
+	VINSERTI32X4    $0x02, -32(DX)(SI*1), Z13, Z13
+	MOVL            12336(CX)(BX*8), SI
+	VINSERTI32X4    $0x03, -32(DX)(SI*1), Z13, Z13
+	VPSHUFB         Z3, Z2, Z14
+	VMOVDQU64       Z4, Z15
+	VPCMPEQB        Z5, Z13, K1
+	VPMOVM2B        K1, Z16
+	VPCMPEQB        Z14, Z15, K1
+	VPMOVM2B        K1, Z17
+	VPANDQ          Z16, Z17, Z16
+	VPCMPGTB        Z14, Z15, K1
+	VPMOVM2B        K1, Z14
+	VPSUBB          Z6, Z13, Z15
+	VPMINUB         Z7, Z15, Z17
+	VPCMPEQB        Z17, Z15, K1
+	VPMOVM2B        K1, Z17
+	VPANDNQ         Z17, Z14, Z17
+	VPANDQ          Z15, Z17, Z15
+	VMOVDQU64       Z15, 6144(CX)(BX*8)
+	VPCMPEQB        Z0, Z13, K1
+	VPMOVM2B        K1, Z13
+	VPANDQ          Z8, Z13, Z13
+	VPANDQ          Z9, Z16, Z15
+	VPORQ           Z15, Z14, Z14
+	VPORQ           Z13, Z14, Z13
+	VPORQ           Z13, Z17, Z13
+	VPSADBW         Z10, Z13, Z13
+	MOVL            12296(CX)(BX*8), SI
+	VBROADCASTI32X4 -32(DX)(SI*1), Z14
+	MOVL            12312(CX)(BX*8), SI
+	VINSERTI32X4    $0x01, -32(DX)(SI*1), Z14, Z14
+	MOVL            12328(CX)(BX*8), SI
+	VINSERTI32X4    $0x02, -32(DX)(SI*1), Z14, Z14
+	MOVL            12344(CX)(BX*8), SI
+	VINSERTI32X4    $0x03, -32(DX)(SI*1), Z14, Z14
+	VPSHUFB         Z11, Z2, Z15
+	VMOVDQU64       Z4, Z16
+	VPCMPEQB        Z5, Z14, K1
+	VPMOVM2B        K1, Z17
+	VPCMPEQB        Z15, Z16, K1
+	VPMOVM2B        K1, Z18
+	VPANDQ          Z17, Z18, Z17
+	VPCMPGTB        Z15, Z16, K1
+	VPMOVM2B        K1, Z15
+	VPSUBB          Z6, Z14, Z16
+	VPMINUB         Z7, Z16, Z18
+	VPCMPEQB        Z18, Z16, K1
+	VPMOVM2B        K1, Z18
+	VPANDNQ         Z18, Z15, Z18
+	VPANDQ          Z16, Z18, Z16
+	VMOVDQU64       Z16, 8192(CX)(BX*8)
+	VPCMPEQB        Z0, Z14, K1
+	VPMOVM2B        K1, Z14
+	VPANDQ          Z8, Z14, Z14
+	VPANDQ          Z9, Z17, Z16
+	VPORQ           Z16, Z15, Z15
+	VPORQ           Z14, Z15, Z14
+	VPORQ           Z14, Z18, Z14
+	VPSADBW         Z10, Z14, Z14
+	VPUNPCKLQDQ     Z14, Z13, Z15
+	VPUNPCKHQDQ     Z14, Z13, Z13
+	VPADDQ          Z15, Z13, Z13
+	VPCMPGTQ        Z1, Z2, K1
+	VPMOVM2Q        K1, Z2
+	VPANDQ          Z12, Z2, Z2
+	VPORQ           Z13, Z2, Z2
+	VMOVDQU64       Z2, 10240(CX)(BX*8)
+	ADDQ            $0x08, BX
+	CMPQ            BX, AX
+	JL              head
+	JMP             head_done
+
+head_constants:
+	VMOVDQU64 lanes_10_10<>+0(SB), Z1
+	VMOVDQU64 lanes_0_0<>+0(SB), Z3
+	VMOVDQU64 lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Z4
+	VMOVDQU64 lanes_2d2d2d2d2d2d2d2d_2d2d2d2d2d2d2d2d<>+0(SB), Z5
+	VMOVDQU64 lanes_3030303030303030_3030303030303030<>+0(SB), Z6
+	VMOVDQU64 lanes_909090909090909_909090909090909<>+0(SB), Z7
+	VMOVDQU64 lanes_b6b5b4b3b2b1b0af_bebdbcbbbab9b8b7<>+0(SB), Z8
+	VMOVDQU64 lanes_dfdfdfdfdfdfdfdf_dfdfdfdfdfdfdfdf<>+0(SB), Z9
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Z10
+	VMOVDQU64 lanes_808080808080808_808080808080808<>+0(SB), Z11
+	VMOVDQU64 lanes_80_80<>+0(SB), Z12
+	JMP       head
+
+head_done:
+	XORQ DX, DX
+	JMP  joinTail_constants
+
+joinTail:
+	VMOVDQU64  4096(CX)(DX*8), Z2
+	VPADDQ     Z1, Z2, Z2
+	VPANDQ     Z0, Z2, Z2
+	VMOVDQU64  Z3, Z10
+	VPSHUFB    Z4, Z2, Z11
+	VPCMPGTB   Z11, Z10, K1
+	VPMOVM2B   K1, Z10
+	VPADDB     Z5, Z10, Z10
+	VMOVDQU64  (CX)(DX*8), Z11
+	VPSHUFB    Z10, Z11, Z10
+	VPMADDUBSW Z6, Z10, Z10
+	VPMADDWD   Z7, Z10, Z10
+	VMOVDQU64  Z3, Z11
+	VPSHUFB    Z8, Z2, Z2
+	VPCMPGTB   Z2, Z11, K1
+	VPMOVM2B   K1, Z2
+	VPADDB     Z5, Z2, Z2
+	VMOVDQU64  2048(CX)(DX*8), Z11
+	VPSHUFB    Z2, Z11, Z2
+	VPMADDUBSW Z6, Z2, Z2
+	VPMADDWD   Z7, Z2, Z2
+	VPACKUSDW  Z2, Z10, Z2
+	VPMADDWD   Z9, Z2, Z2
+	VMOVDQU64  Z2, (CX)(DX*8)
+	ADDQ       $0x08, DX
+	CMPQ       DX, AX
+	JL         joinTail
+	JMP        joinTail_done
+
+joinTail_constants:
+	VMOVDQU64 lanes_1f_1f<>+0(SB), Z0
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Z1
+	VMOVDQU64 lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Z3
+	VMOVDQU64 lanes_0_0<>+0(SB), Z4
+	VMOVDQU64 lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB), Z5
+	VMOVDQU64 lanes_10a010a010a010a_10a010a010a010a<>+0(SB), Z6
+	VMOVDQU64 lanes_1006400010064_1006400010064<>+0(SB), Z7
+	VMOVDQU64 lanes_808080808080808_808080808080808<>+0(SB), Z8
+	VMOVDQU64 lanes_1271000012710_1271000012710<>+0(SB), Z9
+	JMP       joinTail
+
+joinTail_done:
+	XORQ DX, DX
+	JMP  joinHead_constants
+
+joinHead:
+	VMOVDQU64  10240(CX)(DX*8), Z2
+	VPADDQ     Z1, Z2, Z2
+	VPANDQ     Z0, Z2, Z2
+	VMOVDQU64  Z3, Z10
+	VPSHUFB    Z4, Z2, Z11
+	VPCMPGTB   Z11, Z10, K1
+	VPMOVM2B   K1, Z10
+	VPADDB     Z5, Z10, Z10
+	VMOVDQU64  6144(CX)(DX*8), Z11
+	VPSHUFB    Z10, Z11, Z10
+	VPMADDUBSW Z6, Z10, Z10
+	VPMADDWD   Z7, Z10, Z10
+	VMOVDQU64  Z3, Z11
+	VPSHUFB    Z8, Z2, Z2
+	VPCMPGTB   Z2, Z11, K1
+	VPMOVM2B   K1, Z2
+	VPADDB     Z5, Z2, Z2
+	VMOVDQU64  8192(CX)(DX*8), Z11
+	VPSHUFB    Z2, Z11, Z2
+	VPMADDUBSW Z6, Z2, Z2
+	VPMADDWD   Z7, Z2, Z2
+	VPACKUSDW  Z2, Z10, Z2
+	VPMADDWD   Z9, Z2, Z2
+	VMOVDQU64  Z2, 6144(CX)(DX*8)
+	ADDQ       $0x08, DX
+	CMPQ       DX, AX
+	JL         joinHead
+	JMP        joinHead_done
+
+joinHead_constants:
+	VMOVDQU64 lanes_1f_1f<>+0(SB), Z0
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Z1
+	VMOVDQU64 lanes_90a0b0c0d0e0f10_102030405060708<>+0(SB), Z3
+	VMOVDQU64 lanes_0_0<>+0(SB), Z4
+	VMOVDQU64 lanes_706050403020100_f0e0d0c0b0a0908<>+0(SB), Z5
+	VMOVDQU64 lanes_10a010a010a010a_10a010a010a010a<>+0(SB), Z6
+	VMOVDQU64 lanes_1006400010064_1006400010064<>+0(SB), Z7
+	VMOVDQU64 lanes_808080808080808_808080808080808<>+0(SB), Z8
+	VMOVDQU64 lanes_1271000012710_1271000012710<>+0(SB), Z9
+	JMP       joinHead
+
+joinHead_done:
+	XORQ DX, DX
+	JMP  mantissa_constants
+
+mantissa:
+	VMOVDQU64   4096(CX)(DX*8), Z0
+	VMOVDQU64   10240(CX)(DX*8), Z1
+	VMOVDQU64   6144(CX)(DX*8), Z2
+	VPSHUFD     $0xb1, Z2, Z2
+	VPADDQ      Z0, Z1, Z14
+	VPCMPGTQ    Z4, Z2, K1
+	VPMOVM2Q    K1, Z15
+	VPANDQ      Z3, Z15, Z15
+	VPORQ       Z14, Z15, Z14
+	VMOVDQU64   Z14, 4096(CX)(DX*8)
+	VPCMPGTQ    Z5, Z0, K1
+	VPMOVM2Q    K1, Z15
+	VPANDQ      Z7, Z0, Z16
+	VPADDQ      Z6, Z16, Z16
+	VPANDQ      Z15, Z16, Z15
+	VPCMPGTQ    Z5, Z1, K1
+	VPMOVM2Q    K1, Z16
+	VPANDQ      Z7, Z1, Z1
+	VPADDQ      Z8, Z1, Z1
+	VPANDQ      Z16, Z1, Z1
+	VPADDQ      Z15, Z1, Z1
+	VMOVDQU64   16384(CX)(DX*8), Z15
+	VPSUBQ      Z1, Z15, Z1
+	VPCMPGTQ    Z9, Z14, K1
+	VPMOVM2Q    K1, Z14
+	VPANDNQ     Z1, Z14, Z1
+	VMOVDQU64   Z1, 16384(CX)(DX*8)
+	VPCMPGTQ    Z5, Z0, K1
+	VPMOVM2Q    K1, Z0
+	VPANDQ      Z10, Z0, Z0
+	VMOVDQU64   Z11, Z1
+	VSUBPD      Z0, Z1, Z0
+	VMOVDQU64   (CX)(DX*8), Z1
+	VPANDQ      Z12, Z1, Z14
+	VPORQ       Z13, Z14, Z14
+	VSUBPD      Z13, Z14, Z14
+	VPSRLQ      $0x20, Z1, Z1
+	VPORQ       Z13, Z1, Z1
+	VSUBPD      Z13, Z1, Z1
+	VPANDQ      Z12, Z2, Z2
+	VPORQ       Z13, Z2, Z2
+	VSUBPD      Z13, Z2, Z2
+	VFMADD231PD Z0, Z2, Z14
+	VMOVDQU64   Z1, Z0
+	VFMADD231PD Z11, Z14, Z0
+	VMOVDQU64   Z0, Z2
+	VFMSUB231PD Z11, Z14, Z2
+	VMOVDQU64   Z0, (CX)(DX*8)
+	VADDPD      Z1, Z2, Z0
+	VMOVDQU64   Z0, 2048(CX)(DX*8)
+	ADDQ        $0x08, DX
+	CMPQ        DX, AX
+	JL          mantissa
+	JMP         mantissa_done
+
+mantissa_constants:
+	VMOVDQU64 lanes_80_80<>+0(SB), Z3
+	VMOVDQU64 lanes_f4240_f4240<>+0(SB), Z4
+	VMOVDQU64 lanes_3f_3f<>+0(SB), Z5
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Z6
+	VMOVDQU64 lanes_1f_1f<>+0(SB), Z7
+	VMOVDQU64 lanes_f_f<>+0(SB), Z8
+	VMOVDQU64 lanes_7f_7f<>+0(SB), Z9
+	VMOVDQU64 lanes_4195752a00000000_4195752a00000000<>+0(SB), Z10
+	VMOVDQU64 lanes_4197d78400000000_4197d78400000000<>+0(SB), Z11
+	VMOVDQU64 lanes_ffffffff_ffffffff<>+0(SB), Z12
+	VMOVDQU64 lanes_4330000000000000_4330000000000000<>+0(SB), Z13
+	JMP       mantissa
+
+mantissa_done:
+	MOVQ values_base+0(FP), DX
+	XORQ BX, BX
+	XORQ SI, SI
+	JMP  values_constants
+
+values:
+	VMOVDQU64   16384(CX)(SI*8), Z0
+	VMOVDQU64   (CX)(SI*8), Z1
+	VMOVDQU64   2048(CX)(SI*8), Z2
+	VMOVDQU64   Z3, Z4
+	LEAQ        powers<>+0(SB), DI
+	KXNORB      K0, K0, K1
+	VGATHERQPD  (DI)(Z0*8), K1, Z4
+	VMOVDQU64   Z3, Z5
+	LEAQ        powerRests<>+0(SB), DI
+	KXNORB      K0, K0, K1
+	VGATHERQPD  (DI)(Z0*8), K1, Z5
+	VMULPD      Z1, Z4, Z0
+	VMOVDQU64   Z0, Z9
+	VFMSUB231PD Z1, Z4, Z9
+	VFMADD231PD Z1, Z5, Z9
+	VFMADD231PD Z2, Z4, Z9
+	VMULPD      Z6, Z0, Z1
+	VSUBPD      Z1, Z9, Z2
+	VADDPD      Z2, Z0, Z2
+	VADDPD      Z1, Z9, Z1
+	VADDPD      Z1, Z0, Z0
+	VMOVDQU64   4096(CX)(SI*8), Z1
+	VPCMPGTQ    Z2, Z0, K1
+	VPMOVM2Q    K1, Z2
+	VPCMPGTQ    Z7, Z1, K1
+	VPMOVM2Q    K1, Z4
+	VPORQ       Z2, Z4, Z2
+	VPANDQ      Z8, Z1, Z1
+	VPSLLQ      $0x3a, Z1, Z1
+	VPORQ       Z2, Z1, Z1
+	VPORQ       Z1, Z0, Z0
+	VMOVDQU64   Z0, (DX)(SI*8)
+	LEAQ        8(SI), DI
+	VPTESTMQ    Z2, Z2, K1
+	KORTESTB    K1, K1
+	CMOVQNE     DI, BX
+	ADDQ        $0x08, SI
+	CMPQ        SI, AX
+	JL          values
+	JMP         values_done
+
+values_constants:
+	VMOVDQU64 lanes_0_0<>+0(SB), Z3
+	VMOVDQU64 lanes_39d0000000000000_39d0000000000000<>+0(SB), Z6
+	VMOVDQU64 lanes_7f_7f<>+0(SB), Z7
+	VMOVDQU64 lanes_20_20<>+0(SB), Z8
+	JMP       values
+
+values_done:
 	MOVQ BX, unread+104(FP)
 	VZEROUPPER
 	RET

@@ -3,7 +3,13 @@
 package number
 
 //go:noescape
-func parseAVX2(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
+func parseShortAVX2(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
 
 //go:noescape
-func parseAVX512(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
+func parseShortAVX512(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
+
+//go:noescape
+func parseLongAVX2(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)
+
+//go:noescape
+func parseLongAVX512(values []float64, text []byte, starts []uint32, ends []uint32, mark byte) (unread int)

@@ -4,4 +4,4 @@ package number
 
 import "github.com/quarry/quarry/internal/kernel"
 
-func parserAt(kernel.InstructionSet) cellParser { return nil }
+func parsersAt(kernel.InstructionSet) (short, long cellParser) { return nil, nil }

@@ -40,6 +40,9 @@ func TestStyles(t *testing.T) {
 
 var plainNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
+// usualLong matches numbers that cannot be near halfway between two floats.
+var usualLong = regexp.MustCompile(`^-?\d\.(\d{6}e(-0\d|\+0\d)|\d{12})$`)
+
 // checkAgainstStrconv reads the cells one at a time, and all together at every level of kernels.
 func checkAgainstStrconv(t *testing.T, cells []string) {
 	var text []byte
@@ -59,6 +62,16 @@ func checkAgainstStrconv(t *testing.T, cells []string) {
 	}
 	kernel.EachLevel(func() {
 		values := make([]float64, len(cells))
+		if _, long := parsersAt(kernel.Level()); long != nil && len(text) >= longWindow {
+			for at := 0; at+parserStep <= len(cells); at += parserStep {
+				long(values[at:at+parserStep], text, starts[at:], ends[at:], '.')
+			}
+			for i, got := range values[:len(cells)/parserStep*parserStep] {
+				if !math.IsNaN(got) && math.Float64bits(got) != math.Float64bits(want[i]) || math.IsNaN(got) && i > 64 && usualLong.MatchString(cells[i]) {
+					t.Fatalf("%v, %q: the long parser gave %v, want %v", kernel.Level(), cells[i], got, want[i])
+				}
+			}
+		}
 		all := ParseCells(values, text, starts, ends, '.')
 		for i, got := range values {
 			easy := len(cells[i]) <= 16 && !math.IsNaN(want[i]) && !strings.ContainsAny(cells[i], "eE")
@@ -75,7 +88,7 @@ func TestCorrectRounding(t *testing.T) {
 		"0.000000000000000000001234567890123456789", "9999999999999999999", "18446744073709551616", ".123456789012345", "9007199254740993.0"}
 	for range 12_000 {
 		x := random.NormFloat64() * math.Pow10(random.IntN(24)-12)
-		for _, format := range []string{"%.6f", "%.6e", "%.17g", "%.18e", "%v", "%.0f"} {
+		for _, format := range []string{"%.6f", "%.6e", "%.17g", "%.18e", "%v", "%.0f", "%.22f"} {
 			cells = append(cells, fmt.Sprintf(format, x))
 		}
 		// Halfway between two floats, and to either side.
@@ -90,13 +103,15 @@ func TestNearMissesAreNotNumbers(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	cells := make([]string, 50_000)
 	for i := range cells {
-		cell := make([]byte, random.IntN(19))
+		cell := make([]byte, random.IntN(36))
 		for j := range cell {
-			if cell[j] = '0' + byte(random.IntN(10)); random.IntN(6) == 0 {
+			if cell[j] = '0' + byte(random.IntN(10)); random.IntN(len(cell)/2+1) == 0 {
 				cell[j] = "..--+e/: \xb0"[random.IntN(10)]
 			}
 		}
-		cells[i] = string(cell)
+		if cells[i] = string(cell); random.IntN(3) == 0 {
+			cells[i] += []string{"e-05", "E+99", "e,05", "e+0:", "d+01", "e-5", "e*10", "e/10"}[random.IntN(8)]
+		}
 	}
 	checkAgainstStrconv(t, cells)
 }

@@ -1,22 +1,11 @@
 package scan
 
-import "math/bits"
-
-// A quoting is what resolveQuotes finds.
-type quoting struct {
-	// regular is set if every quote opens a cell, closes one or is doubled inside one. The
-	// number of quotes up to a byte then says whether it is inside a cell.
-	regular bool
-	open    bool // the text ends inside quotes
-	escapes bool
-	records int
-}
-
-// resolveQuotes clears the masks inside quotes, and leaves in quotes only those that open a
-// cell. It marks in ends the byte after each quote that closes one.
-func (m *masks) resolveQuotes() quoting {
+// resolveQuotesPortable clears the masks inside quotes, and leaves in quotes only those that open
+// a cell. It marks in ends the byte after each quote that closes one. All that is wrong if it
+// finds a quote irregular: one that neither opens a cell, closes one nor is doubled inside one.
+func resolveQuotesPortable(words []uint64, stride int) (anyIrregular, anyEscapes, open bool) {
 	var inside, afterClosing, afterReturn, irregular, escapes uint64
-	afterSeparator, records := uint64(1), 0
+	afterSeparator, m := uint64(1), masksIn(words, stride)
 	n := len(m.quotes)
 	separators, newlines, spaces, returns, ends := m.separators[:n], m.newlines[:n], m.spaces[:n], m.returns[:n], m.ends[:n]
 	for w, quotes := range m.quotes {
@@ -36,22 +25,16 @@ func (m *masks) resolveQuotes() quoting {
 		irregular |= closed&^(separators[w]|returns[w]|opening) | following(closed&returns[w], &afterReturn)&^newlines[w]
 		escapes |= opening & closed
 		m.quotes[w], ends[w] = opening&^closed, closed&^opening
-		records += bits.OnesCount64(newlines[w])
 	}
-	m.found[anyIndent] = 1 // A blank row may start with empty quotes.
-	return quoting{irregular == 0, inside>>63 != 0, escapes != 0, records}
+	return irregular != 0, escapes != 0, inside>>63 != 0
 }
 
-// findCells marks in starts the first byte of each cell, and in ends the second byte after it,
-// so that no bit depends on a later one. It reports whether some cell has spaces around
-// it, and fails if a carriage return is not at a line's end.
-func (m *masks) findCells(quoted bool) (padded, ok bool) {
-	if !quoted {
-		clear(m.quotes)
-		clear(m.ends)
-	}
+// findCellsPortable marks in starts the first byte of each cell, and in ends the second byte after
+// it, so that no bit depends on a later one. It reports whether some cell has spaces around it,
+// and whether some carriage return is not at a line's end, which makes the marks wrong.
+func findCellsPortable(words []uint64, stride int) (padded, bareReturn bool) {
 	var afterOpening, afterReturn, afterSpace, afterEnd, padding, bare uint64
-	afterSeparator := uint64(1)
+	afterSeparator, m := uint64(1), masksIn(words, stride)
 	n := len(m.separators)
 	newlines, spaces, quotes, returns, starts, ends := m.newlines[:n], m.spaces[:n], m.quotes[:n], m.returns[:n], m.starts[:n], m.ends[:n]
 	for w, separators := range m.separators {
@@ -62,7 +45,7 @@ func (m *masks) findCells(quoted bool) (padded, ok bool) {
 		padding |= start&blanks | following(blanks, &afterSpace)&end
 		bare |= lineFeed &^ newlines[w]
 	}
-	return padding != 0, bare == 0
+	return padding != 0, bare != 0
 }
 
 // findWords marks in starts and ends the first byte of each run between spaces, and the byte after it.

@@ -9,11 +9,11 @@ import (
 func kernelsAt(level kernel.InstructionSet) kernels {
 	switch {
 	case level == kernel.AVX512 && cpu.X86.HasAVX512VBMI2:
-		return kernels{classifyAVX512, positionsAVX512}
+		return kernels{classifyAVX512, resolveQuotesAVX512, findCellsAVX512, positionsAVX512}
 	case level == kernel.AVX512:
-		return kernels{classifyAVX512, positionsAVX2}
+		return kernels{classifyAVX512, resolveQuotesPortable, findCellsPortable, positionsAVX2}
 	case level == kernel.AVX2:
-		return kernels{classifyAVX2, positionsAVX2}
+		return kernels{classifyAVX2, resolveQuotesPortable, findCellsPortable, positionsAVX2}
 	}
 	return portable
 }

@@ -8,16 +8,29 @@ import (
 
 //go:generate go run -C gen .
 
-// masks hold a bit for each byte of some text, in words that run at least one byte past its end.
+// masks hold a bit for each byte of some text. They run at least one byte past its end, to a multiple of eight words.
 type masks struct {
 	separators, newlines []uint64 // a newline is a separator too
-	spaces, quotes       []uint64 // spaces, tabs and carriage returns that are not separators
-	returns              []uint64
+	spaces               []uint64 // spaces, tabs and carriage returns that are not separators
+	quotes, returns      []uint64
 	starts, ends         []uint64 // of cells
+}
 
-	found summary
-	words []uint64
-	tail  [64]byte
+const maskCount = 7
+
+// masksIn divides up some words, as the kernels do.
+func masksIn(words []uint64, stride int) masks {
+	mask := func(i int) []uint64 { return words[i*stride:][:stride] }
+	return masks{mask(0), mask(1), mask(2), mask(3), mask(4), mask(5), mask(6)}
+}
+
+// A bitmap is the masks of some text, with their memory.
+type bitmap struct {
+	masks
+	found  summary
+	words  []uint64
+	stride int
+	tail   [8 * 64]byte
 }
 
 // A summary is what classify finds in all the text. Apart from the count, only being 0 or not matters.
@@ -36,7 +49,9 @@ const (
 type kernels struct {
 	// classify takes a positive multiple of 64 bytes. It writes the words of separators, newlines,
 	// spaces, quotes and returns, each stride after the other, and adds to found.
-	classify func(text []byte, delimiter byte, masks []uint64, stride int, found *summary)
+	classify      func(text []byte, delimiter byte, masks []uint64, stride int, found *summary)
+	resolveQuotes func(masks []uint64, stride int) (irregular, escapes, open bool)
+	findCells     func(masks []uint64, stride int) (padded, bareReturn bool)
 	// positions lists the set bits of one or more words, counting from first, and returns how many
 	// there are. It may write up to positionSlack more.
 	positions func(to []uint32, mask []uint64, first uint32) int
@@ -44,13 +59,11 @@ type kernels struct {
 
 const positionSlack = 16
 
-func (m *masks) classify(k *kernels, text []byte, delimiter byte) {
-	whole := len(text) / 64
-	n := whole + 1
-	m.words = slices.Grow(m.words[:0], 7*n)[:7*n]
-	for i, mask := range [...]*[]uint64{&m.separators, &m.newlines, &m.spaces, &m.quotes, &m.returns, &m.starts, &m.ends} {
-		*mask = m.words[i*n:][:n]
-	}
+func (m *bitmap) classify(k *kernels, text []byte, delimiter byte) {
+	whole := len(text) / len(m.tail) * 8
+	n := whole + 8
+	m.words, m.stride = slices.Grow(m.words[:0], maskCount*n)[:maskCount*n], n
+	m.masks = masksIn(m.words, n)
 	if delimiter == 0 {
 		delimiter = '\n'
 	}
@@ -81,7 +94,7 @@ func (k *kernels) list(to []uint32, mask []uint64, first uint32) []uint32 {
 	return to
 }
 
-var portable = kernels{classifyPortable, positionsPortable}
+var portable = kernels{classifyPortable, resolveQuotesPortable, findCellsPortable, positionsPortable}
 
 func classifyPortable(text []byte, delimiter byte, masks []uint64, stride int, found *summary) {
 	for w := 0; len(text) > 0; w, text = w+1, text[64:] {
@@ -132,4 +145,11 @@ func following(word uint64, carry *uint64) uint64 {
 	next := word<<1 | *carry
 	*carry = word >> 63
 	return next
+}
+
+func count(mask []uint64) (n int) {
+	for _, word := range mask {
+		n += bits.OnesCount64(word)
+	}
+	return n
 }

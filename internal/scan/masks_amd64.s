@@ -13,11 +13,11 @@ TEXT ·classifyAVX2(SB), $0-72
 	MOVBLZX      delimiter+24(FP), SI
 	VMOVD        SI, X0
 	VPBROADCASTB X0, Y0
-	VMOVDQU      newline<>+0(SB), Y1
-	VMOVDQU      quote<>+0(SB), Y2
-	VMOVDQU      spaces<>+0(SB), Y3
-	VMOVDQU      carriageReturn<>+0(SB), Y4
-	VMOVDQU      zero<>+0(SB), Y5
+	VMOVDQU      lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+0(SB), Y1
+	VMOVDQU      lanes_2222222222222222_2222222222222222<>+0(SB), Y2
+	VMOVDQU      lanes_20_d0000000900<>+0(SB), Y3
+	VMOVDQU      lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+0(SB), Y4
+	VMOVDQU      lanes_0_0<>+0(SB), Y5
 	XORQ         SI, SI
 	XORQ         DI, DI
 	XORQ         R8, R8
@@ -95,55 +95,55 @@ word:
 	VZEROUPPER
 	RET
 
-DATA newline<>+0(SB)/8, $0x0a0a0a0a0a0a0a0a
-DATA newline<>+8(SB)/8, $0x0a0a0a0a0a0a0a0a
-DATA newline<>+16(SB)/8, $0x0a0a0a0a0a0a0a0a
-DATA newline<>+24(SB)/8, $0x0a0a0a0a0a0a0a0a
-DATA newline<>+32(SB)/8, $0x0a0a0a0a0a0a0a0a
-DATA newline<>+40(SB)/8, $0x0a0a0a0a0a0a0a0a
-DATA newline<>+48(SB)/8, $0x0a0a0a0a0a0a0a0a
-DATA newline<>+56(SB)/8, $0x0a0a0a0a0a0a0a0a
-GLOBL newline<>(SB), RODATA|NOPTR, $64
+DATA lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+0(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+8(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+16(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+24(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+32(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+40(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+48(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+56(SB)/8, $0x0a0a0a0a0a0a0a0a
+GLOBL lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>(SB), RODATA|NOPTR, $64
 
-DATA quote<>+0(SB)/8, $0x2222222222222222
-DATA quote<>+8(SB)/8, $0x2222222222222222
-DATA quote<>+16(SB)/8, $0x2222222222222222
-DATA quote<>+24(SB)/8, $0x2222222222222222
-DATA quote<>+32(SB)/8, $0x2222222222222222
-DATA quote<>+40(SB)/8, $0x2222222222222222
-DATA quote<>+48(SB)/8, $0x2222222222222222
-DATA quote<>+56(SB)/8, $0x2222222222222222
-GLOBL quote<>(SB), RODATA|NOPTR, $64
+DATA lanes_2222222222222222_2222222222222222<>+0(SB)/8, $0x2222222222222222
+DATA lanes_2222222222222222_2222222222222222<>+8(SB)/8, $0x2222222222222222
+DATA lanes_2222222222222222_2222222222222222<>+16(SB)/8, $0x2222222222222222
+DATA lanes_2222222222222222_2222222222222222<>+24(SB)/8, $0x2222222222222222
+DATA lanes_2222222222222222_2222222222222222<>+32(SB)/8, $0x2222222222222222
+DATA lanes_2222222222222222_2222222222222222<>+40(SB)/8, $0x2222222222222222
+DATA lanes_2222222222222222_2222222222222222<>+48(SB)/8, $0x2222222222222222
+DATA lanes_2222222222222222_2222222222222222<>+56(SB)/8, $0x2222222222222222
+GLOBL lanes_2222222222222222_2222222222222222<>(SB), RODATA|NOPTR, $64
 
-DATA spaces<>+0(SB)/8, $0x0000000000000020
-DATA spaces<>+8(SB)/8, $0x00000d0000000900
-DATA spaces<>+16(SB)/8, $0x0000000000000020
-DATA spaces<>+24(SB)/8, $0x00000d0000000900
-DATA spaces<>+32(SB)/8, $0x0000000000000020
-DATA spaces<>+40(SB)/8, $0x00000d0000000900
-DATA spaces<>+48(SB)/8, $0x0000000000000020
-DATA spaces<>+56(SB)/8, $0x00000d0000000900
-GLOBL spaces<>(SB), RODATA|NOPTR, $64
+DATA lanes_20_d0000000900<>+0(SB)/8, $0x0000000000000020
+DATA lanes_20_d0000000900<>+8(SB)/8, $0x00000d0000000900
+DATA lanes_20_d0000000900<>+16(SB)/8, $0x0000000000000020
+DATA lanes_20_d0000000900<>+24(SB)/8, $0x00000d0000000900
+DATA lanes_20_d0000000900<>+32(SB)/8, $0x0000000000000020
+DATA lanes_20_d0000000900<>+40(SB)/8, $0x00000d0000000900
+DATA lanes_20_d0000000900<>+48(SB)/8, $0x0000000000000020
+DATA lanes_20_d0000000900<>+56(SB)/8, $0x00000d0000000900
+GLOBL lanes_20_d0000000900<>(SB), RODATA|NOPTR, $64
 
-DATA carriageReturn<>+0(SB)/8, $0x0d0d0d0d0d0d0d0d
-DATA carriageReturn<>+8(SB)/8, $0x0d0d0d0d0d0d0d0d
-DATA carriageReturn<>+16(SB)/8, $0x0d0d0d0d0d0d0d0d
-DATA carriageReturn<>+24(SB)/8, $0x0d0d0d0d0d0d0d0d
-DATA carriageReturn<>+32(SB)/8, $0x0d0d0d0d0d0d0d0d
-DATA carriageReturn<>+40(SB)/8, $0x0d0d0d0d0d0d0d0d
-DATA carriageReturn<>+48(SB)/8, $0x0d0d0d0d0d0d0d0d
-DATA carriageReturn<>+56(SB)/8, $0x0d0d0d0d0d0d0d0d
-GLOBL carriageReturn<>(SB), RODATA|NOPTR, $64
+DATA lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+0(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+8(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+16(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+24(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+32(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+40(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+48(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+56(SB)/8, $0x0d0d0d0d0d0d0d0d
+GLOBL lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>(SB), RODATA|NOPTR, $64
 
-DATA zero<>+0(SB)/8, $0x0000000000000000
-DATA zero<>+8(SB)/8, $0x0000000000000000
-DATA zero<>+16(SB)/8, $0x0000000000000000
-DATA zero<>+24(SB)/8, $0x0000000000000000
-DATA zero<>+32(SB)/8, $0x0000000000000000
-DATA zero<>+40(SB)/8, $0x0000000000000000
-DATA zero<>+48(SB)/8, $0x0000000000000000
-DATA zero<>+56(SB)/8, $0x0000000000000000
-GLOBL zero<>(SB), RODATA|NOPTR, $64
+DATA lanes_0_0<>+0(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+8(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+16(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+24(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+32(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+40(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+48(SB)/8, $0x0000000000000000
+DATA lanes_0_0<>+56(SB)/8, $0x0000000000000000
+GLOBL lanes_0_0<>(SB), RODATA|NOPTR, $64
 
 // func classifyAVX512(text []byte, delimiter byte, masks []uint64, stride int, found *[6]uint64)
 // Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
@@ -156,11 +156,11 @@ TEXT ·classifyAVX512(SB), $0-72
 	MOVBLZX      delimiter+24(FP), SI
 	VMOVD        SI, X0
 	VPBROADCASTB X0, Z0
-	VMOVDQU64    newline<>+0(SB), Z1
-	VMOVDQU64    quote<>+0(SB), Z2
-	VMOVDQU64    spaces<>+0(SB), Z3
-	VMOVDQU64    carriageReturn<>+0(SB), Z4
-	VMOVDQU64    zero<>+0(SB), Z5
+	VMOVDQU64    lanes_a0a0a0a0a0a0a0a_a0a0a0a0a0a0a0a<>+0(SB), Z1
+	VMOVDQU64    lanes_2222222222222222_2222222222222222<>+0(SB), Z2
+	VMOVDQU64    lanes_20_d0000000900<>+0(SB), Z3
+	VMOVDQU64    lanes_d0d0d0d0d0d0d0d_d0d0d0d0d0d0d0d<>+0(SB), Z4
+	VMOVDQU64    lanes_0_0<>+0(SB), Z5
 	XORQ         SI, SI
 	XORQ         DI, DI
 	XORQ         R8, R8
@@ -213,6 +213,213 @@ word:
 	VPMOVB2M  Z5, K1
 	KMOVQ     K1, CX
 	ORQ       CX, 40(AX)
+	VZEROUPPER
+	RET
+
+// func resolveQuotesAVX512(masks []uint64, stride int) (irregular bool, escapes bool, open bool)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VBMI2
+TEXT ·resolveQuotesAVX512(SB), $0-35
+	MOVQ      stride+24(FP), AX
+	MOVQ      masks_base+0(FP), CX
+	LEAQ      (CX)(AX*8), DX
+	LEAQ      (DX)(AX*8), BX
+	LEAQ      (BX)(AX*8), SI
+	LEAQ      (SI)(AX*8), DI
+	LEAQ      (DI)(AX*8), R8
+	LEAQ      (R8)(AX*8), R8
+	VMOVDQU64 lanes_0_0<>+0(SB), Z0
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Z1
+	VMOVDQU64 lanes_0_0<>+0(SB), Z2
+	VMOVDQU64 lanes_0_0<>+0(SB), Z3
+	VMOVDQU64 lanes_0_0<>+0(SB), Z4
+	VMOVDQU64 lanes_0_0<>+0(SB), Z5
+	XORQ      R9, R9
+	JMP       words_constants
+
+words:
+	VMOVDQU64 (SI)(R9*8), Z6
+	VPSLLQ    $0x01, Z6, Z7
+	VPXORQ    Z7, Z6, Z7
+	VPSLLQ    $0x02, Z7, Z10
+	VPXORQ    Z10, Z7, Z7
+	VPSLLQ    $0x04, Z7, Z10
+	VPXORQ    Z10, Z7, Z7
+	VPSLLQ    $0x08, Z7, Z10
+	VPXORQ    Z10, Z7, Z7
+	VPSLLQ    $0x10, Z7, Z10
+	VPXORQ    Z10, Z7, Z7
+	VPSLLQ    $0x20, Z7, Z10
+	VPXORQ    Z10, Z7, Z7
+	VPSRAQ    $0x3f, Z7, Z10
+	VALIGNQ   $0x07, Z8, Z10, Z10
+	VALIGNQ   $0x07, Z8, Z10, Z11
+	VPXORQ    Z11, Z10, Z10
+	VALIGNQ   $0x06, Z8, Z10, Z11
+	VPXORQ    Z11, Z10, Z10
+	VALIGNQ   $0x04, Z8, Z10, Z11
+	VPXORQ    Z11, Z10, Z10
+	VPSRAQ    $0x3f, Z5, Z5
+	VPERMQ    Z5, Z9, Z5
+	VPXORQ    Z10, Z7, Z7
+	VPXORQ    Z5, Z7, Z5
+	VPANDNQ   (CX)(R9*8), Z5, Z7
+	VMOVDQU64 Z7, (CX)(R9*8)
+	VPANDNQ   (DX)(R9*8), Z5, Z10
+	VMOVDQU64 Z10, (DX)(R9*8)
+	VPANDNQ   (BX)(R9*8), Z5, Z11
+	VMOVDQU64 Z11, (BX)(R9*8)
+	VPANDNQ   (DI)(R9*8), Z5, Z11
+	VMOVDQU64 Z11, (DI)(R9*8)
+	VPANDQ    Z6, Z5, Z12
+	VPANDNQ   Z6, Z5, Z6
+	VALIGNQ   $0x07, Z0, Z6, Z0
+	VPSHLDQ   $0x01, Z0, Z6, Z13
+	VMOVDQU64 Z6, Z0
+	VALIGNQ   $0x07, Z1, Z7, Z1
+	VPSHLDQ   $0x01, Z1, Z7, Z6
+	VMOVDQU64 Z7, Z1
+	VPORQ     Z6, Z13, Z6
+	VPANDNQ   Z12, Z6, Z6
+	VPORQ     Z6, Z3, Z3
+	VPORQ     Z7, Z11, Z6
+	VPORQ     Z6, Z12, Z6
+	VPANDNQ   Z13, Z6, Z6
+	VPORQ     Z6, Z3, Z3
+	VPANDQ    Z13, Z11, Z6
+	VALIGNQ   $0x07, Z2, Z6, Z2
+	VPSHLDQ   $0x01, Z2, Z6, Z7
+	VMOVDQU64 Z6, Z2
+	VPANDNQ   Z7, Z10, Z6
+	VPORQ     Z6, Z3, Z3
+	VPANDQ    Z12, Z13, Z6
+	VPORQ     Z6, Z4, Z4
+	VPANDNQ   Z12, Z13, Z6
+	VMOVDQU64 Z6, (SI)(R9*8)
+	VPANDNQ   Z13, Z12, Z6
+	VMOVDQU64 Z6, (R8)(R9*8)
+	ADDQ      $0x08, R9
+	CMPQ      R9, AX
+	JL        words
+	JMP       words_done
+
+words_constants:
+	VMOVDQU64 lanes_0_0<>+0(SB), Z8
+	VMOVDQU64 lanes_7_7<>+0(SB), Z9
+	JMP       words
+
+words_done:
+	VPTESTMQ  Z3, Z3, K1
+	KORTESTB  K1, K1
+	SETNE     AL
+	MOVB      AL, irregular+32(FP)
+	VPTESTMQ  Z4, Z4, K1
+	KORTESTB  K1, K1
+	SETNE     AL
+	MOVB      AL, escapes+33(FP)
+	VPSRAQ    $0x3f, Z5, Z0
+	VMOVDQU64 lanes_7_7<>+0(SB), Z1
+	VPERMQ    Z0, Z1, Z0
+	VPTESTMQ  Z0, Z0, K1
+	KORTESTB  K1, K1
+	SETNE     AL
+	MOVB      AL, open+34(FP)
+	VZEROUPPER
+	RET
+
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+24(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
+DATA lanes_ffffffffffffffff_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
+GLOBL lanes_ffffffffffffffff_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_7_7<>+0(SB)/8, $0x0000000000000007
+DATA lanes_7_7<>+8(SB)/8, $0x0000000000000007
+DATA lanes_7_7<>+16(SB)/8, $0x0000000000000007
+DATA lanes_7_7<>+24(SB)/8, $0x0000000000000007
+DATA lanes_7_7<>+32(SB)/8, $0x0000000000000007
+DATA lanes_7_7<>+40(SB)/8, $0x0000000000000007
+DATA lanes_7_7<>+48(SB)/8, $0x0000000000000007
+DATA lanes_7_7<>+56(SB)/8, $0x0000000000000007
+GLOBL lanes_7_7<>(SB), RODATA|NOPTR, $64
+
+// func findCellsAVX512(masks []uint64, stride int) (padded bool, bareReturn bool)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VBMI2
+TEXT ·findCellsAVX512(SB), $0-34
+	MOVQ      stride+24(FP), AX
+	MOVQ      masks_base+0(FP), CX
+	LEAQ      (CX)(AX*8), DX
+	LEAQ      (DX)(AX*8), BX
+	LEAQ      (BX)(AX*8), SI
+	LEAQ      (SI)(AX*8), DI
+	LEAQ      (DI)(AX*8), R8
+	LEAQ      (R8)(AX*8), R9
+	VMOVDQU64 lanes_ffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+	VMOVDQU64 lanes_0_0<>+0(SB), Z1
+	VMOVDQU64 lanes_0_0<>+0(SB), Z2
+	VMOVDQU64 lanes_0_0<>+0(SB), Z3
+	VMOVDQU64 lanes_0_0<>+0(SB), Z4
+	VMOVDQU64 lanes_0_0<>+0(SB), Z5
+	VMOVDQU64 lanes_0_0<>+0(SB), Z6
+	XORQ      R10, R10
+	JMP       words_constants
+
+words:
+	VMOVDQU64 (CX)(R10*8), Z7
+	VMOVDQU64 (DI)(R10*8), Z8
+	VMOVDQU64 (SI)(R10*8), Z9
+	VMOVDQU64 (R9)(R10*8), Z10
+	VALIGNQ   $0x07, Z0, Z7, Z0
+	VPSHLDQ   $0x01, Z0, Z7, Z11
+	VMOVDQU64 Z7, Z0
+	VALIGNQ   $0x07, Z1, Z8, Z1
+	VPSHLDQ   $0x01, Z1, Z8, Z12
+	VMOVDQU64 Z8, Z1
+	VPANDNQ   (BX)(R10*8), Z8, Z13
+	VPORQ     Z7, Z8, Z7
+	VPANDNQ   Z7, Z12, Z7
+	VPANDNQ   Z7, Z10, Z7
+	VPANDNQ   Z11, Z9, Z8
+	VALIGNQ   $0x07, Z2, Z9, Z2
+	VPSHLDQ   $0x01, Z2, Z9, Z14
+	VMOVDQU64 Z9, Z2
+	VPORQ     Z8, Z14, Z8
+	VMOVDQU64 Z8, (R8)(R10*8)
+	VALIGNQ   $0x07, Z3, Z7, Z3
+	VPSHLDQ   $0x01, Z3, Z7, Z8
+	VMOVDQU64 Z7, Z3
+	VPORQ     Z10, Z8, Z8
+	VMOVDQU64 Z8, (R9)(R10*8)
+	VPANDQ    Z11, Z13, Z8
+	VALIGNQ   $0x07, Z4, Z13, Z4
+	VPSHLDQ   $0x01, Z4, Z13, Z9
+	VMOVDQU64 Z13, Z4
+	VPANDQ    Z9, Z7, Z7
+	VPORQ     Z8, Z7, Z7
+	VPORQ     Z7, Z5, Z5
+	VMOVDQU64 (DX)(R10*8), Z7
+	VPANDNQ   Z12, Z7, Z7
+	VPORQ     Z7, Z6, Z6
+	ADDQ      $0x08, R10
+	CMPQ      R10, AX
+	JL        words
+	JMP       words_done
+
+words_constants:
+	JMP words
+
+words_done:
+	VPTESTMQ Z5, Z5, K1
+	KORTESTB K1, K1
+	SETNE    AL
+	MOVB     AL, padded+32(FP)
+	VPTESTMQ Z6, Z6, K1
+	KORTESTB K1, K1
+	SETNE    AL
+	MOVB     AL, bareReturn+33(FP)
 	VZEROUPPER
 	RET
 
@@ -293,7 +500,7 @@ TEXT ·positionsAVX512(SB), $0-64
 	MOVL         first+48(FP), SI
 	VMOVDQU64    indices<>+0(SB), Z0
 	VPBROADCASTD SI, Z2
-	VMOVDQU64    wordLength<>+0(SB), Z3
+	VMOVDQU64    lanes_4000000040_4000000040<>+0(SB), Z3
 
 word:
 	MOVQ        (CX), SI
@@ -330,12 +537,12 @@ DATA indices<>+48(SB)/8, $0x3736353433323130
 DATA indices<>+56(SB)/8, $0x3f3e3d3c3b3a3938
 GLOBL indices<>(SB), RODATA|NOPTR, $64
 
-DATA wordLength<>+0(SB)/8, $0x0000004000000040
-DATA wordLength<>+8(SB)/8, $0x0000004000000040
-DATA wordLength<>+16(SB)/8, $0x0000004000000040
-DATA wordLength<>+24(SB)/8, $0x0000004000000040
-DATA wordLength<>+32(SB)/8, $0x0000004000000040
-DATA wordLength<>+40(SB)/8, $0x0000004000000040
-DATA wordLength<>+48(SB)/8, $0x0000004000000040
-DATA wordLength<>+56(SB)/8, $0x0000004000000040
-GLOBL wordLength<>(SB), RODATA|NOPTR, $64
+DATA lanes_4000000040_4000000040<>+0(SB)/8, $0x0000004000000040
+DATA lanes_4000000040_4000000040<>+8(SB)/8, $0x0000004000000040
+DATA lanes_4000000040_4000000040<>+16(SB)/8, $0x0000004000000040
+DATA lanes_4000000040_4000000040<>+24(SB)/8, $0x0000004000000040
+DATA lanes_4000000040_4000000040<>+32(SB)/8, $0x0000004000000040
+DATA lanes_4000000040_4000000040<>+40(SB)/8, $0x0000004000000040
+DATA lanes_4000000040_4000000040<>+48(SB)/8, $0x0000004000000040
+DATA lanes_4000000040_4000000040<>+56(SB)/8, $0x0000004000000040
+GLOBL lanes_4000000040_4000000040<>(SB), RODATA|NOPTR, $64

@@ -9,6 +9,12 @@ func classifyAVX2(text []byte, delimiter byte, masks []uint64, stride int, found
 func classifyAVX512(text []byte, delimiter byte, masks []uint64, stride int, found *[6]uint64)
 
 //go:noescape
+func resolveQuotesAVX512(masks []uint64, stride int) (irregular bool, escapes bool, open bool)
+
+//go:noescape
+func findCellsAVX512(masks []uint64, stride int) (padded bool, bareReturn bool)
+
+//go:noescape
 func positionsAVX2(to []uint32, mask []uint64, first uint32) int
 
 //go:noescape

@@ -23,11 +23,11 @@ func (s *Scanner) measureQuickly(text []byte) (e Extent) {
 	m.classify(&s.kernels, text, marked)
 	e = Extent{len(text), int(m.found[lineCount]), int(m.found[lineCount])}
 	if s.hasQuotes() {
-		q := m.resolveQuotes()
-		if !q.regular {
+		irregular, _, open := s.kernels.resolveQuotes(m.words, m.stride)
+		if irregular {
 			return Extent{}
 		}
-		if e.Rows = q.records; q.open {
+		if e.Rows = count(m.newlines); open {
 			e.Bytes = pastLastBit(m.newlines)
 			e.Lines -= bytes.Count(text[e.Bytes:], newline)
 		}
@@ -50,12 +50,17 @@ func pastLastBit(mask []uint64) int {
 // countSkipped counts the blank rows and comments, among the lines that start as one might.
 func (s *Scanner) countSkipped(text []byte) (n int) {
 	m := &s.masks
-	if m.found[anyIndent] == 0 {
+	if m.found[anyIndent] == 0 && !s.hasQuotes() {
 		return 0
+	}
+	if !s.hasQuotes() {
+		clear(m.quotes)
 	}
 	carry := uint64(1)
 	for w, newlines := range m.newlines {
-		for starts := following(newlines, &carry) & (m.separators[w] | m.spaces[w] | m.quotes[w]); starts != 0; starts &= starts - 1 {
+		// A quote matters only if the cell ends with the next byte, or may.
+		emptyQuotes := m.quotes[w] & (m.ends[w]>>2 | 3<<62)
+		for starts := following(newlines, &carry) & (m.separators[w] | m.spaces[w] | emptyQuotes); starts != 0; starts &= starts - 1 {
 			if _, skipped := s.skip(text, 64*w+bits.TrailingZeros64(starts)); skipped {
 				n++
 			}
@@ -73,11 +78,12 @@ func (s *Scanner) splitQuickly(text []byte) bool {
 	m.classify(k, text, s.Delimiter)
 	c.Rows, c.ASCII = int(m.found[lineCount]), m.found[anyNonASCII] == 0
 	if s.hasQuotes() {
-		q := m.resolveQuotes()
-		if !q.regular || q.open || s.Delimiter == Spaces || s.Quoting == Lenient && q.records != c.Rows {
+		irregular, escapes, open := k.resolveQuotes(m.words, m.stride)
+		records := count(m.newlines)
+		if irregular || open || s.Delimiter == Spaces || s.Quoting == Lenient && records != c.Rows {
 			return false
 		}
-		c.Rows, c.Escapes = q.records, q.escapes
+		c.Rows, c.Escapes = records, escapes
 	}
 	if s.countSkipped(text) > 0 {
 		return false
@@ -90,8 +96,12 @@ func (s *Scanner) splitQuickly(text []byte) bool {
 	case !s.hasQuotes() && m.found[anySpace] == 0:
 		c.Starts, c.Ends = k.list(append(c.Starts, 0), m.separators, 1), k.list(c.Ends, m.separators, 0)
 	default:
-		var ok bool
-		if padded, ok = m.findCells(s.hasQuotes()); !ok {
+		if !s.hasQuotes() {
+			clear(m.quotes)
+			clear(m.ends)
+		}
+		var bareReturn bool
+		if padded, bareReturn = k.findCells(m.words, m.stride); bareReturn {
 			return false
 		}
 		c.Starts, c.Ends = k.list(c.Starts, m.starts, 0), k.list(c.Ends, m.ends, ^uint32(0))

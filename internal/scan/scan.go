@@ -55,7 +55,7 @@ type Scanner struct {
 	classes [256]class
 	cells   Cells
 	kernels kernels
-	masks   masks
+	masks   bitmap
 }
 
 // New returns a scanner for one goroutine.

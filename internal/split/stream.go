@@ -69,6 +69,9 @@ func (s *stream) detect(options Options) (c Coding, err error) {
 	if err := s.decompress(c.Compression, headBytes); err != nil {
 		return c, err
 	}
+	if start := s.peek(64); strings.HasPrefix(start, "PAR1") && strings.ContainsFunc(start, func(r rune) bool { return r == 0 || r == 0x15 }) {
+		return c, nil // Parquet is not text.
+	}
 	c.Encoding = strings.ToLower(options.Encoding)
 	if c.Encoding == "" || c.Encoding == "utf-16" {
 		switch s.peek(2) {

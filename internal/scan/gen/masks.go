@@ -12,11 +12,11 @@ func classify(t *target) {
 	out, stride := t.base("masks"), t.Load(t.Param("stride"), t.GP64())
 	t.SHLQ(operand.U8(3), stride)
 	delimiter := t.broadcast("delimiter")
-	newline, quote := t.load(t.repeated("newline", '\n')), t.load(t.repeated("quote", '"'))
+	newline, quote := t.load(t.repeated('\n')), t.load(t.repeated('"'))
 	// Looked up by a byte's low four bits, this equals only a space, a tab or a carriage return.
-	spaces := t.load(t.byteVector("spaces", func(i int) int { return [16]int{0: ' ', '\t': '\t', '\r': '\r'}[i%16] }))
-	carriageReturn := t.load(t.repeated("carriageReturn", '\r'))
-	allBytes := t.load(t.words("zero", 0))
+	spaces := t.load(t.byteVector(func(i int) int { return [16]int{0: ' ', '\t': '\t', '\r': '\r'}[i%16] }))
+	carriageReturn := t.load(t.repeated('\r'))
+	allBytes := t.load(t.word(0))
 	lines, anyQuote, anySpace, anyIndent := t.zeroed(), t.zeroed(), t.zeroed(), t.zeroed()
 	carry := t.GP64()
 	t.MOVQ(operand.Mem{Base: t.Load(t.Param("found"), t.GP64()), Disp: 32}, carry)
@@ -140,8 +140,8 @@ func (t *target) positionsByCounting(first reg.Register) (begin func(bits reg.Re
 }
 
 func (t *target) positionsByCompressing(first reg.Register) (begin func(bits reg.Register), some func(bits, at reg.Register), advance func(), step int) {
-	indices, packed := t.load(t.byteVector("indices", func(i int) int { return i })), t.vector()
-	offset, wordLength := t.apply(t.VPBROADCASTD, first), t.load(t.words("wordLength", 64<<32|64))
+	indices, packed := t.load(t.table("indices", 8, func(i int) uint64 { return 0x0706050403020100 + uint64(i)*0x0808080808080808 })), t.vector()
+	offset, wordLength := t.apply(t.VPBROADCASTD, first), t.load(t.word(64<<32|64))
 	begin = func(bits reg.Register) {
 		k := t.K()
 		t.KMOVQ(bits, k)
