@@ -82,10 +82,10 @@ type Members struct {
 // memberRow leaves room for whole vectors, and then for the weight on a cache line of its own.
 func memberRow(d int) int { return roundUp(d, tileLanes) + tileLanes }
 
-// Of returns one centre's sum and weight, in place.
-func (m Members) Of(centre int) (differences []float64, weight *float64) {
+// Of returns one centre's sum and weight.
+func (m Members) Of(centre int) (differences []float64, weight float64) {
 	row := m.sums[centre*memberRow(m.d):][:memberRow(m.d)]
-	return row[:m.d], &row[len(row)-1]
+	return row[:m.d], row[len(row)-1]
 }
 
 // Merge adds the members that other rows gave to the same centres.

@@ -28,6 +28,7 @@ func TestDistancesAndMembersOfWholeNumbers(t *testing.T) {
 		var members Members
 		total := NewCentres(centres, d).AddMembers(&members, rows, weights, new(Search))
 		labels, own := NewCentres(centres, d).Distances(new([]float64), rows, new(Search))
+		sizes := make([]float64, k)
 		for i := range n {
 			squares, absolutes := make([]float64, k), make([]float64, k)
 			for c := range k {
@@ -43,19 +44,21 @@ func TestDistancesAndMembersOfWholeNumbers(t *testing.T) {
 			if int(labels[i]) != want || own[i] != squares[want] {
 				t.Fatalf("%v, k=%d, d=%d: centre %d at %v, want %d at %v", Level(), k, d, labels[i], own[i], want, squares[want])
 			}
-			sum, weight := members.Of(want)
+			sum, _ := members.Of(want)
 			for j := range sum {
 				sum[j] -= weights[i] * (rows[i*d+j] - centres[want*d+j])
 			}
-			*weight, total = *weight-weights[i], total-weights[i]*squares[want]
+			sizes[want], total = sizes[want]+weights[i], total-weights[i]*squares[want]
 		}
-		if total != 0 || slices.ContainsFunc(members.sums, func(x float64) bool { return x != 0 }) {
-			t.Fatalf("%v, k=%d, d=%d: the members' sums are out by %v and %v", Level(), k, d, total, members.sums)
+		for c, size := range sizes {
+			if left, weight := members.Of(c); total != 0 || weight != size || slices.ContainsFunc(left, func(x float64) bool { return x != 0 }) {
+				t.Fatalf("%v, k=%d, d=%d: the sums are out by %v, %v and %v", Level(), k, d, total, weight-size, left)
+			}
 		}
 	})
 }
 
-func TestMinAndMax(t *testing.T) {
+func TestElementwiseKernelsAndLengths(t *testing.T) {
 	trials(t, 30, func(r *rand.Rand) {
 		x, _ := fencedVector[float64](r, anySize(r))
 		y, intact := fencedVector[float64](r, len(x))
@@ -65,6 +68,15 @@ func TestMinAndMax(t *testing.T) {
 		x, _ = fencedVector[float64](r, len(y))
 		check = expect(t, "Max", Dense(y, len(y), 1), intact, func(i, _ int) float64 { return max(x[i], y[i]) })
 		Max(y, x)
+		check()
+		check = expect(t, "MarkBelow", Dense(y, len(y), 1), intact, func(i, _ int) float64 { return max(0, min(1, 3-y[i])) })
+		MarkBelow(y, 3)
+		check()
+		d := anySize(r)
+		x, _ = fencedVector[float64](r, len(y)*d)
+		rows := Dense(x, len(y), d)
+		check = expect(t, "SquaredLengths", Dense(y, len(y), 1), intact, func(i, _ int) float64 { return dot(rows, rows.T(), i, i) })
+		SquaredLengths(y, x, d)
 		check()
 	})
 }

@@ -120,3 +120,26 @@ var greatest = portable(func(y, x []float64) {
 		y[i] = max(y[i], x[i])
 	}
 })
+
+// MarkBelow replaces each value with 1 if it is under the limit, and otherwise with 0.
+func MarkBelow(x []float64, limit float64) { markBelow.get()(x, limit) }
+
+var markBelow = portable(func(x []float64, limit float64) {
+	for i, value := range x {
+		if x[i] = 0; value < limit {
+			x[i] = 1
+		}
+	}
+})
+
+// SquaredLengths sets dst to the sum of the squares in each row of d values.
+func SquaredLengths(dst, rows []float64, d int) {
+	require(len(rows) == len(dst)*d)
+	squaredLengths.get()(dst, rows, d)
+}
+
+var squaredLengths = portable(func(dst, rows []float64, d int) {
+	for i := range dst {
+		rowDotsPortable(dst[i:i+1], rows[i*d:], rows[i*d:][:d], d)
+	}
+})

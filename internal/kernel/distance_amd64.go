@@ -18,6 +18,12 @@ func leastAVX2(y []float64, x []float64)
 func greatestAVX2(y []float64, x []float64)
 
 //go:noescape
+func markBelowAVX2(x []float64, limit float64)
+
+//go:noescape
+func squaredLengthsAVX2(dst []float64, rows []float64, d int)
+
+//go:noescape
 func squaredDistancesAVX512(dst []float64, tile []float64, centres []float64, count int, k int, d int, width int, dstRow int)
 
 //go:noescape
@@ -32,15 +38,25 @@ func leastAVX512(y []float64, x []float64)
 //go:noescape
 func greatestAVX512(y []float64, x []float64)
 
+//go:noescape
+func markBelowAVX512(x []float64, limit float64)
+
+//go:noescape
+func squaredLengthsAVX512(dst []float64, rows []float64, d int)
+
 func init() {
 	squaredDistances.add(AVX2, squaredDistancesAVX2)
 	manhattanDistances.add(AVX2, manhattanDistancesAVX2)
 	nearest.add(AVX2, nearestAVX2)
 	least.add(AVX2, leastAVX2)
 	greatest.add(AVX2, greatestAVX2)
+	markBelow.add(AVX2, markBelowAVX2)
+	squaredLengths.add(AVX2, squaredLengthsAVX2)
 	squaredDistances.add(AVX512, squaredDistancesAVX512)
 	manhattanDistances.add(AVX512, manhattanDistancesAVX512)
 	nearest.add(AVX512, nearestAVX512)
 	least.add(AVX512, leastAVX512)
 	greatest.add(AVX512, greatestAVX512)
+	markBelow.add(AVX512, markBelowAVX512)
+	squaredLengths.add(AVX512, squaredLengthsAVX512)
 }

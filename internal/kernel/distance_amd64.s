@@ -875,6 +875,178 @@ done58:
 	VZEROUPPER
 	RET
 
+// func markBelowAVX2(x []float64, limit float64)
+// Requires: AVX
+TEXT ·markBelowAVX2(SB), NOSPLIT, $0-32
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSD limit+24(FP), Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	MOVQ         x_len+8(FP), CX
+	MOVQ         CX, DX
+	ANDQ         $0x00000003, CX
+	SUBQ         CX, DX
+	MOVQ         CX, SI
+	NEGQ         SI
+	LEAQ         constants<>+0(SB), BX
+	VMOVUPS      32(BX)(SI*8), Y2
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done63
+
+loop62:
+	VXORPS    Y3, Y3, Y3
+	VMOVUPS   (AX)(BX*1), Y4
+	VCMPPD    $0x11, Y0, Y4, Y4
+	VBLENDVPD Y4, Y1, Y3, Y3
+	VMOVUPS   Y3, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000004, DX
+	CMPQ      DX, $0x00000004
+	JGE       loop62
+
+done63:
+	TESTQ      CX, CX
+	JZ         done61
+	VXORPS     Y3, Y3, Y3
+	VMASKMOVPD (AX)(BX*1), Y2, Y4
+	VCMPPD     $0x11, Y0, Y4, Y0
+	VBLENDVPD  Y0, Y1, Y3, Y3
+	VMASKMOVPD Y3, Y2, (AX)(BX*1)
+
+done61:
+	VZEROUPPER
+	RET
+
+// func squaredLengthsAVX2(dst []float64, rows []float64, d int)
+// Requires: AVX, FMA3
+TEXT ·squaredLengthsAVX2(SB), NOSPLIT, $0-56
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    rows_base+24(FP), CX
+	MOVQ    dst_len+8(FP), DX
+	MOVQ    d+48(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    d+48(FP), SI
+	MOVQ    SI, DI
+	ANDQ    $0x00000003, SI
+	SUBQ    SI, DI
+	MOVQ    SI, R9
+	NEGQ    R9
+	LEAQ    constants<>+0(SB), R8
+	VMOVUPS 32(R8)(R9*8), Y0
+	CMPQ    DX, $0x00000004
+	JL      done65
+
+loop64:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	LEAQ   (BX)(BX*2), R8
+	MOVQ   CX, R9
+	XORQ   R10, R10
+	MOVQ   DI, R11
+	CMPQ   R11, $0x00000004
+	JL     done68
+
+loop67:
+	VMOVUPS     (R9), Y5
+	VFMADD231PD Y5, Y5, Y1
+	VMOVUPS     (R9)(BX*1), Y5
+	VFMADD231PD Y5, Y5, Y2
+	VMOVUPS     (R9)(BX*2), Y5
+	VFMADD231PD Y5, Y5, Y3
+	VMOVUPS     (R9)(R8*1), Y5
+	VFMADD231PD Y5, Y5, Y4
+	ADDQ        $0x00000020, R9
+	ADDQ        $0x00000020, R10
+	SUBQ        $0x00000004, R11
+	CMPQ        R11, $0x00000004
+	JGE         loop67
+
+done68:
+	TESTQ       SI, SI
+	JZ          done66
+	VMASKMOVPD  (R9), Y0, Y5
+	VFMADD231PD Y5, Y5, Y1
+	VMASKMOVPD  (R9)(BX*1), Y0, Y5
+	VFMADD231PD Y5, Y5, Y2
+	VMASKMOVPD  (R9)(BX*2), Y0, Y5
+	VFMADD231PD Y5, Y5, Y3
+	VMASKMOVPD  (R9)(R8*1), Y0, Y5
+	VFMADD231PD Y5, Y5, Y4
+	ADDQ        $0x00000020, R9
+
+done66:
+	VEXTRACTF128 $0x01, Y1, X5
+	VADDPD       X5, X1, X1
+	VUNPCKHPD    X1, X1, X5
+	VADDPD       X5, X1, X1
+	VMOVSD       X1, (AX)
+	VEXTRACTF128 $0x01, Y2, X1
+	VADDPD       X1, X2, X2
+	VUNPCKHPD    X2, X2, X1
+	VADDPD       X1, X2, X2
+	VMOVSD       X2, 8(AX)
+	VEXTRACTF128 $0x01, Y3, X1
+	VADDPD       X1, X3, X3
+	VUNPCKHPD    X3, X3, X1
+	VADDPD       X1, X3, X3
+	VMOVSD       X3, 16(AX)
+	VEXTRACTF128 $0x01, Y4, X1
+	VADDPD       X1, X4, X4
+	VUNPCKHPD    X4, X4, X1
+	VADDPD       X1, X4, X4
+	VMOVSD       X4, 24(AX)
+	ADDQ         $0x00000020, AX
+	LEAQ         (CX)(BX*4), CX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop64
+
+done65:
+	CMPQ DX, $0x00000001
+	JL   done70
+
+loop69:
+	VXORPS Y1, Y1, Y1
+	MOVQ   CX, R8
+	XORQ   R9, R9
+	MOVQ   DI, R10
+	CMPQ   R10, $0x00000004
+	JL     done73
+
+loop72:
+	VMOVUPS     (R8), Y2
+	VFMADD231PD Y2, Y2, Y1
+	ADDQ        $0x00000020, R8
+	ADDQ        $0x00000020, R9
+	SUBQ        $0x00000004, R10
+	CMPQ        R10, $0x00000004
+	JGE         loop72
+
+done73:
+	TESTQ       SI, SI
+	JZ          done71
+	VMASKMOVPD  (R8), Y0, Y2
+	VFMADD231PD Y2, Y2, Y1
+	ADDQ        $0x00000020, R8
+
+done71:
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPD       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VADDPD       X2, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x00000008, AX
+	LEAQ         (CX)(BX*1), CX
+	SUBQ         $0x00000001, DX
+	CMPQ         DX, $0x00000001
+	JGE          loop69
+
+done70:
+	VZEROUPPER
+	RET
+
 // func squaredDistancesAVX512(dst []float64, tile []float64, centres []float64, count int, k int, d int, width int, dstRow int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·squaredDistancesAVX512(SB), NOSPLIT, $16-112
@@ -884,9 +1056,9 @@ TEXT ·squaredDistancesAVX512(SB), NOSPLIT, $16-112
 	MOVQ count+72(FP), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JL   done62
+	JL   done75
 
-loop61:
+loop74:
 	MOVQ (SP), CX
 	MOVQ centres_base+48(FP), DX
 	MOVQ k+80(FP), BX
@@ -895,9 +1067,9 @@ loop61:
 	MOVQ width+96(FP), DI
 	SHLQ $0x03, DI
 	CMPQ BX, $0x00000008
-	JL   done64
+	JL   done77
 
-loop63:
+loop76:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -913,9 +1085,9 @@ loop63:
 	LEAQ   (R11)(SI*4), R11
 	MOVQ   d+88(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done66
+	JL     done79
 
-loop65:
+loop78:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSD (R10), Z9
 	VSUBPD       Z9, Z8, Z9
@@ -946,9 +1118,9 @@ loop65:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop65
+	JGE          loop78
 
-done66:
+done79:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -984,13 +1156,13 @@ done66:
 	LEAQ    (DX)(SI*8), DX
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop63
+	JGE     loop76
 
-done64:
+done77:
 	CMPQ BX, $0x00000004
-	JL   done68
+	JL   done81
 
-loop67:
+loop80:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1000,9 +1172,9 @@ loop67:
 	MOVQ   DX, R10
 	MOVQ   d+88(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done70
+	JL     done83
 
-loop69:
+loop82:
 	VMOVUPS      (R8), Z4
 	VBROADCASTSD (R10), Z5
 	VSUBPD       Z5, Z4, Z5
@@ -1020,9 +1192,9 @@ loop69:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop69
+	JGE          loop82
 
-done70:
+done83:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1042,22 +1214,22 @@ done70:
 	LEAQ    (DX)(SI*4), DX
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop67
+	JGE     loop80
 
-done68:
+done81:
 	CMPQ BX, $0x00000002
-	JL   done72
+	JL   done85
 
-loop71:
+loop84:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done74
+	JL     done87
 
-loop73:
+loop86:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSD (R9), Z3
 	VSUBPD       Z3, Z2, Z3
@@ -1069,9 +1241,9 @@ loop73:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop73
+	JGE          loop86
 
-done74:
+done87:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1083,21 +1255,21 @@ done74:
 	LEAQ    (DX)(SI*2), DX
 	SUBQ    $0x00000002, BX
 	CMPQ    BX, $0x00000002
-	JGE     loop71
+	JGE     loop84
 
-done72:
+done85:
 	CMPQ BX, $0x00000001
-	JL   done76
+	JL   done89
 
-loop75:
+loop88:
 	VXORPS Z0, Z0, Z0
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done78
+	JL     done91
 
-loop77:
+loop90:
 	VMOVUPS      (R8), Z1
 	VBROADCASTSD (R9), Z2
 	VSUBPD       Z2, Z1, Z1
@@ -1106,9 +1278,9 @@ loop77:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop77
+	JGE          loop90
 
-done78:
+done91:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1116,16 +1288,16 @@ done78:
 	LEAQ    (DX)(SI*1), DX
 	SUBQ    $0x00000001, BX
 	CMPQ    BX, $0x00000001
-	JGE     loop75
+	JGE     loop88
 
-done76:
+done89:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000040, (SP)
 	SUBQ $0x00000008, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JGE  loop61
+	JGE  loop74
 
-done62:
+done75:
 	VZEROUPPER
 	RET
 
@@ -1138,9 +1310,9 @@ TEXT ·manhattanDistancesAVX512(SB), NOSPLIT, $16-112
 	MOVQ count+72(FP), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JL   done80
+	JL   done93
 
-loop79:
+loop92:
 	MOVQ (SP), CX
 	MOVQ centres_base+48(FP), DX
 	MOVQ k+80(FP), BX
@@ -1149,9 +1321,9 @@ loop79:
 	MOVQ width+96(FP), DI
 	SHLQ $0x03, DI
 	CMPQ BX, $0x00000008
-	JL   done82
+	JL   done95
 
-loop81:
+loop94:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1167,9 +1339,9 @@ loop81:
 	LEAQ   (R11)(SI*4), R11
 	MOVQ   d+88(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done84
+	JL     done97
 
-loop83:
+loop96:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSD (R10), Z9
 	VSUBPD       Z9, Z8, Z9
@@ -1216,9 +1388,9 @@ loop83:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop83
+	JGE          loop96
 
-done84:
+done97:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1254,13 +1426,13 @@ done84:
 	LEAQ    (DX)(SI*8), DX
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop81
+	JGE     loop94
 
-done82:
+done95:
 	CMPQ BX, $0x00000004
-	JL   done86
+	JL   done99
 
-loop85:
+loop98:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1270,9 +1442,9 @@ loop85:
 	MOVQ   DX, R10
 	MOVQ   d+88(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done88
+	JL     done101
 
-loop87:
+loop100:
 	VMOVUPS      (R8), Z4
 	VBROADCASTSD (R10), Z5
 	VSUBPD       Z5, Z4, Z5
@@ -1298,9 +1470,9 @@ loop87:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop87
+	JGE          loop100
 
-done88:
+done101:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1320,22 +1492,22 @@ done88:
 	LEAQ    (DX)(SI*4), DX
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop85
+	JGE     loop98
 
-done86:
+done99:
 	CMPQ BX, $0x00000002
-	JL   done90
+	JL   done103
 
-loop89:
+loop102:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done92
+	JL     done105
 
-loop91:
+loop104:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSD (R9), Z3
 	VSUBPD       Z3, Z2, Z3
@@ -1351,9 +1523,9 @@ loop91:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop91
+	JGE          loop104
 
-done92:
+done105:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1365,21 +1537,21 @@ done92:
 	LEAQ    (DX)(SI*2), DX
 	SUBQ    $0x00000002, BX
 	CMPQ    BX, $0x00000002
-	JGE     loop89
+	JGE     loop102
 
-done90:
+done103:
 	CMPQ BX, $0x00000001
-	JL   done94
+	JL   done107
 
-loop93:
+loop106:
 	VXORPS Z0, Z0, Z0
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done96
+	JL     done109
 
-loop95:
+loop108:
 	VMOVUPS      (R8), Z1
 	VBROADCASTSD (R9), Z2
 	VSUBPD       Z2, Z1, Z1
@@ -1390,9 +1562,9 @@ loop95:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop95
+	JGE          loop108
 
-done96:
+done109:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1400,16 +1572,16 @@ done96:
 	LEAQ    (DX)(SI*1), DX
 	SUBQ    $0x00000001, BX
 	CMPQ    BX, $0x00000001
-	JGE     loop93
+	JGE     loop106
 
-done94:
+done107:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000040, (SP)
 	SUBQ $0x00000008, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JGE  loop79
+	JGE  loop92
 
-done80:
+done93:
 	VZEROUPPER
 	RET
 
@@ -1421,9 +1593,9 @@ TEXT ·nearestAVX512(SB), NOSPLIT, $0-104
 	VBROADCASTSD constants<>+72(SB), Z0
 	MOVQ         count+72(FP), DX
 	CMPQ         DX, $0x00000008
-	JL           done98
+	JL           done111
 
-loop97:
+loop110:
 	VBROADCASTSD constants<>+80(SB), Z1
 	VXORPS       Z2, Z2, Z2
 	VXORPS       Z3, Z3, Z3
@@ -1434,9 +1606,9 @@ loop97:
 	MOVQ         width+96(FP), R8
 	SHLQ         $0x03, R8
 	CMPQ         SI, $0x00000008
-	JL           done100
+	JL           done113
 
-loop99:
+loop112:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -1452,9 +1624,9 @@ loop99:
 	LEAQ   (R12)(DI*4), R12
 	MOVQ   d+88(FP), R13
 	CMPQ   R13, $0x00000001
-	JL     done102
+	JL     done115
 
-loop101:
+loop114:
 	VMOVUPS      (R9), Z12
 	VBROADCASTSD (R11), Z13
 	VSUBPD       Z13, Z12, Z13
@@ -1485,9 +1657,9 @@ loop101:
 	ADDQ         $0x00000008, R12
 	SUBQ         $0x00000001, R13
 	CMPQ         R13, $0x00000001
-	JGE          loop101
+	JGE          loop114
 
-done102:
+done115:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1523,13 +1695,13 @@ done102:
 	LEAQ      (BX)(DI*8), BX
 	SUBQ      $0x00000008, SI
 	CMPQ      SI, $0x00000008
-	JGE       loop99
+	JGE       loop112
 
-done100:
+done113:
 	CMPQ SI, $0x00000004
-	JL   done104
+	JL   done117
 
-loop103:
+loop116:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -1539,9 +1711,9 @@ loop103:
 	MOVQ   BX, R11
 	MOVQ   d+88(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done106
+	JL     done119
 
-loop105:
+loop118:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSD (R11), Z9
 	VSUBPD       Z9, Z8, Z9
@@ -1559,9 +1731,9 @@ loop105:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop105
+	JGE          loop118
 
-done106:
+done119:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1581,22 +1753,22 @@ done106:
 	LEAQ      (BX)(DI*4), BX
 	SUBQ      $0x00000004, SI
 	CMPQ      SI, $0x00000004
-	JGE       loop103
+	JGE       loop116
 
-done104:
+done117:
 	CMPQ SI, $0x00000002
-	JL   done108
+	JL   done121
 
-loop107:
+loop120:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	MOVQ   d+88(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done110
+	JL     done123
 
-loop109:
+loop122:
 	VMOVUPS      (R9), Z6
 	VBROADCASTSD (R10), Z7
 	VSUBPD       Z7, Z6, Z7
@@ -1608,9 +1780,9 @@ loop109:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop109
+	JGE          loop122
 
-done110:
+done123:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1622,21 +1794,21 @@ done110:
 	LEAQ      (BX)(DI*2), BX
 	SUBQ      $0x00000002, SI
 	CMPQ      SI, $0x00000002
-	JGE       loop107
+	JGE       loop120
 
-done108:
+done121:
 	CMPQ SI, $0x00000001
-	JL   done112
+	JL   done125
 
-loop111:
+loop124:
 	VXORPS Z4, Z4, Z4
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	MOVQ   d+88(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done114
+	JL     done127
 
-loop113:
+loop126:
 	VMOVUPS      (R9), Z5
 	VBROADCASTSD (R10), Z6
 	VSUBPD       Z6, Z5, Z5
@@ -1645,9 +1817,9 @@ loop113:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop113
+	JGE          loop126
 
-done114:
+done127:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1655,18 +1827,18 @@ done114:
 	LEAQ      (BX)(DI*1), BX
 	SUBQ      $0x00000001, SI
 	CMPQ      SI, $0x00000001
-	JGE       loop111
+	JGE       loop124
 
-done112:
+done125:
 	VCVTTPD2DQ Z2, Y2
 	VMOVUPS    Y2, (CX)
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x00000008, DX
 	CMPQ       DX, $0x00000008
-	JGE        loop97
+	JGE        loop110
 
-done98:
+done111:
 	VZEROUPPER
 	RET
 
@@ -1684,9 +1856,9 @@ TEXT ·leastAVX512(SB), NOSPLIT, $0-48
 	KMOVW SI, K1
 	XORQ  SI, SI
 	CMPQ  BX, $0x00000008
-	JL    done117
+	JL    done130
 
-loop116:
+loop129:
 	VMOVUPS (AX)(SI*1), Z0
 	VMOVUPS (CX)(SI*1), Z1
 	VMINPD  Z1, Z0, Z0
@@ -1694,17 +1866,17 @@ loop116:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop116
+	JGE     loop129
 
-done117:
+done130:
 	TESTQ     DX, DX
-	JZ        done115
+	JZ        done128
 	VMOVUPD.Z (AX)(SI*1), K1, Z0
 	VMOVUPD.Z (CX)(SI*1), K1, Z1
 	VMINPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*1)
 
-done115:
+done128:
 	VZEROUPPER
 	RET
 
@@ -1722,9 +1894,9 @@ TEXT ·greatestAVX512(SB), NOSPLIT, $0-48
 	KMOVW SI, K1
 	XORQ  SI, SI
 	CMPQ  BX, $0x00000008
-	JL    done120
+	JL    done133
 
-loop119:
+loop132:
 	VMOVUPS (AX)(SI*1), Z0
 	VMOVUPS (CX)(SI*1), Z1
 	VMAXPD  Z1, Z0, Z0
@@ -1732,17 +1904,197 @@ loop119:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop119
+	JGE     loop132
 
-done120:
+done133:
 	TESTQ     DX, DX
-	JZ        done118
+	JZ        done131
 	VMOVUPD.Z (AX)(SI*1), K1, Z0
 	VMOVUPD.Z (CX)(SI*1), K1, Z1
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*1)
 
-done118:
+done131:
+	VZEROUPPER
+	RET
+
+// func markBelowAVX512(x []float64, limit float64)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·markBelowAVX512(SB), NOSPLIT, $0-32
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSD limit+24(FP), Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	MOVQ         x_len+8(FP), CX
+	MOVQ         CX, DX
+	ANDQ         $0x00000007, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        CX, BX, BX
+	KMOVW        BX, K1
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done136
+
+loop135:
+	VXORPS    Z2, Z2, Z2
+	VMOVUPS   (AX)(BX*1), Z3
+	VCMPPD    $0x11, Z0, Z3, K2
+	VBLENDMPD Z1, Z2, K2, Z2
+	VMOVUPS   Z2, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000008, DX
+	CMPQ      DX, $0x00000008
+	JGE       loop135
+
+done136:
+	TESTQ     CX, CX
+	JZ        done134
+	VXORPS    Z2, Z2, Z2
+	VMOVUPD.Z (AX)(BX*1), K1, Z3
+	VCMPPD    $0x11, Z0, Z3, K2
+	VBLENDMPD Z1, Z2, K2, Z2
+	VMOVUPD   Z2, K1, (AX)(BX*1)
+
+done134:
+	VZEROUPPER
+	RET
+
+// func squaredLengthsAVX512(dst []float64, rows []float64, d int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·squaredLengthsAVX512(SB), NOSPLIT, $0-56
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  rows_base+24(FP), CX
+	MOVQ  dst_len+8(FP), DX
+	MOVQ  d+48(FP), BX
+	SHLQ  $0x03, BX
+	MOVQ  d+48(FP), SI
+	MOVQ  SI, DI
+	ANDQ  $0x00000007, SI
+	SUBQ  SI, DI
+	MOVQ  $-1, R8
+	BZHIQ SI, R8, R8
+	KMOVW R8, K1
+	CMPQ  DX, $0x00000004
+	JL    done138
+
+loop137:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	LEAQ   (BX)(BX*2), R8
+	MOVQ   CX, R9
+	XORQ   R10, R10
+	MOVQ   DI, R11
+	CMPQ   R11, $0x00000008
+	JL     done141
+
+loop140:
+	VMOVUPS     (R9), Z4
+	VFMADD231PD Z4, Z4, Z0
+	VMOVUPS     (R9)(BX*1), Z4
+	VFMADD231PD Z4, Z4, Z1
+	VMOVUPS     (R9)(BX*2), Z4
+	VFMADD231PD Z4, Z4, Z2
+	VMOVUPS     (R9)(R8*1), Z4
+	VFMADD231PD Z4, Z4, Z3
+	ADDQ        $0x00000040, R9
+	ADDQ        $0x00000040, R10
+	SUBQ        $0x00000008, R11
+	CMPQ        R11, $0x00000008
+	JGE         loop140
+
+done141:
+	TESTQ       SI, SI
+	JZ          done139
+	VMOVUPD.Z   (R9), K1, Z4
+	VFMADD231PD Z4, Z4, Z0
+	VMOVUPD.Z   (R9)(BX*1), K1, Z4
+	VFMADD231PD Z4, Z4, Z1
+	VMOVUPD.Z   (R9)(BX*2), K1, Z4
+	VFMADD231PD Z4, Z4, Z2
+	VMOVUPD.Z   (R9)(R8*1), K1, Z4
+	VFMADD231PD Z4, Z4, Z3
+	ADDQ        $0x00000040, R9
+
+done139:
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y4, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPD        X4, X0, X0
+	VUNPCKHPD     X0, X0, X4
+	VADDPD        X4, X0, X0
+	VMOVSD        X0, (AX)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VADDPD        X0, X1, X1
+	VMOVSD        X1, 8(AX)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VADDPD        X0, X2, X2
+	VUNPCKHPD     X2, X2, X0
+	VADDPD        X0, X2, X2
+	VMOVSD        X2, 16(AX)
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VADDPD        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPD        X0, X3, X3
+	VUNPCKHPD     X3, X3, X0
+	VADDPD        X0, X3, X3
+	VMOVSD        X3, 24(AX)
+	ADDQ          $0x00000020, AX
+	LEAQ          (CX)(BX*4), CX
+	SUBQ          $0x00000004, DX
+	CMPQ          DX, $0x00000004
+	JGE           loop137
+
+done138:
+	CMPQ DX, $0x00000001
+	JL   done143
+
+loop142:
+	VXORPS Z0, Z0, Z0
+	MOVQ   CX, R8
+	XORQ   R9, R9
+	MOVQ   DI, R10
+	CMPQ   R10, $0x00000008
+	JL     done146
+
+loop145:
+	VMOVUPS     (R8), Z1
+	VFMADD231PD Z1, Z1, Z0
+	ADDQ        $0x00000040, R8
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x00000008, R10
+	CMPQ        R10, $0x00000008
+	JGE         loop145
+
+done146:
+	TESTQ       SI, SI
+	JZ          done144
+	VMOVUPD.Z   (R8), K1, Z1
+	VFMADD231PD Z1, Z1, Z0
+	ADDQ        $0x00000040, R8
+
+done144:
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $0x00000008, AX
+	LEAQ          (CX)(BX*1), CX
+	SUBQ          $0x00000001, DX
+	CMPQ          DX, $0x00000001
+	JGE           loop142
+
+done143:
 	VZEROUPPER
 	RET
 

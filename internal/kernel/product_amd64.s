@@ -558,9 +558,9 @@ done2:
 // func rowDots64AVX2(y []float64, a []float64, x []float64, aRow int)
 // Requires: AVX, FMA3
 TEXT ·rowDots64AVX2(SB), NOSPLIT, $0-80
-	MOVQ    y_base+0(FP), AX
-	MOVQ    a_base+24(FP), CX
-	MOVQ    x_base+48(FP), DX
+	MOVQ    x_base+48(FP), AX
+	MOVQ    y_base+0(FP), CX
+	MOVQ    a_base+24(FP), DX
 	MOVQ    y_len+8(FP), BX
 	MOVQ    aRow+72(FP), SI
 	SHLQ    $0x03, SI
@@ -581,14 +581,14 @@ loop40:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	LEAQ   (SI)(SI*2), R9
-	MOVQ   CX, R10
+	MOVQ   DX, R10
 	XORQ   R11, R11
 	MOVQ   R8, R12
 	CMPQ   R12, $0x00000004
 	JL     done44
 
 loop43:
-	VMOVUPS     (DX)(R11*1), Y5
+	VMOVUPS     (AX)(R11*1), Y5
 	VMOVUPS     (R10), Y6
 	VFMADD231PD Y6, Y5, Y1
 	VMOVUPS     (R10)(SI*1), Y6
@@ -606,7 +606,7 @@ loop43:
 done44:
 	TESTQ       DI, DI
 	JZ          done42
-	VMASKMOVPD  (DX)(R11*1), Y0, Y5
+	VMASKMOVPD  (AX)(R11*1), Y0, Y5
 	VMASKMOVPD  (R10), Y0, Y6
 	VFMADD231PD Y6, Y5, Y1
 	VMASKMOVPD  (R10)(SI*1), Y0, Y6
@@ -622,24 +622,24 @@ done42:
 	VADDPD       X5, X1, X1
 	VUNPCKHPD    X1, X1, X5
 	VADDPD       X5, X1, X1
-	VMOVSD       X1, (AX)
+	VMOVSD       X1, (CX)
 	VEXTRACTF128 $0x01, Y2, X1
 	VADDPD       X1, X2, X2
 	VUNPCKHPD    X2, X2, X1
 	VADDPD       X1, X2, X2
-	VMOVSD       X2, 8(AX)
+	VMOVSD       X2, 8(CX)
 	VEXTRACTF128 $0x01, Y3, X1
 	VADDPD       X1, X3, X3
 	VUNPCKHPD    X3, X3, X1
 	VADDPD       X1, X3, X3
-	VMOVSD       X3, 16(AX)
+	VMOVSD       X3, 16(CX)
 	VEXTRACTF128 $0x01, Y4, X1
 	VADDPD       X1, X4, X4
 	VUNPCKHPD    X4, X4, X1
 	VADDPD       X1, X4, X4
-	VMOVSD       X4, 24(AX)
-	ADDQ         $0x00000020, AX
-	LEAQ         (CX)(SI*4), CX
+	VMOVSD       X4, 24(CX)
+	ADDQ         $0x00000020, CX
+	LEAQ         (DX)(SI*4), DX
 	SUBQ         $0x00000004, BX
 	CMPQ         BX, $0x00000004
 	JGE          loop40
@@ -650,14 +650,14 @@ done41:
 
 loop45:
 	VXORPS Y1, Y1, Y1
-	MOVQ   CX, R9
+	MOVQ   DX, R9
 	XORQ   R10, R10
 	MOVQ   R8, R11
 	CMPQ   R11, $0x00000004
 	JL     done49
 
 loop48:
-	VMOVUPS     (DX)(R10*1), Y2
+	VMOVUPS     (AX)(R10*1), Y2
 	VMOVUPS     (R9), Y3
 	VFMADD231PD Y3, Y2, Y1
 	ADDQ        $0x00000020, R9
@@ -669,7 +669,7 @@ loop48:
 done49:
 	TESTQ       DI, DI
 	JZ          done47
-	VMASKMOVPD  (DX)(R10*1), Y0, Y2
+	VMASKMOVPD  (AX)(R10*1), Y0, Y2
 	VMASKMOVPD  (R9), Y0, Y3
 	VFMADD231PD Y3, Y2, Y1
 	ADDQ        $0x00000020, R9
@@ -679,9 +679,9 @@ done47:
 	VADDPD       X2, X1, X1
 	VUNPCKHPD    X1, X1, X2
 	VADDPD       X2, X1, X1
-	VMOVSD       X1, (AX)
-	ADDQ         $0x00000008, AX
-	LEAQ         (CX)(SI*1), CX
+	VMOVSD       X1, (CX)
+	ADDQ         $0x00000008, CX
+	LEAQ         (DX)(SI*1), DX
 	SUBQ         $0x00000001, BX
 	CMPQ         BX, $0x00000001
 	JGE          loop45
@@ -2213,9 +2213,9 @@ done55:
 // func rowDots64AVX512(y []float64, a []float64, x []float64, aRow int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·rowDots64AVX512(SB), NOSPLIT, $0-80
-	MOVQ  y_base+0(FP), AX
-	MOVQ  a_base+24(FP), CX
-	MOVQ  x_base+48(FP), DX
+	MOVQ  x_base+48(FP), AX
+	MOVQ  y_base+0(FP), CX
+	MOVQ  a_base+24(FP), DX
 	MOVQ  y_len+8(FP), BX
 	MOVQ  aRow+72(FP), SI
 	SHLQ  $0x03, SI
@@ -2235,14 +2235,14 @@ loop135:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	LEAQ   (SI)(SI*2), R9
-	MOVQ   CX, R10
+	MOVQ   DX, R10
 	XORQ   R11, R11
 	MOVQ   R8, R12
 	CMPQ   R12, $0x00000008
 	JL     done139
 
 loop138:
-	VMOVUPS     (DX)(R11*1), Z4
+	VMOVUPS     (AX)(R11*1), Z4
 	VMOVUPS     (R10), Z5
 	VFMADD231PD Z5, Z4, Z0
 	VMOVUPS     (R10)(SI*1), Z5
@@ -2260,7 +2260,7 @@ loop138:
 done139:
 	TESTQ       DI, DI
 	JZ          done137
-	VMOVUPD.Z   (DX)(R11*1), K1, Z4
+	VMOVUPD.Z   (AX)(R11*1), K1, Z4
 	VMOVUPD.Z   (R10), K1, Z5
 	VFMADD231PD Z5, Z4, Z0
 	VMOVUPD.Z   (R10)(SI*1), K1, Z5
@@ -2278,30 +2278,30 @@ done137:
 	VADDPD        X4, X0, X0
 	VUNPCKHPD     X0, X0, X4
 	VADDPD        X4, X0, X0
-	VMOVSD        X0, (AX)
+	VMOVSD        X0, (CX)
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPD        X0, X1, X1
 	VUNPCKHPD     X1, X1, X0
 	VADDPD        X0, X1, X1
-	VMOVSD        X1, 8(AX)
+	VMOVSD        X1, 8(CX)
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X0
 	VADDPD        X0, X2, X2
 	VUNPCKHPD     X2, X2, X0
 	VADDPD        X0, X2, X2
-	VMOVSD        X2, 16(AX)
+	VMOVSD        X2, 16(CX)
 	VEXTRACTF64X4 $0x01, Z3, Y0
 	VADDPD        Y0, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X0
 	VADDPD        X0, X3, X3
 	VUNPCKHPD     X3, X3, X0
 	VADDPD        X0, X3, X3
-	VMOVSD        X3, 24(AX)
-	ADDQ          $0x00000020, AX
-	LEAQ          (CX)(SI*4), CX
+	VMOVSD        X3, 24(CX)
+	ADDQ          $0x00000020, CX
+	LEAQ          (DX)(SI*4), DX
 	SUBQ          $0x00000004, BX
 	CMPQ          BX, $0x00000004
 	JGE           loop135
@@ -2312,14 +2312,14 @@ done136:
 
 loop140:
 	VXORPS Z0, Z0, Z0
-	MOVQ   CX, R9
+	MOVQ   DX, R9
 	XORQ   R10, R10
 	MOVQ   R8, R11
 	CMPQ   R11, $0x00000008
 	JL     done144
 
 loop143:
-	VMOVUPS     (DX)(R10*1), Z1
+	VMOVUPS     (AX)(R10*1), Z1
 	VMOVUPS     (R9), Z2
 	VFMADD231PD Z2, Z1, Z0
 	ADDQ        $0x00000040, R9
@@ -2331,7 +2331,7 @@ loop143:
 done144:
 	TESTQ       DI, DI
 	JZ          done142
-	VMOVUPD.Z   (DX)(R10*1), K1, Z1
+	VMOVUPD.Z   (AX)(R10*1), K1, Z1
 	VMOVUPD.Z   (R9), K1, Z2
 	VFMADD231PD Z2, Z1, Z0
 	ADDQ        $0x00000040, R9
@@ -2343,9 +2343,9 @@ done142:
 	VADDPD        X1, X0, X0
 	VUNPCKHPD     X0, X0, X1
 	VADDPD        X1, X0, X0
-	VMOVSD        X0, (AX)
-	ADDQ          $0x00000008, AX
-	LEAQ          (CX)(SI*1), CX
+	VMOVSD        X0, (CX)
+	ADDQ          $0x00000008, CX
+	LEAQ          (DX)(SI*1), DX
 	SUBQ          $0x00000001, BX
 	CMPQ          BX, $0x00000001
 	JGE           loop140
@@ -2958,9 +2958,9 @@ done150:
 // func rowDots32AVX2(y []float32, a []float32, x []float32, aRow int)
 // Requires: AVX, FMA3
 TEXT ·rowDots32AVX2(SB), NOSPLIT, $0-80
-	MOVQ    y_base+0(FP), AX
-	MOVQ    a_base+24(FP), CX
-	MOVQ    x_base+48(FP), DX
+	MOVQ    x_base+48(FP), AX
+	MOVQ    y_base+0(FP), CX
+	MOVQ    a_base+24(FP), DX
 	MOVQ    y_len+8(FP), BX
 	MOVQ    aRow+72(FP), SI
 	SHLQ    $0x02, SI
@@ -2981,14 +2981,14 @@ loop188:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	LEAQ   (SI)(SI*2), R9
-	MOVQ   CX, R10
+	MOVQ   DX, R10
 	XORQ   R11, R11
 	MOVQ   R8, R12
 	CMPQ   R12, $0x00000008
 	JL     done192
 
 loop191:
-	VMOVUPS     (DX)(R11*1), Y5
+	VMOVUPS     (AX)(R11*1), Y5
 	VMOVUPS     (R10), Y6
 	VFMADD231PS Y6, Y5, Y1
 	VMOVUPS     (R10)(SI*1), Y6
@@ -3006,7 +3006,7 @@ loop191:
 done192:
 	TESTQ       DI, DI
 	JZ          done190
-	VMASKMOVPS  (DX)(R11*1), Y0, Y5
+	VMASKMOVPS  (AX)(R11*1), Y0, Y5
 	VMASKMOVPS  (R10), Y0, Y6
 	VFMADD231PS Y6, Y5, Y1
 	VMASKMOVPS  (R10)(SI*1), Y0, Y6
@@ -3024,30 +3024,30 @@ done190:
 	VADDPS       X5, X1, X1
 	VMOVSHDUP    X1, X5
 	VADDPS       X5, X1, X1
-	VMOVSS       X1, (AX)
+	VMOVSS       X1, (CX)
 	VEXTRACTF128 $0x01, Y2, X1
 	VADDPS       X1, X2, X2
 	VUNPCKHPD    X2, X2, X1
 	VADDPS       X1, X2, X2
 	VMOVSHDUP    X2, X1
 	VADDPS       X1, X2, X2
-	VMOVSS       X2, 4(AX)
+	VMOVSS       X2, 4(CX)
 	VEXTRACTF128 $0x01, Y3, X1
 	VADDPS       X1, X3, X3
 	VUNPCKHPD    X3, X3, X1
 	VADDPS       X1, X3, X3
 	VMOVSHDUP    X3, X1
 	VADDPS       X1, X3, X3
-	VMOVSS       X3, 8(AX)
+	VMOVSS       X3, 8(CX)
 	VEXTRACTF128 $0x01, Y4, X1
 	VADDPS       X1, X4, X4
 	VUNPCKHPD    X4, X4, X1
 	VADDPS       X1, X4, X4
 	VMOVSHDUP    X4, X1
 	VADDPS       X1, X4, X4
-	VMOVSS       X4, 12(AX)
-	ADDQ         $0x00000010, AX
-	LEAQ         (CX)(SI*4), CX
+	VMOVSS       X4, 12(CX)
+	ADDQ         $0x00000010, CX
+	LEAQ         (DX)(SI*4), DX
 	SUBQ         $0x00000004, BX
 	CMPQ         BX, $0x00000004
 	JGE          loop188
@@ -3058,14 +3058,14 @@ done189:
 
 loop193:
 	VXORPS Y1, Y1, Y1
-	MOVQ   CX, R9
+	MOVQ   DX, R9
 	XORQ   R10, R10
 	MOVQ   R8, R11
 	CMPQ   R11, $0x00000008
 	JL     done197
 
 loop196:
-	VMOVUPS     (DX)(R10*1), Y2
+	VMOVUPS     (AX)(R10*1), Y2
 	VMOVUPS     (R9), Y3
 	VFMADD231PS Y3, Y2, Y1
 	ADDQ        $0x00000020, R9
@@ -3077,7 +3077,7 @@ loop196:
 done197:
 	TESTQ       DI, DI
 	JZ          done195
-	VMASKMOVPS  (DX)(R10*1), Y0, Y2
+	VMASKMOVPS  (AX)(R10*1), Y0, Y2
 	VMASKMOVPS  (R9), Y0, Y3
 	VFMADD231PS Y3, Y2, Y1
 	ADDQ        $0x00000020, R9
@@ -3089,9 +3089,9 @@ done195:
 	VADDPS       X2, X1, X1
 	VMOVSHDUP    X1, X2
 	VADDPS       X2, X1, X1
-	VMOVSS       X1, (AX)
-	ADDQ         $0x00000004, AX
-	LEAQ         (CX)(SI*1), CX
+	VMOVSS       X1, (CX)
+	ADDQ         $0x00000004, CX
+	LEAQ         (DX)(SI*1), DX
 	SUBQ         $0x00000001, BX
 	CMPQ         BX, $0x00000001
 	JGE          loop193
@@ -4640,9 +4640,9 @@ done203:
 // func rowDots32AVX512(y []float32, a []float32, x []float32, aRow int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·rowDots32AVX512(SB), NOSPLIT, $0-80
-	MOVQ  y_base+0(FP), AX
-	MOVQ  a_base+24(FP), CX
-	MOVQ  x_base+48(FP), DX
+	MOVQ  x_base+48(FP), AX
+	MOVQ  y_base+0(FP), CX
+	MOVQ  a_base+24(FP), DX
 	MOVQ  y_len+8(FP), BX
 	MOVQ  aRow+72(FP), SI
 	SHLQ  $0x02, SI
@@ -4662,14 +4662,14 @@ loop283:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	LEAQ   (SI)(SI*2), R9
-	MOVQ   CX, R10
+	MOVQ   DX, R10
 	XORQ   R11, R11
 	MOVQ   R8, R12
 	CMPQ   R12, $0x00000010
 	JL     done287
 
 loop286:
-	VMOVUPS     (DX)(R11*1), Z4
+	VMOVUPS     (AX)(R11*1), Z4
 	VMOVUPS     (R10), Z5
 	VFMADD231PS Z5, Z4, Z0
 	VMOVUPS     (R10)(SI*1), Z5
@@ -4687,7 +4687,7 @@ loop286:
 done287:
 	TESTQ       DI, DI
 	JZ          done285
-	VMOVUPS.Z   (DX)(R11*1), K1, Z4
+	VMOVUPS.Z   (AX)(R11*1), K1, Z4
 	VMOVUPS.Z   (R10), K1, Z5
 	VFMADD231PS Z5, Z4, Z0
 	VMOVUPS.Z   (R10)(SI*1), K1, Z5
@@ -4707,7 +4707,7 @@ done285:
 	VADDPS        X4, X0, X0
 	VMOVSHDUP     X0, X4
 	VADDPS        X4, X0, X0
-	VMOVSS        X0, (AX)
+	VMOVSS        X0, (CX)
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
@@ -4716,7 +4716,7 @@ done285:
 	VADDPS        X0, X1, X1
 	VMOVSHDUP     X1, X0
 	VADDPS        X0, X1, X1
-	VMOVSS        X1, 4(AX)
+	VMOVSS        X1, 4(CX)
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPS        Y0, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X0
@@ -4725,7 +4725,7 @@ done285:
 	VADDPS        X0, X2, X2
 	VMOVSHDUP     X2, X0
 	VADDPS        X0, X2, X2
-	VMOVSS        X2, 8(AX)
+	VMOVSS        X2, 8(CX)
 	VEXTRACTF64X4 $0x01, Z3, Y0
 	VADDPS        Y0, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X0
@@ -4734,9 +4734,9 @@ done285:
 	VADDPS        X0, X3, X3
 	VMOVSHDUP     X3, X0
 	VADDPS        X0, X3, X3
-	VMOVSS        X3, 12(AX)
-	ADDQ          $0x00000010, AX
-	LEAQ          (CX)(SI*4), CX
+	VMOVSS        X3, 12(CX)
+	ADDQ          $0x00000010, CX
+	LEAQ          (DX)(SI*4), DX
 	SUBQ          $0x00000004, BX
 	CMPQ          BX, $0x00000004
 	JGE           loop283
@@ -4747,14 +4747,14 @@ done284:
 
 loop288:
 	VXORPS Z0, Z0, Z0
-	MOVQ   CX, R9
+	MOVQ   DX, R9
 	XORQ   R10, R10
 	MOVQ   R8, R11
 	CMPQ   R11, $0x00000010
 	JL     done292
 
 loop291:
-	VMOVUPS     (DX)(R10*1), Z1
+	VMOVUPS     (AX)(R10*1), Z1
 	VMOVUPS     (R9), Z2
 	VFMADD231PS Z2, Z1, Z0
 	ADDQ        $0x00000040, R9
@@ -4766,7 +4766,7 @@ loop291:
 done292:
 	TESTQ       DI, DI
 	JZ          done290
-	VMOVUPS.Z   (DX)(R10*1), K1, Z1
+	VMOVUPS.Z   (AX)(R10*1), K1, Z1
 	VMOVUPS.Z   (R9), K1, Z2
 	VFMADD231PS Z2, Z1, Z0
 	ADDQ        $0x00000040, R9
@@ -4780,9 +4780,9 @@ done290:
 	VADDPS        X1, X0, X0
 	VMOVSHDUP     X0, X1
 	VADDPS        X1, X0, X0
-	VMOVSS        X0, (AX)
-	ADDQ          $0x00000004, AX
-	LEAQ          (CX)(SI*1), CX
+	VMOVSS        X0, (CX)
+	ADDQ          $0x00000004, CX
+	LEAQ          (DX)(SI*1), DX
 	SUBQ          $0x00000001, BX
 	CMPQ          BX, $0x00000001
 	JGE           loop288

@@ -11,6 +11,8 @@ func init() {
 			t.nearest(square)
 			t.elementwise2("least", t.minimum)
 			t.elementwise2("greatest", t.maximum)
+			t.markBelow()
+			t.squaredLengths()
 		}
 	})
 }
@@ -82,4 +84,22 @@ func (t target) elementwise2(name string, f func(y, x op) reg.VecVirtual) {
 		t.store(indexed(y, offset), f(t.load(indexed(y, offset), mask), t.load(indexed(x, offset), mask)), mask)
 	})
 	t.finish()
+}
+
+func (t target) markBelow() {
+	t.untypedFunction("markBelow", "func(x []float64, limit float64)")
+	x, limit, one := t.base("x"), t.scalar("limit"), t.constant(1)
+	t.span(t.length("x")).each(func(offset, mask register) {
+		mark := t.zero()
+		t.replace(mark, t.compare(t.load(indexed(x, offset), mask), less, limit), one)
+		t.store(indexed(x, offset), mark, mask)
+	})
+	t.finish()
+}
+
+func (t target) squaredLengths() {
+	t.untypedFunction("squaredLengths", "func(dst, rows []float64, d int)")
+	t.rowSums(t.base("dst"), t.base("rows"), t.length("dst"), t.stride("d"), t.span(t.integer("d")), func(_, _ register) func(register) register {
+		return func(value register) register { return value }
+	})
 }

@@ -97,16 +97,24 @@ func (t target) productTile(c, a register, offset mem, height, vectors int, last
 
 func (t target) rowDots() {
 	t.function("rowDots", "func(y, a, x []T, aRow int)")
-	y, a, x, rows, aRow := t.base("y"), t.base("a"), t.base("x"), t.length("y"), t.stride("aRow")
-	columns := t.span(t.length("x"))
+	x := t.base("x")
+	t.rowSums(t.base("y"), t.base("a"), t.length("y"), t.stride("aRow"), t.span(t.length("x")), func(offset, mask register) func(register) register {
+		factor := t.load(indexed(x, offset), mask)
+		return func(register) register { return factor }
+	})
+}
+
+// rowSums ends a kernel that sets y to the sum of each row's values times their factors.
+func (t target) rowSums(y, a, rows, aRow register, columns span, factorsAt func(offset, mask register) func(value register) register) {
 	for _, height := range []int{4, 1} {
 		t.countDown(rows, height, func() {
 			sums := t.zeros(height)
 			addresses, pointers := t.rows(a, aRow, height)
 			columns.each(func(offset, mask register) {
-				factor := t.load(indexed(x, offset), mask)
+				factor := factorsAt(offset, mask)
 				for i, address := range addresses {
-					t.addProduct(sums[i], factor, t.load(address, mask))
+					value := t.load(address, mask)
+					t.addProduct(sums[i], factor(value), value)
 				}
 				t.ADDQ(immediate(t.bytes), pointers[0])
 			})

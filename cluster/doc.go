@@ -1,0 +1,7 @@
+// Package cluster groups the rows of a numeric table: by [KMeans], by [Canopy] in a single
+// pass, and by a Gaussian mixture with [GMM]. Each gives a model that labels new rows.
+//
+// The rows are read once and cached. Every pass over them is an aggregator, so what a
+// task sends back grows with the model and not with the rows. docs/methods/clustering.md
+// gives the methods, their conventions and their costs.
+package cluster

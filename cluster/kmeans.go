@@ -1,0 +1,208 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// An Init is a way to choose the starting centres.
+type Init string
+
+// The ways to start.
+const (
+	// InitPlusPlus draws rows that lie apart, by greedy k-means++.
+	InitPlusPlus Init = "kmeans++"
+	// InitRandom draws rows with equal chances.
+	InitRandom Init = "random"
+	// InitCanopy takes the number of clusters and their centres from [Canopy].
+	InitCanopy Init = "canopy"
+)
+
+// The defaults of [KMeansOptions].
+const (
+	DefaultK                = 8
+	DefaultKMeansIterations = 300
+	DefaultKMeansTolerance  = 1e-6
+)
+
+// KMeansOptions configure [KMeans]. The zero value is the default.
+type KMeansOptions struct {
+	// K is the number of clusters. With MaxK, each number from K to MaxK is tried,
+	// and the one with the highest silhouette is kept.
+	K, MaxK int
+	// Init is how the starting centres are chosen. The default is InitPlusPlus.
+	Init Init
+	// Centres, if given, are the starting centres, in the table's units.
+	Centres [][]float64
+	// Canopy holds the thresholds and the distance for InitCanopy.
+	Canopy CanopyOptions
+	// Restarts is how many starts are tried. The default is from 32 on a small table down to 2.
+	Restarts int
+	// Iterations is the most passes.
+	Iterations int
+	// Tolerance stops the passes once moving the centres lowers the SSE by less than this
+	// share of it. If it is negative, they stop only when nothing moves.
+	Tolerance float64
+	// Scale centres each column and divides it by its deviation.
+	Scale bool
+	// Seed decides the random choices. The default is 1.
+	Seed uint64
+}
+
+// A Clustering is centres with the number of rows that are nearest to each.
+type Clustering struct {
+	Model
+	Sizes []int64
+	// Dominant names a column that holds nearly all of the variance, so that the others hardly count.
+	Dominant string
+}
+
+// A KMeansResult is what [KMeans] found. Sums of squares are in the space that was clustered.
+type KMeansResult struct {
+	Clustering
+	// SSE is the sum of squared distances to the nearest centre. TotalSS is that to the mean, or 0 for sparse rows.
+	SSE, TotalSS float64
+	Iterations   int
+	Converged    bool
+	// Starts is how many starts were tried, and Sampled on how many rows.
+	Starts, Sampled int
+	// PassSSE holds the SSE at the start of each pass. PassCentres holds the centres then,
+	// in the table's units, if they are dense and have at most 4,096 values.
+	PassSSE     []float64
+	PassCentres [][][]float64
+	// Candidates holds each k that was tried, if MaxK was given.
+	Candidates []Candidate
+	// Canopies holds the start, if it was InitCanopy.
+	Canopies *CanopyResult
+}
+
+// KMeans finds centres that make the sum of the rows' squared distances to the nearest one small.
+// A sparse table of over [DenseWidth] columns stays sparse, and so do its centres.
+func KMeans(ctx context.Context, data table.Data, o KMeansOptions) (*KMeansResult, error) {
+	if err := o.settle(); err != nil {
+		return nil, err
+	}
+	s, err := load(ctx, data, o.Scale, o.Init != InitCanopy)
+	if err != nil {
+		return nil, err
+	}
+	defer s.release()
+	switch {
+	case len(o.Centres) > 0:
+		centres, err := s.given(o.Centres)
+		if err != nil {
+			return nil, err
+		}
+		return s.finish(ctx, descent{centres: centres}, o)
+	case o.Init == InitCanopy:
+		canopies, err := s.canopies(ctx, o.Canopy)
+		if err != nil {
+			return nil, err
+		}
+		result, err := s.finish(ctx, descent{centres: canopies.points()}, o)
+		if err == nil {
+			result.Canopies = canopies
+		}
+		return result, err
+	}
+	return s.search(ctx, o)
+}
+
+func (o *KMeansOptions) settle() error {
+	chosen := len(o.Centres) > 0 || o.Init == InitCanopy
+	switch {
+	case min(o.K, o.MaxK, o.Restarts, o.Iterations) < 0:
+		return errors.New("the numbers of clusters, restarts and iterations cannot be negative")
+	case !slices.Contains([]Init{"", InitPlusPlus, InitRandom, InitCanopy}, o.Init):
+		return fmt.Errorf("there is no way to start called %q", o.Init)
+	case len(o.Centres) > 0 && o.K != 0 && o.K != len(o.Centres):
+		return fmt.Errorf("k is %d, but there are %d starting centres", o.K, len(o.Centres))
+	case o.MaxK != 0 && chosen:
+		return errors.New("the starting centres fix k, so a range of k cannot be tried")
+	case o.MaxK != 0 && (o.K < 1 || o.MaxK < o.K):
+		return fmt.Errorf("there is no k from %d to %d", o.K, o.MaxK)
+	}
+	o.K, o.Seed = cmp.Or(o.K, DefaultK), cmp.Or(o.Seed, 1)
+	o.Iterations, o.Tolerance = cmp.Or(o.Iterations, DefaultKMeansIterations), cmp.Or(o.Tolerance, DefaultKMeansTolerance)
+	o.Canopy.Seed = o.Seed
+	return o.Canopy.settle()
+}
+
+// fit refuses k centres and a sample that are more than the rows or the memory allow.
+func (s *source) fit(k, sampled int) error {
+	if int64(k) > s.n {
+		return fmt.Errorf("cannot make %d clusters of %s", k, english.Plural(int(s.n), "row", ""))
+	}
+	if s.isSparse {
+		return nil
+	}
+	return s.session.Fit(fmt.Sprintf("%d centres of %d columns", k, s.d), 8*float64(s.d)*(8*float64(k)+3*float64(sampled)))
+}
+
+// search tries starts on a sample and finishes the best on all the rows, for each k.
+func (s *source) search(ctx context.Context, o KMeansOptions) (*KMeansResult, error) {
+	most := max(o.K, int(min(int64(o.MaxK), s.n)))
+	even, tried, err := s.samples(ctx, most, o.Init, o.Seed)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := mr.BroadcastSlice(ctx, s.session, []sample{tried})
+	if err != nil {
+		return nil, err
+	}
+	defer shared.Release(s.session)
+
+	var results []*KMeansResult
+	for k := o.K; k <= most; k++ {
+		p := starting{shared, k, cmp.Or(o.Restarts, tried.defaultStarts(k)), o.Init, stopping{o.Iterations, o.Tolerance}, o.Seed}
+		start, err := best(ctx, tryStarts.Apply(s.session, p), func(a, b *descent) bool { return isLower(a.sse, b.sse) })
+		if err != nil {
+			return nil, err
+		}
+		if int64(tried.n) < s.n {
+			start = descent{centres: start.centres} // Passes over a sample are not the table's.
+		}
+		result, err := s.finish(ctx, start, o)
+		if _, tooFew := errors.AsType[tooFewRowsError](err); tooFew && k > o.K {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		result.Starts, result.Sampled = p.starts, tried.n
+		results = append(results, result)
+	}
+	if o.MaxK == 0 {
+		return results[0], nil
+	}
+	return chooseK(results, even.points), nil
+}
+
+func (s *source) finish(ctx context.Context, d descent, o KMeansOptions) (*KMeansResult, error) {
+	if err := s.fit(d.centres.n, 0); err != nil {
+		return nil, err
+	}
+	if err := d.run(ctx, s, stopping{o.Iterations, o.Tolerance}, s.session.ReportPass); err != nil {
+		return nil, err
+	}
+	result := &KMeansResult{
+		Clustering: Clustering{Model: s.model(d.centres, Euclidean), Dominant: s.dominant()},
+		SSE:        d.sse, TotalSS: floats.Sum(s.variance) * float64(s.n),
+		Iterations: len(d.sses), Converged: d.converged, Starts: 1, PassSSE: d.sses,
+	}
+	for _, size := range d.sizes {
+		result.Sizes = append(result.Sizes, int64(size))
+	}
+	for _, centres := range d.path {
+		result.PassCentres = append(result.PassCentres, inUnits(s.scaling, centres, s.d))
+	}
+	return result, nil
+}

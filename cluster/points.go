@@ -1,0 +1,133 @@
+package cluster
+
+import (
+	"iter"
+	"math"
+
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/table"
+)
+
+// A shape is how the rows of a table are held.
+type shape struct {
+	d        int
+	isSparse bool
+}
+
+// points are some rows or centres. Only the part that suits the shape is used.
+type points struct {
+	shape
+	n      int
+	dense  []float64
+	sparse table.SparseRows
+}
+
+func (s shape) of(b *table.Block) points { return points{s, b.Len, b.Numbers, b.Sparse} }
+
+func densePoints(values []float64, d int) points {
+	return points{shape: shape{d: d}, n: len(values) / d, dense: values}
+}
+
+func (p *points) row(i int) []float64 { return p.dense[i*p.d:][:p.d:p.d] }
+
+// add appends a copy of another's point i.
+func (p *points) add(from *points, i int) {
+	if p.shape, p.n = from.shape, p.n+1; !p.isSparse {
+		p.dense = append(p.dense, from.row(i)...)
+		return
+	}
+	columns, values := from.sparse.Row(i)
+	p.sparse.Columns, p.sparse.Values = append(p.sparse.Columns, columns...), append(p.sparse.Values, values...)
+	p.sparse.Ends = append(p.sparse.Ends, uint32(len(p.sparse.Values)))
+}
+
+// subset returns copies of the listed points.
+func (p *points) subset(indices ...int) points {
+	chosen := points{shape: p.shape}
+	for _, i := range indices {
+		chosen.add(p, i)
+	}
+	return chosen
+}
+
+func (p *points) values() int { return len(p.dense) + len(p.sparse.Values) }
+
+// A finder holds centres, dense or sparse, ready for use by any number of tasks.
+type finder interface {
+	// nearest returns each point's first nearest centre and its squared distance, on loan from the room.
+	nearest(p *points, r *room) (labels []int32, distances []float64)
+	// add adds each point to its nearest centre. Without weights, each is 1.
+	add(sums *tally, p *points, weights []float64, r *room)
+}
+
+func newFinder(centres points) finder {
+	if centres.isSparse {
+		return newSparseFinder(centres)
+	}
+	return denseFinder{kernel.NewCentres(centres.dense, centres.d)}
+}
+
+// A room is one task's buffers.
+type room struct {
+	search         kernel.Search
+	labels         []int32
+	distances, all []float64
+}
+
+type denseFinder struct{ *kernel.Centres }
+
+func (f denseFinder) nearest(p *points, r *room) ([]int32, []float64) {
+	return f.Distances(&r.distances, p.dense, &r.search)
+}
+
+func (f denseFinder) add(sums *tally, p *points, weights []float64, r *room) {
+	sums.sse += f.AddMembers(&sums.dense, p.dense, weights, &r.search)
+}
+
+// A ruler gives, on loan, a row for each of a few points with its squared distances to many others.
+type ruler func(from points) kernel.Matrix[float64]
+
+func newRuler(to points) ruler {
+	var buffer []float64
+	if !to.isSparse {
+		var tiles kernel.Points
+		tiles.Set(to.dense, to.d)
+		return func(from points) kernel.Matrix[float64] { return tiles.SquaredDistances(&buffer, from.dense) }
+	}
+	index := newSparseFinder(to)
+	return func(from points) kernel.Matrix[float64] {
+		distances := kernel.Dense(kernel.Resize(&buffer, from.n*to.n), from.n, to.n)
+		for i := range from.n {
+			index.measure(distances.Row(i), &from, i)
+		}
+		return distances
+	}
+}
+
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+// denseRows yields the points as rows of d values: all at once, or sparse ones
+// a few at a time in the buffer, without their columns from d on.
+func denseRows(p points, d int, buffer *[]float64) iter.Seq[[]float64] {
+	return func(yield func([]float64) bool) {
+		if !p.isSparse {
+			yield(p.dense)
+			return
+		}
+		for first := 0; first < p.n; first += blockRows(d) {
+			rows := kernel.Resize(buffer, min(blockRows(d), p.n-first)*d)
+			clear(rows)
+			for i := range len(rows) / d {
+				columns, values := p.sparse.Row(first + i)
+				for j, column := range columns {
+					if int(column) < d {
+						rows[i*d+int(column)] = values[j]
+					}
+				}
+			}
+			if !yield(rows) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// silhouetteRows is the most rows that a silhouette is taken over. Its cost grows with their square.
+const silhouetteRows = 2000
+
+// A Candidate is how well one k did.
+type Candidate struct {
+	K   int     `json:"k"`
+	SSE float64 `json:"sse"`
+	// Silhouette is the mean over up to 2,000 random rows, and 0 for one cluster.
+	Silhouette float64 `json:"silhouette"`
+}
+
+// chooseK returns the result with the highest silhouette on the first of some rows, which are in a random order.
+func chooseK(results []*KMeansResult, shuffled points) *KMeansResult {
+	var rows points
+	for i := range min(shuffled.n, silhouetteRows) {
+		rows.add(&shuffled, i)
+	}
+	var labellings [][]int64
+	for _, result := range results {
+		labels, _ := newFinder(result.points()).nearest(&rows, new(room))
+		labellings = append(labellings, appendLabels(nil, labels))
+	}
+	measure := newRuler(rows)
+	scores := silhouettes(labellings, func(row int) []float64 { return Euclidean.fromRaw(measure(rows.subset(row)).Row(0)) })
+	chosen := results[firstGreatest(scores)]
+	for i, result := range results {
+		chosen.Candidates = append(chosen.Candidates, Candidate{result.K(), result.SSE, scores[i]})
+	}
+	return chosen
+}
+
+func firstGreatest(scores []float64) int {
+	return firstLeast(floats.ScaleTo(make([]float64, len(scores)), -1, scores))
+}
+
+// silhouettes returns the mean silhouette of each way to label some rows. Measure gives a row's distance to each.
+func silhouettes(labellings [][]int64, measure func(row int) []float64) []float64 {
+	var each []silhouette
+	for _, labels := range labellings {
+		each = append(each, newSilhouette(labels))
+	}
+	means, n := make([]float64, len(each)), len(labellings[0])
+	for row := range n {
+		distances := measure(row)
+		for i := range each {
+			means[i] += each[i].score(row, distances) / float64(n)
+		}
+	}
+	return means
+}
+
+type silhouette struct {
+	labels        []int64
+	sizes, totals []float64
+}
+
+func newSilhouette(labels []int64) silhouette {
+	k := slices.Max(labels) + 1
+	s := silhouette{labels, make([]float64, k), make([]float64, k)}
+	for _, label := range labels {
+		s.sizes[label]++
+	}
+	return s
+}
+
+// score is 0 for a row that is alone in its cluster, and when there is no other cluster.
+func (s *silhouette) score(row int, distances []float64) float64 {
+	clear(s.totals)
+	for j, distance := range distances {
+		s.totals[s.labels[j]] += distance
+	}
+	own, outside := s.labels[row], math.Inf(1)
+	for c, size := range s.sizes {
+		if size > 0 && c != int(own) {
+			outside = min(outside, s.totals[c]/size)
+		}
+	}
+	if inside := s.totals[own] / (s.sizes[own] - 1); s.sizes[own] > 1 && isFinite(outside) && max(inside, outside) > 0 {
+		return (outside - inside) / max(inside, outside)
+	}
+	return 0
+}

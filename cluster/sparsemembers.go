@@ -1,0 +1,109 @@
+package cluster
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/radix"
+)
+
+// sparseMembers holds each centre's weight, and a cell for each column that its points have.
+type sparseMembers struct {
+	weights []float64
+	// Cells are keyed by centre and then by column. The settled ones are in order, one for each key.
+	settled, pending []memberCell
+}
+
+type memberCell = radix.Item[runningMean]
+
+// A runningMean of equal values is exactly that value, which a sum over a count is not.
+type runningMean struct{ mean, weight float64 }
+
+func (m *runningMean) add(other runningMean) {
+	if m.weight += other.weight; isEmpty(max(m.weight, -m.weight)) {
+		*m = runningMean{}
+	} else {
+		m.mean += (other.mean - m.mean) * (other.weight / m.weight)
+	}
+}
+
+func (m *sparseMembers) add(p *points, i int, centre int32, weight float64) {
+	m.weights[centre] += weight
+	columns, values := p.sparse.Row(i)
+	for j, x := range values {
+		m.pending = append(m.pending, memberCell{Key: uint64(centre)<<32 | uint64(columns[j]), Value: runningMean{x, weight}})
+	}
+	if len(m.pending) > max(1<<16, len(m.settled)) {
+		m.settle()
+	}
+}
+
+func (m *sparseMembers) settle() []memberCell {
+	if len(m.pending) > 0 {
+		radix.Sort(m.pending, make([]memberCell, len(m.pending)))
+		m.settled, m.pending = mergeCells(m.settled, m.pending), m.pending[:0]
+	}
+	return m.settled
+}
+
+func (m *sparseMembers) merge(later *sparseMembers) {
+	if len(m.weights) == 0 {
+		*m = *later
+	} else if len(later.weights) > 0 {
+		kernel.AddScaled(m.weights, 1, later.weights)
+		m.settled, m.pending = mergeCells(m.settle(), later.settle()), nil
+	}
+}
+
+// mergeCells joins two sorted lists into one with a cell for each key.
+func mergeCells(a, b []memberCell) []memberCell {
+	merged := make([]memberCell, 0, len(a)+len(b))
+	for len(a)+len(b) > 0 {
+		var next memberCell
+		if len(b) == 0 || len(a) > 0 && a[0].Key <= b[0].Key {
+			next, a = a[0], a[1:]
+		} else {
+			next, b = b[0], b[1:]
+		}
+		if last := len(merged) - 1; last >= 0 && merged[last].Key == next.Key {
+			merged[last].Value.add(next.Value)
+		} else {
+			merged = append(merged, next)
+		}
+	}
+	return merged
+}
+
+func (m *sparseMembers) means(centres points) (means points, gain float64) {
+	means.shape = centres.shape
+	cells, rows := m.settle(), &means.sparse
+	for c, weight := range m.weights {
+		own := cells
+		for len(cells) > 0 && int(cells[0].Key>>32) == c {
+			cells = cells[1:]
+		}
+		if isEmpty(weight) {
+			means.add(&centres, c)
+			continue
+		}
+		columns, old := centres.sparse.Row(c)
+		moved := 0.0
+		for _, cell := range own[:len(own)-len(cells)] {
+			column, x := uint32(cell.Key), cell.Value.mean*(cell.Value.weight/weight)
+			if x != 0 {
+				rows.Columns, rows.Values = append(rows.Columns, column), append(rows.Values, x)
+			}
+			for ; len(columns) > 0 && columns[0] <= column; columns, old = columns[1:], old[1:] {
+				if columns[0] == column {
+					x -= old[0]
+				} else {
+					moved += old[0] * old[0]
+				}
+			}
+			moved += x * x
+		}
+		rows.Ends, means.n = append(rows.Ends, uint32(len(rows.Values))), means.n+1
+		gain += weight * (moved + floats.Dot(old, old))
+	}
+	return means, gain
+}

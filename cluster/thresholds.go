@@ -1,0 +1,84 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+)
+
+const (
+	// looseness is T1 over T2, unless both are given.
+	looseness = 1.25
+	// thresholdRows is the size of the sample on which thresholds are tried.
+	thresholdRows = 2000
+	// canopyValues bounds the canopies times the columns, which each task holds twice.
+	canopyValues = 4 << 20
+)
+
+// chooseThresholds completes the thresholds, and refuses those that bind next to no rows.
+func (s *source) chooseThresholds(ctx context.Context, o CanopyOptions) (canopyRule, error) {
+	rule := canopyRule{o.T1, o.T2, o.Distance, s.d, max(1, min(MaxCanopies, canopyValues/s.d))}
+	rows, err := s.uniformSample(ctx, min(thresholdRows, max(16, canopyValues/s.d)), o.Seed)
+	switch {
+	case err != nil:
+		return rule, err
+	case o.T1 == 0 && o.T2 == 0:
+		return rule.estimate(rows.dense[:min(rows.n, thresholdRows/2)*s.d]), nil
+	case o.T1 == 0:
+		rule.t1 = o.T2 * looseness
+	case o.T2 == 0:
+		rule.t2 = o.T1 / looseness
+	}
+	if formed := rule.apply(sample{points: rows.points}).n; rows.n >= 100 && 10*formed > 9*rows.n {
+		return rule, fmt.Errorf("T2 = %v would make nearly every row a canopy (%d of %d sampled); raise it, or leave the thresholds out to have them estimated",
+			rule.t2, formed, rows.n)
+	}
+	return rule, nil
+}
+
+func (rule canopyRule) apply(rows sample) sample {
+	c := cover{canopyRule: rule, coverRoom: new(coverRoom)}
+	c.add(rows.dense, rows.weights)
+	return c.centres()
+}
+
+// estimate tries as T2 the distances within which from a half to a 256th of the pairs of rows
+// lie, and keeps the one whose canopies have the highest silhouette.
+func (rule canopyRule) estimate(rows []float64) canopyRule {
+	n, measure := len(rows)/rule.d, rule.distance.measureRows(rows, rule.d)
+	var pairs []float64
+	for row := range min(n, 16) {
+		pairs = append(pairs, measure(row)...)
+	}
+	pairs = slices.DeleteFunc(pairs, func(distance float64) bool { return distance < 1e-12 && (distance == 0 || rule.distance == Cosine) })
+	if slices.Sort(pairs); len(pairs) == 0 {
+		pairs = []float64{1} // The rows are all alike, and any threshold would do.
+	}
+	var tried []canopyRule
+	var labellings [][]int64
+	rung := func(i int) float64 { return pairs[int(float64(len(pairs))*math.Exp2(-1-float64(i)/2))] }
+	for i := range 29 {
+		// Every other one lies between two rungs, where there may be a gap that parts the clusters.
+		t2 := threeDigits(math.Sqrt(rung(i/2)) * math.Sqrt(rung((i+1)/2)))
+		if t2 == rule.t2 {
+			continue
+		}
+		rule.t2 = t2
+		rule.t1 = threeDigits(rule.t2 * looseness)
+		local := rule.apply(sample{points: densePoints(rows, rule.d)})
+		if len(tried) > 0 && 2*local.n > n {
+			break
+		}
+		label := rule.distance.labeller(rule.apply(local).dense, rule.d)
+		tried, labellings = append(tried, rule), append(labellings, label(nil, rows, new(labelling)))
+	}
+	return tried[firstGreatest(silhouettes(labellings, measure))]
+}
+
+// threeDigits rounds a threshold so that what is printed can be given again.
+func threeDigits(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
+	return rounded
+}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/quarry/quarry/cluster"
+	"github.com/quarry/quarry/table"
+)
+
+// clusterFlags are those that kmeans, canopy and gmm share.
+type clusterFlags struct {
+	id   *string
+	seed *uint64
+	keep modelFlags
+}
+
+func (r *run) clusterFlags(scale *bool) clusterFlags {
+	r.scaleFlag(scale)
+	return clusterFlags{r.idFlag(), r.seedFlag(), r.modelFlags()}
+}
+
+func (f clusterFlags) read(ctx context.Context, r *run) (*table.Input, table.Data, error) {
+	in, err := r.openTable(ctx)
+	if err != nil {
+		return nil, table.Data{}, err
+	}
+	data, err := r.readNumbers(ctx, in, *f.id)
+	return in, data, err
+}
+
+func predictNearest(ctx context.Context, _ *run, m *cluster.Model, open opener) (table.Result, error) {
+	data, err := readForModel(ctx, open, m.Columns)
+	if err != nil {
+		return table.Result{}, err
+	}
+	return m.Predict(data)
+}
+
+// readStart reads starting centres for the data's columns, which the file has by name, or else in order.
+func (r *run) readStart(ctx context.Context, path string, data table.Data) (centres [][]float64, err error) {
+	in, err := table.Open(ctx, r.session, []string{path}, table.Options{Named: data.Numbers, Decimal: r.options.Decimal, Stdin: r.env.stdin})
+	if err != nil {
+		return nil, fmt.Errorf("--init: %w", err)
+	}
+	request := table.Request{Sparse: in.Sparse(), KeepMissing: true}
+	if !in.Sparse() {
+		if request.Numbers, err = startColumns(in, data); err != nil {
+			return nil, fmt.Errorf("--init: %w", err)
+		}
+	}
+	start, err := in.Read(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	err = start.Blocks.Each(ctx, func(blocks []table.Block) error {
+		for _, b := range blocks {
+			if err := r.session.Fit("the starting centres", 8*float64(len(centres)+b.Len)*float64(data.Width)); err != nil {
+				return err
+			}
+			for i := range b.Len {
+				centres = append(centres, denseRow(&b, i, data.Width))
+			}
+		}
+		return nil
+	})
+	if err == nil && len(centres) == 0 {
+		err = fmt.Errorf("--init: %s has no rows", path)
+	}
+	return centres, err
+}
+
+func startColumns(in *table.Input, data table.Data) ([]int, error) {
+	var names []string
+	for _, field := range numberFields(data) {
+		names = append(names, field.Name)
+	}
+	var numeric []int
+	for i, column := range in.Columns() {
+		if column.Numeric && !column.RowNames {
+			numeric = append(numeric, i)
+		}
+	}
+	named, err := matchColumns(in, names)
+	isUnnamed := func(names []string) bool { return len(names) > 0 && names[0] == "c1" }
+	if err != nil && len(numeric) == data.Width && (data.Sparse || isUnnamed(names) || isUnnamed(columnNames(in, numeric))) {
+		return numeric, nil
+	}
+	return named, err
+}
+
+func denseRow(b *table.Block, i, width int) []float64 {
+	if len(b.Sparse.Ends) == 0 {
+		return slices.Clone(b.Numbers[i*width:][:width])
+	}
+	row := make([]float64, width)
+	columns, values := b.Sparse.Row(i)
+	for j, column := range columns {
+		if int(column) < width {
+			row[column] = values[j]
+		}
+	}
+	return row
+}
+
+func (r *run) sayStarts(starts, sampled int, rows int64) {
+	record(r, "restarts", starts)
+	if starts > 1 && int64(sampled) < rows {
+		r.say("Kept the best of %d starts, tried on a sample of %s.", starts, count(sampled, "row"))
+	} else if starts > 1 {
+		r.say("Kept the best of %d starts.", starts)
+	}
+}
+
+// listedWidth is the most columns of a sparse table that each get a column of the result.
+const listedWidth = 10000
+
+// emitClusters writes each cluster's number, size and centre.
+func (r *run) emitClusters(ctx context.Context, found *cluster.Clustering, data table.Data) error {
+	if found.Dominant != "" {
+		r.warn(fmt.Sprintf("column %q has nearly all of the variance, so the others hardly count; --scale weighs them alike", found.Dominant))
+	}
+	dense, sparse := found.Centres(), found.SparseCentres()
+	fields := []table.Field{{Name: "cluster", Kind: table.Int}, {Name: "size", Kind: table.Int}}
+	asList := sparse != nil && data.Width > listedWidth
+	if asList {
+		fields = append(fields, table.Field{Name: "centre", Kind: table.TextList})
+	} else {
+		fields = append(fields, numberFields(data)...)
+	}
+	return r.emit(ctx, table.NewResult(r.session, fields, len(found.Sizes), func(c int, row *table.Row) {
+		switch row.Int(int64(c)).Int(found.Sizes[c]); {
+		case asList:
+			var cells []string
+			sparse.Row(c).DoNonZero(func(j, _ int, x float64) {
+				cells = append(cells, strconv.Itoa(j)+":"+strconv.FormatFloat(x, 'g', -1, 64))
+			})
+			row.List(cells)
+		case sparse != nil:
+			row.Float(sparse.Row(c).Dense().RawVector().Data...)
+		default:
+			row.Float(dense[c]...)
+		}
+	}))
+}
