@@ -43,6 +43,7 @@ func Holdout(ctx context.Context, examples Examples, share float64, seed uint64)
 
 // CrossValidate deals each class's rows at random into folds, tests on each fold a
 // model that was fitted to the others, and returns the scores of all the rows together.
+// It calls the Release method of a model that has one.
 func CrossValidate[M Model](ctx context.Context, examples Examples, folds int, seed uint64, fit func(Examples) (M, error)) (*Scores, error) {
 	d, rows, err := shuffle(ctx, examples, seed)
 	if err != nil {
@@ -59,6 +60,9 @@ func CrossValidate[M Model](ctx context.Context, examples Examples, folds int, s
 			return nil, fmt.Errorf("fold %d: %w", d.Fold+1, err)
 		}
 		fold, err := measure(ctx, m, test.Data)
+		if holder, ok := Model(m).(interface{ Release() }); ok {
+			holder.Release()
+		}
 		if err != nil {
 			return nil, err
 		}

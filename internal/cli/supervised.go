@@ -27,8 +27,8 @@ type supervised struct {
 	// numbered is set by a command that needs the numbers of the rows.
 	numbered bool
 
-	// in is the training table, once it has been read.
-	in *table.Input
+	// in and testIn are the training table and that of --test, once they have been read.
+	in, testIn *table.Input
 	// train and test are the scores, where they were measured.
 	train, test *learn.Scores
 }
@@ -115,6 +115,7 @@ func (s *supervised) scoreTestFile(ctx context.Context, m learn.Model) (*learn.S
 	if err != nil {
 		return nil, err
 	}
+	s.testIn = in
 	data, err := readFeatures(ctx, in, m.Features(), table.Request{Unnumbered: !s.numbered}, true)
 	if err != nil {
 		return nil, err
