@@ -1,0 +1,166 @@
+package classify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// KNN predicts from the K nearest training rows: their mean, or their commonest class.
+// A tied vote goes to the class with the nearest member.
+type KNN struct {
+	Encoder learn.Encoder `json:"features"`
+	KNNOptions
+	// Kept holds the training rows once [KNN.Keep] has fetched them. Until then they stay in their dataset.
+	Kept     []KeptRows `json:"rows"`
+	training mr.Dataset[learn.Rows]
+}
+
+// KeptRows are a block of encoded training rows, in the form that is saved.
+type KeptRows struct {
+	Numbers model.Floats `json:"numbers,omitempty"`
+	Ends    []uint32     `json:"ends,omitempty"`
+	Columns []uint32     `json:"columns,omitempty"`
+	Sparse  model.Floats `json:"sparse,omitempty"`
+	Classes []int32      `json:"classes,omitempty"`
+	Values  model.Floats `json:"values,omitempty"`
+}
+
+// NearestNeighbours learns how to encode the examples. The work is done when it predicts.
+func NearestNeighbours(ctx context.Context, examples learn.Examples, options KNNOptions) (*KNN, error) {
+	o, err := options.completed()
+	if err != nil {
+		return nil, err
+	}
+	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: o.Scale})
+	return &KNN{Encoder: training.Encoder, KNNOptions: o, training: training.Rows}, err
+}
+
+// Keep fetches the training rows, which must fit in memory, so that the model can be saved or can outlive its session.
+func (m *KNN) Keep(ctx context.Context) error {
+	if m.Kept != nil {
+		return nil
+	}
+	var values int
+	return m.training.Each(ctx, func(blocks []learn.Rows) error {
+		for _, b := range blocks {
+			m.Kept = append(m.Kept, KeptRows{
+				slices.Clone(b.Numbers), slices.Clone(b.Sparse.Ends), slices.Clone(b.Sparse.Columns),
+				slices.Clone(b.Sparse.Values), slices.Clone(b.Classes), slices.Clone(b.Values),
+			})
+			values += b.Len + len(b.Numbers) + 2*len(b.Sparse.Values)
+		}
+		return m.training.Session().Fit("the training rows, as they are saved,", 3*8*float64(values))
+	})
+}
+
+func (m *KNN) rows(session *mr.Session) mr.Dataset[learn.Rows] {
+	if m.training.Session() == session {
+		return m.training
+	}
+	blocks, first := make([]learn.Rows, len(m.Kept)), int64(1)
+	for i, kept := range m.Kept {
+		blocks[i].Truth = learn.Truth{Classes: kept.Classes, Values: kept.Values}
+		blocks[i].Block = table.Block{
+			Len: len(kept.Classes) + len(kept.Values), First: first, Numbers: kept.Numbers,
+			Sparse: table.SparseRows{Ends: kept.Ends, Columns: kept.Columns, Values: kept.Sparse},
+		}
+		first += int64(blocks[i].Len)
+	}
+	return mr.FromSlice(session, blocks).Dataset
+}
+
+// Features implements [learn.Model].
+func (m *KNN) Features() *learn.Encoder { return &m.Encoder }
+
+// Validate implements model.Validator.
+func (m *KNN) Validate() error {
+	_, err := m.completed()
+	for _, kept := range m.Kept {
+		n := len(kept.Classes) + len(kept.Values)
+		if len(kept.Numbers) != n*m.Encoder.DenseWidth() || len(kept.Columns) != len(kept.Sparse) ||
+			slices.ContainsFunc(kept.Classes, func(c int32) bool { return c < 0 || int(c) >= len(m.Encoder.Classes) }) {
+			err = errors.New("its rows do not fit its features")
+		}
+	}
+	return cmp.Or(err, m.Encoder.Validate())
+}
+
+// Find returns the neighbours of each of a table's rows.
+func (m *KNN) Find(ctx context.Context, data table.Data) ([]Neighbourhood, error) {
+	found, err := m.search(ctx, data)
+	return found.neighbourhoods, err
+}
+
+func (m *KNN) search(ctx context.Context, data table.Data) (searched, error) {
+	s := space{distance: m.Distance, width: m.Encoder.Width(), allSparse: m.Encoder.DenseWidth() == 0}
+	return search(ctx, s, m.rows(data.Session()), m.Encoder.Encode(data), m.K, false)
+}
+
+// Answer returns what a neighbourhood from Find predicts: a value, or a position in the encoder's classes.
+func (m *KNN) Answer(n Neighbourhood) float64 {
+	return answer(n.Nearest, make([]float64, len(m.Encoder.Classes)))
+}
+
+// answer also leaves each class's share of the votes, if there are classes.
+func answer(nearest []Neighbour, shares []float64) (label float64) {
+	if len(shares) == 0 {
+		for _, n := range nearest {
+			label += n.label
+		}
+		return label / float64(len(nearest))
+	}
+	clear(shares)
+	for _, n := range nearest {
+		shares[int(n.label)]++
+	}
+	label = nearest[0].label
+	for _, n := range nearest {
+		if shares[int(n.label)] > shares[int(label)] {
+			label = n.label
+		}
+	}
+	for c := range shares {
+		shares[c] /= float64(len(nearest))
+	}
+	return label
+}
+
+// Predict implements [learn.Model]. The rows' features and neighbours must fit in memory.
+func (m *KNN) Predict(ctx context.Context, data table.Data) (mr.Dataset[learn.Predictions], error) {
+	found, err := m.search(ctx, data)
+	return voteJob.Apply(m.Encoder.Encode(data), votes{found, len(m.Encoder.Classes)}), err
+}
+
+type votes struct {
+	searched
+	classes int
+}
+
+var voteJob = mr.Define("knn.predict", func(v votes, blocks mr.Flow[learn.Rows]) mr.Flow[learn.Predictions] {
+	return mr.MapPartitions(blocks, func(t *mr.Task, in mr.In[learn.Rows], out *mr.Out[learn.Predictions]) error {
+		p, rest := mr.Scratch[learn.Predictions](t), v.neighbourhoods[v.firsts[t.Partition()]:]
+		for rows := range in.Records() {
+			p.Reset(&rows, v.classes)
+			for i, n := range rest[:rows.Len] {
+				if v.classes == 0 {
+					p.Values[i] = answer(n.Nearest, nil)
+					continue
+				}
+				shares := p.Probabilities[i*v.classes:][:v.classes]
+				if p.Classes[i] = int32(answer(n.Nearest, shares)); v.classes == 2 {
+					p.Scores[i] = shares[1] - shares[0]
+				}
+			}
+			out.Emit(*p)
+			rest = rest[rows.Len:]
+		}
+		return nil
+	})
+})

@@ -1,0 +1,223 @@
+package classify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// A Distance says how far apart two rows are.
+type Distance string
+
+// The distances. Cosine is 1 less the cosine of the angle, and 1 where either row is all zeros.
+const (
+	Euclidean Distance = "euclidean"
+	Manhattan Distance = "manhattan"
+	Cosine    Distance = "cosine"
+)
+
+// DefaultNeighbours is the default of KNNOptions.K.
+const DefaultNeighbours = 5
+
+// KNNOptions control [Neighbours] and [NearestNeighbours].
+type KNNOptions struct {
+	K        int      `json:"k"`
+	Distance Distance `json:"distance"` // Euclidean by default
+	// Scale standardises each numeric column by the training rows.
+	Scale bool `json:"scale"`
+}
+
+func (o KNNOptions) completed() (KNNOptions, error) {
+	o.K, o.Distance = cmp.Or(o.K, DefaultNeighbours), cmp.Or(o.Distance, Euclidean)
+	if o.K < 0 || !slices.Contains([]Distance{Euclidean, Manhattan, Cosine}, o.Distance) {
+		return o, fmt.Errorf("cannot find %d neighbours by the distance %q", o.K, o.Distance)
+	}
+	return o, nil
+}
+
+// A Neighbour is a training row near a query.
+type Neighbour struct {
+	Row      int64
+	Distance float64
+	label    float64
+}
+
+// A Neighbourhood is a query's nearest rows, nearest first. Of two at the same distance, the earlier row is first.
+type Neighbourhood struct {
+	Query   int64
+	Nearest []Neighbour
+}
+
+// Neighbours finds exactly the K nearest rows to each query. The queries and their answers must fit
+// in memory; the rows are streamed. If queries is nil, each row is a query, and is not its own neighbour.
+func Neighbours(ctx context.Context, rows table.Data, queries *table.Data, options KNNOptions) ([]Neighbourhood, error) {
+	o, err := options.completed()
+	if err != nil {
+		return nil, err
+	}
+	asked := *cmp.Or(queries, &rows)
+	switch {
+	case asked.Sparse != rows.Sparse || !rows.Sparse && asked.Width != rows.Width:
+		return nil, errors.New("the queries and the rows must have the same columns")
+	case o.Scale && rows.Sparse:
+		return nil, errors.New("sparse rows without a label cannot be scaled")
+	case o.Scale:
+		m, err := moments.Of(ctx, rows, false)
+		if err != nil {
+			return nil, err
+		}
+		rows, asked = m.Scaling().Data(rows), m.Scaling().Data(asked)
+	}
+	space := space{distance: o.Distance, width: max(rows.Width, asked.Width), allSparse: rows.Sparse}
+	found, err := search(ctx, space, unlabelled.Apply(rows.Blocks, mr.None{}), unlabelled.Apply(asked.Blocks, mr.None{}), o.K, queries == nil)
+	return found.neighbourhoods, err
+}
+
+var unlabelled = mr.Define("knn.rows", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[learn.Rows] {
+	return mr.Map(blocks, func(b table.Block) learn.Rows { return learn.Rows{Block: b} })
+})
+
+// searched holds an answer for every query, and where each partition's queries start.
+type searched struct {
+	neighbourhoods []Neighbourhood
+	firsts         []int
+}
+
+// batchBytes bounds the queries of one pass over the rows, with their answers.
+const batchBytes = 16 << 20
+
+func search(ctx context.Context, s space, rows, queries mr.Dataset[learn.Rows], k int, notSelf bool) (found searched, err error) {
+	var batches []queryBatch
+	var held, batched float64
+	found.firsts = make([]int, queries.Partitions()+1)
+	err = prepareQueries.Apply(queries, s).Each(ctx, func(blocks []mr.Pair[int, points]) error {
+		for _, block := range blocks {
+			for i, row := range block.Value.rows {
+				if len(batches) == 0 || batched > batchBytes {
+					batches, batched = append(batches, queryBatch{space: s, k: k, notSelf: notSelf}), 0
+				}
+				size := 8*float64(batches[len(batches)-1].add(&block.Value, i)) + 32*float64(min(k, 1000))
+				held, batched = held+size, batched+size
+				found.neighbourhoods = append(found.neighbourhoods, Neighbourhood{Query: row})
+			}
+			found.firsts[block.Key+1] += len(block.Value.rows)
+		}
+		return rows.Session().Fit("the queries and their neighbours", held)
+	})
+	for p := range queries.Partitions() {
+		found.firsts[p+1] += found.firsts[p]
+	}
+	for rest := found.neighbourhoods; err == nil && len(batches) > 0; batches = batches[1:] {
+		var best nearest
+		best, err = nearestRows.Apply(rows, batches[0]).One(ctx)
+		for i, heap := range best {
+			if rest[i].Nearest = heap; len(heap) == 0 {
+				return found, errors.New("there is no complete row to be a neighbour")
+			}
+			slices.SortFunc(heap, compareNeighbours)
+			for j := range heap {
+				heap[j].Distance = s.finish(heap[j].Distance)
+			}
+			if math.IsInf(heap[len(heap)-1].Distance, 0) {
+				return found, errors.New("the values are too large: their distances overflow")
+			}
+		}
+		rest = rest[len(best):]
+	}
+	return found, err
+}
+
+var prepareQueries = mr.Define("knn.queries", func(s space, blocks mr.Flow[learn.Rows]) mr.Flow[mr.Pair[int, points]] {
+	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []learn.Rows, out *mr.Out[mr.Pair[int, points]]) error {
+		for i := range blocks {
+			mr.Emit(out, t.Partition(), s.points(&blocks[i], true, mr.Scratch[pointRoom](t)))
+		}
+		return nil
+	})
+})
+
+// nearest holds each query's best rows so far, in a heap with the worst on top.
+type nearest [][]Neighbour
+
+func compareNeighbours(a, b Neighbour) int {
+	return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.Row, b.Row))
+}
+
+func (a *Neighbour) worseThan(b *Neighbour) bool {
+	return a.Distance > b.Distance || a.Distance == b.Distance && a.Row > b.Row
+}
+
+// offer considers a row, and returns the distance beyond which none need be offered.
+func (n nearest) offer(query, k int, row Neighbour) (reach float64) {
+	heap := n[query]
+	if i := len(heap); i < k {
+		for heap = append(heap, row); i > 0 && row.worseThan(&heap[(i-1)/2]); i = (i - 1) / 2 {
+			heap[i], heap[(i-1)/2] = heap[(i-1)/2], row
+		}
+		if n[query] = heap; len(heap) < k {
+			return math.Inf(1)
+		}
+	} else if heap[0].worseThan(&row) {
+		i := 0
+		for child := 1; child < k; i, child = child, 2*child+1 {
+			if child+1 < k && heap[child+1].worseThan(&heap[child]) {
+				child++
+			}
+			if !heap[child].worseThan(&row) {
+				break
+			}
+			heap[i] = heap[child]
+		}
+		heap[i] = row
+	}
+	return heap[0].Distance
+}
+
+type queryBatch struct {
+	space
+	points
+	k       int
+	notSelf bool
+}
+
+// nearestRows is exact in the aggregator's sense too: rows have a total order, so one set of
+// heaps serves all of a task's partitions, and their reach keeps tightening.
+var nearestRows = mr.Define("knn.search", func(q queryBatch, blocks mr.Flow[learn.Rows]) mr.Flow[nearest] {
+	return mr.Aggregate(blocks, mr.Aggregator[learn.Rows, nearest]{
+		Zero: func() nearest { return make(nearest, len(q.rows)) },
+		Add: func(t *mr.Task, best *nearest, blocks []learn.Rows) {
+			room := mr.Scratch[searchRoom](t)
+			for i := range blocks {
+				b := &blocks[i]
+				q.compare(q.points, q.space.points(b, false, &room.pointRoom), room, func(query, row int, distance float64) float64 {
+					n := Neighbour{Row: b.Row(row), Distance: distance}
+					if len(b.Classes) > 0 {
+						n.label = float64(b.Classes[row])
+					} else if len(b.Values) > 0 {
+						n.label = b.Values[row]
+					}
+					if q.notSelf && n.Row == q.rows[query] {
+						return math.Inf(1)
+					}
+					return best.offer(query, q.k, n)
+				})
+			}
+		},
+		Merge: func(best, later *nearest) {
+			for query, heap := range *later {
+				for _, n := range heap {
+					best.offer(query, q.k, n)
+				}
+			}
+		},
+		Exact: true,
+	})
+})

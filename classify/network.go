@@ -1,0 +1,130 @@
+package classify
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/quarry/quarry/internal/kernel"
+)
+
+// A network is layers of rectified units and a linear last one, with room for one batch of rows.
+// Training runs it in float32, and prediction in float64.
+type network[T kernel.Float] struct {
+	sizes []int // of the input and of each layer
+	// Each layer's values and errors have a row for each example. Values end in a 1, which carries the bias.
+	values, errors []kernel.Matrix[T]
+	rows           int
+}
+
+func weightCount(sizes []int) (n float64) {
+	for l := 1; l < len(sizes); l++ {
+		n += float64(sizes[l-1]+1) * float64(sizes[l])
+	}
+	return n
+}
+
+func newNetwork[T kernel.Float](sizes []int, mostRows int) *network[T] {
+	n := &network[T]{sizes: sizes}
+	for l, size := range sizes {
+		stride := (size + 16) &^ 15
+		if l == len(sizes)-1 {
+			stride = size
+		}
+		for _, list := range []*[]kernel.Matrix[T]{&n.values, &n.errors} {
+			*list = append(*list, kernel.Dense(kernel.Resize(new([]T), mostRows*stride), mostRows, stride))
+		}
+		for i := 0; i < mostRows && stride > size; i++ {
+			n.values[l].Row(i)[size] = 1
+		}
+	}
+	return n
+}
+
+// layer returns the part of all the weights, or of their gradient, that leads into layer l. Its last row is the bias.
+func (n *network[T]) layer(all []T, l int) kernel.Matrix[T] {
+	return kernel.Dense(all[int(weightCount(n.sizes[:l])):], n.sizes[l-1]+1, n.sizes[l])
+}
+
+// randomWeights keeps the variance of the values the same from layer to layer.
+func randomWeights(sizes []int, random *rand.Rand) (weights []float32) {
+	for l := 1; l < len(sizes); l++ {
+		deviation := math.Sqrt(2 / float64(sizes[l-1]+sizes[l]))
+		for range (sizes[l-1] + 1) * sizes[l] {
+			weights = append(weights, float32(deviation*random.NormFloat64()))
+		}
+	}
+	return weights
+}
+
+// input returns the place for an example's features.
+func (n *network[T]) input(i int) []T { return n.values[0].Row(i)[:n.sizes[0]] }
+
+// forward returns the last layer's values for the first rows of the input.
+func (n *network[T]) forward(weights []T, rows int) []T {
+	n.rows = rows
+	var values []T
+	for l := 1; l < len(n.sizes); l++ {
+		kernel.Mul(n.values[l].Part(0, 0, rows, n.sizes[l]), n.values[l-1].Part(0, 0, rows, n.sizes[l-1]+1), n.layer(weights, l))
+		if values = n.values[l].Data[:rows*n.values[l].Columns]; l < len(n.sizes)-1 {
+			kernel.ZeroUnlessPositive(values, values)
+		}
+	}
+	return values
+}
+
+// backward sets gradient to that of the summed loss, and returns that loss. With one output it is half
+// the squared error, and with more the cross-entropy of their softmax; a target is then a class.
+func (n *network[T]) backward(gradient, weights, targets []T) (loss float64) {
+	last := len(n.sizes) - 1
+	if n.sizes[last] == 1 {
+		for i, target := range targets {
+			gap := n.values[last].Data[i] - target
+			n.errors[last].Data[i], loss = gap, loss+float64(gap*gap)/2
+		}
+	} else {
+		loss = crossEntropy(n.errors[last].Data[:n.rows*n.sizes[last]], n.values[last].Data, targets)
+	}
+	for l := last; l > 0; l-- {
+		errors, below := n.errors[l].Part(0, 0, n.rows, n.sizes[l]), n.sizes[l-1]
+		kernel.Mul(n.layer(gradient, l), n.values[l-1].Part(0, 0, n.rows, below+1).T(), errors)
+		if l > 1 {
+			kernel.Mul(n.errors[l-1].Part(0, 0, n.rows, below), errors, n.layer(weights, l).Part(0, 0, below, n.sizes[l]).T())
+			used := n.rows * n.values[l-1].Columns
+			kernel.ZeroUnlessPositive(n.errors[l-1].Data[:used], n.values[l-1].Data[:used])
+		}
+	}
+	return loss
+}
+
+// crossEntropy sets errors to the probabilities less the truth. It overwrites the scores.
+func crossEntropy[T kernel.Float](errors, scores, targets []T) (loss float64) {
+	classes := len(errors) / len(targets)
+	for i, target := range targets {
+		row := scores[i*classes:][:classes]
+		top := slices.Max(row)
+		for c, score := range row {
+			errors[i*classes+c] = max(score-top, -50) // Anything less would go subnormal in the products.
+		}
+		loss += float64(top - row[int(target)])
+	}
+	kernel.Exp(errors, errors)
+	totals := scores[:len(targets)]
+	for i, target := range targets {
+		row := errors[i*classes:][:classes]
+		var total T
+		for _, x := range row {
+			total += x
+		}
+		for c := range row {
+			row[c] /= total
+		}
+		row[int(target)]--
+		totals[i] = total
+	}
+	kernel.Log(totals, totals)
+	for _, logTotal := range totals {
+		loss += float64(logTotal)
+	}
+	return loss
+}

@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/quarry/quarry/classify"
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+func init() {
+	register(command{
+		name:    "knn",
+		group:   learning,
+		meaning: "Find the nearest rows, or predict from them",
+		about: `Exact nearest neighbours. The result has query, rank, neighbour and distance, where rows
+count from 1 or are named by --id. Without --query, each row is a query among the others.
+
+With --label, the result has query and prediction, for the rows of --query or else of --test: the
+neighbours' commonest class, or their mean. A tied vote goes to the class with the nearest member.
+A label of text or whole numbers is a class, unless --regress is given.`,
+		memory: "the queries and their neighbours; with --model, the training rows too.",
+		examples: []string{
+			"quarry knn examples/stones.csv -k 2 --id sample --scale --top 6",
+			"quarry knn examples/stones.csv --label stone --scale --holdout 0.2 --model knn.model",
+			"quarry predict examples/stones.csv --model knn.model --top 5",
+		},
+		define: defineKNN,
+	})
+}
+
+var knnModel = registerSupervised[classify.KNN]("knn")
+
+type knnCommand struct {
+	*supervised
+	options classify.KNNOptions
+	query   *string
+	kind    labelKind
+	keep    modelFlags
+}
+
+func defineKNN(r *run) func(context.Context) error {
+	c := knnCommand{options: classify.KNNOptions{K: classify.DefaultNeighbours, Distance: classify.Euclidean}}
+	intFlag(r.flags, &c.options.K, "k", 1, "find `N` neighbours")
+	c.query = r.inputFlag("query", "answer for the rows of `FILE`")
+	choiceFlag(r.flags, &c.options.Distance, "distance", "the `MEASURE`", classify.Euclidean, classify.Manhattan, classify.Cosine)
+	c.supervised, c.kind, c.keep = r.supervisedFlags(), r.regressFlag(), r.modelFlags()
+	return func(ctx context.Context) error {
+		c.options.Scale, c.numbered = c.scale, true
+		record(r, "k", c.options.K)
+		if *c.label != "" || c.evaluates() || c.keep.model.wanted() || c.keep.assign.wanted() || r.given("regress") {
+			return c.predict(ctx)
+		}
+		return c.list(ctx)
+	}
+}
+
+func (c *knnCommand) list(ctx context.Context) error {
+	r := c.r
+	in, err := r.openTable(ctx)
+	if err != nil {
+		return err
+	}
+	rows, err := r.readNumbers(ctx, in, *c.id)
+	if err != nil {
+		return err
+	}
+	asked, queries := in, (*table.Data)(nil)
+	if *c.query != "" {
+		if asked, err = r.openOther(ctx, []string{*c.query}, r.readOptions(rows.Numbers...)); err != nil {
+			return err
+		}
+		columns, err := matchColumns(asked, rows.Numbers)
+		if err != nil {
+			return err
+		}
+		queries = new(table.Data)
+		if *queries, err = asked.Read(ctx, table.Request{Numbers: columns, Sparse: asked.Sparse()}); err != nil {
+			return err
+		}
+	}
+	found, err := classify.Neighbours(ctx, rows, queries, c.options)
+	if err != nil {
+		return err
+	}
+	var queryRows, neighbourRows []int64
+	for _, n := range found {
+		for _, neighbour := range n.Nearest {
+			queryRows, neighbourRows = append(queryRows, n.Query), append(neighbourRows, neighbour.Row)
+		}
+	}
+	each := len(queryRows) / max(len(found), 1)
+	r.find("Found the %s to each of %s.", count(each, "nearest row"), count(len(found), "query"))
+	query, err := c.naming(ctx, asked, "query", queryRows)
+	if err != nil {
+		return err
+	}
+	neighbour, err := c.naming(ctx, in, "neighbour", neighbourRows)
+	if err != nil {
+		return err
+	}
+	fields := []table.Field{query.Field, {Name: "rank", Kind: table.Int}, neighbour.Field, {Name: "distance", Kind: table.Float}}
+	return r.emit(ctx, table.NewResult(r.session, fields, len(queryRows), func(i int, row *table.Row) {
+		query.put(row, queryRows[i]).Int(int64(i%each + 1))
+		neighbour.put(row, neighbourRows[i]).Float(found[i/each].Nearest[i%each].Distance)
+	}))
+}
+
+func (c *knnCommand) predict(ctx context.Context) error {
+	r := c.r
+	examples, err := c.read(ctx, c.kind)
+	if err != nil {
+		return err
+	}
+	m, err := fitAndTest(ctx, c.supervised, examples, func(e learn.Examples) (*classify.KNN, error) {
+		return classify.NearestNeighbours(ctx, e, c.options)
+	})
+	if err == nil && c.keep.model.wanted() {
+		err = m.Keep(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	result, err := c.answers(ctx, m, cmp.Or(*c.query, *c.testFile))
+	if err != nil {
+		return err
+	}
+	if err := knnModel.keep(ctx, r, c.keep, m, c.in); err != nil {
+		return err
+	}
+	return r.emit(ctx, result)
+}
+
+// answers returns the predictions for a file's complete rows. Without a file there are none.
+func (c *knnCommand) answers(ctx context.Context, m *classify.KNN, path string) (result table.Result, err error) {
+	var found []classify.Neighbourhood
+	query := rowNaming{Field: table.Field{Name: "query", Kind: table.Int}}
+	if path != "" && (*c.query != "" || c.r.rowsWanted() != 0) {
+		in, err := c.r.openFor(ctx, path, &m.Encoder)
+		if err != nil {
+			return result, err
+		}
+		data, err := readFeatures(ctx, in, &m.Encoder, table.Request{}, false)
+		if err != nil {
+			return result, err
+		}
+		if found, err = m.Find(ctx, data); err != nil {
+			return result, err
+		}
+		rows := make([]int64, len(found))
+		for i, n := range found {
+			rows[i] = n.Query
+		}
+		if query, err = c.naming(ctx, in, "query", rows); err != nil {
+			return result, err
+		}
+	}
+	fields := []table.Field{query.Field, {Name: "prediction", Kind: table.Text}}
+	if m.Encoder.Regress {
+		fields[1].Kind = table.Float
+	}
+	return table.NewResult(c.r.session, fields, len(found), func(i int, row *table.Row) {
+		if query.put(row, found[i].Query); m.Encoder.Regress {
+			row.Float(m.Answer(found[i]))
+		} else {
+			row.Text(m.Encoder.Classes[int(m.Answer(found[i]))])
+		}
+	}), nil
+}
+
+// A rowNaming writes a row as its number or, with --id, as its name.
+type rowNaming struct {
+	table.Field
+	names map[int64]string
+}
+
+func (n rowNaming) put(row *table.Row, number int64) *table.Row {
+	if n.Kind == table.Int {
+		return row.Int(number)
+	}
+	return row.Text(cmp.Or(n.names[number], strconv.FormatInt(number, 10)))
+}
+
+// naming fetches the names of some rows, if the table has the column of --id.
+func (c *knnCommand) naming(ctx context.Context, in *table.Input, field string, rows []int64) (rowNaming, error) {
+	column, absent := findColumn(in, "id", *c.id)
+	if column == nil || absent != nil {
+		return rowNaming{Field: table.Field{Name: field, Kind: table.Int}}, nil
+	}
+	c.r.settleReports()
+	data, err := in.Read(ctx, table.Request{Text: column, KeepMissing: true})
+	if err != nil {
+		return rowNaming{}, err
+	}
+	named, err := namesOfRows.Apply(data.Blocks, slices.Compact(slices.Sorted(slices.Values(rows)))).Collect(ctx)
+	n := rowNaming{table.Field{Name: field, Kind: table.Text}, map[int64]string{}}
+	for _, pair := range named {
+		n.names[pair.Key] = pair.Value
+	}
+	return n, err
+}
+
+var namesOfRows = mr.Define("knn.names", func(rows []int64, blocks mr.Flow[table.Block]) mr.Flow[mr.Pair[int64, string]] {
+	return mr.FlatMap(blocks, func(b table.Block, out *mr.Out[mr.Pair[int64, string]]) {
+		for i, name := range b.Text[0] {
+			if _, wanted := slices.BinarySearch(rows, b.Row(i)); wanted {
+				mr.Emit(out, b.Row(i), name)
+			}
+		}
+	})
+})

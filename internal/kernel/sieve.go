@@ -1,0 +1,173 @@
+package kernel
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// A Sieve finds the rows that lie within a reach of each of some queries. It serves one goroutine.
+//
+// Most pairs are ruled out by 16-bit products. Every point is pulled into a ball, which brings no
+// two points further apart, then scaled and rounded, which moves it by at most √d/2. So a pair whose
+// whole-number distance is over the scaled reach plus √d is out of reach. The rest are measured in float64.
+type Sieve struct {
+	queries []float64
+	d       int
+	reach   []float64 // squared
+	ball
+
+	// tiles holds the queries as the screen holds points, and a pair passes if its product is above the query's floor.
+	tiles, floors []int32
+	squares       []float64
+	groups        []int32
+	hits          []uint64
+	zeros         []int32
+	distances     []float64
+}
+
+const (
+	// sieveRadius keeps every product, less half a square, within 32 bits.
+	sieveRadius = 30000
+	// sieveBytes of rounded rows stay in the second-level cache while every tile of queries passes over them.
+	sieveBytes  = 128 << 10
+	sieveFewest = 8
+)
+
+// It has no portable version: without vectors, measuring in float64 is as fast.
+var sieveTile = portable[func(hits []uint64, whole, rows, floors []int32, pairs int)](nil)
+
+// NewSieve returns a sieve in which every query's reach is endless. It keeps the queries, of d values each.
+func NewSieve(queries []float64, d int) *Sieve {
+	require(d > 0 && len(queries)%d == 0)
+	return &Sieve{queries: queries, d: d, reach: slices.Repeat([]float64{math.Inf(1)}, len(queries)/d)}
+}
+
+// Sift calls found for each query and row whose squared distance is no more than the query's
+// reach, in rising order of row for each query. Found returns that query's new reach.
+func (s *Sieve) Sift(rows []float64, found func(query, row int, squared float64) (reach float64)) {
+	n := wholeRows(rows, s.queries[:min(s.d, len(s.queries))])
+	if s.scale == 0 && n > 0 && len(s.reach) >= sieveFewest && s.d <= screenColumns && sieveTile.get() != nil {
+		s.roundQueries(rows)
+	}
+	step := roundUp(1+sieveBytes/(2*s.d+8), screenGroup)
+	for first := 0; first < n; first += step {
+		count := min(step, n-first)
+		if s.tiles == nil {
+			for query := range s.reach {
+				s.measure(query, rows, first, count, found)
+			}
+			continue
+		}
+		s.roundRows(rows[first*s.d:][:count*s.d])
+		for tile := 0; tile < len(s.reach); tile += screenPoints {
+			s.siftTile(tile, rows[:(first+count)*s.d], first, found)
+		}
+	}
+}
+
+func (s *Sieve) siftTile(tile int, rows []float64, first int, found func(int, int, float64) float64) {
+	n, pairs := len(rows)/s.d, (s.d+1)/2
+	for groups := s.groups; len(groups) > 0; {
+		// While reaches are still endless, they are tightened after a few rows.
+		count := len(groups) / (screenGroup * (pairs + 1))
+		if s.floors[tile] == math.MinInt32 {
+			count = min(count, 8)
+		}
+		s.hits = slices.Grow(s.hits[:0], count)[:count]
+		sieveTile.get()(s.hits, s.tiles[tile*pairs:], groups, s.floors[tile:], pairs)
+		for _, hit := range s.hits {
+			for ; hit != 0; hit &= hit - 1 {
+				s.measure(tile+bits.TrailingZeros64(hit), rows, first, min(screenGroup, n-first), found)
+			}
+			first += screenGroup
+		}
+		groups = groups[count*screenGroup*(pairs+1):]
+	}
+}
+
+func (s *Sieve) measure(query int, rows []float64, first, count int, found func(int, int, float64) float64) {
+	before := s.reach[query]
+	ownDistances.get()(Resize(&s.distances, count), rows[first*s.d:], s.queries[query*s.d:], Resize(&s.zeros, count), s.d)
+	for i, squared := range s.distances {
+		if squared <= s.reach[query] {
+			s.reach[query] = found(query, first+i, squared)
+		}
+	}
+	if s.tiles != nil && s.reach[query] != before {
+		// The extra 1 is far more than float64's own rounding.
+		limit := s.scale*math.Sqrt(s.reach[query]) + math.Sqrt(float64(s.d)) + 1
+		s.floors[query] = int32(max((s.squares[query]-limit*limit)/2-2, math.MinInt32))
+	}
+}
+
+func (s *Sieve) roundQueries(firstRows []float64) {
+	if s.ball = ballAround(s.d, s.queries, firstRows); math.IsNaN(s.scale) {
+		return
+	}
+	pairs, padded := (s.d+1)/2, roundUp(len(s.reach), screenPoints)
+	Resize(&s.tiles, padded*pairs)
+	s.floors = slices.Repeat([]int32{math.MaxInt32}, padded)
+	for query := range s.reach {
+		place := s.tiles[query/screenPoints*screenPoints*pairs+query%screenPoints:]
+		s.squares = append(s.squares, float64(s.round(place, screenPoints, s.queries[query*s.d:][:s.d])))
+		s.floors[query] = math.MinInt32
+	}
+}
+
+// roundRows lays rows out in groups: minus half of each one's square, then their coordinates pair by pair.
+func (s *Sieve) roundRows(rows []float64) {
+	n, size := len(rows)/s.d, (s.d+1)/2+1
+	Resize(&s.groups, roundUp(n, screenGroup)*size)
+	for i := range roundUp(n, screenGroup) {
+		place := s.groups[i/screenGroup*screenGroup*size+i%screenGroup:]
+		place[0] = -int32(s.round(place[screenGroup:], screenGroup, rows[min(i, n-1)*s.d:][:s.d]) / 2)
+	}
+}
+
+// A ball maps points to whole numbers.
+type ball struct {
+	centre, factors, moved []float64
+	scale                  float64 // NaN if float64 itself may overflow or underflow
+}
+
+// ballAround returns a ball that holds some sets of points, but for the odd one that lies far out.
+func ballAround(d int, sets ...[]float64) ball {
+	b := ball{centre: middle(sets[0], d), moved: make([]float64, d+1)}
+	var radius float64
+	for _, points := range sets {
+		squares := make([]float64, len(points)/d)
+		ownDistances.get()(squares, points, b.centre, make([]int32, len(squares)), d)
+		slices.Sort(squares)
+		radius = max(radius, 1.25*math.Sqrt(min(squares[len(squares)-1], 64*squares[len(squares)*9/10])))
+	}
+	if b.scale = sieveRadius / radius; !(radius > 0x1p-300 && radius < 0x1p300) {
+		b.scale = math.NaN()
+	}
+	b.factors = slices.Repeat([]float64{b.scale}, d)
+	return b
+}
+
+// round writes a point's coordinates in pairs, a stride apart, and returns its squared length.
+func (b *ball) round(pairs []int32, stride int, point []float64) (squares int64) {
+	moved := b.moved[:len(point)]
+	standardise.get()(moved, point, b.centre, b.factors, 1, len(point))
+	var length [1]float64
+	MulVec(length[:], Dense(moved, 1, len(moved)), moved)
+	shrink := min(1, sieveRadius/math.Sqrt(length[0]))
+	if shrink == 0 {
+		// Its square overflowed, so its direction is found from a copy that is scaled down.
+		for j, x := range point {
+			moved[j] = x*0x1p-600 - b.centre[j]*0x1p-600
+		}
+		shrink = sieveRadius / floats.Norm(moved, 2)
+	}
+	for j := 0; j < len(moved); j += 2 {
+		even, odd := int64(math.RoundToEven(b.moved[j]*shrink)), int64(math.RoundToEven(b.moved[j+1]*shrink))
+		pairs[j/2*stride] = int32(odd<<16 | even&0xffff)
+		squares += even*even + odd*odd
+	}
+	return squares
+}
