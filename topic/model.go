@@ -1,7 +1,6 @@
 package topic
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,24 +37,6 @@ func (m *Model) Validate() error {
 		return errors.New("its topics do not fit its vocabulary")
 	}
 	return nil
-}
-
-// Likeliest returns up to n words of a topic, counted from 0, with their probabilities.
-// It leaves out those that the topic gives only by smoothing.
-func (m *Model) Likeliest(topic, n int) (likeliest []string, probabilities []float64) {
-	row := m.Probabilities[topic*len(m.Vocabulary):][:len(m.Vocabulary)]
-	floor := floats.Max(row) / 1000
-	var order []int
-	for w, p := range row {
-		if p >= floor {
-			order = append(order, w)
-		}
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(row[b], row[a]) })
-	for _, w := range order[:min(n, len(order))] {
-		likeliest, probabilities = append(likeliest, m.Vocabulary[w]), append(probabilities, row[w])
-	}
-	return likeliest, probabilities
 }
 
 // Predict gives each document's mixture of topics, as component1 and so on, after its original

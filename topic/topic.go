@@ -93,6 +93,24 @@ type Result struct {
 	Warnings     []string
 }
 
+// Likeliest returns up to n words of a topic, counted from 0, with their probabilities.
+// It leaves out those of which the topic accounts for less than half a use.
+func (r *Result) Likeliest(topic, n int) (likeliest []string, probabilities []float64) {
+	row := r.Probabilities[topic*len(r.Vocabulary):][:len(r.Vocabulary)]
+	floor := min(0.5/(r.Weights[topic]*float64(r.KeptWords)), floats.Max(row))
+	var order []int
+	for w, p := range row {
+		if p >= floor {
+			order = append(order, w)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(row[b], row[a]) })
+	for _, w := range order[:min(n, len(order))] {
+		likeliest, probabilities = append(likeliest, r.Vocabulary[w]), append(probabilities, row[w])
+	}
+	return likeliest, probabilities
+}
+
 const (
 	// restartWork is how many multiplications a pass may cost for the sake of more starts.
 	restartWork = 8 << 20

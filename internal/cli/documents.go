@@ -14,6 +14,11 @@ type documentFlags struct {
 	words   *words.Options
 	// unnumbered is set by a command that has no use for the documents' numbers.
 	unnumbered bool
+	// input is what readDocuments opened.
+	input interface {
+		Files() []string
+		FirstRows() []int64
+	}
 }
 
 func (r *run) documentFlags() *documentFlags {
@@ -44,6 +49,7 @@ func (r *run) readDocuments(ctx context.Context, d *documentFlags) (table.Data, 
 		if err != nil {
 			return table.Data{}, err
 		}
+		d.input = in
 		return in.Documents(ctx, table.DocumentOptions{PerFile: d.perFile, Unnumbered: d.unnumbered})
 	}
 	in, err := r.openTable(ctx)
@@ -54,5 +60,6 @@ func (r *run) readDocuments(ctx context.Context, d *documentFlags) (table.Data, 
 	if err != nil {
 		return table.Data{}, err
 	}
+	d.input = in
 	return in.Read(ctx, table.Request{Text: column, Unnumbered: d.unnumbered})
 }

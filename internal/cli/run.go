@@ -91,6 +91,7 @@ func (r *run) perform(ctx context.Context, work func(context.Context) error) (er
 	if r.session, err = r.env.open(ctx, &r.engine); err != nil {
 		return err
 	}
+	record(r, "start_seconds", time.Since(r.started).Seconds())
 	r.session.Watch(r.progress.Watcher())
 	stopProfiles := r.profiles.start()
 	err = r.supervise(ctx, work)

@@ -24,7 +24,10 @@ func openSession(ctx context.Context, config *mrflag.Config) (*mr.Session, error
 	if err != nil {
 		return nil, err
 	}
+	percent := debug.SetGCPercent(-1) // Neither allocation is worth a collection of its own.
 	ballast = make([]byte, ballastBytes)
+	prepareHeap()
+	debug.SetGCPercent(percent)
 	debug.SetMemoryLimit(max(session.Memory()/4*3, 128<<20) + int64(len(ballast)))
 	return session, nil
 }

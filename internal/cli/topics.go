@@ -143,7 +143,7 @@ func predictTopics(ctx context.Context, r *run, m *savedTopics, open opener) (ta
 		}
 		record(r, "perplexity", score.Perplexity)
 		record(r, "unseen", score.Unknown)
-		r.say("The perplexity is %.5g; %s of %d were not in the model.", score.Perplexity, count(score.Unknown, "word"), score.Known+score.Unknown)
+		r.say("The perplexity is %.5g; of %s, %s not in the model.", score.Perplexity, count(score.Known+score.Unknown, "word"), countAre(score.Unknown))
 	}
 	return m.Predict(data)
 }

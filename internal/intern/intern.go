@@ -15,6 +15,7 @@ const (
 	longMark    = 0xff << 56
 	firstSlots  = 1 << 10
 	batchSize   = 256
+	cachedBytes = 256 << 10
 )
 
 // An entry holds a short key with its length in the last byte, or a long key's hash and place.
@@ -82,6 +83,9 @@ func (t *Table) resolve(ids []uint32, keys []string, add bool) {
 		n := min(len(keys), batchSize)
 		batch, found := keys[:n], ids[:n]
 		t.guess(wanted[:n], found, batch)
+		if len(t.long) > cachedBytes {
+			t.warm(found)
+		}
 		entries := t.entries
 		for i, slot := range found {
 			if entries[slot] != wanted[uint8(i)] {
@@ -114,6 +118,19 @@ func (t *Table) guess(wanted []entry, found []uint32, keys []string) {
 		wanted[i] = e
 		found[i] = slots[e.hash()&uint64(len(slots)-1)]
 	}
+}
+
+// warm touches the stored bytes of the long keys in some slots, so that comparing them later does not wait.
+//
+//go:noinline
+func (t *Table) warm(slots []uint32) (sum byte) {
+	entries, long := t.entries, t.long
+	last := uint64(len(long) - 1)
+	for _, slot := range slots {
+		place := min(entries[slot].high-longMark, last)
+		sum += long[place] + long[min(place+32, last)]
+	}
+	return sum
 }
 
 var masks = func() (masks [16]entry) {
@@ -156,6 +173,9 @@ func (t *Table) probe(want entry, key string, add bool) uint32 {
 	if want.high == longMark {
 		if len(t.long) == 0 {
 			t.long = append(t.long, 0) // No stored key may look like a wanted one, whose place is 0.
+		}
+		if need := 4 + len(key); need > cap(t.long)-len(t.long) {
+			t.long = append(make([]byte, 0, 2*cap(t.long)+need), t.long...) // Append would grow it by a quarter.
 		}
 		want.high |= uint64(len(t.long))
 		t.long = append(binary.LittleEndian.AppendUint32(t.long, uint32(len(key))), key...)

@@ -1,0 +1,93 @@
+package classify_test
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/classify"
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// wholeRows returns rows of small whole numbers, among which distances are exact and often tie.
+func wholeRows(random *rand.Rand, n, d int, offset float64) [][]float64 {
+	rows := make([][]float64, n)
+	for i := range rows {
+		rows[i] = slices.Repeat([]float64{offset}, d)
+		for range min(i, 6) {
+			rows[i][random.IntN(d)] += float64(random.IntN(9) - 4)
+		}
+	}
+	return rows
+}
+
+// inParts returns rows as a table of several partitions.
+func inParts(t *testing.T, session *mr.Session, rows [][]float64, sparse bool) table.Data {
+	t.Helper()
+	blocks, err := mr.FromPartitions(t.Context(), session, func(yield func([]table.Block, error) bool) {
+		for first := 0; first < len(rows); first += 37 {
+			part := rows[first:min(first+37, len(rows))]
+			block := table.Block{Len: len(part), First: int64(first + 1)}
+			if !sparse {
+				block.Numbers, part = slices.Concat(part...), nil
+			}
+			for _, row := range part {
+				for j, x := range row {
+					if s := &block.Sparse; x != 0 {
+						s.Columns, s.Values = append(s.Columns, uint32(j)), append(s.Values, x)
+					}
+				}
+				block.Sparse.Ends = append(block.Sparse.Ends, uint32(len(block.Sparse.Values)))
+			}
+			yield([]table.Block{block}, nil)
+		}
+	})
+	testkit.Check(t, err)
+	return table.Data{Blocks: blocks.Dataset, Width: len(rows[0]), Sparse: sparse}
+}
+
+var plainDistances = map[classify.Distance]func(a, b []float64) float64{
+	classify.Manhattan: func(a, b []float64) float64 { return floats.Distance(a, b, 1) },
+	classify.Euclidean: func(a, b []float64) float64 {
+		gaps := floats.SubTo(make([]float64, len(a)), a, b)
+		return math.Sqrt(floats.Dot(gaps, gaps))
+	},
+	classify.Cosine: func(a, b []float64) float64 {
+		return 1 - floats.Dot(a, b)/max(floats.Norm(a, 2)*floats.Norm(b, 2), 1e-300)
+	},
+}
+
+func TestNeighboursMatchAFullSort(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, c := range []struct {
+		rows, queries, d, k int
+		offset              float64
+		sparse              bool
+	}{{2, 1, 1, 3, 0, false}, {500, 90, 5, 7, 1e9, false}, {300, 70, 33, 1, 0, true}, {120, 20, 1100, 4, 0, true}} {
+		rows, queries := wholeRows(random, c.rows, c.d, c.offset), wholeRows(random, c.queries, c.d, c.offset)
+		for distance, measure := range plainDistances {
+			session := testkit.Session(t)
+			asked := inParts(t, session, queries, c.sparse)
+			found, err := classify.Neighbours(t.Context(), inParts(t, session, rows, c.sparse), &asked, classify.KNNOptions{K: c.k, Distance: distance})
+			testkit.Check(t, err)
+			for q, query := range queries {
+				var want []classify.Neighbour
+				for i, row := range rows {
+					want = append(want, classify.Neighbour{Row: int64(i + 1), Distance: measure(query, row)})
+				}
+				slices.SortStableFunc(want, func(a, b classify.Neighbour) int { return cmp.Compare(a.Distance, b.Distance) })
+				if want = want[:min(c.k, c.rows)]; !slices.EqualFunc(found[q].Nearest, want, func(a, b classify.Neighbour) bool {
+					return math.Abs(a.Distance-b.Distance) < 1e-12 && (a.Row == b.Row || distance == classify.Cosine) // Rounding breaks its ties.
+				}) {
+					t.Fatalf("%+v, %s, query %d: got %v, want %v", c, distance, q, found[q].Nearest, want)
+				}
+			}
+		}
+	}
+}
