@@ -93,7 +93,7 @@ type epochParams struct {
 // changes, each times its shard's rows, and then the loss.
 var epoch = mr.Define("mlp.epoch", func(p epochParams, shards mr.Flow[shard]) mr.Flow[[]float64] {
 	return mr.Aggregate(shards, mr.VectorSum(len(p.state)+1, func(t *mr.Task, sums []float64, shards []shard) {
-		d := mr.Scratch[descent](t)
+		d := mr.Scratch[trainer](t)
 		for _, s := range shards {
 			sums[len(p.state)] += d.run(p, s)
 			for i, x := range d.state {
@@ -103,13 +103,13 @@ var epoch = mr.Define("mlp.epoch", func(p epochParams, shards mr.Flow[shard]) mr
 	}))
 })
 
-type descent struct {
+type trainer struct {
 	*network[float32]
 	state, gradient, targets []float32
 	order                    []int32
 }
 
-func (d *descent) run(p epochParams, s shard) (loss float64) {
+func (d *trainer) run(p epochParams, s shard) (loss float64) {
 	if d.network == nil {
 		d.network = newNetwork[float32](p.sizes, p.batch)
 	}
@@ -141,7 +141,7 @@ func (d *descent) run(p epochParams, s shard) (loss float64) {
 }
 
 // adam takes a step of Adam with decoupled weight decay.
-func (d *descent) adam(rate float64, step, rows int) {
+func (d *trainer) adam(rate float64, step, rows int) {
 	const memory, squareMemory, decay = 0.9, 0.999, 0.01
 	// floor keeps the means of a silent unit from going subnormal, which is slow.
 	const floor = 1e-15

@@ -77,7 +77,7 @@ func Neighbours(ctx context.Context, rows table.Data, queries *table.Data, optio
 		rows, asked = m.Scaling().Data(rows), m.Scaling().Data(asked)
 	}
 	space := space{distance: o.Distance, width: max(rows.Width, asked.Width), allSparse: rows.Sparse}
-	found, err := search(ctx, space, unlabelled.Apply(rows.Blocks, mr.None{}), unlabelled.Apply(asked.Blocks, mr.None{}), o.K, queries == nil)
+	found, err := searchRows(ctx, space, unlabelled.Apply(rows.Blocks, mr.None{}), unlabelled.Apply(asked.Blocks, mr.None{}), o.K, queries == nil)
 	return found.neighbourhoods, err
 }
 
@@ -94,7 +94,7 @@ type searched struct {
 // batchBytes bounds the queries of one pass over the rows, with their answers.
 const batchBytes = 16 << 20
 
-func search(ctx context.Context, s space, rows, queries mr.Dataset[learn.Rows], k int, notSelf bool) (found searched, err error) {
+func searchRows(ctx context.Context, s space, rows, queries mr.Dataset[learn.Rows], k int, notSelf bool) (found searched, err error) {
 	var batches []queryBatch
 	var held, batched float64
 	found.firsts = make([]int, queries.Partitions()+1)

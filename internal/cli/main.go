@@ -9,10 +9,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrflag"
+	"github.com/quarry/quarry/mr/spark"
 	"github.com/quarry/quarry/table"
 )
 
@@ -48,7 +50,13 @@ func execute(ctx context.Context, args []string, env environment) int {
 		status, err = exit.status, exit.err
 	}
 	if err != nil {
-		fmt.Fprintf(env.stderr, "%s: %s\n", called.CommandPath(), table.Printable(err.Error()))
+		lines := []string{called.CommandPath() + ": " + err.Error()}
+		if errors.Is(err, spark.ErrFailed) {
+			lines = strings.Split(strings.ReplaceAll(lines[0], "\t", "  "), "\n") // The end of Spark's log follows.
+		}
+		for _, line := range lines {
+			fmt.Fprintln(env.stderr, table.Printable(line))
+		}
 	}
 	return status
 }
