@@ -37,7 +37,11 @@ type Options struct {
 	// is negative, every pass runs unless nothing changes.
 	Tolerance float64
 	Seed      uint64
+	// PictureSide asks for a [Picture] with at most so many bands each way, up to 128.
+	PictureSide int
 }
+
+const maxPictureSide = 128
 
 // ErrEmpty is returned for a matrix of nothing but zeros.
 var ErrEmpty = errors.New("the matrix has no entry that is not zero")
@@ -68,7 +72,7 @@ func Fit(ctx context.Context, data table.Data, options Options) (_ *Result, err 
 	if err != nil {
 		return nil, err
 	}
-	return newResult(ctx, in, m, best)
+	return newResult(ctx, in, best, min(options.PictureSide, maxPictureSide))
 }
 
 // search returns the cheapest grouping that any start leads to.

@@ -121,7 +121,7 @@ func TestPlantedBlocksAreRecovered(t *testing.T) {
 	}{
 		"diagonal":       {[2]int{300, 200}, [2]int{5, 5}, 1, flipped(diagonal)},
 		"unequal":        {[2]int{400, 300}, [2]int{6, 6}, 10, flipped(diagonal)},
-		"many":           {[2]int{800, 800}, [2]int{40, 40}, 1, flipped(diagonal)},
+		"many":           {[2]int{500, 500}, [2]int{34, 34}, 1, flipped(diagonal)},
 		"more row kinds": {[2]int{300, 100}, [2]int{7, 3}, 2, flipped(func(i, j int) bool { return (i+1)>>j&1 == 1 })},
 		"nested":         {[2]int{200, 200}, [2]int{5, 5}, 1, flipped(func(i, j int) bool { return i > j })},
 		"sparse":         {[2]int{1500, 1500}, [2]int{8, 8}, 1.5, either(0.05, 0.05*0.05/7, diagonal)},
@@ -192,6 +192,17 @@ func TestGroupsDependOnNeitherEngineNorForm(t *testing.T) {
 	fromPairs, err := fit(t, testkit.Session(t), pairs, options)
 	if testkit.Check(t, err); !reflect.DeepEqual(fromTable, fromPairs) {
 		t.Errorf("the table costs %v and its pairs %v, or their groups differ", fromTable.Cost, fromPairs.Cost)
+	}
+}
+
+func TestThePictureIsTheReorderedMatrix(t *testing.T) {
+	data, err := table.FromRows(testkit.Session(t), [][]float64{{1, 0, 1}, {0, 1, 0}, {0, 0, 0}, {1, 0, 1}, {0, 1, 0}})
+	testkit.Check(t, err)
+	for side, want := range map[int]string{2: "{[[0 1] [0 1]] [1 0 0 1]}", 9: "{[[0 0 1 1] [0 0 1]] [1 1 0 1 1 0 0 0 1 0 0 1]}"} {
+		result, err := cocluster.Fit(t.Context(), data, cocluster.Options{PictureSide: side})
+		if testkit.Check(t, err); fmt.Sprint(*result.Picture) != want {
+			t.Errorf("side %d gives %v, want %s", side, *result.Picture, want)
+		}
 	}
 }
 

@@ -26,6 +26,8 @@ type Result struct {
 	Ones int64
 	// Empty holds the number of lines of zeros, by [Axis].
 	Empty [2]int
+	// Picture is there if the options asked for it.
+	Picture *Picture
 
 	in     *input
 	groups [2]mr.Shared[int32]
@@ -50,33 +52,53 @@ type Member struct {
 	Group int
 }
 
-func newResult(ctx context.Context, in *input, m *matrix, g *grouping) (_ *Result, err error) {
-	r := &Result{Costs: g.costs, Converged: g.converged, Ones: m.ones(), in: in}
-	var former [2][]int
-	for a, x := range m.axes {
-		former[a], r.Empty[a] = renumber(g.groups[a], x.groups), x.lines-len(x.filled)
-		for _, group := range former[a] {
-			r.Sizes[a] = append(r.Sizes[a], g.sizes[a][group])
-		}
-		if r.groups[a], err = mr.BroadcastSlice(ctx, m.session, g.groups[a]); err != nil {
+func newResult(ctx context.Context, in *input, g *grouping, pictureSide int) (_ *Result, err error) {
+	g.renumber()
+	r := &Result{Sizes: g.sizes, Blocks: g.describeBlocks(), Cost: g.cost(), Costs: g.costs, Converged: g.converged, Ones: g.ones(), in: in}
+	r.PlainCost = codeLength(r.Ones, int64(len(g.axes[Row].filled))*int64(len(g.axes[Column].filled)))
+	if pictureSide > 0 {
+		if r.Picture, err = g.picture(ctx, pictureSide); err != nil {
 			return nil, err
 		}
 	}
-	for i, rows := range r.Sizes[Row] {
-		for j, columns := range r.Sizes[Column] {
-			ones := *g.block(Row, former[Row][i], former[Column][j])
-			r.Blocks = append(r.Blocks, Block{i, j, rows, columns, ones, float64(ones) / float64(rows*columns)})
+	for a, x := range g.axes {
+		r.Empty[a] = x.lines - len(x.filled)
+		if r.groups[a], err = mr.BroadcastSlice(ctx, g.session, g.groups[a]); err != nil {
+			return nil, err
 		}
 	}
-	r.Cost, r.PlainCost = g.cost(), codeLength(r.Ones, int64(len(m.axes[Row].filled))*int64(len(m.axes[Column].filled)))
 	if in.columns != nil {
 		members := make([]Member, len(in.columns))
 		for j, name := range in.columns {
 			members[j] = Member{Column, name, int(g.groups[Column][j])}
 		}
-		r.columns = mr.FromSlice(m.session, members)
+		r.columns = mr.FromSlice(g.session, members)
 	}
 	return r, nil
+}
+
+// renumber puts the groups in the order of their first lines, and drops those that are empty.
+func (g *grouping) renumber() {
+	rows, columns := renumber(g.groups[Row], g.axes[Row].groups), renumber(g.groups[Column], g.axes[Column].groups)
+	var blocks []int64
+	for _, i := range rows {
+		for _, j := range columns {
+			blocks = append(blocks, *g.block(Row, i, j))
+		}
+	}
+	g.blocks, g.axes[Row].groups, g.axes[Column].groups = blocks, len(rows), len(columns)
+	g.countLines(Row)
+	g.countLines(Column)
+}
+
+func (g *grouping) describeBlocks() (blocks []Block) {
+	for i, rows := range g.sizes[Row] {
+		for j, columns := range g.sizes[Column] {
+			ones := *g.block(Row, i, j)
+			blocks = append(blocks, Block{i, j, rows, columns, ones, float64(ones) / float64(rows*columns)})
+		}
+	}
+	return blocks
 }
 
 // Members returns the rows and then the columns. They go by id, except that a table's columns keep their order.

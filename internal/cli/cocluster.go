@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,9 +22,7 @@ an entry. Rows and columns are regrouped in turn until the blocks are as nearly 
 they get. The result has axis (row or column), id and group, from 0. A row or a column of zeros
 has no group. The summary has the cost, in bits, and each block's size and density.`,
 		memory: "100 to 300 bytes for each row and column; the entries may spill.",
-		examples: []string{
-			"quarry cocluster examples/toolbags.csv -k 3,3",
-		},
+		examples: []string{"quarry cocluster examples/toolbags.csv -k 3,3"},
 		define: defineCocluster,
 	})
 }
@@ -56,12 +53,16 @@ func defineCocluster(r *run) func(context.Context) error {
 			return err
 		}
 		options.RowGroups, options.ColumnGroups = groups[0], groups[1]
-		options.Seed, options.Tolerance = *seed, cmp.Or(options.Tolerance, -1)
+		options.Seed, options.Tolerance = *seed, exactlyZero(options.Tolerance)
+		if r.reportFile.wanted() {
+			options.PictureSide = pictureSide
+		}
 		found, err := cocluster.Fit(ctx, data, options)
 		if err != nil {
 			return err
 		}
 		r.sayCoclusters(found, groups)
+		r.drawCoclusters(found)
 		if err := r.warnOfEmptyLines(ctx, found); err != nil {
 			return err
 		}
@@ -158,7 +159,7 @@ func (r *run) sayCoclusters(found *cocluster.Result, wanted [2]int) {
 	record(r, "blocks", found.Blocks)
 	record(r, "entries", found.Ones)
 	rows, columns := len(found.Sizes[cocluster.Row]), len(found.Sizes[cocluster.Column])
-	r.say("Put %s in %d × %d blocks, which take %.1f bits; as one block they take %.1f.", count(found.Ones, "entry"), rows, columns, found.Cost, found.PlainCost)
+	r.find("Put %s in %d × %d blocks, which take %.1f bits; as one block they take %.1f.", count(found.Ones, "entry"), rows, columns, found.Cost, found.PlainCost)
 	if [2]int{rows, columns} != wanted {
 		r.warn(fmt.Sprintf("only %s and %s differ in their densities; -k asked for %d,%d",
 			count(rows, "row group"), count(columns, "column group"), wanted[0], wanted[1]))

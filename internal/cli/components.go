@@ -40,8 +40,9 @@ func defineConnectedComponents(r *run) func(context.Context) error {
 		record(r, "nodes", found.Nodes)
 		record(r, "components", found.Components)
 		record(r, "largest", found.Largest)
-		r.say("Found %s among %s; the largest has %s.", count(found.Components, "component"), count(found.Nodes, "node"), count(found.Largest, "node"))
-		members, err := found.Members(ctx, r.rowsWanted())
+		r.find("Found %s among %s; the largest has %s.", count(found.Components, "component"), count(found.Nodes, "node"), count(found.Largest, "node"))
+		r.drawComponentSizes(found)
+		members, err := found.Members(ctx, r.rowsWantedOrListed())
 		if err != nil {
 			return err
 		}

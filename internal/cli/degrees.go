@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/quarry/quarry/graph"
 	"github.com/quarry/quarry/table"
 )
@@ -37,7 +39,8 @@ func defineDegrees(r *run) func(context.Context) error {
 			return err
 		}
 		r.sayGraphSize(found.Size, "Merged")
-		r.say("The highest degree is %d.", found.Counts[len(found.Counts)-1].Degree)
+		r.find("Among %s, the highest degree is %s.", count(found.Nodes, "node"), humanize.Comma(found.Counts[len(found.Counts)-1].Degree))
+		r.drawDegrees(found, options.Undirected)
 		fields := []table.Field{{Name: "degree", Kind: table.Int}, {Name: "in", Kind: table.Int}, {Name: "out", Kind: table.Int}}
 		return r.emit(ctx, table.NewResult(r.session, fields, len(found.Counts), func(i int, row *table.Row) {
 			row.Int(found.Counts[i].Degree).Int(found.Counts[i].In).Int(found.Counts[i].Out)

@@ -49,6 +49,7 @@ func defineDiameter(r *run) func(context.Context) error {
 			return err
 		}
 		r.sayHopPlot(plot)
+		r.drawHops(plot)
 		fields := []table.Field{{Name: "hops", Kind: table.Int}, {Name: "pairs", Kind: table.Int}}
 		return r.emit(ctx, table.NewResult(r.session, fields, len(plot.Pairs), func(hops int, row *table.Row) {
 			row.Int(int64(hops)).Int(plot.Pairs[hops])
@@ -65,7 +66,7 @@ func (r *run) sayHopPlot(plot *graph.HopPlot) {
 	if plot.RelativeError == 0 && plot.Converged {
 		bound = ""
 	}
-	r.say("The effective diameter is %.2f, and the diameter is %s%d.", plot.EffectiveDiameter(), bound, len(plot.Pairs)-1)
+	r.find("The effective diameter is %.2f, and the diameter is %s%d.", plot.EffectiveDiameter(), bound, len(plot.Pairs)-1)
 	if plot.RelativeError == 0 {
 		r.say("The counts are exact, with no error.")
 	} else {

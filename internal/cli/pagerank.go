@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/quarry/quarry/graph"
@@ -42,13 +41,14 @@ func definePageRank(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		options.Nodes, options.Tolerance = nodes, cmp.Or(options.Tolerance, -1)
+		options.Nodes, options.Tolerance = nodes, exactlyZero(options.Tolerance)
 		ranking, err := graph.PageRank(ctx, edges, options)
 		if err != nil {
 			return err
 		}
 		r.sayRanking(ranking, options.KeepDuplicates, edges.Width > 0)
-		ranks, err := ranking.Top(ctx, r.rowsWanted())
+		r.drawRanking(ranking)
+		ranks, err := ranking.Top(ctx, r.rowsWantedOrListed())
 		if err != nil {
 			return err
 		}
