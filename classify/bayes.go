@@ -128,11 +128,13 @@ func (b *Bayes) Telling(n int) [][]string {
 		term   string
 	}
 	best, terms := make([][]evidence, len(b.Priors)), b.Encoder.Terms()
-	consider := func(c int, weight float64, prefix, term string) {
-		if kept := best[c]; n > 0 && weight > 0 && (len(kept) < n || weight > kept[n-1].weight) {
-			kept = append(kept, evidence{weight, prefix + term})
-			slices.SortStableFunc(kept, func(a, b evidence) int { return cmp.Compare(b.weight, a.weight) })
-			best[c] = kept[:min(n, len(kept))]
+	// A feature enters a class's list if it beats the bar.
+	bars := make([]float64, len(best))
+	enter := func(c int, weight float64, term string) {
+		best[c] = append(best[c], evidence{weight, term})
+		slices.SortStableFunc(best[c], func(a, b evidence) int { return cmp.Compare(b.weight, a.weight) })
+		if len(best[c]) > n {
+			best[c], bars[c] = best[c][:n], best[c][n].weight
 		}
 	}
 	for j := range b.gaussians() {
@@ -142,7 +144,9 @@ func (b *Bayes) Telling(n int) [][]string {
 			if own < mean {
 				side = "low "
 			}
-			consider(c, (own-mean)*(own-mean)/(2*variance), side, terms[j])
+			if weight := (own - mean) * (own - mean) / (2 * variance); weight > bars[c] {
+				enter(c, weight, side+terms[j])
+			}
 		}
 	}
 	rates := make([]float64, len(b.Priors))
@@ -151,7 +155,9 @@ func (b *Bayes) Telling(n int) [][]string {
 		kernel.Exp(rates, logRates)
 		logOverall := math.Log(floats.Dot(rates, b.Priors))
 		for c, rate := range rates {
-			consider(c, rate*(logRates[c]-logOverall), "", term)
+			if weight := rate * (logRates[c] - logOverall); weight > bars[c] {
+				enter(c, weight, term)
+			}
 		}
 	}
 	telling := make([][]string, len(best))

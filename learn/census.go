@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/quarry/quarry/internal/moments"
-	"github.com/quarry/quarry/table"
 )
 
 // A Census describes each feature in each class. Its tables hold one value for each class, feature after feature.
@@ -68,7 +66,7 @@ func (f *findings) census(p *surveyPlan) *Census {
 	c := &Census{Encoder: p.Outline, Rows: f.rows, Counts: p.Outline.Sparse && !f.fractional}
 	e := &c.Encoder
 	var groups []uint32
-	e.Classes, groups = sortedKeys(&f.classes, table.CompareIDs)
+	e.Classes, groups = idOrder.sort(&f.classes)
 	c.ClassRows = make([]int64, len(groups))
 	for id, place := range groups {
 		c.ClassRows[place] = f.classRows[id]
@@ -79,9 +77,9 @@ func (f *findings) census(p *surveyPlan) *Census {
 	}
 	c.Levels = make([][]float64, len(e.Categories))
 	for j := range e.Categories {
-		e.Categories[j].Levels, c.Levels[j] = f.levels[j].sorted(table.CompareIDs, groups)
+		e.Categories[j].Levels, c.Levels[j] = f.levels[j].sorted(idOrder, groups)
 	}
-	e.Vocabulary, c.Words = f.words.sorted(strings.Compare, groups)
+	e.Vocabulary, c.Words = f.words.sorted(wordOrder, groups)
 	if e.Sparse {
 		c.takeSparse(&f.columns, groups, groupRows)
 		return c
@@ -104,15 +102,19 @@ const (
 )
 
 func (c *Census) takeSparse(columns *tally[spread], groups []uint32, groupRows []int64) {
-	keys, cells := columns.sorted(func(a, b string) int { return cmp.Compare(columnOf(a), columnOf(b)) }, groups)
+	keys, places := columnOrder.sort(&columns.keys)
 	e, filled := &c.Encoder, 0.0
 	for _, key := range keys {
 		e.Columns = append(e.Columns, columnOf(key))
 	}
-	for at, cell := range cells {
-		filled += cell.count
-		cell.add(spread{count: float64(groupRows[at%len(groups)]) - cell.count})
-		c.Means, c.Variances = append(c.Means, cell.mean), append(c.Variances, cell.squares/cell.count)
+	c.Means, c.Variances = make([]float64, len(keys)*len(groups)), make([]float64, len(keys)*len(groups))
+	for g, cells := range columns.cells {
+		for id, cell := range cells {
+			filled += cell.count
+			cell.add(spread{count: float64(groupRows[groups[g]]) - cell.count})
+			at := int(places[id])*len(groups) + int(groups[g])
+			c.Means[at], c.Variances[at] = cell.mean, cell.squares/cell.count
+		}
 	}
 	e.Filled = len(keys) <= filledWidth || filled >= filledShare*float64(len(keys))*float64(c.Rows)
 }

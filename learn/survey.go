@@ -37,8 +37,8 @@ type findings struct {
 	numbers    []moments.Moments
 	columns    tally[spread]
 	fractional bool
-	levels     []tally[float64]
-	words      tally[float64]
+	levels     []counts
+	words      counts
 	// lastRow holds the last row that had each word.
 	lastRow []int64
 }
@@ -49,7 +49,7 @@ var surveyJob = mr.Define("learn.survey", func(p surveyPlan, blocks mr.Flow[tabl
 		return mr.Fail[findings](err)
 	}
 	return mr.Aggregate(blocks, mr.Aggregator[table.Block, findings]{
-		Zero: func() findings { return findings{levels: make([]tally[float64], len(p.Outline.Categories))} },
+		Zero: func() findings { return findings{levels: make([]counts, len(p.Outline.Categories))} },
 		Add: func(t *mr.Task, sum *findings, blocks []table.Block) {
 			s := mr.Scratch[surveyor](t)
 			s.surveyPlan, s.layout, s.sum, s.splitter = &p, &l, sum, words.For(t, p.Outline.Words)
@@ -91,9 +91,9 @@ func (s *surveyor) add(block *table.Block) error {
 		s.addNumbers(block)
 	}
 	for j := range f.levels {
-		f.levels[j].keys.Add(kernel.Resize(&s.ids, block.Len), block.Text[s.text[j]])
-		for i, id := range s.ids {
-			f.levels[j].group(int(groups[i]))[id]++
+		ids := f.levels[j].number(&s.ids, block.Text[s.text[j]])
+		for i, group := range groups {
+			f.levels[j].count(group, ids[i:i+1])
 		}
 	}
 	if s.Outline.Sparse {
@@ -106,14 +106,14 @@ func (s *surveyor) add(block *table.Block) error {
 	return f.fit(s.Budget)
 }
 
-// countClasses sets ids to the numbers of the labels, and adds them to the counts.
-func countClasses(classes *intern.Table, counts []int64, ids []uint32, labels []string) []int64 {
+// countClasses sets ids to the numbers of the labels, and adds them to each class's rows.
+func countClasses(classes *intern.Table, rows []int64, ids []uint32, labels []string) []int64 {
 	classes.Add(ids, labels)
-	counts = extended(counts, classes.Len())
+	rows = extended(rows, classes.Len())
 	for _, id := range ids {
-		counts[id]++
+		rows[id]++
 	}
-	return counts
+	return rows
 }
 
 func (s *surveyor) addNumbers(block *table.Block) {
@@ -135,8 +135,9 @@ func (s *surveyor) addSparse(block *table.Block) {
 	for i, g := range s.groups {
 		columns, values := block.Sparse.Row(i)
 		s.keys = columnKeys(s.keys[:0], columns)
-		cells := s.sum.columns.add(&s.ids, s.keys, int(g))
-		for k, id := range s.ids {
+		ids := s.sum.columns.number(&s.ids, s.keys)
+		cells := s.sum.columns.group(int(g))
+		for k, id := range ids {
 			if !s.Moments {
 				cells[id].count++
 				continue
@@ -153,23 +154,25 @@ func (s *surveyor) addWords(documents []string) {
 	for i, document := range documents {
 		for piece := range words.Pieces(document) {
 			s.keys = s.splitter.Append(s.keys[:0], piece)
-			counts := f.words.add(&s.ids, s.keys, int(s.groups[i]))
-			if s.ByClass {
-				for _, id := range s.ids {
-					counts[id]++
-				}
-				continue
+			ids := f.words.number(&s.ids, s.keys)
+			if !s.ByClass {
+				ids = f.newInRow(ids, f.rows+int64(i)+1)
 			}
-			f.lastRow = extended(f.lastRow, len(counts))
-			row := f.rows + int64(i) + 1
-			for _, id := range s.ids {
-				if f.lastRow[id] != row {
-					f.lastRow[id] = row
-					counts[id]++
-				}
-			}
+			f.words.count(s.groups[i], ids)
 		}
 	}
+}
+
+// newInRow keeps the words that a row has not had yet.
+func (f *findings) newInRow(ids []uint32, row int64) []uint32 {
+	f.lastRow = extended(f.lastRow, f.words.keys.Len())
+	fresh := ids[:0]
+	for _, id := range ids {
+		if f.lastRow[id] != row {
+			f.lastRow[id], fresh = row, append(fresh, id)
+		}
+	}
+	return fresh
 }
 
 func (f *findings) fit(budget float64) error {
@@ -199,10 +202,15 @@ func (f *findings) merge(later *findings, byClass bool) {
 		f.numbers = extended(f.numbers, int(groups[g])+1)
 		f.numbers[groups[g]].Merge(&later.numbers[g])
 	}
-	addCount := func(sum *float64, more float64) { *sum += more }
 	for j := range f.levels {
-		f.levels[j].merge(&later.levels[j], groups, addCount)
+		f.levels[j].merge(&later.levels[j], groups)
 	}
-	f.words.merge(&later.words, groups, addCount)
-	f.columns.merge(&later.columns, groups, (*spread).add)
+	f.words.merge(&later.words, groups)
+	ids := f.columns.adopt(&later.columns)
+	for g, cells := range later.columns.cells {
+		sums := f.columns.group(int(groups[g]))
+		for k, cell := range cells {
+			sums[ids[k]].add(cell)
+		}
+	}
 }

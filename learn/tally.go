@@ -3,10 +3,14 @@ package learn
 import (
 	"encoding/binary"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/radix"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
 )
 
 // A tally holds a cell for each key in each group of rows. Keys are numbered as they arrive.
@@ -16,12 +20,13 @@ type tally[Cell any] struct {
 	cells [][]Cell
 }
 
-// add sets ids to the numbers of the keys, and returns a group's cells.
-func (t *tally[Cell]) add(ids *[]uint32, keys []string, group int) []Cell {
-	t.keys.Add(kernel.Resize(ids, len(keys)), keys)
-	return t.group(group)
+// number returns the numbers of the keys, in the buffer.
+func (t *tally[Cell]) number(buffer *[]uint32, keys []string) []uint32 {
+	t.keys.Add(kernel.Resize(buffer, len(keys)), keys)
+	return *buffer
 }
 
+// group returns a group's cell for each key.
 func (t *tally[Cell]) group(group int) []Cell {
 	if group >= len(t.cells) {
 		t.cells = extended(t.cells, group+1)
@@ -40,35 +45,74 @@ func extended[T any](s []T, length int) []T {
 	return s[:max(length, len(s))]
 }
 
+// bytes returns about what the keys will take in a census.
 func (t *tally[Cell]) bytes() float64 {
-	return float64(t.keys.Size()) + float64(len(t.cells))*float64(t.keys.Len())*float64(unsafe.Sizeof(*new(Cell)))
+	return float64(t.keys.Size()) + float64(len(t.cells))*float64(t.keys.Len())*float64(8+unsafe.Sizeof(*new(Cell)))
 }
 
-// merge adds a later tally, whose group g is this one's groups[g].
-func (t *tally[Cell]) merge(later *tally[Cell], groups []uint32, add func(sum *Cell, more Cell)) {
-	ids := make([]uint32, later.keys.Len())
-	t.keys.Add(ids, keysOf(&later.keys))
-	for g, cells := range later.cells {
-		sums := t.group(int(groups[g]))
-		for id, cell := range cells {
-			add(&sums[ids[id]], cell)
+// adopt adds the keys of a later tally, and returns their numbers here.
+func (t *tally[Cell]) adopt(later *tally[Cell]) []uint32 {
+	return t.number(new([]uint32), keysOf(&later.keys))
+}
+
+// counts are a tally of whole numbers. Most are small, so a cell is one byte, which keeps
+// the table in cache, and what overflows it is carried to a map.
+type counts struct {
+	tally[uint8]
+	carries map[cellAt]int64
+}
+
+type cellAt struct{ group, id uint32 }
+
+func (c *counts) carry(at cellAt, times int64) {
+	if c.carries == nil {
+		c.carries = map[cellAt]int64{}
+	}
+	c.carries[at] += times
+}
+
+// count adds one for each id to a group.
+func (c *counts) count(group uint32, ids []uint32) {
+	cells := c.group(int(group))
+	for _, id := range ids {
+		if cells[id]++; cells[id] == 0 {
+			c.carry(cellAt{group, id}, 1)
 		}
 	}
 }
 
-// sorted returns the keys in order, and their cells key by key, with group g at groups[g].
-func (t *tally[Cell]) sorted(compare func(a, b string) int, groups []uint32) ([]string, []Cell) {
-	keys, places := sortedKeys(&t.keys, compare)
-	cells := make([]Cell, len(keys)*len(groups))
-	for id, place := range places {
-		row := cells[int(place)*len(groups):]
-		for g, counted := range t.cells {
-			if id < len(counted) {
-				row[groups[g]] = counted[id]
+// merge adds later counts, whose group g is groups[g] here.
+func (c *counts) merge(later *counts, groups []uint32) {
+	ids := c.adopt(&later.tally)
+	for g, cells := range later.cells {
+		sums := c.group(int(groups[g]))
+		for k, cell := range cells {
+			if sums[ids[k]] += cell; sums[ids[k]] < cell {
+				c.carry(cellAt{groups[g], ids[k]}, 1)
 			}
 		}
 	}
-	return keys, cells
+	for at, times := range later.carries {
+		c.carry(cellAt{groups[at.group], ids[at.id]}, times)
+	}
+}
+
+// sorted returns the keys in order, and their counts key by key, with group g at groups[g].
+func (c *counts) sorted(order keyOrder, groups []uint32) ([]string, []float64) {
+	keys, places := order.sort(&c.keys)
+	all := make([]float64, len(keys)*len(groups))
+	for id, place := range places {
+		row := all[int(place)*len(groups):]
+		for g, cells := range c.cells {
+			if id < len(cells) {
+				row[groups[g]] = float64(cells[id])
+			}
+		}
+	}
+	for at, times := range c.carries {
+		all[int(places[at.id])*len(groups)+int(groups[at.group])] += 256 * float64(times)
+	}
+	return keys, all
 }
 
 func keysOf(index *intern.Table) []string {
@@ -79,14 +123,31 @@ func keysOf(index *intern.Table) []string {
 	return keys
 }
 
-// sortedKeys returns a table's keys in order, and the place of each id among them.
-func sortedKeys(index *intern.Table, compare func(a, b string) int) (keys []string, places []uint32) {
-	keys = keysOf(index)
-	slices.SortFunc(keys, compare)
-	ids, places := make([]uint32, len(keys)), make([]uint32, len(keys))
-	index.Find(ids, keys)
-	for place, id := range ids {
-		places[id] = uint32(place)
+// A keyOrder sorts by a number, and by comparison where the numbers tie.
+type keyOrder struct {
+	number  func(key string) uint64
+	compare func(a, b string) int
+}
+
+var (
+	idOrder     = keyOrder{table.IDKey, table.CompareIDs}
+	wordOrder   = keyOrder{mr.StringKey, strings.Compare}
+	columnOrder = keyOrder{func(key string) uint64 { return uint64(columnOf(key)) }, strings.Compare}
+)
+
+// sort returns a table's keys in order, and the place of each id among them.
+func (o keyOrder) sort(index *intern.Table) (keys []string, places []uint32) {
+	items := make([]radix.Item[uint32], index.Len())
+	for id := range uint32(len(items)) {
+		items[id] = radix.Item[uint32]{Key: o.number(index.Key(id)), Value: id}
+	}
+	radix.Sort(items, make([]radix.Item[uint32], len(items)))
+	for tied := range radix.Ties(items) {
+		slices.SortFunc(tied, func(a, b radix.Item[uint32]) int { return o.compare(index.Key(a.Value), index.Key(b.Value)) })
+	}
+	keys, places = make([]string, len(items)), make([]uint32, len(items))
+	for place, item := range items {
+		keys[place], places[item.Value] = index.Key(item.Value), uint32(place)
 	}
 	return keys, places
 }
