@@ -49,10 +49,7 @@ var coverageJob = mr.Define("tricluster.coverage", func(x index, in mr.Flow[batc
 		Add: func(t *mr.Task, inside *[]uint64, batches []batch) {
 			w := x.walker(t)
 			for _, boxes := range batches {
-				for range w.visit(t, boxes.words, func(box) bool { return true }) {
-					w.members[w.arity()-1] = w.marked
-					w.cover(0, 0, *inside)
-				}
+				w.walk(boxes.words, func(box) (uint64, bool) { return 0, true }, func(_ *trip, leaves []uint32) { w.cover(leaves, *inside) })
 			}
 		},
 		Merge: func(sum, later *[]uint64) {
@@ -63,17 +60,25 @@ var coverageJob = mr.Define("tricluster.coverage", func(x index, in mr.Flow[batc
 	})
 })
 
-// cover sets the bits of the current box's tuples under a node.
-func (w *walker) cover(level int, node uint32, inside []uint64) {
-	if level < w.arity()-1 {
-		for _, child := range w.children(level, node) {
-			w.cover(level+1, child, inside)
+// cover sets the bits of the tuples of some leaves that the marked set holds.
+func (w *walker) cover(leaves []uint32, inside []uint64) {
+	const searchSteps = 16
+	for _, leaf := range leaves {
+		if _, known := w.recall(leaf); known {
+			continue
 		}
-		return
-	}
-	if _, known := w.recall(node); !known {
-		for _, tuple := range w.children(level, node) {
-			inside[tuple/64] |= 1 << (tuple % 64)
+		ids := idsAt(w.leaves[w.axis], leaf)
+		tuples := w.leaves[w.axis][int(leaf)+1+len(ids):]
+		if len(ids) <= searchSteps*len(w.marked) {
+			for i, id := range ids {
+				inside[tuples[i]/64] |= bit(w.marks, id) << (tuples[i] % 64)
+			}
+			continue
+		}
+		for _, id := range w.marked {
+			if i, found := find(ids, id); found {
+				inside[tuples[i]/64] |= 1 << (tuples[i] % 64)
+			}
 		}
 	}
 }

@@ -207,7 +207,7 @@ func (c *comparer) leastShared(i, j, axis int) (member uint32, found bool) {
 		short, long = long, short
 	}
 	for _, member := range short {
-		if long[floor(long, member)] == member {
+		if _, found := find(long, member); found {
 			return member, true
 		}
 	}

@@ -2,8 +2,6 @@ package tricluster
 
 import (
 	"context"
-	"math/bits"
-	"slices"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr"
@@ -12,22 +10,22 @@ import (
 // An index holds the tuples once for each axis, as a tree that follows the axis's path. So its
 // leaves are that axis's prime sets, and a walk meets only prefixes that some tuple has.
 //
-// A node is a count, that many rising ids, and a child for each. The root is at place 0 of level 0.
-// A leaf has no children, and one with a single id is not stored: its parent holds it, marked lone.
-// In a numbered index all leaves are stored, and their children are the numbers of their tuples.
-// A crowded node ends with a bitmap of its ids and, if it has children, the ids before each word of it.
+// An inner node is a hash table from ids to children; see [shelver.addTable]. The root is at place 0 of level 0.
+// A leaf is a count and that many rising ids, and then a bitmap of them if it is crowded. A leaf
+// of one id is not stored: its parent holds it, marked lone.
+// In a numbered index all leaves are stored, and their ids are followed by their tuples' numbers instead.
 type index struct {
 	shape
 	sets   shelf
 	levels []shelf
 }
 
-// crowded reports whether a node with n of an axis's ids has a bitmap.
+// crowded reports whether a leaf with n of an axis's ids has a bitmap.
 func crowded(n, size int) bool { return n >= 16 && n*256 >= size }
 
 func bitmapWords(size int) int { return (size + 63) / 64 }
 
-// bitmapAt returns the bitmap that starts a stretch of a node.
+// bitmapAt returns the bitmap that starts a stretch of a leaf.
 func bitmapAt(words []uint32, size int) []uint64 {
 	return codec.View[uint64](codec.Bytes(words[:2*bitmapWords(size)]))
 }
@@ -120,27 +118,49 @@ func (p *levelPlan) load(g *grouper, in mr.In[parcel], width int) {
 }
 
 func (p *levelPlan) shelve(nodes *shelver, node *group, size int) (place uint32) {
-	hasChildren := p.numbered || !p.leaves()
-	if !hasChildren && len(node.members) == 1 {
-		return lone | node.members[0]
-	}
-	if place = nodes.add(node.members); hasChildren {
+	switch {
+	case !p.leaves():
+		return nodes.addTable(node.members, node.tags)
+	case p.numbered:
+		place = nodes.add(node.members)
 		nodes.pending = append(nodes.pending, node.tags...)
-	}
-	if !crowded(len(node.members), size) {
-		return place
-	}
-	at := len(nodes.pending)
-	nodes.pending = slices.Grow(nodes.pending, 3*bitmapWords(size))[:at+2*bitmapWords(size)]
-	bitmap := bitmapAt(nodes.pending[at:], size)
-	clear(bitmap)
-	flip(bitmap, node.members)
-	if before := 0; hasChildren {
-		for _, word := range bitmap {
-			nodes.pending = append(nodes.pending, uint32(before))
-			before += bits.OnesCount64(word)
+	case len(node.members) == 1:
+		return lone | node.members[0]
+	default:
+		if place = nodes.add(node.members); crowded(len(node.members), size) {
+			flip(bitmapAt(nodes.addZeros(2*bitmapWords(size)), size), node.members)
 		}
 	}
+	return place
+}
+
+// A slot of a table holds 1 more than an id in its high half and the id's child in its low half, or is 0.
+// The first slot is not one: its low half counts the slots that an id can start from, and its high half all of them.
+type slot uint64
+
+func (s slot) high() uint32 { return uint32(s >> 32) }
+
+func (s slot) low() uint32 { return uint32(s) }
+
+func slotsOf(words []uint32) []slot { return codec.View[slot](codec.Bytes(words)) }
+
+// home returns the slot at which the search for an id starts.
+func home(id, homes uint32) uint32 { return 1 + uint32(mix(0, id)>>32*uint64(homes)>>32) }
+
+// addTable adds a table that is at most half full, and returns its place. A search goes on
+// to the next empty slot and never wraps round, so the table ends with one.
+func (s *shelver) addTable(ids, children []uint32) (place uint32) {
+	place, homes := s.next(), uint32(2*len(ids))
+	start := len(s.pending)
+	table, last := slotsOf(s.addZeros(2*(3*len(ids)+2))), homes
+	for i, id := range ids {
+		at := home(id, homes)
+		for table[at] != 0 {
+			at++
+		}
+		table[at], last = slot(id+1)<<32|slot(children[i]), max(last, at)
+	}
+	table[0], s.pending = slot(last+1)<<32|slot(homes), s.pending[:start+2*int(last+2)]
 	return place
 }
 
@@ -153,50 +173,12 @@ func flip(bitmap []uint64, ids []uint32) {
 
 func bit(bitmap []uint64, id uint32) uint64 { return bitmap[id/64] >> (id % 64) & 1 }
 
-// match returns, in room, the children that a node has for the ids of a set.
-func match(room, node, set []uint32, size int) []uint32 {
-	n := int(node[0])
-	ids, children := node[1:][:n], node[1+n:][:n]
-	room, found := resize(room, min(n, len(set))+1), 0
-	// Each loop writes a child whether or not it is wanted, because a branch could not be predicted.
-	switch {
-	case crowded(n, size):
-		bitmap, before := bitmapAt(node[1+2*n:], size), node[1+2*n+2*bitmapWords(size):]
-		for _, id := range set {
-			room[found] = id
-			found += int(bit(bitmap, id))
-		}
-		for i, id := range room[:found] {
-			room[i] = children[int(before[id/64])+bits.OnesCount64(bitmap[id/64]&(1<<(id%64)-1))]
-		}
-	case n < len(set):
-		for i, id := range ids {
-			room[found] = children[i]
-			found += equal(set[floor(set, id)], id)
-		}
-	default:
-		for _, id := range set {
-			i := floor(ids, id)
-			room[found] = children[i]
-			found += equal(ids[i], id)
-		}
-	}
-	return room[:found]
-}
-
-// floor returns the place of the last of the rising ids that is at most id, or else 0.
-func floor(ids []uint32, id uint32) (at int) {
+// find returns the place of an id among rising ids, which are not empty. Its loop has no branch to mispredict.
+func find(ids []uint32, id uint32) (at int, found bool) {
 	for n := len(ids); n > 1; {
 		half := n >> 1
 		at += half &^ ((int(id) - int(ids[at+half])) >> 63)
 		n -= half
 	}
-	return at
-}
-
-func equal(a, b uint32) int {
-	if a == b {
-		return 1
-	}
-	return 0
+	return at, ids[at] == id
 }

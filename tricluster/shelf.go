@@ -89,15 +89,24 @@ func openShelver(t *mr.Task, out *mr.Out[parcel]) *shelver {
 	return s
 }
 
-// add starts an entry with the count and the ids of a set, and returns its place.
-// The caller may append more to s.pending.
-func (s *shelver) add(ids []uint32) (place uint32) {
+// next returns the place of the entry that the caller is about to append to s.pending.
+func (s *shelver) next() uint32 {
 	if len(s.pending) >= parcelWords {
 		s.flush()
 	}
-	place = uint32(s.sent + len(s.pending))
+	return uint32(s.sent + len(s.pending))
+}
+
+// add starts an entry with the count and the ids of a set, and returns its place.
+func (s *shelver) add(ids []uint32) (place uint32) {
+	place = s.next()
 	s.pending = append(append(s.pending, uint32(len(ids))), ids...)
 	return place
+}
+
+func (s *shelver) addZeros(n int) []uint32 {
+	s.pending = append(s.pending, make([]uint32, n)...)
+	return s.pending[len(s.pending)-n:]
 }
 
 func (s *shelver) flush() {
