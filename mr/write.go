@@ -11,6 +11,8 @@ const (
 	blockBytes = 128 << 10
 	// scatterBytes is what one task may buffer for all the partitions of a shuffle.
 	scatterBytes = 4 << 20
+	// loneBytes is the size from which a record is sent as a block by itself, sparing the buffers.
+	loneBytes = 8 << 10
 )
 
 // A blockWriter encodes records into blocks of about blockBytes.
@@ -73,6 +75,7 @@ type scatter[T any] struct {
 	full    int
 	flat    [][]T
 	encoded [][]byte
+	spare   []byte
 }
 
 func newScatter[T any](t *Task) *scatter[T] {
@@ -102,10 +105,19 @@ func (s *scatter[T]) add(records []T, place func(*T) int) {
 		return
 	}
 	for i := range records {
-		to := place(&records[i])
-		if s.encoded[to] = s.codec.Append(s.encoded[to], records[i:i+1]...); len(s.encoded[to]) >= s.full {
+		s.encode(place(&records[i]), records[i:i+1])
+	}
+}
+
+func (s *scatter[T]) encode(to int, record []T) {
+	if len(s.encoded[to]) > 0 {
+		if s.encoded[to] = s.codec.Append(s.encoded[to], record...); len(s.encoded[to]) >= s.full {
 			s.send(to)
 		}
+	} else if s.spare = s.codec.Append(s.spare[:0], record...); len(s.spare) >= min(s.full, loneBytes) {
+		s.task.write(to, s.spare)
+	} else {
+		s.encoded[to] = append(s.encoded[to], s.spare...)
 	}
 }
 
@@ -118,10 +130,7 @@ func (s *scatter[T]) send(to int) {
 	block := s.encoded[to]
 	s.task.write(to, block)
 	if s.encoded[to] = block[:0]; cap(block) > 2*s.full {
-		// Large records go round the partitions; one large buffer follows them.
-		next := (to + 1) % len(s.encoded)
-		s.encoded[to] = nil
-		s.encoded[next] = append(block[:0], s.encoded[next]...)
+		s.encoded[to] = nil // A large record must not leave a large buffer in every partition.
 	}
 }
 

@@ -40,7 +40,7 @@ func (o *Online) Save(w *model.Writer) error {
 		}
 	}
 	section := w.Section(tuplesSection)
-	for ids := range slices.Chunk(o.tuples, parcelWords) {
+	for ids := range slices.Chunk(o.tuples.ids, parcelWords) {
 		if err := binary.Write(section, binary.LittleEndian, ids); err != nil {
 			return err
 		}
@@ -60,14 +60,16 @@ func LoadOnline(file *model.File) (*Online, error) {
 	if len(header.Columns) < 2 {
 		return nil, file.Damaged("it has fewer than two columns")
 	}
-	o := new(Online)
-	for axis := range header.Columns {
-		o.axes = append(o.axes, onlineAxis{})
+	// The sections are there to be counted, so a false header cannot claim much memory.
+	if _, err := file.Section(namesSection(len(header.Columns) - 1)); err != nil {
+		return nil, err
+	}
+	o := NewOnline(header.Columns...)
+	for axis := range o.axes {
 		if err := o.axes[axis].loadNames(file, namesSection(axis)); err != nil {
 			return nil, err
 		}
 	}
-	o.columns = header.Columns
 	if err := o.loadTuples(file); err != nil {
 		return nil, err
 	}
