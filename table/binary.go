@@ -7,6 +7,7 @@ import (
 )
 
 const (
+	pdfMagic  = "%PDF-"
 	saveAsCSV = "; save the sheet as CSV"
 	unpack    = "; unpack it first (gzip and zstd are read as they are)"
 	convert   = "; convert it to CSV or Parquet"
@@ -39,7 +40,7 @@ var binaryKinds = []struct {
 	{0, "\x89HDF", "", "an HDF5 file" + convert},
 	{0, "$FL2", "", "an SPSS file" + convert},
 	{0, "<stata_dta>", "", "a Stata file" + convert},
-	{0, "%PDF-", "", "a PDF document, not text"},
+	{0, pdfMagic, "", "a PDF document, not text"},
 	{0, "\x89PNG", "", "a PNG image, not text"},
 	{0, "\xff\xd8\xff", "", "a JPEG image, not text"},
 	{0, "\x7fELF", "", "a program, not text"},
@@ -48,7 +49,7 @@ var binaryKinds = []struct {
 // looksBinary guards against text that happens to start with some format's magic.
 func looksBinary(start []byte) bool {
 	lines := start[:bytes.LastIndexByte(start, '\n')+1]
-	return bytes.IndexByte(start, 0) >= 0 || !utf8.Valid(lines) || bytes.HasPrefix(start, []byte("%PDF-"))
+	return bytes.IndexByte(start, 0) >= 0 || !utf8.Valid(lines) || bytes.HasPrefix(start, []byte(pdfMagic))
 }
 
 // refuseBinary returns an error that says what a file is, if it is not text.
@@ -56,15 +57,18 @@ func refuseBinary(name string, start []byte) error {
 	if !looksBinary(start) {
 		return nil
 	}
-	for _, kind := range binaryKinds {
-		if bytes.HasPrefix(start[min(kind.at, len(start)):], []byte(kind.magic)) && bytes.Contains(start, []byte(kind.word)) {
-			return fmt.Errorf("%s is %s", name, kind.what)
-		}
-	}
 	zeros, controls := bytes.Count(start, []byte{0}), 0
 	for _, c := range start {
 		if c < '\t' || c > '\r' && c < 0x1b {
 			controls++
+		}
+	}
+	for _, kind := range binaryKinds {
+		if controls == 0 && kind.magic != pdfMagic {
+			continue // It is only text in another encoding.
+		}
+		if bytes.HasPrefix(start[min(kind.at, len(start)):], []byte(kind.magic)) && bytes.Contains(start, []byte(kind.word)) {
+			return fmt.Errorf("%s is %s", name, kind.what)
 		}
 	}
 	switch {

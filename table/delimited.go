@@ -1,12 +1,10 @@
 package table
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/internal/split"
@@ -38,14 +36,6 @@ type fileLayout struct {
 	Spare int
 	// Places holds each column's cell, or -1 if the file lacks it. It is nil if they are in order.
 	Places []int
-}
-
-// A top is the first row of a file's table, and what was passed over to reach it.
-type top struct {
-	skipped    []string
-	cells      []string
-	line       string
-	start, end int
 }
 
 func openDelimited(ctx context.Context, in *Input) (formatReader, error) {
@@ -128,7 +118,7 @@ func (d *delimitedTable) decide(head *split.Head) error {
 			"%s was read as one column, since its rows hold differing numbers of %ss; --delimiter overrides that", file.Name, delimiterNames[ragged]))
 	}
 	if d.cells > scan.MaxColumns {
-		return fmt.Errorf("%s has more than the limit of %s", file.Name, counted(scan.MaxColumns, "column"))
+		return errTooWide(file)
 	}
 	first, err := d.findTop(file, head, offset)
 	if err != nil {
@@ -144,9 +134,15 @@ func (d *delimitedTable) decide(head *split.Head) error {
 	d.decideColumns(file.Name, first)
 	d.spare = max(0, d.cells-len(in.columns), len(first.cells)-len(in.columns))
 	d.files[d.lead] = fileLayout{Width: len(in.columns), Spare: d.spare}
+	if err := d.checkWidth(file, first); err != nil {
+		return err
+	}
 	if d.header {
 		startAt(file, head, first.end)
-		return d.checkNames(file, head, first)
+		return first.checkNames(file)
+	}
+	if d.syntax.Delimiter == ',' && len(first.skipped) == 1 && !isComment([]byte(first.skipped[0])) && d.sample.couldBeDecimalCommas() && in.options.Delimiter == "" {
+		in.warnings = append(in.warnings, file.Name+" was read as two columns of whole numbers; if it is one with decimal commas, give --decimal ,")
 	}
 	startAt(file, head, first.start)
 	d.sample.addFirst(first.cells)
@@ -194,79 +190,4 @@ func withoutEmptyEnd(cells []string) []string {
 		cells = cells[:len(cells)-1]
 	}
 	return cells
-}
-
-// findTop passes over comments and titles, from an offset in a file's head.
-func (d *delimitedTable) findTop(file *split.File, head *split.Head, offset int) (first top, err error) {
-	scanner := scan.New(d.syntax)
-	for first.end = offset; first.cells == nil; {
-		text := head.Lines()[first.end:]
-		e, whole := scanner.Measure(text, 1, head.Whole || len(head.Text)-first.end > scan.MaxRecord)
-		if isComment(text) {
-			e, whole = scan.MeasureLines(text, 1)
-		}
-		if !whole {
-			if head.Whole {
-				return first, nil
-			}
-			if len(head.Text)-first.end > scan.MaxRecord || first.end-offset > scan.MaxRecord {
-				return first, split.TooLong(file.Name, 1+int64(bytes.Count(head.Text[:first.end], []byte{'\n'})))
-			}
-			if err := head.Extend(2 * len(head.Text)); err != nil {
-				return first, err
-			}
-			continue
-		}
-		first.start, first.end = first.end, first.end+e.Bytes
-		if e.Rows == 0 {
-			continue
-		}
-		first.line = strings.TrimRight(string(text[:e.Bytes]), "\r\n")
-		cells := scanner.Split(text[:e.Bytes])
-		if isComment(text) || d.isTitle(cells, text[e.Bytes:]) {
-			first.skipped = append(first.skipped, first.line)
-			continue
-		}
-		for i := range cells.Starts {
-			first.cells = append(first.cells, cells.Value(i))
-		}
-	}
-	return first, nil
-}
-
-// isTitle reports whether a row has only its first cell filled, and not with numbers.
-func (d *delimitedTable) isTitle(row *scan.Cells, below []byte) bool {
-	if d.cells == 1 || len(row.Strays) > 0 {
-		return false
-	}
-	for i := 1; i < len(row.Starts); i++ {
-		if len(row.Raw(i)) > 0 {
-			return false
-		}
-	}
-	if d.cells == 2 {
-		// One column with a trailing delimiter, or under R's row names, has a header that looks like a title.
-		next, _, _ := bytes.Cut(below, []byte{'\n'})
-		if row.Width == 2 && bytes.HasSuffix(bytes.TrimRight(next, "\r"), []byte{d.syntax.Delimiter}) ||
-			row.Width == 1 && row.Quoted(0) && bytes.HasPrefix(next, []byte(`"1"`)) {
-			return false
-		}
-	}
-	words := strings.FieldsFunc(row.Value(0), func(r rune) bool { return strings.ContainsRune(" \t,;|", r) })
-	return slices.ContainsFunc(words, isText)
-}
-
-func (d *delimitedTable) noteSkipped(lines []string) {
-	if len(lines) == 1 {
-		d.in.notes = append(d.in.notes, "skipped a line above the table: "+excerpt(lines[0]))
-	} else if len(lines) > 1 {
-		d.in.notes = append(d.in.notes, fmt.Sprintf("skipped %d lines above the table: %s", len(lines), listed(lines)))
-	}
-}
-
-func (d *delimitedTable) checkNames(file *split.File, head *split.Head, first top) error {
-	if utf8.ValidString(first.line) {
-		return nil
-	}
-	return fmt.Errorf("%s, line %d: %w", file.Name, 1+bytes.Count(head.Text[:first.start], []byte{'\n'}), errNotUTF8)
 }

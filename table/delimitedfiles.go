@@ -62,7 +62,7 @@ func (d *delimitedTable) match(i int, head *split.Head) (top, error) {
 		return first, nil
 	}
 	startAt(file, head, first.end)
-	if err := d.checkNames(file, head, first); err != nil {
+	if err := first.checkNames(file); err != nil {
 		return first, err
 	}
 	if d.shortHeader && names[0] != "" {

@@ -59,29 +59,84 @@ func (d *dialectFinder) find(text []byte, whole bool) (syntax scan.Syntax, width
 		delimiter, _ := parseDelimiter(d.options.Delimiter) // Open has checked it.
 		return d.syntax(delimiter), d.widths(text, whole, delimiter).usual, 0
 	}
+	var best widths
 	for _, delimiter := range []byte{'\t', ';', '|', ',', scan.Spaces} {
-		if bytes.IndexByte(text, delimiter) < 0 || delimiter == scan.Spaces && (d.extension == "csv" || d.extension == "tsv") {
+		if !d.couldSplit(text, delimiter) || best.usual > 0 && delimiter == scan.Spaces {
 			continue
 		}
 		w := d.widths(text, whole, delimiter)
-		if w.usual > 1 && 2*w.usualRows > w.rows {
-			return d.syntax(delimiter), w.usual, 0
+		if w.usual == 1 || 2*w.usualRows <= w.rows {
+			if ragged == 0 && delimiter != scan.Spaces && 2*w.dividedRows > w.rows {
+				ragged = delimiter
+			}
+			continue
 		}
-		if ragged == 0 && delimiter != scan.Spaces && 2*w.dividedRows > w.rows {
-			ragged = delimiter
+		if best.usual == 0 || best.fitsByChance(w, delimiter) {
+			best, syntax = w, d.syntax(delimiter)
 		}
+		if !best.cutsQuotes && best.title == "" {
+			break
+		}
+	}
+	if best.usual > 0 {
+		return syntax, best.usual, 0
 	}
 	return d.syntax(0), 1, ragged
 }
 
+func (d *dialectFinder) couldSplit(text []byte, delimiter byte) bool {
+	switch {
+	case delimiter == scan.Spaces:
+		return d.extension != "csv" && d.extension != "tsv" && bytes.ContainsAny(text, " \t")
+	case delimiter == ',' && d.options.Decimal == "," && bytes.IndexByte(text, '"') < 0:
+		return false
+	}
+	return bytes.IndexByte(text, delimiter) >= 0
+}
+
+// fitsByChance reports whether a later delimiter explains the rows better: the first is in
+// the table's values, so that it cuts through quotes or makes a title of the header.
+func (w widths) fitsByChance(later widths, delimiter byte) bool {
+	if later.cutsQuotes {
+		return false
+	}
+	return w.cutsQuotes || later.title == "" && later.usualRows == later.rows &&
+		strings.Contains(w.title, string(delimiter)) && !strings.Contains(w.title, string(delimiter)+" ")
+}
+
+// cutsQuotes reports whether most of the first rows have an unquoted cell with half of a pair of quotes.
+func cutsQuotes(cells *scan.Cells) bool {
+	rows, cut := min(cells.Rows, 100), 0
+	for row := range rows {
+		first, width := cells.Row(row)
+		for cell := first; cell < first+width; cell++ {
+			if !cells.Quoted(cell) && bytes.Count(cells.Raw(cell), []byte{'"'})%2 == 1 {
+				cut++
+				break
+			}
+		}
+	}
+	return 2*cut >= rows
+}
+
 // widths sums up the number of cells in some rows.
-type widths struct{ usual, usualRows, dividedRows, rows int }
+type widths struct {
+	usual, usualRows, dividedRows, rows int
+	cutsQuotes                          bool
+	title                               string // the first row, if it is one cell
+}
 
 func (d *dialectFinder) widths(text []byte, whole bool, delimiter byte) (w widths) {
 	d.scanner.Reset(d.syntax(delimiter))
 	counts := map[int]int{}
 	titles := 0
 	for cells, rows := range sampleChunks(&d.scanner, text[pastComments(text):], whole, sampleRows) {
+		if w.rows == 0 {
+			w.cutsQuotes = cutsQuotes(cells)
+			if _, width := cells.Row(0); width == 1 {
+				w.title = cells.Value(0)
+			}
+		}
 		for row, step := 0, 1; row < rows; row += step {
 			if cells.Width > 0 {
 				step = rows

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -160,7 +161,7 @@ func (b *rowBuilder) number(row, column int, cell []byte) float64 {
 	return math.NaN()
 }
 
-var errNotUTF8 = fmt.Errorf("the text is not valid UTF-8 (name its encoding, as in --encoding latin1)")
+var errNotUTF8 = errors.New("the text is not valid UTF-8 (name its encoding, as in --encoding latin1)")
 
 func notANumber(cell []byte, status number.Status, style number.Style) error {
 	text := excerpt(string(cell))

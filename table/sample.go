@@ -116,6 +116,12 @@ func (s *cellSample) countsRows() bool {
 	return true
 }
 
+// couldBeDecimalCommas reports whether the rows are two whole numbers, the second without a sign.
+func (s *cellSample) couldBeDecimalCommas() bool {
+	notDigits := func(cell string) bool { return !isPosition(cell) }
+	return len(s.tallies) == 2 && s.tallies[0].numeric() && s.tallies[0].fractions == 0 && !slices.ContainsFunc(s.columns[1].Sample, notDigits)
+}
+
 func (s *cellSample) firstRow(cells []string) firstRow {
 	return firstRow{cells, s.columns[:len(cells)], s.tallies[:len(cells)]}
 }

@@ -25,6 +25,8 @@ type Head struct {
 	Offset int64
 
 	stream *stream
+	// partial is the length of the last line of Text, if that has no newline.
+	partial int
 }
 
 // Extend reads until Text has n bytes or is whole.
@@ -35,6 +37,7 @@ func (h *Head) Extend(n int) error {
 	h.Text = slices.Grow(h.Text, n+1-len(h.Text))
 	read, err := fill(h.stream, h.Text[len(h.Text):n])
 	h.Text = h.Text[:len(h.Text)+read]
+	h.partial = len(h.Text) - bytes.LastIndexByte(h.Text, '\n') - 1
 	if h.Whole = errors.Is(err, io.EOF); h.Whole {
 		return nil
 	}
@@ -43,10 +46,10 @@ func (h *Head) Extend(n int) error {
 
 // Lines returns the whole lines of Text, each with its newline.
 func (h *Head) Lines() []byte {
-	if h.Whole && len(h.Text) > 0 && h.Text[len(h.Text)-1] != '\n' {
+	if h.Whole && h.partial > 0 {
 		return append(h.Text, '\n')
 	}
-	return h.Text[:bytes.LastIndexByte(h.Text, '\n')+1]
+	return h.Text[:len(h.Text)-h.partial]
 }
 
 // Rest returns all of Text and what follows it. Only a head that is not used again may be asked.
@@ -65,7 +68,7 @@ func (s *Source) openHead(ctx context.Context, f *File) (*Head, error) {
 		return nil, closeAfter(err, in)
 	}
 	if rest, marked := bytes.CutPrefix(h.Text, []byte(byteOrderMark)); marked {
-		h.Text, h.Offset = rest, int64(len(byteOrderMark))
+		h.Text, h.Offset, h.partial = rest, int64(len(byteOrderMark)), min(h.partial, len(rest))
 	}
 	if f.Line == 0 {
 		f.Start, f.Line = h.Offset, 1

@@ -47,6 +47,7 @@ type Source struct {
 	session *mr.Session
 	options Options
 	pipes   []*Head // by file
+	drained bool    // the pipes have been read
 	cut     *cut
 }
 

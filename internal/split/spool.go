@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/mr"
@@ -73,18 +74,17 @@ var decodeJob = mr.DefineSource("decode", func(r ranges) mr.Flow[Chunk] {
 
 // decodeInDriver is for pipes, which no other process can read.
 func (s *Source) decodeInDriver(ctx context.Context, r ranges) (mr.Cached[Chunk], error) {
-	if s.pipes == nil {
+	if s.drained {
 		return mr.Cached[Chunk]{}, errors.New("a pipe can be read only once")
 	}
-	pipes := s.pipes
-	s.pipes = nil
+	s.drained = true
 	return mr.FromPartitions(ctx, s.session, func(yield func([]Chunk, error) bool) {
 		c := &cutter{splitBytes: r.SplitBytes}
 		c.scanner.Reset(r.Syntax)
 		emit := func(chunk Chunk) { c.stopped = !yield([]Chunk{chunk}, nil) }
 		for i := 0; i < len(s.Files) && !c.stopped; i++ {
 			var err error
-			if head := pipes[i]; head != nil {
+			if head := s.pipes[i]; head != nil {
 				err = closeAfter(c.readStream(head.Rest(), head.Offset, &s.Files[i], i, emit), head.stream)
 			} else {
 				err = c.readFile(s.session.Files(), &s.Files[i], i, emit)
@@ -111,13 +111,38 @@ func (c *cutter) readStream(in io.Reader, offset int64, f *File, file int, emit 
 	if _, err := io.CopyN(io.Discard, in, f.Start-offset); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	c.start(in, Place{Offset: f.Start, Line: f.Line}, false)
+	ahead, stop := readAhead(in)
+	defer stop()
+	c.start(ahead, Place{Offset: f.Start, Line: f.Line}, false)
 	err := c.each(file, math.MaxInt64, emit)
 	if errors.Is(err, errTooLong) {
 		return TooLong(f.Name, c.at.Line)
 	}
 	return err
 }
+
+// readAhead decodes the next stretch of a reader while the last is being stored.
+func readAhead(in io.Reader) (ahead io.Reader, stop func()) {
+	r, w := io.Pipe()
+	var running sync.WaitGroup
+	running.Go(func() {
+		buffer := aheadBuffers.Get().(*[chunkBytes]byte)
+		defer aheadBuffers.Put(buffer)
+		for {
+			n, err := fill(in, buffer[:])
+			if _, stopped := w.Write(buffer[:n]); err != nil || stopped != nil {
+				w.CloseWithError(err)
+				return
+			}
+		}
+	})
+	return r, func() {
+		r.CloseWithError(nil)
+		running.Wait()
+	}
+}
+
+var aheadBuffers = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 
 type chunkTotal struct {
 	File      int

@@ -23,8 +23,11 @@ type Coding struct {
 	BareCR      bool   // lines end in a carriage return alone
 }
 
-// maxZstdWindow is the most that the zstd command accepts without a flag.
-const maxZstdWindow = 128 << 20
+const (
+	// maxZstdWindow is the most that the zstd command accepts without a flag.
+	maxZstdWindow = 128 << 20
+	readBytes     = 64 << 10
+)
 
 // A stream reads a file from its start, through the layers of its coding.
 type stream struct {
@@ -48,7 +51,7 @@ func openDecoded(files engine.FileSystem, f *File) (*stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.decompress(f.Compression, chunkBytes); err != nil {
+	if err := s.decompress(f.Compression, 2); err != nil {
 		return nil, closeAfter(err, s)
 	}
 	s.decode(f.Encoding)
@@ -66,7 +69,7 @@ func (s *stream) detect(options Options) (c Coding, err error) {
 	case magic == "\x28\xb5\x2f\xfd", len(magic) == 4 && magic[0]&0xf0 == 0x50 && magic[1:] == "\x2a\x4d\x18":
 		c.Compression = "zstd"
 	}
-	if err := s.decompress(c.Compression, headBytes); err != nil {
+	if err := s.decompress(c.Compression, 1); err != nil {
 		return c, err
 	}
 	if start := s.peek(64); strings.HasPrefix(start, "PAR1") && strings.ContainsFunc(start, func(r rune) bool { return r == 0 || r == 0x15 }) {
@@ -114,17 +117,17 @@ type endReader struct{ err error }
 
 func (r endReader) Read([]byte) (int, error) { return 0, r.err }
 
-func (s *stream) decompress(compression string, bufferBytes int) error {
+func (s *stream) decompress(compression string, goroutines int) error {
 	switch s.compression = compression; compression {
 	case "gzip":
-		r, err := gzip.NewReader(bufio.NewReaderSize(s.Reader, bufferBytes))
+		r, err := gzip.NewReader(bufio.NewReaderSize(s.Reader, readBytes))
 		if err != nil {
 			return s.explain(err)
 		}
 		s.Reader = r
 	case "zstd":
-		r, err := zstd.NewReader(bufio.NewReaderSize(s.Reader, bufferBytes), zstd.WithDecoderMaxWindow(maxZstdWindow),
-			zstd.WithDecoderConcurrency(1))
+		r, err := zstd.NewReader(bufio.NewReaderSize(s.Reader, readBytes), zstd.WithDecoderMaxWindow(maxZstdWindow),
+			zstd.WithDecoderConcurrency(goroutines))
 		if err != nil {
 			return s.explain(err)
 		}

@@ -1,0 +1,247 @@
+package table_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/table"
+)
+
+// asTyped reads the numeric columns as numbers and the others as text. It spells the table
+// on one line, with a colon after a numeric column's name, and then any notes and warnings.
+func asTyped(t testing.TB, options table.Options, paths ...string) (spelling string, report table.Report, err error) {
+	in, err := table.Open(t.Context(), testkit.Session(t), paths, options)
+	if err != nil {
+		return "", report, err
+	}
+	var request table.Request
+	names := namesOf(in)
+	for i, c := range in.Columns() {
+		if c.Numeric {
+			request.Numbers, names[i] = append(request.Numbers, i), c.Name+":"
+		} else {
+			request.Text = append(request.Text, i)
+		}
+	}
+	data, err := in.Read(t.Context(), request)
+	if err != nil {
+		return "", report, err
+	}
+	blocks, err := data.Blocks.Collect(t.Context())
+	rows := []string{strings.Join(names, "|")}
+	for _, b := range blocks {
+		for i := range b.Len {
+			cells := make([]string, len(names))
+			for slot, column := range request.Numbers {
+				cells[column] = fmt.Sprint(b.Numbers[i*data.Width+slot])
+			}
+			for slot, column := range request.Text {
+				cells[column] = b.Text[slot][i]
+			}
+			rows = append(rows, strings.Join(cells, "|"))
+		}
+	}
+	return strings.Join(rows, " / "), in.Report(), err
+}
+
+type readingCase struct {
+	name    string
+	files   []string // names and contents
+	options table.Options
+	want    string // the table, or a part of the error
+	note    string
+	warning string // if empty, there must be none
+}
+
+func csvFile(contents string) []string { return []string{"a.csv", contents} }
+func txtFile(contents string) []string { return []string{"a.txt", contents} }
+
+const xy = "x:|y: / 1|12 / 2|14"
+
+var readable = []readingCase{
+	{name: "semicolons", files: csvFile("x;y\n1;12\n2;14"), want: xy},
+	{name: "bars", files: csvFile("x|y\n1|12\n2|14\n"), want: xy},
+	{name: "runs of spaces", files: txtFile("  x   y\n  1  12\n  2 \t14 \n"), want: xy},
+	{name: "runs of tabs", files: txtFile("x\ty\n1\t\t12\n2\t\t\t14\n"), want: xy},
+	{name: "spaces never split a csv", files: csvFile("name\nAnn Lee\nBo Li\n"), want: "name / Ann Lee / Bo Li"},
+	{name: "spaces around values", files: csvFile("x , y\n 1, \"12\" \n2 ,14\n"), want: xy},
+	{name: "kept spaces", files: csvFile("id,tag\n1, a \n"), options: table.Options{KeepSpaces: true}, want: "id:|tag / 1| a "},
+	{name: "blank rows", files: csvFile("\n,\nx,y\r\n\r\n1,12\n , \n\"\",\"\"\n2,14\n\n\n"), want: xy},
+	{name: "carriage returns alone", files: csvFile("x,y\r1,12\r2,14\r"), want: xy},
+	{name: "trailing delimiters", files: csvFile("x,y,\n1,12,\n2,14,\n"), want: xy},
+	{name: "trailing delimiters in the rows", files: csvFile("x,y\n1,12,\n2,14,\n"), want: xy},
+	{name: "a trailing delimiter in the header", files: csvFile("x,y,\n1,12\n2,14\n"), want: xy},
+	{name: "one column and a trailing delimiter", files: csvFile("x,\n1,\n2,\n"), want: "x: / 1 / 2"},
+	{name: "titles", files: csvFile("Sales 2024,\n\nBy month\nx,y\n1,12\n2,14\n"), want: xy, note: `"Sales 2024,", "By month"`},
+	{name: "comments", files: txtFile("# a\tb\tc\n%\n# \"\n1\t12\n"), want: "c1:|c2: / 1|12", note: "skipped 3 lines"},
+	{name: "a hash tag is no comment", files: txtFile("#go\t1\n#c\t2\n"), want: "c1|c2: / #go|1 / #c|2"},
+	{name: "skipped lines", files: csvFile("a,b,c\nx,y\n1,12\n2,14\n"), options: table.Options{SkipLines: 1}, want: xy},
+	{name: "a given delimiter", files: csvFile("x:y\n1:12\n2:14\n"), options: table.Options{Delimiter: ":"}, want: xy},
+	{name: "a delimiter inside quotes", files: csvFile("1,\"a;b\"\n2,\"c;d\"\n"), want: "c1:|c2 / 1|a;b / 2|c;d"},
+	{name: "a delimiter in the values", files: csvFile("id,genres\n1,a|b\n2,c|d\n"), want: "id:|genres / 1|a|b / 2|c|d"},
+	{name: "quotes in tab-separated text", files: txtFile("id\ttext\n1\t\"Hi\" she said\n2\t\"open\n3\t\"a\tb\"\n"),
+		want: "id:|text / 1|\"Hi\" she said / 2|\"open / 3|a\tb"},
+	{name: "quotes that swallow rows", files: txtFile("id\ttext\n1\t\"a\n2\tb\"\n"), want: "id:|text / 1|a\n2\tb", warning: "across several lines"},
+	{name: "ragged rows", files: csvFile("a,b\na,b,c\na,b,c,d\na,b\n"), want: "c1 / a,b / a,b,c / a,b,c,d / a,b", warning: "--delimiter"},
+	{name: "UTF-16", files: csvFile("\xff\xfex\x00\n\x001\x00\n\x00"), want: "x: / 1"},
+	{name: "Latin-1", files: csvFile("caf\xe9\n1\n"), options: table.Options{Encoding: "latin1"}, want: "café: / 1"},
+
+	{name: "no header", files: csvFile("1,12\n2,14\n"), want: "c1:|c2: / 1|12 / 2|14"},
+	{name: "a marker is no header", files: csvFile("NA,12\n2,14\n"), want: "c1:|c2: / 2|14", note: "1 row with a missing value"},
+	{name: "usual names", files: csvFile("Source,target_id\na,b\n"), want: "Source|target_id / a|b"},
+	{name: "numbered names", files: csvFile("node1,node2\na,b\n"), want: "node1|node2 / a|b"},
+	{name: "numbered ids", files: csvFile("user1,tag2\nuser1,tag3\n"), want: "c1|c2 / user1|tag2 / user1|tag3"},
+	{name: "a named cell", files: csvFile("p,q\na,b\n"), options: table.Options{Named: []string{"1,Q"}}, want: "p|q / a|b"},
+	{name: "digits name no cell", files: csvFile("2,7\n3,4\n"), options: table.Options{Named: []string{"2"}}, want: "c1:|c2: / 2|7 / 3|4"},
+	{name: "text that never recurs", files: csvFile("p,q\na,b\n"), want: "c1|c2 / p|q / a|b", warning: `"p,q", was read as data`},
+	{name: "years", files: csvFile("2001,2002\n5,7\n"), want: "c1:|c2: / 2001|2002 / 5|7", warning: "--header"},
+	{name: "column numbers", files: csvFile("0,1\n5.5,7\n"), want: "c1:|c2: / 0|1 / 5.5|7", warning: "--header"},
+	{name: "an edge from 0 to 1", files: txtFile("0 1\n0 2\n"), want: "c1:|c2: / 0|1 / 0|2"},
+	{name: "a slip in the first row", files: csvFile("1.5,l2\n2.5,14\n"), want: "1.5:|l2: / 2.5|14", warning: "--no-header"},
+	{name: "a forced header", files: csvFile("1,2\n3,4\n"), options: table.Options{Header: table.WithHeader}, want: "1:|2: / 3|4"},
+	{name: "a refused header", files: csvFile("id,tag\na,b\n"), options: table.Options{Header: table.NoHeader}, want: "c1|c2 / id|tag / a|b"},
+	{name: "pandas row names", files: csvFile(",x\n0,5\n1,6\n"), want: "c1:|x: / 0|5 / 1|6", note: "row names"},
+	{name: "pandas without names", files: csvFile(",0,1\n0,5,7\n"), want: "c1:|0:|1: / 0|5|7", note: "row names"},
+	{name: "R row names", files: txtFile("\"x\" \"y\"\n\"a\" 1 12\n\"b\" 2 14\n"), want: "c1|x:|y: / a|1|12 / b|2|14", note: "row names"},
+	{name: "R row names and one column", files: txtFile("\"x\"\n\"1\" 5\n\"2\" 6\n"), want: "c1:|x: / 1|5 / 2|6", note: "row names"},
+
+	{name: "decimal commas", files: csvFile("x;y\n1,5;1.200,25\n2;3,125\n"), want: "x:|y: / 1.5|1200.25 / 2|3.125", note: "decimal commas"},
+	{name: "a mark for each column", files: csvFile("x;y\n1,5;2.5\n1.000;1,000\n"), want: "x:|y: / 1.5|2.5 / 1000|1000"},
+	{name: "grouped digits", files: csvFile("x,y\n\"1,234\",1 000\n\"1,234.5\",2\n"), want: "x:|y: / 1234|1000 / 1234.5|2"},
+	{name: "a given mark", files: csvFile("x;y\n1,234;1\n"), options: table.Options{Decimal: ","}, want: "x:|y: / 1.234|1"},
+	{name: "one column of decimal commas", files: csvFile("x\n1,5\n2,5\n"), options: table.Options{Decimal: ","}, want: "x: / 1.5 / 2.5"},
+	{name: "perhaps one column of decimal commas", files: csvFile("x\n1,5\n2,5\n"), want: "c1:|c2: / 1|5 / 2|5", warning: "--decimal"},
+	{name: "units", files: csvFile("x,y\n$5.50,1\n$6,2\n"), want: "x|y: / $5.50|1 / $6|2", warning: "currency"},
+	{name: "markers", files: csvFile("x,tag\n1,NA\n#n/a,b\n?,c\n2,\n,d\n"), want: "x:|tag / 1|NA", note: "4 rows with a missing value"},
+	{name: "bad rows skipped", files: csvFile("x,y\n1,12\nz,1\n1,2,3\n\"5,6\n7,inf\n8,\xff\n2,14\n"), options: table.Options{SkipBadRows: true},
+		want: xy, note: "5 bad rows"},
+
+	{name: "marks before quoted headers", files: []string{"a.csv", "\ufeff\"x\",\"y\"\r\n1,12", "b.csv", "\ufeff\"x\",\"y\"\r\n2,14"}, want: xy},
+	{name: "columns in another order", files: []string{"a.csv", "x,y\n1,12\n", "b.csv", "Title\nY,X\n14,2\n"}, want: xy},
+	{name: "empty parts", files: []string{"a.csv", "", "b.csv", "x,y\n", "c.csv", "x,y\n1,12\n2,14\n"}, want: xy},
+	{name: "another column", files: []string{"a.csv", "x,y\n1,12\n", "b.csv", "x,z,y\n2,0,14\n"}, want: xy, warning: "b.csv"},
+	{name: "types from later files", files: []string{"a.csv", "x,y\n,1\n", "b.csv", "x,y\n2,14\n"}, want: "x:|y: / 2|14"},
+}
+
+func TestWhatIsRead(t *testing.T) {
+	for _, c := range readable {
+		paths := savedAs(t, c.files...)
+		for _, c.options.SplitBytes = range []int64{0, 1, 5} {
+			got, report, err := asTyped(t, c.options, paths...)
+			notes, warnings := strings.Join(report.Notes, "\n"), strings.Join(report.Warnings, "\n")
+			if err != nil || got != c.want || !strings.Contains(notes, c.note) || !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
+				t.Errorf("%s: got %q, %v, %+v; want %q", c.name, got, err, report, c.want)
+				break
+			}
+		}
+	}
+}
+
+var manyRows = "x,y\n" + strings.Repeat("1,2\n", 10_050)
+
+var refused = []readingCase{
+	{name: "empty", files: csvFile(" \n"), want: "the input is empty"},
+	{name: "only comments", files: csvFile("# a\n"), want: "no rows"},
+	{name: "only a header", files: csvFile("source,target\n"), want: "--no-header"},
+	{name: "not a number", files: csvFile("x,y\n\n1,\"2\"\n3,4\nabc,6\n"), want: `a.csv, line 5, column "x": "abc" is not a number; --skip-bad-rows`},
+	{name: "after a quoted newline", files: csvFile("x,t\n1,\"a\nb\"\n2,c\n-inf,d\n"), want: `line 5, column "x": "-inf" is infinite`},
+	{name: "the first of two faults", files: csvFile("x,y\n1,2\n1,2\n1,z\n1,2,3\n"), want: "line 4"},
+	{name: "far down", files: csvFile(manyRows + "1\n"), want: "line 10052: the row has 1 cell, but the table has 2 columns"},
+	{name: "in a later file", files: []string{"a.csv", "x,y\n1,2\n3,4\n", "b.csv", "y,x\n1,z\n"}, want: `b.csv, line 2, column "x"`},
+	{name: "an unclosed quote", files: csvFile("x,t\n1,a\n2,\"b\n3,c\n"), want: `line 3, column "t": a cell opens with a quote`},
+	{name: "an unclosed quote in the header", files: csvFile("x,\"t\n1,2\n"), want: "line 1: a cell opens with a quote"},
+	{name: "invalid bytes", files: csvFile("x,t\n1,caf\xe9\n"), want: "--encoding"},
+	{name: "invalid bytes in the header", files: csvFile("x,\xe9\n1,2\n"), want: "line 1: the text is not valid UTF-8"},
+	{name: "either mark", files: csvFile("x;y\n1,234;1\n950;2\n"), want: "--decimal"},
+	{name: "points among commas", files: csvFile("x;y\n1.234;1,5\n950;2,5\n"), want: "--decimal"},
+	{name: "either mark far down", files: csvFile(manyRows + "\"1,234\",2\n"), want: `line 10052, column "x": "1,234" could have`},
+	{name: "two marks", files: csvFile("x;y\n1,5;1\n2,5;2\n3.5;3\n"), want: "line 4"},
+	{name: "numbers are no title", files: csvFile("5\n1,2\n3,4\n"), want: "line 1: the row has 1 cell"},
+	{name: "a title in cells", files: txtFile("Edges of my graph\n1 2\n3 4\n"), want: "--skip-lines 1"},
+	{name: "a lacking column", files: []string{"a.csv", "x,y\n1,2\n", "b.csv", "x,z\n1,2\n"}, want: `b.csv has no column "y"`},
+	{name: "a lacking header", files: []string{"a.csv", "x,y\n1,2\n", "b.csv", "3,4\n"}, want: "is not the header of"},
+	{name: "a workbook", files: csvFile("PK\x03\x04\x00\x00xl/workbook.xml"), want: "an Excel workbook"},
+	{name: "UTF-16 without a mark", files: csvFile("x\x00,\x00y\x00\n\x001\x00,\x002\x00"), want: "--encoding utf-16le"},
+	{name: "binary", files: csvFile("\x00\x01\x02\x03\x00\x00abc"), want: "a binary file"},
+}
+
+func TestWhatIsRefused(t *testing.T) {
+	for _, c := range refused {
+		paths := savedAs(t, c.files...)
+		for _, c.options.SplitBytes = range []int64{0, int64(len(c.files[1])/16 + 1)} {
+			if got, _, err := asTyped(t, c.options, paths...); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%s: got %.80q, %v; want %q", c.name, got, err, c.want)
+				break
+			}
+		}
+	}
+}
+
+func TestUnusualTextAboveIDsIsInDoubt(t *testing.T) {
+	for text, doubts := range map[string]int{"alpha 7\n1 2\n3 4\n": 1, "FromNodeId ToNodeId\n1 2\n": 0} {
+		in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, "a.txt", text), table.Options{})
+		testkit.Check(t, err)
+		_, err = in.Read(t.Context(), table.Request{Text: []int{0, 1}})
+		if testkit.Check(t, err); len(in.Report().Warnings) != doubts {
+			t.Errorf("%q: %q", text, in.Report().Warnings)
+		}
+	}
+}
+
+func TestFind(t *testing.T) {
+	in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, "a.csv", "length,a,A,x-1,\"p,q\",7,z\n1,2,3,4,5,6,7\n"), table.Options{})
+	testkit.Check(t, err)
+	for spec, want := range map[string][]int{"LENGTH, 3": {0, 2}, "A": {2}, "2-4,1": {1, 2, 3, 0}, "x-1": {3}, "p,q": {4}, "7": {6}, "length-a": {0, 1}, "6-": {5, 6}} {
+		if got, err := in.Find(spec); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, %v, want %v", spec, got, err, want)
+		}
+	}
+	for spec, want := range map[string]string{"lenght": `did you mean "length"?`, "0": "positions from 1", "3-99": "has 7 columns", "4-2": "backwards", "1,length": "twice", " a": "could be column 2 or 3"} {
+		_, err := in.Find(spec)
+		if _, wrongUsage := errors.AsType[table.OptionError](err); !wrongUsage || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", spec, err, want)
+		}
+	}
+}
+
+func TestOriginalRowsComeBackAsTheyWere(t *testing.T) {
+	const text = "id,x,code,tag\n007,1.50,12345678901234567890,NA\n8,NA,2,\"a,\"\"b\"\n9,,3,\n"
+	in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, "a.csv", text), table.Options{})
+	testkit.Check(t, err)
+	data, err := in.Read(t.Context(), table.Request{Numbers: []int{1}, Labels: []int{3}, Original: true, KeepMissing: true})
+	testkit.Check(t, err)
+	result := table.Result{Fields: data.Original, Batches: originalRows.Apply(data.Blocks, struct{}{})}
+	if got, _ := rendered(t, result, "csv"); got != text {
+		t.Errorf("got %q", got)
+	}
+	const first = `{"id":"007","x":1.5,"code":"12345678901234567890","tag":"NA"}`
+	if got, _ := rendered(t, result, "jsonl"); !strings.HasPrefix(strings.ReplaceAll(got, "1.50", "1.5"), first) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// FuzzDelimited checks that any bytes give the same table or the same error, however they are split.
+func FuzzDelimited(f *testing.F) {
+	for _, c := range slices.Concat(readable, refused) {
+		if len(c.files[1]) < 100 {
+			f.Add(c.files[1], c.files[len(c.files)-1], uint8(len(c.name)))
+		}
+	}
+	f.Fuzz(func(t *testing.T, first, second string, choices uint8) {
+		paths := savedAs(t, "a.txt", first, "b.txt", second)[:1+choices>>7]
+		options := table.Options{Format: "delimited", SkipBadRows: choices&64 != 0, KeepSpaces: choices&32 != 0}
+		whole, _, wholeErr := asTyped(t, options, paths...)
+		options.SplitBytes = int64(choices&15) + 1 + int64(len(first)+len(second))/32
+		cut, _, cutErr := asTyped(t, options, paths...)
+		if fmt.Sprint(wholeErr) != fmt.Sprint(cutErr) || wholeErr == nil && whole != cut {
+			t.Fatalf("whole: %q, %v; in splits of %d: %q, %v", whole, wholeErr, options.SplitBytes, cut, cutErr)
+		}
+		if wholeErr != nil && strings.Contains(wholeErr.Error(), "panic") {
+			t.Fatal(wholeErr)
+		}
+	})
+}

@@ -1,0 +1,80 @@
+package table_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/table"
+)
+
+func openText(t *testing.T, options table.Options, namesAndContents ...string) *table.TextInput {
+	in, err := table.OpenText(t.Context(), testkit.Session(t), savedAs(t, namesAndContents...), options)
+	testkit.Check(t, err)
+	return in
+}
+
+func TestChunksKeepEveryByteAtEverySplit(t *testing.T) {
+	const text = "one \"\r\n\n\xff two\rthree\n\n\nlast"
+	for size := range int64(len(text) + 1) {
+		for _, contents := range []string{text, "\ufeff" + text, gzipped(t, text)} {
+			for _, numbered := range []bool{false, true} {
+				in := openText(t, table.Options{SplitBytes: size}, "a", contents, "b", "", "c", contents)
+				dataset, err := in.Chunks(t.Context(), numbered)
+				testkit.Check(t, err)
+				chunks, err := dataset.Collect(t.Context())
+				testkit.Check(t, err)
+				var got [3]string
+				for _, c := range chunks {
+					if numbered && c.FirstLine != int64(strings.Count(got[c.File], "\n"))+1 || c.Lines != strings.Count(string(c.Bytes), "\n") {
+						t.Fatalf("splits of %d: %+v follows %q", size, c, got)
+					}
+					got[c.File] += string(c.Bytes)
+				}
+				if got != [3]string{text + "\n", "", text + "\n"} || in.Report().Rows != 12 {
+					t.Fatalf("splits of %d: got %q, %+v", size, got, in.Report())
+				}
+			}
+		}
+	}
+}
+
+func TestALongLastLine(t *testing.T) {
+	long := strings.Repeat("a", 700_000) + " needle"
+	dataset, err := openText(t, table.Options{SplitBytes: 100_000}, "a", "x\r\n"+long).Lines(t.Context())
+	testkit.Check(t, err)
+	if lines, err := dataset.Collect(t.Context()); err != nil || !slices.Equal(lines, []string{"x", long}) {
+		t.Errorf("got %d lines, %v", len(lines), err)
+	}
+}
+
+func TestDocuments(t *testing.T) {
+	for perFile, want := range map[bool]string{false: "1=a 3=b c 5=d ", true: "1=a\n\nb c\n 3=d\n "} {
+		for size := range int64(6) {
+			in := openText(t, table.Options{SplitBytes: size}, "a", "a\n\nb c", "b", " \n", "c", "d\n")
+			data, err := in.Documents(t.Context(), table.DocumentOptions{PerFile: perFile})
+			testkit.Check(t, err)
+			blocks, err := data.Blocks.Collect(t.Context())
+			testkit.Check(t, err)
+			got := ""
+			for _, b := range blocks {
+				for i, document := range b.Text[0] {
+					got += fmt.Sprintf("%d=%s ", b.Row(i), document)
+				}
+			}
+			if got != want || !perFile && !slices.Equal(in.FirstRows(), []int64{1, 4, 5, 6}) {
+				t.Errorf("splits of %d: got %q from %v, want %q", size, got, in.FirstRows(), want)
+			}
+		}
+	}
+}
+
+func TestBinaryFilesAreNotText(t *testing.T) {
+	const image = "\x89PNG\r\n\x1a\n\x00\x00"
+	_, err := table.OpenText(t.Context(), testkit.Session(t), savedAs(t, "a", image), table.Options{})
+	wantError(t, err, "a PNG image")
+	openText(t, table.Options{AnyBytes: true}, "a", image)
+	openText(t, table.Options{}, "a", "ORCHARD caf\xe9\n", "b", "PAR1 is a word\n")
+}
