@@ -25,10 +25,6 @@ import (
 
 func TestMain(m *testing.M) { mrtest.Main(m) }
 
-var originalRows = mr.Define("test.original", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[table.Batch] {
-	return mr.Map(blocks, func(b table.Block) table.Batch { return b.Extend() })
-})
-
 // gzipped writes each part as a member of its own.
 func gzipped(t testing.TB, parts ...string) string {
 	var packed bytes.Buffer
