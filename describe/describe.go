@@ -77,7 +77,7 @@ func Data(ctx context.Context, data table.Data) ([]Column, error) {
 }
 
 func describe(ctx context.Context, data table.Data, plan []source) ([]Column, error) {
-	p := layout{Sources: plan, Numbers: len(data.Numbers)}
+	p := layout{Sources: plan, Numbers: len(data.Numbers), Partitions: data.Blocks.Partitions()}
 	if data.Sparse && data.Width <= MaxSparseColumns {
 		p.Sparse = data.Width
 		for i := range p.Sparse {

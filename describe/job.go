@@ -27,6 +27,7 @@ type layout struct {
 	Sources []source
 	// The sparse columns are numbered after the dense ones.
 	Numbers, Sparse int
+	Partitions      int
 }
 
 // A source is a column's place among a block's numbers and its text, or -1. If it has
@@ -66,9 +67,10 @@ var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.F
 // An adder holds the buffers for adding blocks.
 type adder struct {
 	room
-	moments moments.Scratch
-	numbers []float64
-	sparse  [][]float64
+	moments      moments.Scratch
+	numbers      []float64
+	sparse       [][]float64
+	measurements []*tally
 }
 
 func (a *adder) add(sums []summary, p *layout, b *table.Block) {
@@ -93,7 +95,26 @@ func (a *adder) add(sums []summary, p *layout, b *table.Block) {
 		s.count, s.missing = s.count+int64(len(a.keys)), s.missing+int64(b.Len-len(a.keys))
 		s.values.add(a.keys, nil, &a.room)
 	}
+	a.sketchMeasurements(sums, p)
 	bound(sums, &a.room)
+}
+
+// sketchMeasurements gives up early on columns of fractions that hardly ever repeat, if at
+// that rate they would overflow the tallies. Counting them exactly until then costs ten times as much.
+func (a *adder) sketchMeasurements(sums []summary, p *layout) {
+	size := 0
+	a.measurements = a.measurements[:0]
+	for i := range sums {
+		s := &sums[i]
+		if n := int64(len(s.values.counts)); n > candidates && 100*n > 99*s.count && s.least != math.Trunc(s.least) && !s.values.sketched() {
+			size, a.measurements = size+s.values.size(), append(a.measurements, &s.values)
+		}
+	}
+	if size*p.Partitions > 2*tallyBytes {
+		for _, t := range a.measurements {
+			t.sketch(&a.room)
+		}
+	}
 }
 
 // sortSparse lists the stored values of each sparse column.

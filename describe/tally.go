@@ -33,6 +33,7 @@ type room struct {
 	ids    []uint32
 	keys   []string
 	counts []int64
+	spare  tally
 }
 
 func (t *tally) sketched() bool { return len(t.registers) > 0 }
@@ -92,8 +93,14 @@ func (t *tally) sketch(r *room) {
 			r.keys, r.counts = append(r.keys, t.keys.Key(uint32(id))), append(r.counts, count-dropped)
 		}
 	}
-	*t = tally{registers: t.registers, forgotten: t.forgotten + dropped}
+	// The kept keys lie in the old table, which then serves as the spare unless it is large.
+	old := *t
+	r.spare.keys.Reset()
+	*t = tally{r.spare.keys, r.spare.counts[:0], old.registers, old.forgotten + dropped}
 	t.add(r.keys, r.counts, r)
+	if r.spare = old; len(old.counts) > 8*candidates {
+		r.spare = tally{}
+	}
 }
 
 // register enters the keys that are held in the registers.

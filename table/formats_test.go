@@ -179,6 +179,28 @@ func TestParquetFromOtherPrograms(t *testing.T) {
 	}
 }
 
+func TestParquetListsAreVectors(t *testing.T) {
+	in, err := table.Open(t.Context(), testkit.Session(t), []string{"testdata/parquet/spark.parquet"}, table.Options{SplitBytes: 1})
+	testkit.Check(t, err)
+	columns, err := in.Find("single,vector")
+	testkit.Check(t, err)
+	data, err := in.Read(t.Context(), table.Request{Numbers: columns})
+	testkit.Check(t, err)
+	blocks, err := data.Blocks.Collect(t.Context())
+	testkit.Check(t, err)
+	for _, b := range blocks {
+		for row := range b.Len {
+			i := b.Row(row) - 1
+			if want := []float64{float64(i%9)/4 + 0.125, float64(i%5) + 0.5, -1.5, float64(i%2) + 0.25}; !slices.Equal(b.Numbers[4*row:][:4], want) {
+				t.Fatalf("row %d is not %v", i+1, want)
+			}
+		}
+	}
+	if report := in.Report(); report.Rows != 118 || report.Skipped != 22 {
+		t.Errorf("%+v", report)
+	}
+}
+
 func TestParquetThroughAPipeAndGzip(t *testing.T) {
 	const path = "testdata/parquet/duckdb.parquet"
 	file, err := os.ReadFile(path)

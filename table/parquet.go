@@ -20,8 +20,10 @@ func init() {
 const (
 	// parquetSplitBytes is about the size of a partition, for which row groups are joined or cut.
 	parquetSplitBytes = 4 << 20
-	// A row group is cut into few and long pieces, since each reads the dictionaries again, and the lists before it.
+	// A row group is cut into few and long pieces, since each may read the dictionaries again.
 	leastPieceRows, mostPieces = 128 << 10, 16
+	// Each piece also has to look through the lists that come before it.
+	mostPiecesOfLists = 4
 )
 
 // A parquetTable is what tasks need to know of Parquet files, beside their footers.
@@ -200,11 +202,13 @@ func (o *parquetOpener) addPieces(file int, groups []parquet.Group) {
 	}
 	var before int64
 	for g, group := range groups {
-		weight := group.Rows
+		weight, most := group.Rows, int64(mostPieces)
 		for _, chunk := range group.Chunks {
-			weight += max(chunk.Bytes, 4*min(chunk.Values, 1<<32))
+			if weight += max(chunk.Bytes, 4*min(chunk.Values, 1<<32)); chunk.Values > group.Rows {
+				most = mostPiecesOfLists
+			}
 		}
-		pieces := max(1, min(weight/target, group.Rows/leastRows, mostPieces))
+		pieces := max(1, min(weight/target, group.Rows/leastRows, most))
 		for p := range pieces {
 			start, end := group.Rows*p/pieces, group.Rows*(p+1)/pieces
 			if len(o.table.Partitions) == 0 || o.weight >= target/2 {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/quarry/quarry/internal/parquet"
 	"github.com/quarry/quarry/mr"
 )
@@ -197,7 +199,7 @@ func (r *parquetRows) readLeaf(l *leafReader) (err error) {
 		if r.floats, err = readRows(r.b, l, l.numbers, r.floats, math.NaN()); err != nil {
 			return err
 		}
-		for k := range width {
+		for k, placed := 0, r.placeVectors(l); k < width && !placed; k++ {
 			r.placeNumbers(l.Column+k, r.floats[k:], width)
 		}
 	}
@@ -233,6 +235,26 @@ func readRows[T float64 | string](b *rowBuilder, l *leafReader, reader *parquet.
 		values = longer
 	}
 	return values, nil
+}
+
+// placeVectors copies whole vectors, if they are all finite and wanted only as adjacent numbers.
+func (r *parquetRows) placeVectors(l *leafReader) bool {
+	b, uses := r.b, r.b.uses[l.Column:][:l.Members]
+	if l.Members < 2 || b.Original {
+		return false
+	}
+	for k, use := range uses {
+		if len(use.numbers) != 1 || use.numbers[0] != uses[0].numbers[0]+k {
+			return false
+		}
+	}
+	if sum := floats.Sum(r.floats); math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return false
+	}
+	for row := range b.block.Len {
+		copy(b.block.Numbers[row*len(b.Numbers)+uses[0].numbers[0]:], r.floats[row*l.Members:][:l.Members])
+	}
+	return true
 }
 
 // placeNumbers gives every stride-th value to all that use a column as numbers.

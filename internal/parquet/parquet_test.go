@@ -89,6 +89,32 @@ func TestListsReadBackFromAnyRow(t *testing.T) {
 	})
 }
 
+func TestSkipCountsListsThatPagesCut(t *testing.T) {
+	want := [][]string{{"a", "b", "c"}, {"d"}, {"e", "f", "g", "h", "i"}, {"j"}, {"k", "l"}}
+	members, repetitions := slices.Concat(want...), []byte{0, 1, 1, 0, 0, 1, 1, 1, 1, 0, 0, 1}
+	columns, _ := columnsOf(schemaOf([]Field{{"tags", TextList}}))
+	for size := 1; size <= len(members); size++ {
+		var e Encoder
+		for start := 0; start < len(members); start += size {
+			n := min(size, len(members)-start)
+			header := format.DataPageHeader{NumValues: int32(n), DefinitionLevelEncoding: format.RLE}
+			e.page = nil
+			err := errors.Join(e.appendLevels(repetitions[start:][:n], 1), e.appendLevels(bytes.Repeat([]byte{3}, n), 2),
+				e.appendValues(&Values{Text: members[start:][:n]}, format.Plain), e.addPage(new(EncodedChunk), format.PageHeader{DataPageHeader: thrift.New(header)}))
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		chunk := Chunk{Bytes: int64(len(e.group.Bytes)), Values: int64(len(members)), Codec: format.Snappy}
+		for skip := range want {
+			got, err := readColumn[string](e.group.Bytes, &columns[0], Group{Rows: 5}, chunk, skip, 5)
+			if err != nil || !slices.EqualFunc(got, want[skip:], slices.Equal) {
+				t.Fatalf("pages of %d, from row %d: %q, %v", size, skip, got, err)
+			}
+		}
+	}
+}
+
 func TestRareTypesAreSpelt(t *testing.T) {
 	for want, c := range map[string]struct {
 		Column

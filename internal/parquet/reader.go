@@ -24,7 +24,7 @@ type Reader[T float64 | string] struct {
 	convert func(dst []T, plain []byte) ([]byte, error)
 	speller speller
 
-	dictionary      []T
+	dictionary      dictionary[T]
 	page, rewritten []byte
 	left            int // levels of the page that are yet to be decoded
 	repetitions     runs
@@ -35,13 +35,15 @@ type Reader[T float64 | string] struct {
 
 	// Lists decode their levels ahead, to find where a row ends.
 	repeated, defined                    []int32
+	allDefined                           bool // and so defined is not filled in
 	repeatedRoom, definedRoom, indexRoom [step]int32
 }
 
 // Reset starts on a chunk. A reader of numbers needs a column of them.
 func (r *Reader[T]) Reset(source *Source, column *Column, chunk Chunk) {
 	r.column, r.pages, r.speller.column = column, pages{source, chunk}, column
-	r.dictionary, r.left, r.repeated, r.defined = r.dictionary[:0], 0, nil, nil
+	r.dictionary.forget()
+	r.left, r.repeated, r.defined = 0, nil, nil
 	switch r := any(r).(type) {
 	case *Reader[float64]:
 		r.null, r.convert = math.NaN(), column.numbers
@@ -85,30 +87,32 @@ func (r *Reader[T]) AppendList(dst []T) (_ []T, present bool, err error) {
 		if begun && r.repeated[0] == 0 {
 			return dst, true, nil
 		}
-		if level := r.defined[0]; !begun && level < r.column.listed {
+		if level := r.defined[0]; !begun && !r.allDefined && level < r.column.listed {
 			r.repeated, r.defined = r.repeated[1:], r.defined[1:]
 			return dst, level == r.column.listed-1, nil
 		}
-		n := 1
-		for n < len(r.repeated) && r.repeated[n] != 0 {
-			n++
-		}
+		n := cmp.Or(1+slices.Index(r.repeated[1:], 0), len(r.repeated))
 		if len(dst)-start+n > maxListLength {
 			return nil, false, fmt.Errorf("a list is over the limit of %d members", maxListLength)
 		}
 		dst = slices.Grow(dst, n)[:len(dst)+n]
-		if err := r.readDefined(dst[len(dst)-n:], r.defined[:n]); err != nil {
+		if r.allDefined {
+			err = r.readPresent(dst[len(dst)-n:])
+		} else {
+			err = r.readDefined(dst[len(dst)-n:], r.defined[:n])
+		}
+		if err != nil {
 			return nil, false, err
 		}
 		r.repeated, r.defined = r.repeated[n:], r.defined[n:]
 	}
 }
 
-// Skip passes over the first rows of the chunk. Whole pages are not even read, unless they hold lists.
+// Skip passes over the first rows of the chunk. Whole pages are not decoded, nor even read unless they hold lists.
 func (r *Reader[T]) Skip(rows int) (err error) {
 	var unwanted []T
 	if r.column.IsList() {
-		for ; rows > 0 && err == nil; rows-- {
+		for rows, err = r.skipListPages(rows); rows > 0 && err == nil; rows-- {
 			unwanted, _, err = r.AppendList(unwanted[:0])
 		}
 		return err
@@ -120,12 +124,44 @@ func (r *Reader[T]) Skip(rows int) (err error) {
 	return err
 }
 
+// skipListPages leaves out the pages in which fewer than so many rows start, and returns
+// how many lists are still to be read: the end of one that was cut by a page counts too.
+func (r *Reader[T]) skipListPages(rows int) (int, error) {
+	for rows > 0 {
+		if _, err := r.ensurePage(0); err != nil {
+			return 0, err
+		}
+		levels, starts, cut := r.repetitions, 0, false
+		for done := 0; done < r.left && starts <= rows; done += step {
+			repeated := r.repeatedRoom[:min(step, r.left-done)]
+			if err := levels.read(repeated); err != nil {
+				return 0, err
+			}
+			cut, starts = cut || done == 0 && repeated[0] != 0, starts+len(repeated)
+			for _, level := range repeated {
+				starts -= int(level)
+			}
+		}
+		if starts >= rows && cut {
+			return rows + 1, nil
+		}
+		if starts >= rows {
+			break
+		}
+		rows, r.left = rows-starts, 0
+	}
+	return rows, nil
+}
+
 func (r *Reader[T]) decodeLevels() error {
 	if _, err := r.ensurePage(0); err != nil {
 		return err
 	}
 	n := min(r.left, step)
 	r.repeated, r.defined, r.left = r.repeatedRoom[:n], r.definedRoom[:n], r.left-n
+	if r.allDefined = r.definitions.skipRepeats(r.column.defined, n); r.allDefined {
+		return r.repetitions.read(r.repeated)
+	}
 	return cmp.Or(r.repetitions.read(r.repeated), r.definitions.read(r.defined))
 }
 
@@ -154,15 +190,17 @@ func (r *Reader[T]) readPresent(dst []T) (err error) {
 		r.plain, err = r.convert(dst, r.plain)
 		return err
 	}
-	indices, dictionary := r.indexRoom[:len(dst)], r.dictionary
+	indices, known := r.indexRoom[:len(dst)], r.dictionary.values
 	if err := r.indices.read(indices); err != nil {
 		return err
 	}
 	for i, index := range indices {
-		if uint(index) >= uint(len(dictionary)) {
-			return damaged("a value is not in its dictionary")
+		if uint(index) >= uint(len(known)) {
+			if known, err = r.dictionary.reach(int(index), r.column, r.convert); err != nil {
+				return err
+			}
 		}
-		dst[i] = dictionary[index]
+		dst[i] = known[index]
 	}
 	return nil
 }
@@ -180,7 +218,11 @@ func (r *Reader[T]) ensurePage(skip int) (int, error) {
 			return 0, damaged("a page has more values than its column")
 		}
 		r.pages.Values -= int64(count)
-		if header.Type != format.DictionaryPage && count <= skip {
+		if header.Type == format.DictionaryPage {
+			r.dictionary.forget()
+			r.dictionary.pages, r.dictionary.header = r.pages, header
+		}
+		if count <= skip {
 			r.pages.advance(int(header.CompressedPageSize))
 			skip -= count
 			continue
@@ -188,25 +230,11 @@ func (r *Reader[T]) ensurePage(skip int) (int, error) {
 		if r.page, err = r.pages.read(r.page, &header); err != nil {
 			return 0, err
 		}
-		if header.Type == format.DictionaryPage {
-			err = r.openDictionary(int(header.DictionaryPageHeader.V.NumValues))
-		} else {
-			err = r.openPage(&header, count)
-		}
-		if err != nil {
+		if err := r.openPage(&header, count); err != nil {
 			return 0, err
 		}
 	}
 	return skip, nil
-}
-
-func (r *Reader[T]) openDictionary(count int) error {
-	if count < 0 || count > len(r.page)/cmp.Or(r.column.width, 4) || r.column.Type == Boolean {
-		return damaged("a dictionary is longer than its page")
-	}
-	r.dictionary = slices.Grow(r.dictionary[:0], count)[:count]
-	_, err := r.convert(r.dictionary, r.page)
-	return err
 }
 
 func (r *Reader[T]) openPage(header *format.PageHeader, count int) error {
