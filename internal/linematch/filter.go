@@ -1,0 +1,150 @@
+package linematch
+
+import (
+	"math"
+	"regexp/syntax"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/quarry/quarry/internal/kernel"
+)
+
+// worthwhile is the share of places that may pass a prefilter before the automaton alone is faster.
+const worthwhile = 0.04
+
+// A filter finds the stretches of a text in which a match can lie.
+type filter struct {
+	prefilter kernel.Prefilter
+	// A match has at most longest bytes, all of them among those that it can hold.
+	longest int
+	canHold [256]bool
+}
+
+// newFilter takes the part of a pattern to look for, and the whole.
+func newFilter(core, whole *syntax.Regexp) *filter {
+	budget := mostWork
+	probes := required(core, &budget)
+	offsets, rate := rarestOffsets(probes)
+	if rate > worthwhile {
+		return nil
+	}
+	f := &filter{prefilter: newPrefilter(probes, offsets)}
+	f.longest = f.measure(whole, map[*syntax.Regexp]int{})
+	f.canHold['\n'] = false
+	return f
+}
+
+// next returns the first place from which on the prefilter passes, or -1, and the earliest start of a match that reaches it.
+func (f *filter) next(text []byte, from int) (start, place int) {
+	if place = f.prefilter.Find(text[from:]); place < 0 {
+		return -1, -1
+	}
+	place += from
+	start = place
+	for limit := max(from, place-f.longest); start > limit && f.canHold[text[start-1]]; {
+		start--
+	}
+	for start > from && !utf8.RuneStart(text[start]) {
+		start--
+	}
+	return start, place
+}
+
+// measure returns the most bytes that re matches, and notes which they can be.
+func (f *filter) measure(re *syntax.Regexp, known map[*syntax.Regexp]int) (longest int) {
+	const unbounded = math.MaxInt32
+	if longest, ok := known[re]; ok {
+		return longest
+	}
+	for _, sub := range re.Sub {
+		if n := f.measure(sub, known); re.Op == syntax.OpConcat {
+			longest = min(longest+n, unbounded)
+		} else {
+			longest = max(longest, n)
+		}
+	}
+	if re.Op == syntax.OpStar || re.Op == syntax.OpPlus {
+		longest = unbounded
+	}
+	for ranges := range characters(re) {
+		width := 1
+		for pair := range slices.Chunk(ranges, 2) {
+			for r := pair[0]; r <= min(pair[1], unicode.MaxASCII); r++ {
+				f.canHold[r] = true
+			}
+			if pair[1] > unicode.MaxASCII {
+				width = utf8.UTFMax
+			}
+		}
+		for b := utf8.RuneSelf; width > 1 && b < len(f.canHold); b++ {
+			f.canHold[b] = true
+		}
+		longest += width
+	}
+	known[re] = longest
+	return longest
+}
+
+// rarestOffsets picks the bytes of the probes to test, and estimates the share of places that will pass.
+func rarestOffsets(probes []probe) (offsets [4]int, rate float64) {
+	rates, length := slices.Repeat([]float64{1}, len(probes)), len(offsets)
+	for _, p := range probes {
+		length = max(length, len(p.bytes))
+	}
+	for round := range offsets {
+		rate = math.Inf(1)
+		for offset := range length {
+			var sum float64
+			for i, p := range probes {
+				sum += rates[i] * p.at(offset).share
+			}
+			if sum < rate && !slices.Contains(offsets[:round], offset) {
+				offsets[round], rate = offset, sum
+			}
+		}
+		for i, p := range probes {
+			rates[i] *= p.at(offsets[round]).share
+		}
+	}
+	slices.Sort(offsets[:])
+	return offsets, rate
+}
+
+// newPrefilter gives each probe the bit on which it lets the fewest more places pass.
+func newPrefilter(probes []probe, offsets [4]int) kernel.Prefilter {
+	type bucket struct {
+		sets [4]byteSet
+		rate float64
+	}
+	var buckets [8]bucket
+	for n, p := range probes {
+		joined := func(b bucket) bucket {
+			b.rate = 1
+			for i, offset := range offsets {
+				b.sets[i] = b.sets[i].union(p.at(offset))
+				b.rate *= b.sets[i].share
+			}
+			return b
+		}
+		best := n
+		if n >= len(buckets) {
+			least := math.Inf(1)
+			for i, b := range buckets {
+				if added := joined(b).rate - b.rate; added < least {
+					best, least = i, added
+				}
+			}
+		}
+		buckets[best] = joined(buckets[best])
+	}
+	prefilter := kernel.Prefilter{Offsets: offsets}
+	for bit, b := range buckets {
+		for i, set := range b.sets {
+			for value := range prefilter.Halves[i] {
+				prefilter.Halves[i][value] |= byte(set.halves>>value&1) << bit
+			}
+		}
+	}
+	return prefilter
+}

@@ -1,0 +1,157 @@
+// Package linematch finds the lines of a text that match a regular expression, in time
+// linear in the text. A vector prefilter skips to bytes that every match must hold, and a
+// lazily built automaton decides there.
+package linematch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode/utf8"
+)
+
+// Options say how patterns are read.
+type Options struct {
+	IgnoreCase bool
+	// Fixed takes a pattern as plain text.
+	Fixed bool
+	// Words asks for a match that no letter, mark, digit or underscore adjoins.
+	Words bool
+	// Lines asks for a match of the whole line.
+	Lines bool
+}
+
+// A Pattern is compiled and read-only.
+type Pattern struct {
+	program *syntax.Prog
+	filter  *filter // nil if no bytes are rare enough to pay
+}
+
+// Compile takes patterns in RE2 syntax, one on each line. A line of text matches if any of them does.
+func Compile(patterns string, options Options) (*Pattern, error) {
+	flags := syntax.Perl
+	if options.IgnoreCase {
+		flags |= syntax.FoldCase
+	}
+	var branches []string
+	for pattern := range strings.SplitSeq(patterns, "\n") {
+		if options.Fixed {
+			pattern = regexp.QuoteMeta(pattern)
+		}
+		pattern = spellStrayBytes(pattern)
+		// Parsed alone, no pattern can close a bracket that another opened.
+		if _, err := syntax.Parse(pattern, flags); err != nil {
+			return nil, explain(err)
+		}
+		if _, err := syntax.Parse(pattern+`\E`, flags); strings.Contains(pattern, `\Q`) && err == nil {
+			pattern += `\E`
+		}
+		branches = append(branches, "(?:"+pattern+")")
+	}
+	core, err := syntax.Parse(strings.Join(branches, "|"), flags)
+	if err != nil {
+		return nil, explain(err)
+	}
+	core = core.Simplify()
+	whole := core
+	switch {
+	case options.Lines:
+		whole = between(`^`, core, `$`)
+	case options.Words:
+		whole = between(`^|[^\pL\pM\p{Nd}_]`, core, `$|[^\pL\pM\p{Nd}_]`)
+	}
+	program, err := syntax.Compile(whole)
+	return &Pattern{program, newFilter(core, whole)}, err
+}
+
+func explain(err error) error {
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		return fmt.Errorf("the pattern is not RE2 syntax: %s in `%.60s`", bad.Code, bad.Expr)
+	}
+	return err
+}
+
+func between(before string, core *syntax.Regexp, after string) *syntax.Regexp {
+	first, _ := syntax.Parse(before, syntax.Perl) // Both are constants.
+	last, _ := syntax.Parse(after, syntax.Perl)
+	return &syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{first, core, last}}
+}
+
+// A stray byte is one that is not UTF-8. In pattern and text alike it stands for
+// the surrogate strayBase + its value, which no valid text holds.
+const strayBase = 0xdc00
+
+func isStray(r rune) bool { return r >= strayBase+utf8.RuneSelf && r <= strayBase+0xff }
+
+func decode(text []byte) (rune, int) {
+	r, width := utf8.DecodeRune(text)
+	if r == utf8.RuneError && width == 1 {
+		r = strayBase + rune(text[0])
+	}
+	return r, width
+}
+
+func spellStrayBytes(pattern string) string {
+	var spelt []byte
+	for rest := []byte(pattern); len(rest) > 0; {
+		r, width := decode(rest)
+		if isStray(r) {
+			spelt = fmt.Appendf(spelt, `\x{%x}`, r)
+		} else {
+			spelt = append(spelt, rest[:width]...)
+		}
+		rest = rest[width:]
+	}
+	return string(spelt)
+}
+
+// A Matcher applies a pattern for one goroutine, and gets faster as it is used.
+type Matcher struct {
+	filter *filter
+	dfa    *automaton
+}
+
+// NewMatcher returns a matcher of the pattern.
+func (p *Pattern) NewMatcher() *Matcher { return &Matcher{p.filter, newAutomaton(p.program)} }
+
+// Next returns the first line of text that matches, without its newline, or -1 and -1.
+func (m *Matcher) Next(text []byte) (start, end int) {
+	at := m.find(text)
+	if at < 0 {
+		return -1, -1
+	}
+	if end = bytes.IndexByte(text[at:], '\n'); end < 0 {
+		end = len(text) - at
+	}
+	return lineStart(text[:at]), at + end
+}
+
+// lineStart returns where the last line of text starts. The library's backward search
+// goes a byte at a time, so its forward one first passes over what has no newline.
+func lineStart(text []byte) int {
+	const stride = 64
+	for len(text) > stride && bytes.IndexByte(text[len(text)-stride:], '\n') < 0 {
+		text = text[:len(text)-stride]
+	}
+	return bytes.LastIndexByte(text, '\n') + 1
+}
+
+// find returns a place in the first line that matches, or at its end, or -1.
+func (m *Matcher) find(text []byte) int {
+	for from := 0; from < len(text); {
+		start, until := from, len(text)
+		if m.filter != nil {
+			if start, until = m.filter.next(text, from); start < 0 {
+				break
+			}
+		}
+		var matched bool
+		if from, matched = m.dfa.scan(text, start, until); matched {
+			return from
+		}
+	}
+	return -1
+}
