@@ -1,0 +1,229 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text"
+)
+
+func init() {
+	register(command{
+		name:           "grep",
+		group:          texts,
+		arguments:      "PATTERN [INPUT...]",
+		leading:        1,
+		inputsOptional: true,
+		failure:        2,
+		meaning:        "Find the lines that match a pattern",
+		about: `The pattern is a regular expression in RE2 syntax, which is close to that of
+grep -E. Lines print as FILE:LINE:TEXT in file order; with any of -h, -H and -n
+they print as grep would print them. With -o FILE the result is a table of file,
+line and text. Without an input, standard input is read.
+
+The exit status is 0 if a line was selected, 1 if none was, and 2 after an error.`,
+		memory: "the longest line.",
+		examples: []string{
+			"quarry grep -iw 'granite|marble' examples/quarry.txt",
+			`quarry grep '" (404|5..) ' examples/access.log -o failures.csv`,
+		},
+		define: defineGrep,
+	})
+}
+
+// A grep is a run of that command.
+type grep struct {
+	*run
+	text.GrepOptions
+	patterns                            []string
+	counts, matching, lacking, silent   bool
+	withNames, withoutNames, withNumber bool
+	files                               []string
+}
+
+func defineGrep(r *run) func(context.Context) error {
+	g, f := &grep{run: r}, r.flags
+	f.FuncP("regexp", "e", "look for `PATTERN`, and for any other so given; all arguments are then inputs", func(pattern string) error {
+		withoutPattern := *r.command
+		withoutPattern.leading = 0
+		r.command, g.patterns = &withoutPattern, append(g.patterns, pattern)
+		return nil
+	})
+	f.BoolVarP(&g.IgnoreCase, "ignore-case", "i", false, "ignore letter case, in any script")
+	f.BoolVarP(&g.Fixed, "fixed-strings", "F", false, "take the pattern as plain text")
+	f.BoolVarP(&g.Invert, "invert-match", "v", false, "select the lines that do not match")
+	f.BoolVarP(&g.Words, "word-regexp", "w", false, "match only whole words")
+	f.BoolVarP(&g.Lines, "line-regexp", "x", false, "match only whole lines")
+	f.BoolVarP(&g.counts, "count", "c", false, "give each file's number of selected lines")
+	f.BoolVarP(&g.matching, "files-with-matches", "l", false, "name the files with a selected line")
+	f.BoolVarP(&g.lacking, "files-without-match", "L", false, "name the files without one")
+	f.BoolVarP(&g.silent, "silent", "q", false, "give only the exit status")
+	f.BoolVarP(&g.withNames, "with-filename", "H", false, "print the file's name, even if there is only one")
+	f.BoolVarP(&g.withoutNames, "no-filename", "h", false, "print no file's name")
+	f.BoolVarP(&g.withNumber, "line-number", "n", false, "print line numbers")
+	// These are always on, and are accepted for the fingers' sake.
+	for name, letter := range map[string]string{"extended-regexp": "E", "recursive": "r", "text": "a", "help": ""} {
+		f.BoolP(name, letter, false, "")
+		f.Lookup(name).Hidden = true
+	}
+	r.printsLines = func() bool { return true }
+	return g.work
+}
+
+func (g *grep) work(ctx context.Context) error {
+	err := cmp.Or(g.exclusive("with-filename", "no-filename"), g.exclusive("files-with-matches", "files-without-match"))
+	if len(g.inputs) == 0 {
+		g.inputs = []string{"-"}
+		for _, o := range g.outputs {
+			err = cmp.Or(err, g.refuseOverlap(o, nil))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	g.options.AnyBytes, g.quiet = true, g.quiet || g.silent
+	in, err := g.openText(ctx)
+	if err != nil {
+		return err
+	}
+	g.files, g.CountOnly = in.Files(), g.counts || g.matching || g.lacking || g.silent
+	// Printed lines are numbered as they pass; a table's are formatted in parallel, and so cannot be.
+	chunks, err := in.Chunks(ctx, !g.CountOnly && (!g.result.isLines || g.options.SkipLines > 0))
+	if err != nil {
+		return err
+	}
+	matches, err := text.Grep(chunks, strings.Join(append(g.patterns, g.arguments...), "\n"), g.GrepOptions)
+	if err != nil {
+		return err
+	}
+	selected, err := g.write(ctx, matches)
+	if record(g.run, "matches", selected); selected == 0 {
+		g.status = 1
+	}
+	g.find("Selected %s.", count(selected, "line"))
+	return g.unlessPipeClosed(err)
+}
+
+// write gives the result in the form that the flags ask for, and returns the number of selected lines.
+func (g *grep) write(ctx context.Context, matches mr.Dataset[text.Matches]) (selected int64, err error) {
+	if !g.CountOnly && !g.result.isLines {
+		cached, err := matches.Cache(ctx)
+		if err != nil {
+			return 0, err
+		}
+		fields := []table.Field{{Name: "file", Kind: table.Text}, {Name: "line", Kind: table.Int}, {Name: "text", Kind: table.Text}}
+		return cached.Len(), g.emit(ctx, table.Result{Fields: fields, Batches: matchRows.Apply(cached.Dataset, g.files)})
+	}
+	byFile, printer := make([]int64, len(g.files)), g.newPrinter()
+	err = text.EachMatch(ctx, matches, func(m *text.Matches) error {
+		selected += int64(m.Count)
+		byFile[m.File] += int64(m.Count)
+		for number, line := range m.Lines() {
+			printer.print(m.File, number, line)
+		}
+		return printer.Flush()
+	})
+	if err != nil || !g.CountOnly || g.silent {
+		return selected, err
+	}
+	return selected, g.writeFiles(ctx, byFile, printer)
+}
+
+// writeFiles gives the result of -c, -l or -L.
+func (g *grep) writeFiles(ctx context.Context, byFile []int64, printer *linePrinter) error {
+	var files []int
+	for file, n := range byFile {
+		if !(g.matching && n == 0 || g.lacking && n > 0) {
+			files = append(files, file)
+		}
+	}
+	if !g.result.isLines {
+		fields := []table.Field{{Name: "file", Kind: table.Text}, {Name: "count", Kind: table.Int}}
+		return g.emit(ctx, table.NewResult(g.session, fields, len(files), func(i int, row *table.Row) {
+			row.Text(g.files[files[i]]).Int(byFile[files[i]])
+		}))
+	}
+	namesOnly := g.matching || g.lacking
+	printer.names, printer.numbers = printer.names && !namesOnly, false
+	for _, file := range files {
+		if namesOnly {
+			printer.print(file, 0, []byte(g.files[file]))
+		} else {
+			printer.print(file, 0, strconv.AppendInt(nil, byFile[file], 10))
+		}
+	}
+	return printer.Flush()
+}
+
+// A linePrinter writes lines as grep does. Flush returns its first error.
+type linePrinter struct {
+	*bufio.Writer
+	files                   []string
+	names, numbers, escapes bool
+	left                    int // negative for no limit
+}
+
+func (g *grep) newPrinter() *linePrinter {
+	inFull := !g.CountOnly && !g.withNames && !g.withoutNames && !g.withNumber
+	p := &linePrinter{
+		Writer:  bufio.NewWriterSize(g.result, 64<<10),
+		files:   g.files,
+		names:   inFull || g.withNames || len(g.files) > 1 && !g.withoutNames,
+		numbers: inFull || g.withNumber,
+		escapes: g.previewing(),
+		left:    -1,
+	}
+	if g.given("top") {
+		p.left = g.top
+	}
+	return p
+}
+
+func (p *linePrinter) print(file int, number int64, line []byte) {
+	if p.left == 0 {
+		return
+	}
+	p.left--
+	out := p.AvailableBuffer()
+	if p.names {
+		out = append(append(out, p.files[file]...), ':')
+	}
+	if p.numbers {
+		out = append(strconv.AppendInt(out, number, 10), ':')
+	}
+	if p.escapes {
+		out, line = printableLine(out), printableLine(line)
+	}
+	_, _ = p.Write(out)
+	_, _ = p.Write(line)
+	_ = p.WriteByte('\n')
+}
+
+// printableLine escapes what a terminal would obey, except tabs and the CR of a CRLF, which are harmless.
+func printableLine(line []byte) []byte {
+	cells := strings.Split(strings.TrimSuffix(string(line), "\r"), "\t")
+	for i, cell := range cells {
+		cells[i] = table.Printable(cell)
+	}
+	return []byte(strings.Join(cells, "\t"))
+}
+
+var matchRows = mr.Define("grep.rows", func(files []string, matches mr.Flow[text.Matches]) mr.Flow[table.Batch] {
+	type match struct {
+		file   int
+		number int64
+		line   string
+	}
+	each := mr.FlatMap(matches, func(m text.Matches, out *mr.Out[match]) {
+		for number, line := range m.Lines() {
+			out.Emit(match{m.File, number, string(bytes.TrimSuffix(line, []byte{'\r'}))})
+		}
+	})
+	return table.Tabulate(each, func(_ *mr.Task, m match, row *table.Row) { row.Text(files[m.file]).Int(m.number).Text(m.line) })
+})

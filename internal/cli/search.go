@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text"
+)
+
+func init() {
+	register(command{
+		name:      "search",
+		group:     texts,
+		arguments: "QUERY --model FILE",
+		leading:   1,
+		noInputs:  true,
+		meaning:   "Search a saved index",
+		about: `Words side by side find the documents with any of them. AND, OR and NOT, in
+capitals, and parentheses say more: 'granite marble AND cut NOT saw' wants either
+stone, and cut, but not saw. Words are read as they were for the index.
+
+The result has document, score (BM25) and snippet, best first.`,
+		memory: "16 bytes for each row of the result. The index is not loaded.",
+		examples: []string{
+			"quarry index examples/quarry.txt --stem --model quarry.index",
+			"quarry search 'cut AND (stone OR marble) NOT granite' --model quarry.index",
+		},
+		define: defineSearch,
+	})
+}
+
+func defineSearch(r *run) func(context.Context) error {
+	path := r.inputFlag("model", "the `FILE` that quarry index saved")
+	return func(ctx context.Context) error {
+		if err := r.require("model"); err != nil {
+			return err
+		}
+		file, err := model.Open(*path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		index, err := text.OpenIndex(file)
+		if err != nil {
+			return err
+		}
+		query, err := text.ParseQuery(r.arguments[0], index.Options)
+		if err != nil {
+			return usagef("%w", err)
+		}
+		if query.Empty() {
+			r.warn("the query has no word of the kind that the index holds")
+		}
+		ranking, err := index.Search(ctx, query, r.rowsWanted())
+		if err != nil {
+			return err
+		}
+		record(r, "rows", index.Documents)
+		record(r, "matches", ranking.Matches)
+		r.find("Found %s among %s.", count(ranking.Matches, "match"), count(index.Documents, "document"))
+		rows, err := mr.FromPartitions(ctx, r.session, hitRows(ranking, index.Names))
+		if err != nil {
+			return err
+		}
+		return r.emit(ctx, table.Result{
+			Fields:  []table.Field{{Name: "document", Kind: table.Text}, {Name: "score", Kind: table.Float}, {Name: "snippet", Kind: table.Text}},
+			Batches: rows.Dataset,
+		})
+	}
+}
+
+// snippetBatch is how many snippets are made in one sweep of the index's text.
+const snippetBatch = 1 << 15
+
+func hitRows(ranking *text.Ranking, names text.DocumentNames) iter.Seq2[[]table.Batch, error] {
+	return func(yield func([]table.Batch, error) bool) {
+		for hits := range slices.Chunk(ranking.Hits, snippetBatch) {
+			rows, scores := make([]int64, len(hits)), make([]float64, len(hits))
+			for i, hit := range hits {
+				rows[i], scores[i] = hit.Row, hit.Score
+			}
+			snippets, err := ranking.Snippets(hits)
+			columns := []table.Column{{Text: names.AppendIDs(nil, rows...)}, {Floats: scores}, {Text: snippets}}
+			if !yield([]table.Batch{{Len: len(hits), Columns: columns}}, err) {
+				return
+			}
+		}
+	}
+}

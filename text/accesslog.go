@@ -1,0 +1,112 @@
+package text
+
+import "strings"
+
+// A logEntry is a line of an access log in Common or Combined format:
+//
+//	host ident user [time] "request" status size "referrer" "agent"
+//
+// Its parts keep the server's escapes.
+type logEntry struct {
+	origin  string // all that comes before the request
+	request string
+	tail    string // from the status on
+}
+
+// parse reports whether the line is in that format.
+func (e *logEntry) parse(line string) bool {
+	// A user's name can hold quotes, but the request's comes straight after the time.
+	open := 0
+	for open < len(`[] "`) || line[open-3] != ']' || line[open-2] != ' ' {
+		next := strings.IndexByte(line[open:], '"')
+		if next < 0 {
+			return false
+		}
+		open += next + 1
+	}
+	e.origin = line[:open]
+	end := closingQuote(line[open:])
+	if end < 0 {
+		return false
+	}
+	e.request = line[open : open+end]
+	rest := line[open+end+1:]
+	if len(rest) < 4 || rest[0] != ' ' || !isDigit(rest[1]) || !isDigit(rest[2]) || !isDigit(rest[3]) {
+		return false
+	}
+	e.tail = rest[1:]
+	return len(rest) == 4 || rest[4] <= ' '
+}
+
+func isDigit(b byte) bool { return b-'0' <= 9 }
+
+// closingQuote returns the place of the first quote that no backslash escapes, or -1.
+func closingQuote(s string) int {
+	for at := 0; ; at++ {
+		next := strings.IndexByte(s[at:], '"')
+		if next < 0 {
+			return -1
+		}
+		at += next
+		slashes := 0
+		for slashes < at && s[at-1-slashes] == '\\' {
+			slashes++
+		}
+		if slashes%2 == 0 {
+			return at
+		}
+	}
+}
+
+// target returns what was asked for. It is empty if the client sent nothing, or something other than HTTP.
+func (e *logEntry) target() string {
+	request, method := e.request, 0
+	for method < len(request) && (request[method]-'A' < 26 || method > 0 && (request[method] == '-' || request[method] == '_')) {
+		method++
+	}
+	if method == 0 || method+1 >= len(request) || request[method] != ' ' {
+		return ""
+	}
+	target := request[method+1:]
+	last := len(target) - len(" HTTP/1.1")
+	if last < 0 || target[last] != ' ' {
+		last = strings.LastIndexByte(target, ' ')
+	}
+	if last >= 0 && strings.HasPrefix(target[last:], " HTTP/") {
+		if target = target[:last]; last > 0 && target[0] != ' ' && target[last-1] != ' ' {
+			return target
+		}
+		return strings.Trim(target, " ")
+	}
+	// HTTP/0.9 names no version.
+	if last < 0 && target[0] == '/' {
+		return target
+	}
+	return ""
+}
+
+// host returns the client, which follows the server's name in a log of virtual hosts.
+func (e *logEntry) host() string {
+	first, rest, _ := strings.Cut(strings.TrimLeft(e.origin, " \t"), " ")
+	if strings.HasPrefix(rest, "- ") {
+		return first
+	}
+	if second, rest, _ := strings.Cut(rest, " "); strings.HasPrefix(rest, "- ") && !strings.HasPrefix(rest, "- [") && !strings.HasSuffix(first, ",") {
+		return second
+	}
+	return strings.TrimSuffix(first, ",") // Proxies add themselves to a list.
+}
+
+func (e *logEntry) status() string { return e.tail[:3] }
+
+// referrer returns "-" where there is none, as servers write it.
+func (e *logEntry) referrer() string {
+	_, rest, _ := strings.Cut(e.tail, " ")
+	_, rest, _ = strings.Cut(rest, " ")
+	if rest, quoted := strings.CutPrefix(rest, `"`); quoted {
+		if end := closingQuote(rest); end > 0 {
+			return rest[:end]
+		}
+	}
+	return "-"
+}

@@ -1,0 +1,56 @@
+package text_test
+
+import (
+	"cmp"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/mrtest"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text"
+)
+
+func TestReverseLinks(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var edges [][]string
+	sources := map[int]map[int]bool{}
+	for i := range 20_000 {
+		source, target := random.IntN(2000), i%2*random.IntN(3000) // Node 0 has half of the links.
+		if sources[target] == nil {
+			sources[target] = map[int]bool{}
+		}
+		sources[target][source], edges = true, append(edges, []string{strconv.Itoa(source), strconv.Itoa(target)})
+	}
+	type result struct {
+		Links []text.Backlink
+		Edges int64
+	}
+	var want result
+	for _, target := range slices.SortedFunc(maps.Keys(sources), func(a, b int) int { return cmp.Or(len(sources[b])-len(sources[a]), a-b) }) {
+		link := text.Backlink{Target: strconv.Itoa(target)}
+		for _, source := range slices.Sorted(maps.Keys(sources[target])) {
+			link.Sources, want.Edges = append(link.Sources, strconv.Itoa(source)), want.Edges+1
+		}
+		want.Links = append(want.Links, link)
+	}
+	got := mrtest.Same(t, func(session *mr.Session) (result, error) {
+		data, err := table.FromSlices(session, table.Slices{Text: edges})
+		if err != nil {
+			return result{}, err
+		}
+		reversed, err := text.ReverseLinks(t.Context(), data)
+		if err != nil {
+			return result{}, err
+		}
+		links, err := reversed.Top(-1).Collect(t.Context())
+		return result{links, reversed.Edges}, err
+	})
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %d links to %d targets, want %d to %d, or their order differs", got.Edges, len(got.Links), want.Edges, len(want.Links))
+	}
+}

@@ -1,0 +1,159 @@
+package text
+
+import (
+	"bytes"
+	"context"
+	"iter"
+
+	"github.com/quarry/quarry/internal/linematch"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// GrepOptions are those of the grep command.
+type GrepOptions struct {
+	IgnoreCase bool
+	// Fixed takes the pattern as plain text.
+	Fixed bool
+	// Words asks for a match that no letter, mark, digit or underscore adjoins.
+	Words bool
+	// Lines asks for a match of the whole line.
+	Lines bool
+	// Invert selects the lines that do not match.
+	Invert bool
+	// CountOnly leaves out the lines themselves, and their numbers.
+	CountOnly bool
+}
+
+// Matches are the selected lines of one stretch of a file.
+type Matches struct {
+	File  int
+	Count int
+	// FirstLine is the number of the stretch's first line, or 0 if the chunks were not numbered.
+	FirstLine int64
+
+	lines   int64    // in the stretch
+	offsets []uint32 // of each selected line from the first
+	text    []byte   // the selected lines, each with a newline
+}
+
+// Records implements mr.Batch.
+func (m *Matches) Records() int { return m.Count }
+
+// Lines yields the number and the bytes of each selected line, without its newline.
+func (m *Matches) Lines() iter.Seq2[int64, []byte] {
+	return func(yield func(int64, []byte) bool) {
+		rest := m.text
+		for _, offset := range m.offsets {
+			end := bytes.IndexByte(rest, '\n')
+			if !yield(m.FirstLine+int64(offset), rest[:end]) {
+				return
+			}
+			rest = rest[end+1:]
+		}
+	}
+}
+
+// Grep selects the lines that match a pattern in RE2 syntax, or any of several on lines
+// of their own. It only maps. The error is that of a bad pattern; nothing runs yet.
+func Grep(chunks mr.Dataset[table.Chunk], pattern string, options GrepOptions) (mr.Dataset[Matches], error) {
+	query := grepQuery{pattern, options}
+	if _, err := query.compile(); err != nil {
+		return mr.Dataset[Matches]{}, err
+	}
+	return selectLines.Apply(chunks, query), nil
+}
+
+// EachMatch streams a result of [Grep] in file order, and numbers its lines on the way.
+// The chunks then need not be numbered, which spares a reading of the input.
+func EachMatch(ctx context.Context, matches mr.Dataset[Matches], f func(*Matches) error) error {
+	file, next := -1, int64(1)
+	return matches.Each(ctx, func(block []Matches) error {
+		for _, m := range block {
+			if m.File != file {
+				file, next = m.File, 1
+			}
+			if m.FirstLine == 0 {
+				m.FirstLine = next
+			}
+			if next += m.lines; m.Count == 0 {
+				continue
+			}
+			if err := f(&m); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+type grepQuery struct {
+	pattern string
+	GrepOptions
+}
+
+func (q grepQuery) compile() (*linematch.Pattern, error) {
+	return linematch.Compile(q.pattern, linematch.Options{IgnoreCase: q.IgnoreCase, Fixed: q.Fixed, Words: q.Words, Lines: q.Lines})
+}
+
+var selectLines = mr.Define("grep", func(query grepQuery, chunks mr.Flow[table.Chunk]) mr.Flow[Matches] {
+	pattern, err := query.compile()
+	if err != nil {
+		return mr.Fail[Matches](err)
+	}
+	return mr.MapBlocks(chunks, func(t *mr.Task, chunks []table.Chunk, out *mr.Out[Matches]) error {
+		s := mr.Scratch[selector](t)
+		if s.matcher == nil {
+			s.matcher, s.GrepOptions = pattern.NewMatcher(), query.GrepOptions
+		}
+		for _, chunk := range chunks {
+			s.read(chunk)
+			out.Emit(s.found)
+		}
+		return nil
+	})
+})
+
+type selector struct {
+	GrepOptions
+	matcher *linematch.Matcher
+	found   Matches
+}
+
+func (s *selector) read(chunk table.Chunk) {
+	s.found = Matches{File: chunk.File, FirstLine: chunk.FirstLine, offsets: s.found.offsets[:0], text: s.found.text[:0]}
+	for rest := chunk.Bytes; len(rest) > 0; {
+		start, end := s.matcher.Next(rest)
+		if start < 0 {
+			if s.Invert {
+				s.pass(rest, true)
+			}
+			break
+		}
+		s.pass(rest[:start], s.Invert)
+		s.passLine(rest[start:end+1], !s.Invert)
+		rest = rest[end+1:]
+	}
+	s.found.lines = int64(chunk.Lines)
+}
+
+func (s *selector) pass(lines []byte, selected bool) {
+	if selected {
+		for line := range bytes.Lines(lines) {
+			s.passLine(line, true)
+		}
+	} else if !s.CountOnly {
+		s.found.lines += int64(bytes.Count(lines, []byte{'\n'}))
+	}
+}
+
+func (s *selector) passLine(line []byte, selected bool) {
+	m := &s.found
+	if selected {
+		if m.Count++; !s.CountOnly {
+			m.offsets = append(m.offsets, uint32(m.lines))
+			m.text = append(m.text, line...)
+		}
+	}
+	m.lines++
+}

@@ -1,0 +1,192 @@
+package text
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/quarry/quarry/text/words"
+)
+
+// Limits on a query.
+const (
+	deepestQuery   = 32
+	mostQueryWords = 1024
+)
+
+// A Query is a parsed search.
+type Query struct {
+	root  *clause // nil if no word is left to look for
+	terms []queryTerm
+}
+
+type queryTerm struct {
+	word   string
+	scores bool // It is asked for somewhere, not only ruled out.
+}
+
+type operator int
+
+const (
+	hasTerm operator = iota
+	allOf
+	anyOf
+	noneOf
+)
+
+type clause struct {
+	operator operator
+	term     int
+	parts    []*clause
+}
+
+// Empty reports whether the query has no word that an index could hold, as when all are stop words.
+func (q *Query) Empty() bool { return q.root == nil }
+
+// ParseQuery reads words, AND, OR, NOT and parentheses. Options must be those of the index.
+//
+// Words side by side mean any of them, and bind tightest; then come NOT, AND and OR.
+// "a NOT b" is "a AND NOT b". Something that makes several words, such as e-mail, needs them all.
+func ParseQuery(query string, options words.Options) (*Query, error) {
+	if strings.Contains(query, `"`) {
+		return nil, errors.New("an index holds no positions, so it cannot find a quoted phrase; join the words with AND")
+	}
+	p := &queryParser{tokens: strings.Fields(strings.NewReplacer("(", " ( ", ")", " ) ").Replace(query))}
+	p.splitter.Options = options
+	if len(p.tokens) == 0 {
+		return nil, errors.New("the query is empty")
+	}
+	if p.root = p.either(); len(p.tokens) > 0 {
+		p.fail("the query has a ) without a (")
+	}
+	return &p.Query, p.err
+}
+
+type queryParser struct {
+	Query
+	tokens       []string
+	splitter     words.Splitter
+	depth, words int
+	negated      bool
+	err          error
+}
+
+func (p *queryParser) fail(format string, args ...any) {
+	if p.err == nil {
+		p.err = fmt.Errorf(format, args...)
+	}
+	p.tokens = nil
+}
+
+func (p *queryParser) at(tokens ...string) bool {
+	return len(p.tokens) > 0 && slices.Contains(tokens, p.tokens[0])
+}
+
+func (p *queryParser) take(token string) bool {
+	found := p.at(token)
+	if found {
+		p.tokens = p.tokens[1:]
+	}
+	return found
+}
+
+func (p *queryParser) either() *clause {
+	parts := []*clause{p.both()}
+	for p.take("OR") {
+		parts = append(parts, p.both())
+	}
+	return join(anyOf, parts...)
+}
+
+func (p *queryParser) both() *clause {
+	parts := []*clause{p.negation()}
+	for p.take("AND") || p.at("NOT") {
+		parts = append(parts, p.negation())
+	}
+	return join(allOf, parts...)
+}
+
+func (p *queryParser) negation() *clause {
+	if !p.take("NOT") {
+		return p.neighbours()
+	}
+	p.negated = !p.negated
+	inner := p.nested(p.negation)
+	p.negated = !p.negated
+	return join(noneOf, inner)
+}
+
+func (p *queryParser) neighbours() *clause {
+	var parts []*clause
+	for len(p.tokens) > 0 && !p.at("AND", "OR", "NOT", ")") {
+		if !p.take("(") {
+			parts = append(parts, p.word())
+		} else if parts = append(parts, p.nested(p.either)); !p.take(")") {
+			p.fail("the query has a ( without a )")
+		}
+	}
+	if parts == nil && len(p.tokens) > 0 {
+		p.fail("the query needs a word before %s", p.tokens[0])
+	} else if parts == nil {
+		p.fail("the query needs a word at its end")
+	}
+	return join(anyOf, parts...)
+}
+
+func (p *queryParser) nested(parse func() *clause) *clause {
+	if p.depth++; p.depth > deepestQuery {
+		p.fail("the query is nested more than %d deep", deepestQuery)
+	}
+	defer func() { p.depth-- }()
+	return parse()
+}
+
+func (p *queryParser) word() *clause {
+	found := p.splitter.Append(nil, p.tokens[0])
+	p.tokens = p.tokens[1:]
+	if p.words += len(found); p.words > mostQueryWords {
+		p.fail("the query has more than %d words", mostQueryWords)
+		return nil
+	}
+	var parts []*clause
+	for _, word := range found {
+		i := slices.IndexFunc(p.terms, func(t queryTerm) bool { return t.word == word })
+		if i < 0 {
+			i, p.terms = len(p.terms), append(p.terms, queryTerm{word: word})
+		}
+		p.terms[i].scores = p.terms[i].scores || !p.negated
+		parts = append(parts, &clause{operator: hasTerm, term: i})
+	}
+	return join(allOf, parts...)
+}
+
+// join leaves out the parts that have no words.
+func join(op operator, parts ...*clause) *clause {
+	switch parts = slices.DeleteFunc(parts, func(c *clause) bool { return c == nil }); {
+	case len(parts) == 0:
+		return nil
+	case len(parts) == 1 && op != noneOf:
+		return parts[0]
+	}
+	return &clause{operator: op, parts: parts}
+}
+
+// holds evaluates a clause on 64 documents, given the bits of those that have each term.
+func (c *clause) holds(has []uint64) (documents uint64) {
+	if c.operator == hasTerm {
+		return has[c.term]
+	}
+	documents = c.parts[0].holds(has)
+	for _, part := range c.parts[1:] {
+		if c.operator == allOf {
+			documents &= part.holds(has)
+		} else {
+			documents |= part.holds(has)
+		}
+	}
+	if c.operator == noneOf {
+		return ^documents
+	}
+	return documents
+}
