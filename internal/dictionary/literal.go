@@ -2,8 +2,10 @@ package dictionary
 
 import (
 	"context"
+	"encoding/binary"
 	"math/bits"
 	"strconv"
+	"unsafe"
 
 	"github.com/quarry/quarry/mr"
 )
@@ -15,22 +17,36 @@ const (
 	literalDigits = 8
 )
 
+// leastLiteral holds the least literal of each length, under which there is a leading zero.
+var leastLiteral = [literalDigits]uint64{0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
+
 // parseLiterals reports whether all cells are literals, and then codes holds their values.
+// It loads eight bytes at once, which is safe as long as they lie inside the cell's page.
+//
+//go:norace
+//go:nocheckptr
 func parseLiterals(codes []uint32, cells []string) bool {
+	const ones = 0x0101010101010101
+	codes = codes[:len(cells)]
 	for i, cell := range cells {
-		if len(cell) == 0 || len(cell) > literalDigits || cell[0] == '0' && len(cell) > 1 {
+		last := uint(len(cell) - 1)
+		if last >= literalDigits {
 			return false
 		}
-		var value uint32
-		for _, c := range []byte(cell) {
-			if c-'0' > 9 {
-				return false
-			}
-			value = 10*value + uint32(c-'0')
+		text := (*[8]byte)(unsafe.Pointer(unsafe.StringData(cell)))
+		var padded [8]byte
+		if uintptr(unsafe.Pointer(text))&4095 > 4096-8 {
+			copy(padded[:], cell)
+			text = &padded
 		}
-		if codes[i] = value; value >= literalLimit {
+		digits := (binary.LittleEndian.Uint64(text[:]) ^ '0'*ones) << (56 - 8*last)
+		// Each product joins neighbours: digits into pairs, pairs into fours, and fours into the number.
+		value := (digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
+		value = (value & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
+		if (digits|(digits+(0x80-10)*ones))&(0x80*ones) != 0 || value < leastLiteral[last] || value >= literalLimit {
 			return false
 		}
+		codes[i] = uint32(value)
 	}
 	return true
 }
@@ -59,6 +75,9 @@ func (d *Dictionary) rankLiterals(ctx context.Context, surveys []survey) (err er
 			words[i] = literalWord{uint32(s.literals[i/2] >> (i % 2 * 32)), uint32(d.Sizes[domain])}
 			d.Sizes[domain] += bits.OnesCount32(words[i].present)
 		}
+		if words[len(words)-1].present == 0 {
+			words = words[:len(words)-1]
+		}
 		if d.literals[domain], err = mr.BroadcastSlice(ctx, session, words); err != nil {
 			return err
 		}
@@ -68,6 +87,11 @@ func (d *Dictionary) rankLiterals(ctx context.Context, surveys []survey) (err er
 }
 
 func rankLiterals(ids, literals []uint32, words []literalWord) {
+	// Ids that already run from 0 without a gap, as in most exported graphs, are their own ranks.
+	if last := words[len(words)-1]; int(last.before) == 32*(len(words)-1) && last.present&(last.present+1) == 0 {
+		copy(ids, literals)
+		return
+	}
 	for i, literal := range literals {
 		w := words[literal/32]
 		ids[i] = w.before + uint32(bits.OnesCount32(w.present&(1<<(literal%32)-1)))

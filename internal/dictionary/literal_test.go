@@ -1,0 +1,44 @@
+package dictionary
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+
+	"github.com/quarry/quarry/table"
+)
+
+func TestLiteralsAreThePlainSpellings(t *testing.T) {
+	random, text := rand.New(rand.NewPCG(1, 1)), make([]byte, 3*4096)
+	for i := range text {
+		if text[i] = '0' + byte(random.IntN(10)); random.IntN(8) == 0 {
+			text[i] = byte(random.IntN(256))
+		}
+	}
+	all, code := string(text), []uint32{0}
+	for start := range len(all) - 10 {
+		for n := range 10 {
+			cell := all[start:][:n]
+			want, err := strconv.ParseUint(cell, 10, 26)
+			isLiteral := err == nil && strconv.FormatUint(want, 10) == cell
+			if parseLiterals(code, []string{cell}) != isLiteral || isLiteral && code[0] != uint32(want) {
+				t.Fatalf("%q is read as %d; a literal: %v", cell, code[0], isLiteral)
+			}
+		}
+	}
+}
+
+func TestLiteralsWithAtMostOneGap(t *testing.T) {
+	for _, n := range []int{1, 31, 32, 33, 64, 65, 97} {
+		for _, gap := range []int{0, n / 2, n - 1, n + 1} {
+			var s table.Slices
+			for literal := range n + 1 {
+				if literal != gap {
+					s.Text, s.Numbers = append(s.Text, []string{fmt.Sprint(literal)}), append(s.Numbers, []float64{float64(len(s.Text))})
+				}
+			}
+			check(t, s, []int{0})
+		}
+	}
+}
