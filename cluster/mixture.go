@@ -130,7 +130,7 @@ func cholesky(a []float64, d int) bool {
 }
 
 // densityRows is how many rows are evaluated at once, so that they stay in the nearest cache.
-const densityRows = 64
+const densityRows = 128
 
 type densityRoom struct{ centred, white, lengths, logs []float64 }
 

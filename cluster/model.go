@@ -60,12 +60,13 @@ func (m *Model) K() int { return m.points().n }
 // Centres returns the centres in the table's units, or nil if they are sparse.
 func (m *Model) Centres() [][]float64 { return inUnits(m.Scaling, m.points().dense, m.Width) }
 
-// SparseCentres returns the centres if they are sparse, and otherwise nil.
+// SparseCentres returns the centres in the table's units if they are sparse, and otherwise nil.
 func (m *Model) SparseCentres() *sparse.RowMatrix {
 	if len(m.Ends) == 0 {
 		return nil
 	}
-	return sparse.WrapRows(m.Width, m.Ends, m.Indices, m.Values)
+	cells := rescaled(new([]float64), m.points().sparse, m.Scaling.Factor, func(x, factor float64) float64 { return x / factor })
+	return sparse.WrapRows(m.Width, cells.Ends, cells.Columns, cells.Values)
 }
 
 // Validate implements model.Validator.
@@ -111,6 +112,7 @@ var nearestCentres = mr.Define("cluster.predict", func(p predicting[Model], bloc
 	f := newFinder(m.points())
 	return labelBlocks(blocks, func(column *table.Column, b *table.Block, r *labelling) {
 		rows := p.shape.of(b)
+		rows.sparse = rescaled(&r.scaled, rows.sparse, m.Scaling.Factor, times)
 		labels, distances := f.nearest(&rows, &r.room)
 		column.Ints = appendLabels(column.Ints, labels)
 		for _, distance := range distances {

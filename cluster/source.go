@@ -65,7 +65,7 @@ func (s *source) measureColumns(ctx context.Context, scale bool) error {
 	case s.n == 0:
 		return errors.New("there are no complete rows to cluster")
 	case s.isSparse && scale:
-		return fmt.Errorf("a sparse table of over %d columns cannot be scaled", DenseWidth)
+		return s.scaleSparse(ctx)
 	case s.isSparse:
 		return nil
 	}
@@ -110,9 +110,9 @@ func (s *source) given(rows [][]float64) (points, error) {
 		if len(row) != s.d || slices.ContainsFunc(row, func(x float64) bool { return !isFinite(x) }) {
 			return centres, fmt.Errorf("starting centre %d is not %d finite numbers", i+1, s.d)
 		}
-		centres.n++
+		row, centres.n = s.scaling.Apply(new([]float64), row), centres.n+1
 		if !s.isSparse {
-			centres.dense = append(centres.dense, s.scaling.Apply(new([]float64), row)...)
+			centres.dense = append(centres.dense, row...)
 			continue
 		}
 		cells := &centres.sparse

@@ -1,6 +1,9 @@
 package kernel
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // Centres finds the nearest of some points to each of many rows. Goroutines may share it.
 type Centres struct {
@@ -52,7 +55,8 @@ func (c *Centres) measureAll(labels []int32, rows []float64, s *Search) {
 	for i := 0; i*c.d < len(rows); i += width {
 		s.tile.Set(rows[i*c.d:min(len(rows), (i+width)*c.d)], c.d)
 		count := roundUp(s.tile.n, tileLanes)
-		nearest.get()(labels[i:i+count], s.tile.tiles, c.values, count, c.k, c.d, width)
+		ahead := rows[min((i+width)*c.d, len(rows)-1):]
+		nearest.get()(labels[i:i+count], s.tile.tiles, c.values, ahead, count, c.k, c.d, width)
 	}
 }
 
@@ -88,12 +92,16 @@ func (m Members) Of(centre int) (differences []float64, weight float64) {
 	return row[:m.d], row[len(row)-1]
 }
 
-// Merge adds the members that other rows gave to the same centres.
+// spareSums holds what Merge has finished with. It is still in a cache when the next partition needs room.
+var spareSums = sync.Pool{New: func() any { return new([]float64) }}
+
+// Merge adds the members that other rows gave to the same centres, and uses them up.
 func (m *Members) Merge(other Members) {
 	if len(m.sums) == 0 {
 		*m = other
 	} else if len(other.sums) > 0 {
 		AddScaled(m.sums, 1, other.sums)
+		spareSums.Put(&other.sums)
 	}
 }
 
@@ -103,14 +111,19 @@ var unitWeight = []float64{1}
 // squared distances. Without weights, each is 1.
 func (c *Centres) AddMembers(m *Members, rows, weights []float64, s *Search) float64 {
 	if len(m.sums) == 0 {
-		*m = Members{Resize(new([]float64), c.k*memberRow(c.d)), c.d}
+		*m = Members{Resize(spareSums.Get().(*[]float64), c.k*memberRow(c.d)), c.d}
+		clear(m.sums)
 	}
 	labels, weightStep := c.Nearest(rows, s), 1
 	require(len(m.sums) == c.k*memberRow(c.d) && (len(weights) == 0 || len(weights) == len(labels)))
 	if len(weights) == 0 {
 		weights, weightStep = unitWeight, 0
 	}
-	return addMembers.get()(m.sums, rows, c.values, weights, labels, c.d, memberRow(c.d), weightStep)
+	add := addMembers.get()
+	if c.d <= tileLanes/2 {
+		add = addMembers[min(level, AVX2)] // The row fits the narrower vector, whose stores are quicker to read back.
+	}
+	return add(m.sums, rows, c.values, weights, labels, c.d, memberRow(c.d), weightStep)
 }
 
 var addMembers = portable(func(sums, rows, centres, weights []float64, labels []int32, d, sumRow, weightStep int) (total float64) {

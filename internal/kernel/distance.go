@@ -83,7 +83,8 @@ var manhattanDistances = portable(func(dst, tile, centres []float64, count, k, d
 })
 
 // nearest labels each point of a tile with the first of its nearest centres.
-var nearest = portable(func(labels []int32, tile, centres []float64, count, k, d, width int) {
+// Meanwhile, a vector version asks memory for the rows that come next.
+var nearest = portable(func(labels []int32, tile, centres, _ []float64, count, k, d, width int) {
 	for i := 0; i < count; i += 4 {
 		var lowest, distances [4]float64
 		for c := range k {

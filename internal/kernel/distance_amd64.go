@@ -9,7 +9,7 @@ func squaredDistancesAVX2(dst []float64, tile []float64, centres []float64, coun
 func manhattanDistancesAVX2(dst []float64, tile []float64, centres []float64, count int, k int, d int, width int, dstRow int)
 
 //go:noescape
-func nearestAVX2(labels []int32, tile []float64, centres []float64, count int, k int, d int, width int)
+func nearestAVX2(labels []int32, tile []float64, centres []float64, ahead []float64, count int, k int, d int, width int)
 
 //go:noescape
 func leastAVX2(y []float64, x []float64)
@@ -30,7 +30,7 @@ func squaredDistancesAVX512(dst []float64, tile []float64, centres []float64, co
 func manhattanDistancesAVX512(dst []float64, tile []float64, centres []float64, count int, k int, d int, width int, dstRow int)
 
 //go:noescape
-func nearestAVX512(labels []int32, tile []float64, centres []float64, count int, k int, d int, width int)
+func nearestAVX512(labels []int32, tile []float64, centres []float64, ahead []float64, count int, k int, d int, width int)
 
 //go:noescape
 func leastAVX512(y []float64, x []float64)

@@ -540,30 +540,44 @@ done20:
 	VZEROUPPER
 	RET
 
-// func nearestAVX2(labels []int32, tile []float64, centres []float64, count int, k int, d int, width int)
-// Requires: AVX, FMA3
-TEXT ·nearestAVX2(SB), NOSPLIT, $0-104
+// func nearestAVX2(labels []int32, tile []float64, centres []float64, ahead []float64, count int, k int, d int, width int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·nearestAVX2(SB), NOSPLIT, $8-128
 	MOVQ         tile_base+24(FP), AX
 	MOVQ         labels_base+0(FP), CX
+	MOVQ         ahead_base+72(FP), DX
 	VBROADCASTSD constants<>+72(SB), Y0
-	MOVQ         count+72(FP), DX
-	CMPQ         DX, $0x00000004
+	MOVQ         count+96(FP), BX
+	MOVQ         BX, (SP)
+	CMPQ         (SP), $0x00000004
 	JL           done38
 
 loop37:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y3, Y3, Y3
-	MOVQ         centres_base+48(FP), BX
-	MOVQ         k+80(FP), SI
-	MOVQ         d+88(FP), DI
-	SHLQ         $0x03, DI
-	MOVQ         width+96(FP), R8
-	SHLQ         $0x03, R8
-	CMPQ         SI, $0x00000008
+	MOVQ         d+112(FP), BX
+	CMPQ         BX, $0x00000001
 	JL           done40
 
 loop39:
+	PREFETCHT1 (DX)
+	ADDQ       $0x00000020, DX
+	SUBQ       $0x00000001, BX
+	CMPQ       BX, $0x00000001
+	JGE        loop39
+
+done40:
+	MOVQ centres_base+48(FP), BX
+	MOVQ k+104(FP), SI
+	MOVQ d+112(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+120(FP), R8
+	SHLQ $0x03, R8
+	CMPQ SI, $0x00000008
+	JL   done42
+
+loop41:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
@@ -577,11 +591,11 @@ loop39:
 	MOVQ   BX, R11
 	MOVQ   BX, R12
 	LEAQ   (R12)(DI*4), R12
-	MOVQ   d+88(FP), R13
+	MOVQ   d+112(FP), R13
 	CMPQ   R13, $0x00000001
-	JL     done42
+	JL     done44
 
-loop41:
+loop43:
 	VMOVUPS      (R9), Y12
 	VBROADCASTSD (R11), Y13
 	VSUBPD       Y13, Y12, Y13
@@ -612,9 +626,9 @@ loop41:
 	ADDQ         $0x00000008, R12
 	SUBQ         $0x00000001, R13
 	CMPQ         R13, $0x00000001
-	JGE          loop41
+	JGE          loop43
 
-done42:
+done44:
 	VCMPPD    $0x11, Y1, Y4, Y12
 	VBLENDVPD Y12, Y3, Y2, Y2
 	VMINPD    Y1, Y4, Y1
@@ -650,13 +664,13 @@ done42:
 	LEAQ      (BX)(DI*8), BX
 	SUBQ      $0x00000008, SI
 	CMPQ      SI, $0x00000008
-	JGE       loop39
+	JGE       loop41
 
-done40:
+done42:
 	CMPQ SI, $0x00000004
-	JL   done44
+	JL   done46
 
-loop43:
+loop45:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
@@ -664,11 +678,11 @@ loop43:
 	MOVQ   AX, R9
 	LEAQ   (DI)(DI*2), R10
 	MOVQ   BX, R11
-	MOVQ   d+88(FP), R12
+	MOVQ   d+112(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done46
+	JL     done48
 
-loop45:
+loop47:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSD (R11), Y9
 	VSUBPD       Y9, Y8, Y9
@@ -686,9 +700,9 @@ loop45:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop45
+	JGE          loop47
 
-done46:
+done48:
 	VCMPPD    $0x11, Y1, Y4, Y8
 	VBLENDVPD Y8, Y3, Y2, Y2
 	VMINPD    Y1, Y4, Y1
@@ -708,22 +722,22 @@ done46:
 	LEAQ      (BX)(DI*4), BX
 	SUBQ      $0x00000004, SI
 	CMPQ      SI, $0x00000004
-	JGE       loop43
+	JGE       loop45
 
-done44:
+done46:
 	CMPQ SI, $0x00000002
-	JL   done48
+	JL   done50
 
-loop47:
+loop49:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	MOVQ   AX, R9
 	MOVQ   BX, R10
-	MOVQ   d+88(FP), R11
+	MOVQ   d+112(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done50
+	JL     done52
 
-loop49:
+loop51:
 	VMOVUPS      (R9), Y6
 	VBROADCASTSD (R10), Y7
 	VSUBPD       Y7, Y6, Y7
@@ -735,9 +749,9 @@ loop49:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop49
+	JGE          loop51
 
-done50:
+done52:
 	VCMPPD    $0x11, Y1, Y4, Y6
 	VBLENDVPD Y6, Y3, Y2, Y2
 	VMINPD    Y1, Y4, Y1
@@ -749,21 +763,21 @@ done50:
 	LEAQ      (BX)(DI*2), BX
 	SUBQ      $0x00000002, SI
 	CMPQ      SI, $0x00000002
-	JGE       loop47
+	JGE       loop49
 
-done48:
+done50:
 	CMPQ SI, $0x00000001
-	JL   done52
+	JL   done54
 
-loop51:
+loop53:
 	VXORPS Y4, Y4, Y4
 	MOVQ   AX, R9
 	MOVQ   BX, R10
-	MOVQ   d+88(FP), R11
+	MOVQ   d+112(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done54
+	JL     done56
 
-loop53:
+loop55:
 	VMOVUPS      (R9), Y5
 	VBROADCASTSD (R10), Y6
 	VSUBPD       Y6, Y5, Y5
@@ -772,9 +786,9 @@ loop53:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop53
+	JGE          loop55
 
-done54:
+done56:
 	VCMPPD    $0x11, Y1, Y4, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMINPD    Y1, Y4, Y1
@@ -782,15 +796,15 @@ done54:
 	LEAQ      (BX)(DI*1), BX
 	SUBQ      $0x00000001, SI
 	CMPQ      SI, $0x00000001
-	JGE       loop51
+	JGE       loop53
 
-done52:
+done54:
 	VCVTTPD2DQY Y2, X2
 	VMOVUPS     X2, (CX)
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000010, CX
-	SUBQ        $0x00000004, DX
-	CMPQ        DX, $0x00000004
+	SUBQ        $0x00000004, (SP)
+	CMPQ        (SP), $0x00000004
 	JGE         loop37
 
 done38:
@@ -812,9 +826,9 @@ TEXT ·leastAVX2(SB), NOSPLIT, $0-48
 	VMOVUPS 32(SI)(DI*8), Y0
 	XORQ    SI, SI
 	CMPQ    BX, $0x00000004
-	JL      done57
+	JL      done59
 
-loop56:
+loop58:
 	VMOVUPS (AX)(SI*1), Y1
 	VMOVUPS (CX)(SI*1), Y2
 	VMINPD  Y2, Y1, Y1
@@ -822,17 +836,17 @@ loop56:
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop56
+	JGE     loop58
 
-done57:
+done59:
 	TESTQ      DX, DX
-	JZ         done55
+	JZ         done57
 	VMASKMOVPD (AX)(SI*1), Y0, Y1
 	VMASKMOVPD (CX)(SI*1), Y0, Y2
 	VMINPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (AX)(SI*1)
 
-done55:
+done57:
 	VZEROUPPER
 	RET
 
@@ -851,9 +865,9 @@ TEXT ·greatestAVX2(SB), NOSPLIT, $0-48
 	VMOVUPS 32(SI)(DI*8), Y0
 	XORQ    SI, SI
 	CMPQ    BX, $0x00000004
-	JL      done60
+	JL      done62
 
-loop59:
+loop61:
 	VMOVUPS (AX)(SI*1), Y1
 	VMOVUPS (CX)(SI*1), Y2
 	VMAXPD  Y2, Y1, Y1
@@ -861,17 +875,17 @@ loop59:
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop59
+	JGE     loop61
 
-done60:
+done62:
 	TESTQ      DX, DX
-	JZ         done58
+	JZ         done60
 	VMASKMOVPD (AX)(SI*1), Y0, Y1
 	VMASKMOVPD (CX)(SI*1), Y0, Y2
 	VMAXPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (AX)(SI*1)
 
-done58:
+done60:
 	VZEROUPPER
 	RET
 
@@ -891,9 +905,9 @@ TEXT ·markBelowAVX2(SB), NOSPLIT, $0-32
 	VMOVUPS      32(BX)(SI*8), Y2
 	XORQ         BX, BX
 	CMPQ         DX, $0x00000004
-	JL           done63
+	JL           done65
 
-loop62:
+loop64:
 	VXORPS    Y3, Y3, Y3
 	VMOVUPS   (AX)(BX*1), Y4
 	VCMPPD    $0x11, Y0, Y4, Y4
@@ -902,18 +916,18 @@ loop62:
 	ADDQ      $0x00000020, BX
 	SUBQ      $0x00000004, DX
 	CMPQ      DX, $0x00000004
-	JGE       loop62
+	JGE       loop64
 
-done63:
+done65:
 	TESTQ      CX, CX
-	JZ         done61
+	JZ         done63
 	VXORPS     Y3, Y3, Y3
 	VMASKMOVPD (AX)(BX*1), Y2, Y4
 	VCMPPD     $0x11, Y0, Y4, Y0
 	VBLENDVPD  Y0, Y1, Y3, Y3
 	VMASKMOVPD Y3, Y2, (AX)(BX*1)
 
-done61:
+done63:
 	VZEROUPPER
 	RET
 
@@ -934,9 +948,9 @@ TEXT ·squaredLengthsAVX2(SB), NOSPLIT, $0-56
 	LEAQ    constants<>+0(SB), R8
 	VMOVUPS 32(R8)(R9*8), Y0
 	CMPQ    DX, $0x00000004
-	JL      done65
+	JL      done67
 
-loop64:
+loop66:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -946,9 +960,9 @@ loop64:
 	XORQ   R10, R10
 	MOVQ   DI, R11
 	CMPQ   R11, $0x00000004
-	JL     done68
+	JL     done70
 
-loop67:
+loop69:
 	VMOVUPS     (R9), Y5
 	VFMADD231PD Y5, Y5, Y1
 	VMOVUPS     (R9)(BX*1), Y5
@@ -961,11 +975,11 @@ loop67:
 	ADDQ        $0x00000020, R10
 	SUBQ        $0x00000004, R11
 	CMPQ        R11, $0x00000004
-	JGE         loop67
+	JGE         loop69
 
-done68:
+done70:
 	TESTQ       SI, SI
-	JZ          done66
+	JZ          done68
 	VMASKMOVPD  (R9), Y0, Y5
 	VFMADD231PD Y5, Y5, Y1
 	VMASKMOVPD  (R9)(BX*1), Y0, Y5
@@ -976,7 +990,7 @@ done68:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000020, R9
 
-done66:
+done68:
 	VEXTRACTF128 $0x01, Y1, X5
 	VADDPD       X5, X1, X1
 	VUNPCKHPD    X1, X1, X5
@@ -1001,37 +1015,37 @@ done66:
 	LEAQ         (CX)(BX*4), CX
 	SUBQ         $0x00000004, DX
 	CMPQ         DX, $0x00000004
-	JGE          loop64
+	JGE          loop66
 
-done65:
+done67:
 	CMPQ DX, $0x00000001
-	JL   done70
+	JL   done72
 
-loop69:
+loop71:
 	VXORPS Y1, Y1, Y1
 	MOVQ   CX, R8
 	XORQ   R9, R9
 	MOVQ   DI, R10
 	CMPQ   R10, $0x00000004
-	JL     done73
+	JL     done75
 
-loop72:
+loop74:
 	VMOVUPS     (R8), Y2
 	VFMADD231PD Y2, Y2, Y1
 	ADDQ        $0x00000020, R8
 	ADDQ        $0x00000020, R9
 	SUBQ        $0x00000004, R10
 	CMPQ        R10, $0x00000004
-	JGE         loop72
+	JGE         loop74
 
-done73:
+done75:
 	TESTQ       SI, SI
-	JZ          done71
+	JZ          done73
 	VMASKMOVPD  (R8), Y0, Y2
 	VFMADD231PD Y2, Y2, Y1
 	ADDQ        $0x00000020, R8
 
-done71:
+done73:
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X2, X1, X1
 	VUNPCKHPD    X1, X1, X2
@@ -1041,9 +1055,9 @@ done71:
 	LEAQ         (CX)(BX*1), CX
 	SUBQ         $0x00000001, DX
 	CMPQ         DX, $0x00000001
-	JGE          loop69
+	JGE          loop71
 
-done70:
+done72:
 	VZEROUPPER
 	RET
 
@@ -1056,9 +1070,9 @@ TEXT ·squaredDistancesAVX512(SB), NOSPLIT, $16-112
 	MOVQ count+72(FP), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JL   done75
+	JL   done77
 
-loop74:
+loop76:
 	MOVQ (SP), CX
 	MOVQ centres_base+48(FP), DX
 	MOVQ k+80(FP), BX
@@ -1067,9 +1081,9 @@ loop74:
 	MOVQ width+96(FP), DI
 	SHLQ $0x03, DI
 	CMPQ BX, $0x00000008
-	JL   done77
+	JL   done79
 
-loop76:
+loop78:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1085,9 +1099,9 @@ loop76:
 	LEAQ   (R11)(SI*4), R11
 	MOVQ   d+88(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done79
+	JL     done81
 
-loop78:
+loop80:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSD (R10), Z9
 	VSUBPD       Z9, Z8, Z9
@@ -1118,9 +1132,9 @@ loop78:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop78
+	JGE          loop80
 
-done79:
+done81:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1156,13 +1170,13 @@ done79:
 	LEAQ    (DX)(SI*8), DX
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop76
+	JGE     loop78
 
-done77:
+done79:
 	CMPQ BX, $0x00000004
-	JL   done81
+	JL   done83
 
-loop80:
+loop82:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1172,9 +1186,9 @@ loop80:
 	MOVQ   DX, R10
 	MOVQ   d+88(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done83
+	JL     done85
 
-loop82:
+loop84:
 	VMOVUPS      (R8), Z4
 	VBROADCASTSD (R10), Z5
 	VSUBPD       Z5, Z4, Z5
@@ -1192,9 +1206,9 @@ loop82:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop82
+	JGE          loop84
 
-done83:
+done85:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1214,22 +1228,22 @@ done83:
 	LEAQ    (DX)(SI*4), DX
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop80
+	JGE     loop82
 
-done81:
+done83:
 	CMPQ BX, $0x00000002
-	JL   done85
+	JL   done87
 
-loop84:
+loop86:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done87
+	JL     done89
 
-loop86:
+loop88:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSD (R9), Z3
 	VSUBPD       Z3, Z2, Z3
@@ -1241,9 +1255,9 @@ loop86:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop86
+	JGE          loop88
 
-done87:
+done89:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1255,21 +1269,21 @@ done87:
 	LEAQ    (DX)(SI*2), DX
 	SUBQ    $0x00000002, BX
 	CMPQ    BX, $0x00000002
-	JGE     loop84
+	JGE     loop86
 
-done85:
+done87:
 	CMPQ BX, $0x00000001
-	JL   done89
+	JL   done91
 
-loop88:
+loop90:
 	VXORPS Z0, Z0, Z0
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done91
+	JL     done93
 
-loop90:
+loop92:
 	VMOVUPS      (R8), Z1
 	VBROADCASTSD (R9), Z2
 	VSUBPD       Z2, Z1, Z1
@@ -1278,9 +1292,9 @@ loop90:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop90
+	JGE          loop92
 
-done91:
+done93:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1288,16 +1302,16 @@ done91:
 	LEAQ    (DX)(SI*1), DX
 	SUBQ    $0x00000001, BX
 	CMPQ    BX, $0x00000001
-	JGE     loop88
+	JGE     loop90
 
-done89:
+done91:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000040, (SP)
 	SUBQ $0x00000008, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JGE  loop74
+	JGE  loop76
 
-done75:
+done77:
 	VZEROUPPER
 	RET
 
@@ -1310,9 +1324,9 @@ TEXT ·manhattanDistancesAVX512(SB), NOSPLIT, $16-112
 	MOVQ count+72(FP), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JL   done93
+	JL   done95
 
-loop92:
+loop94:
 	MOVQ (SP), CX
 	MOVQ centres_base+48(FP), DX
 	MOVQ k+80(FP), BX
@@ -1321,9 +1335,9 @@ loop92:
 	MOVQ width+96(FP), DI
 	SHLQ $0x03, DI
 	CMPQ BX, $0x00000008
-	JL   done95
+	JL   done97
 
-loop94:
+loop96:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1339,9 +1353,9 @@ loop94:
 	LEAQ   (R11)(SI*4), R11
 	MOVQ   d+88(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done97
+	JL     done99
 
-loop96:
+loop98:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSD (R10), Z9
 	VSUBPD       Z9, Z8, Z9
@@ -1388,9 +1402,9 @@ loop96:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop96
+	JGE          loop98
 
-done97:
+done99:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1426,13 +1440,13 @@ done97:
 	LEAQ    (DX)(SI*8), DX
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop94
+	JGE     loop96
 
-done95:
+done97:
 	CMPQ BX, $0x00000004
-	JL   done99
+	JL   done101
 
-loop98:
+loop100:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1442,9 +1456,9 @@ loop98:
 	MOVQ   DX, R10
 	MOVQ   d+88(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done101
+	JL     done103
 
-loop100:
+loop102:
 	VMOVUPS      (R8), Z4
 	VBROADCASTSD (R10), Z5
 	VSUBPD       Z5, Z4, Z5
@@ -1470,9 +1484,9 @@ loop100:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop100
+	JGE          loop102
 
-done101:
+done103:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1492,22 +1506,22 @@ done101:
 	LEAQ    (DX)(SI*4), DX
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop98
+	JGE     loop100
 
-done99:
+done101:
 	CMPQ BX, $0x00000002
-	JL   done103
+	JL   done105
 
-loop102:
+loop104:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done105
+	JL     done107
 
-loop104:
+loop106:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSD (R9), Z3
 	VSUBPD       Z3, Z2, Z3
@@ -1523,9 +1537,9 @@ loop104:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop104
+	JGE          loop106
 
-done105:
+done107:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1537,21 +1551,21 @@ done105:
 	LEAQ    (DX)(SI*2), DX
 	SUBQ    $0x00000002, BX
 	CMPQ    BX, $0x00000002
-	JGE     loop102
+	JGE     loop104
 
-done103:
+done105:
 	CMPQ BX, $0x00000001
-	JL   done107
+	JL   done109
 
-loop106:
+loop108:
 	VXORPS Z0, Z0, Z0
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done109
+	JL     done111
 
-loop108:
+loop110:
 	VMOVUPS      (R8), Z1
 	VBROADCASTSD (R9), Z2
 	VSUBPD       Z2, Z1, Z1
@@ -1562,9 +1576,9 @@ loop108:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop108
+	JGE          loop110
 
-done109:
+done111:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1572,43 +1586,57 @@ done109:
 	LEAQ    (DX)(SI*1), DX
 	SUBQ    $0x00000001, BX
 	CMPQ    BX, $0x00000001
-	JGE     loop106
+	JGE     loop108
 
-done107:
+done109:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000040, (SP)
 	SUBQ $0x00000008, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JGE  loop92
+	JGE  loop94
 
-done93:
+done95:
 	VZEROUPPER
 	RET
 
-// func nearestAVX512(labels []int32, tile []float64, centres []float64, count int, k int, d int, width int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·nearestAVX512(SB), NOSPLIT, $0-104
+// func nearestAVX512(labels []int32, tile []float64, centres []float64, ahead []float64, count int, k int, d int, width int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·nearestAVX512(SB), NOSPLIT, $8-128
 	MOVQ         tile_base+24(FP), AX
 	MOVQ         labels_base+0(FP), CX
+	MOVQ         ahead_base+72(FP), DX
 	VBROADCASTSD constants<>+72(SB), Z0
-	MOVQ         count+72(FP), DX
-	CMPQ         DX, $0x00000008
-	JL           done111
-
-loop110:
-	VBROADCASTSD constants<>+80(SB), Z1
-	VXORPS       Z2, Z2, Z2
-	VXORPS       Z3, Z3, Z3
-	MOVQ         centres_base+48(FP), BX
-	MOVQ         k+80(FP), SI
-	MOVQ         d+88(FP), DI
-	SHLQ         $0x03, DI
-	MOVQ         width+96(FP), R8
-	SHLQ         $0x03, R8
-	CMPQ         SI, $0x00000008
+	MOVQ         count+96(FP), BX
+	MOVQ         BX, (SP)
+	CMPQ         (SP), $0x00000008
 	JL           done113
 
 loop112:
+	VBROADCASTSD constants<>+80(SB), Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         d+112(FP), BX
+	CMPQ         BX, $0x00000001
+	JL           done115
+
+loop114:
+	PREFETCHT1 (DX)
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000001, BX
+	CMPQ       BX, $0x00000001
+	JGE        loop114
+
+done115:
+	MOVQ centres_base+48(FP), BX
+	MOVQ k+104(FP), SI
+	MOVQ d+112(FP), DI
+	SHLQ $0x03, DI
+	MOVQ width+120(FP), R8
+	SHLQ $0x03, R8
+	CMPQ SI, $0x00000008
+	JL   done117
+
+loop116:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -1622,11 +1650,11 @@ loop112:
 	MOVQ   BX, R11
 	MOVQ   BX, R12
 	LEAQ   (R12)(DI*4), R12
-	MOVQ   d+88(FP), R13
+	MOVQ   d+112(FP), R13
 	CMPQ   R13, $0x00000001
-	JL     done115
+	JL     done119
 
-loop114:
+loop118:
 	VMOVUPS      (R9), Z12
 	VBROADCASTSD (R11), Z13
 	VSUBPD       Z13, Z12, Z13
@@ -1657,9 +1685,9 @@ loop114:
 	ADDQ         $0x00000008, R12
 	SUBQ         $0x00000001, R13
 	CMPQ         R13, $0x00000001
-	JGE          loop114
+	JGE          loop118
 
-done115:
+done119:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1695,13 +1723,13 @@ done115:
 	LEAQ      (BX)(DI*8), BX
 	SUBQ      $0x00000008, SI
 	CMPQ      SI, $0x00000008
-	JGE       loop112
+	JGE       loop116
 
-done113:
+done117:
 	CMPQ SI, $0x00000004
-	JL   done117
+	JL   done121
 
-loop116:
+loop120:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -1709,11 +1737,11 @@ loop116:
 	MOVQ   AX, R9
 	LEAQ   (DI)(DI*2), R10
 	MOVQ   BX, R11
-	MOVQ   d+88(FP), R12
+	MOVQ   d+112(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done119
+	JL     done123
 
-loop118:
+loop122:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSD (R11), Z9
 	VSUBPD       Z9, Z8, Z9
@@ -1731,9 +1759,9 @@ loop118:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop118
+	JGE          loop122
 
-done119:
+done123:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1753,22 +1781,22 @@ done119:
 	LEAQ      (BX)(DI*4), BX
 	SUBQ      $0x00000004, SI
 	CMPQ      SI, $0x00000004
-	JGE       loop116
+	JGE       loop120
 
-done117:
+done121:
 	CMPQ SI, $0x00000002
-	JL   done121
+	JL   done125
 
-loop120:
+loop124:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	MOVQ   AX, R9
 	MOVQ   BX, R10
-	MOVQ   d+88(FP), R11
+	MOVQ   d+112(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done123
+	JL     done127
 
-loop122:
+loop126:
 	VMOVUPS      (R9), Z6
 	VBROADCASTSD (R10), Z7
 	VSUBPD       Z7, Z6, Z7
@@ -1780,9 +1808,9 @@ loop122:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop122
+	JGE          loop126
 
-done123:
+done127:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1794,21 +1822,21 @@ done123:
 	LEAQ      (BX)(DI*2), BX
 	SUBQ      $0x00000002, SI
 	CMPQ      SI, $0x00000002
-	JGE       loop120
+	JGE       loop124
 
-done121:
+done125:
 	CMPQ SI, $0x00000001
-	JL   done125
+	JL   done129
 
-loop124:
+loop128:
 	VXORPS Z4, Z4, Z4
 	MOVQ   AX, R9
 	MOVQ   BX, R10
-	MOVQ   d+88(FP), R11
+	MOVQ   d+112(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done127
+	JL     done131
 
-loop126:
+loop130:
 	VMOVUPS      (R9), Z5
 	VBROADCASTSD (R10), Z6
 	VSUBPD       Z6, Z5, Z5
@@ -1817,9 +1845,9 @@ loop126:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop126
+	JGE          loop130
 
-done127:
+done131:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1827,18 +1855,18 @@ done127:
 	LEAQ      (BX)(DI*1), BX
 	SUBQ      $0x00000001, SI
 	CMPQ      SI, $0x00000001
-	JGE       loop124
+	JGE       loop128
 
-done125:
+done129:
 	VCVTTPD2DQ Z2, Y2
 	VMOVUPS    Y2, (CX)
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000020, CX
-	SUBQ       $0x00000008, DX
-	CMPQ       DX, $0x00000008
-	JGE        loop110
+	SUBQ       $0x00000008, (SP)
+	CMPQ       (SP), $0x00000008
+	JGE        loop112
 
-done111:
+done113:
 	VZEROUPPER
 	RET
 
@@ -1856,9 +1884,9 @@ TEXT ·leastAVX512(SB), NOSPLIT, $0-48
 	KMOVW SI, K1
 	XORQ  SI, SI
 	CMPQ  BX, $0x00000008
-	JL    done130
+	JL    done134
 
-loop129:
+loop133:
 	VMOVUPS (AX)(SI*1), Z0
 	VMOVUPS (CX)(SI*1), Z1
 	VMINPD  Z1, Z0, Z0
@@ -1866,17 +1894,17 @@ loop129:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop129
+	JGE     loop133
 
-done130:
+done134:
 	TESTQ     DX, DX
-	JZ        done128
+	JZ        done132
 	VMOVUPD.Z (AX)(SI*1), K1, Z0
 	VMOVUPD.Z (CX)(SI*1), K1, Z1
 	VMINPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*1)
 
-done128:
+done132:
 	VZEROUPPER
 	RET
 
@@ -1894,9 +1922,9 @@ TEXT ·greatestAVX512(SB), NOSPLIT, $0-48
 	KMOVW SI, K1
 	XORQ  SI, SI
 	CMPQ  BX, $0x00000008
-	JL    done133
+	JL    done137
 
-loop132:
+loop136:
 	VMOVUPS (AX)(SI*1), Z0
 	VMOVUPS (CX)(SI*1), Z1
 	VMAXPD  Z1, Z0, Z0
@@ -1904,17 +1932,17 @@ loop132:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop132
+	JGE     loop136
 
-done133:
+done137:
 	TESTQ     DX, DX
-	JZ        done131
+	JZ        done135
 	VMOVUPD.Z (AX)(SI*1), K1, Z0
 	VMOVUPD.Z (CX)(SI*1), K1, Z1
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*1)
 
-done131:
+done135:
 	VZEROUPPER
 	RET
 
@@ -1933,9 +1961,9 @@ TEXT ·markBelowAVX512(SB), NOSPLIT, $0-32
 	KMOVW        BX, K1
 	XORQ         BX, BX
 	CMPQ         DX, $0x00000008
-	JL           done136
+	JL           done140
 
-loop135:
+loop139:
 	VXORPS    Z2, Z2, Z2
 	VMOVUPS   (AX)(BX*1), Z3
 	VCMPPD    $0x11, Z0, Z3, K2
@@ -1944,18 +1972,18 @@ loop135:
 	ADDQ      $0x00000040, BX
 	SUBQ      $0x00000008, DX
 	CMPQ      DX, $0x00000008
-	JGE       loop135
+	JGE       loop139
 
-done136:
+done140:
 	TESTQ     CX, CX
-	JZ        done134
+	JZ        done138
 	VXORPS    Z2, Z2, Z2
 	VMOVUPD.Z (AX)(BX*1), K1, Z3
 	VCMPPD    $0x11, Z0, Z3, K2
 	VBLENDMPD Z1, Z2, K2, Z2
 	VMOVUPD   Z2, K1, (AX)(BX*1)
 
-done134:
+done138:
 	VZEROUPPER
 	RET
 
@@ -1975,9 +2003,9 @@ TEXT ·squaredLengthsAVX512(SB), NOSPLIT, $0-56
 	BZHIQ SI, R8, R8
 	KMOVW R8, K1
 	CMPQ  DX, $0x00000004
-	JL    done138
+	JL    done142
 
-loop137:
+loop141:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1987,9 +2015,9 @@ loop137:
 	XORQ   R10, R10
 	MOVQ   DI, R11
 	CMPQ   R11, $0x00000008
-	JL     done141
+	JL     done145
 
-loop140:
+loop144:
 	VMOVUPS     (R9), Z4
 	VFMADD231PD Z4, Z4, Z0
 	VMOVUPS     (R9)(BX*1), Z4
@@ -2002,11 +2030,11 @@ loop140:
 	ADDQ        $0x00000040, R10
 	SUBQ        $0x00000008, R11
 	CMPQ        R11, $0x00000008
-	JGE         loop140
+	JGE         loop144
 
-done141:
+done145:
 	TESTQ       SI, SI
-	JZ          done139
+	JZ          done143
 	VMOVUPD.Z   (R9), K1, Z4
 	VFMADD231PD Z4, Z4, Z0
 	VMOVUPD.Z   (R9)(BX*1), K1, Z4
@@ -2017,7 +2045,7 @@ done141:
 	VFMADD231PD Z4, Z4, Z3
 	ADDQ        $0x00000040, R9
 
-done139:
+done143:
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X4
@@ -2050,37 +2078,37 @@ done139:
 	LEAQ          (CX)(BX*4), CX
 	SUBQ          $0x00000004, DX
 	CMPQ          DX, $0x00000004
-	JGE           loop137
+	JGE           loop141
 
-done138:
+done142:
 	CMPQ DX, $0x00000001
-	JL   done143
+	JL   done147
 
-loop142:
+loop146:
 	VXORPS Z0, Z0, Z0
 	MOVQ   CX, R8
 	XORQ   R9, R9
 	MOVQ   DI, R10
 	CMPQ   R10, $0x00000008
-	JL     done146
+	JL     done150
 
-loop145:
+loop149:
 	VMOVUPS     (R8), Z1
 	VFMADD231PD Z1, Z1, Z0
 	ADDQ        $0x00000040, R8
 	ADDQ        $0x00000040, R9
 	SUBQ        $0x00000008, R10
 	CMPQ        R10, $0x00000008
-	JGE         loop145
+	JGE         loop149
 
-done146:
+done150:
 	TESTQ       SI, SI
-	JZ          done144
+	JZ          done148
 	VMOVUPD.Z   (R8), K1, Z1
 	VFMADD231PD Z1, Z1, Z0
 	ADDQ        $0x00000040, R8
 
-done144:
+done148:
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
@@ -2092,9 +2120,9 @@ done144:
 	LEAQ          (CX)(BX*1), CX
 	SUBQ          $0x00000001, DX
 	CMPQ          DX, $0x00000001
-	JGE           loop142
+	JGE           loop146
 
-done143:
+done147:
 	VZEROUPPER
 	RET
 

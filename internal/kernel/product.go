@@ -78,7 +78,10 @@ func AddGram[T Float](g, x Matrix[T], weights []T) {
 	scaled := borrow[T]()
 	defer giveBack(scaled)
 	d := x.Columns
-	step := productDepth / 2
+	step := productDepth
+	if d > 16 {
+		step /= 2 // Each stripe reads the rows again, so they must stay in the nearest cache.
+	}
 	for k := 0; k < x.Rows; k += step {
 		rows := min(step, x.Rows-k)
 		left := x.Part(k, 0, rows, d)

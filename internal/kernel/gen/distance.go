@@ -60,10 +60,15 @@ func (t target) distances(name string, term func(sum, difference register)) {
 }
 
 func (t target) nearest(term func(sum, difference register)) {
-	t.untypedFunction("nearest", "func(labels []int32, tile, centres []float64, count, k, d, width int)")
-	points, labels, one := t.base("tile"), t.base("labels"), t.constant(1)
-	t.countDown(t.integer("count"), t.lanes(), func() {
+	t.untypedFunction("nearest", "func(labels []int32, tile, centres, ahead []float64, count, k, d, width int)")
+	points, labels, ahead, count, one := t.base("tile"), t.base("labels"), t.base("ahead"), t.AllocLocal(8), t.constant(1)
+	t.MOVQ(t.integer("count"), count)
+	t.countDown(count, t.lanes(), func() {
 		least, label, index := t.infinity(), t.zero(), t.zero()
+		t.countDown(t.integer("d"), 1, func() {
+			t.PREFETCHT1(at(ahead))
+			t.ADDQ(immediate(t.bytes), ahead)
+		})
 		t.eachDistance(points, term, func(distance reg.VecVirtual) {
 			t.replace(label, t.compare(distance, less, least), index)
 			t.lower(least, distance)

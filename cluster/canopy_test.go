@@ -1,0 +1,87 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/testkit"
+)
+
+// plainCanopies is the sequential algorithm, on rows that have weights.
+func plainCanopies(o CanopyOptions, rows [][]float64, weights []float64) (centres [][]float64, counts []float64) {
+	var seeds [][]float64
+	for i, row := range rows {
+		if !slices.ContainsFunc(seeds, func(seed []float64) bool { return plainDistance(o.Distance, row, seed) < o.T2 }) {
+			seeds, centres, counts = append(seeds, row), append(centres, make([]float64, len(row))), append(counts, 0)
+		}
+		for c, seed := range seeds {
+			if plainDistance(o.Distance, row, seed) < o.T1 {
+				floats.AddScaled(centres[c], weights[i], row)
+				counts[c] += weights[i]
+			}
+		}
+	}
+	for c := range centres {
+		floats.Scale(1/counts[c], centres[c])
+	}
+	return centres, counts
+}
+
+var canopyCases = []CanopyOptions{{T1: 4, T2: 3, Distance: Euclidean}, {T1: 8, T2: 6, Distance: Manhattan}, {T1: 0.2, T2: 0.1, Distance: Cosine}}
+
+func TestAMapperIsTheSequentialAlgorithm(t *testing.T) {
+	rows := blobs(seeded(), 1001, 5, 6, 3)
+	for _, o := range canopyCases {
+		want, counts := plainCanopies(o, rows, slices.Repeat([]float64{1}, len(rows)))
+		got := canopyRule{o.T1, o.T2, o.Distance, 5, MaxCanopies}.apply(sample{points: densePoints(slices.Concat(rows...), 5)})
+		if !slices.Equal(got.weights, counts) || !floats.EqualApprox(got.dense, slices.Concat(want...), 1e-12) {
+			t.Errorf("%s: counts %v, want %v", o.Distance, got.weights, counts)
+		}
+	}
+}
+
+func TestTheReducerKeepsTheCounts(t *testing.T) {
+	rows := blobs(seeded(), 900, 5, 6, 3)
+	for _, o := range canopyCases {
+		var local [][]float64
+		var weights []float64
+		for some := range slices.Chunk(rows, 200) {
+			centres, counts := plainCanopies(o, some, slices.Repeat([]float64{1}, len(some)))
+			local, weights = append(local, centres...), append(weights, counts...)
+		}
+		want, _ := plainCanopies(o, local, weights)
+		labels, sizes, _ := plainLabels(o.Distance, rows, want)
+		data := partitioned(t, testkit.Session(t), rows, 200, false)
+		got, err := Canopy(t.Context(), data, o)
+		testkit.Check(t, err)
+		if !sameRows(got.Centres(), want, 1e-12) || !slices.Equal(got.Sizes, sizes) || !slices.Equal(predicted(t, got.Predict, data), labels) {
+			t.Errorf("%s: sizes %v, want %v", o.Distance, got.Sizes, sizes)
+		}
+	}
+}
+
+func TestEstimatedThresholdsFindSeparateBlobs(t *testing.T) {
+	for _, shape := range [][2]int{{3, 3}, {8, 12}, {40, 5}} {
+		d, k := shape[0], shape[1]
+		data := dense(t, shifted(blobs(seeded(), 3000, d, k, 12), 1e9))
+		got := kmeans(t, data, KMeansOptions{Init: InitCanopy})
+		if !slices.Equal(got.Sizes, slices.Repeat([]int64{int64(3000 / k)}, k)) {
+			t.Errorf("d=%d, k=%d: sizes %v with T2 = %v", d, k, got.Sizes, got.Canopies.T2)
+		}
+	}
+}
+
+func TestThresholdsThatBindTooFewRowsAreRefused(t *testing.T) {
+	rows := blobs(seeded(), 30000, 2, 1, 0)
+	for i := range len(rows) / 2 {
+		rows[2*i] = rows[0]
+	}
+	for want, rows := range map[string][][]float64{"nearly every row": blobs(seeded(), 500, 2, 1, 0), "over 10000 canopies": rows} {
+		if _, err := Canopy(t.Context(), dense(t, rows), CanopyOptions{T2: 1e-6}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("the error is %v, want %q", err, want)
+		}
+	}
+}
