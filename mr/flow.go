@@ -30,6 +30,8 @@ type node struct {
 	// merges is set when write merges partitions; see engine.Stage.
 	merges bool
 	stored engine.ID
+	// consumed is set when the stored records are to be released after their last reader.
+	consumed bool
 	// broadcasts are those named by the parameters of the jobs that end here.
 	broadcasts []engine.ID
 	// err fails the plan, and cannotTravel fails it if the records leave their task.

@@ -48,27 +48,27 @@ func (b *batch) box(i int) box {
 
 // assemble gives ids to the prime sets, and makes, merges, measures and filters the triclusters.
 func (r *Result) assemble(ctx context.Context, primes mr.Dataset[parcel]) (err error) {
-	identified, err := identityJob.Apply(primes, r.shape).Cache(ctx)
+	p := assembly{shape: r.shape, leastSizes: r.options.leastSizes(r.shape.arity()), listed: r.options.Generators}
+	var tree index
+	if !r.options.SkipDensity {
+		// The index comes first, so that its shuffles are gone before those of the sets take their room.
+		if tree, err = r.buildIndex(ctx, false); err != nil {
+			return err
+		}
+		defer tree.release(r.session)
+	}
+	notices, err := r.identify(ctx, primes)
 	if err != nil {
 		return err
 	}
-	defer identified.Release()
-	if r.sets.layout, err = r.shape.layOut(ctx, "the prime sets", identified.Dataset); err != nil {
-		return err
-	}
-	if r.sets.words, err = keep(ctx, r, stayingJob.Apply(identified.Dataset, mr.None{})); err != nil {
-		return err
-	}
-	p := assembly{shape: r.shape, bases: r.sets.bases, leastSizes: r.options.leastSizes(r.shape.arity()), listed: r.options.Generators}
-	if !r.options.SkipDensity {
-		index, err := r.buildIndex(ctx, false)
-		if err != nil {
+	defer notices.Release()
+	if p.bases = r.sets.bases; !r.options.SkipDensity {
+		if tree.sets, err = r.shelf(ctx); err != nil {
 			return err
 		}
-		defer index.release(r.session)
-		p.density = &measuring{index, newThreshold(r.options.MinDensity)}
+		p.density = &measuring{tree, newThreshold(r.options.MinDensity)}
 	}
-	if r.kept, err = keep(ctx, r, assembleJob.Apply(r.tuples.Dataset, identified.Dataset, p)); err != nil {
+	if r.kept, err = keep(ctx, r, assembleJob.Apply(r.tuples.Dataset, notices.Dataset, p)); err != nil {
 		return err
 	}
 	if r.tally, err = tallyJob.Apply(r.kept.Dataset, mr.None{}).One(ctx); err != nil {
@@ -86,8 +86,7 @@ type assembly struct {
 	density    *measuring
 }
 
-var assembleJob = mr.Define2("tricluster.merge", func(p assembly, tuples, identified mr.Flow[parcel]) mr.Flow[batch] {
-	notices := deliver(travelling(identified), p.parts).Named("tricluster.notify")
+var assembleJob = mr.Define2("tricluster.merge", func(p assembly, tuples, notices mr.Flow[parcel]) mr.Flow[batch] {
 	boxes := deliver(mr.Zip(tuples, notices, p.makeBoxes), p.parts).Named("tricluster.assemble")
 	return mr.MapPartitions(boxes, p.merge)
 })

@@ -21,6 +21,9 @@ func (r *Result) Coverage(ctx context.Context) (float64, error) {
 		return 0, err
 	}
 	defer index.release(r.session)
+	if index.sets, err = r.shelf(ctx); err != nil {
+		return 0, err
+	}
 	inside, err := coverageJob.Apply(r.kept.Dataset, index).One(ctx)
 	covered := 0
 	for _, word := range inside {

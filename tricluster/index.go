@@ -16,7 +16,7 @@ import (
 // In a numbered index all leaves are stored, and their ids are followed by their tuples' numbers instead.
 type index struct {
 	shape
-	sets   shelf
+	sets   shelf // the catalogue, which the caller adds
 	levels []shelf
 }
 
@@ -39,9 +39,6 @@ func (x *index) release(session *mr.Session) {
 // buildIndex builds the levels from the leaves up, each by a shuffle on a shorter key.
 func (r *Result) buildIndex(ctx context.Context, numbered bool) (x index, err error) {
 	x = index{shape: r.shape, levels: make([]shelf, r.shape.arity())}
-	if x.sets, err = r.shelf(ctx); err != nil {
-		return x, err
-	}
 	below := mr.Cached[parcel]{Dataset: r.tuples.Dataset}
 	defer func() {
 		if below.Release(); err != nil {

@@ -277,3 +277,19 @@ func TestSplitTableHoldsTheListing(t *testing.T) {
 		}
 	}
 }
+
+func TestCornersAndSample(t *testing.T) {
+	ctx, session := t.Context(), testkit.Session(t)
+	r := must(Find(ctx, dataOf(session, tuplesOf("a x 1 / a x 2 / a y 2 / b x 1 / b x 2 / b x 3")), Options{MinSize: []int{2, 1, 2}}))
+	want := []Corner{
+		{[][]string{{"a", "b"}, {"x"}, {"1", "2"}}, []int{2, 1, 3}, []bool{true, true, true, true}},
+		{[][]string{{"a", "b"}, {"x"}, {"1", "2"}}, []int{2, 1, 2}, []bool{true, true, true, true}},
+		{[][]string{{"a", "b"}, {"x", "y"}, {"1", "2"}}, []int{2, 2, 2}, []bool{true, true, false, true, true, true, false, false}},
+	}
+	if got := must(r.Corners(ctx, 5, []int{2, 2, 2})); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if got, want := must(r.Sample(ctx, 3)), []Measure{{4, 1, 1}, {6, 5.0 / 6, 2}, {8, 0.625, 1}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
