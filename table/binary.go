@@ -63,10 +63,10 @@ func refuseBinary(name string, start []byte) error {
 			controls++
 		}
 	}
+	if controls == 0 && !bytes.HasPrefix(start, []byte(pdfMagic)) {
+		return nil // It is text in another encoding.
+	}
 	for _, kind := range binaryKinds {
-		if controls == 0 && kind.magic != pdfMagic {
-			continue // It is only text in another encoding.
-		}
 		if bytes.HasPrefix(start[min(kind.at, len(start)):], []byte(kind.magic)) && bytes.Contains(start, []byte(kind.word)) {
 			return fmt.Errorf("%s is %s", name, kind.what)
 		}

@@ -128,9 +128,9 @@ func (d *delimitedTable) decide(head *split.Head) error {
 		return fmt.Errorf("%s: %w", in.name(), ErrNoRows)
 	}
 	d.noteSkipped(first.skipped)
-	below := head.Lines()[first.end:]
-	d.sample = newCellSample(d.syntax, max(d.cells, len(first.cells)))
-	d.sample.add(below, head.Whole, fileLayout{Width: d.cells})
+	if err := d.sampleBelow(head, first); err != nil {
+		return err
+	}
 	d.decideColumns(file.Name, first)
 	d.spare = max(0, d.cells-len(in.columns), len(first.cells)-len(in.columns))
 	d.files[d.lead] = fileLayout{Width: len(in.columns), Spare: d.spare}
@@ -147,6 +147,20 @@ func (d *delimitedTable) decide(head *split.Head) error {
 	startAt(file, head, first.start)
 	d.sample.addFirst(first.cells)
 	return nil
+}
+
+// sampleBelow reads further if blank lines or quoted newlines leave the sample short.
+func (d *delimitedTable) sampleBelow(head *split.Head, first top) error {
+	for {
+		d.sample = newCellSample(d.syntax, max(d.cells, len(first.cells)))
+		d.sample.add(head.Lines()[first.end:], head.Whole, fileLayout{Width: d.cells})
+		if d.sample.full() || head.Whole || len(head.Text)-first.end >= sampleBytes {
+			return nil
+		}
+		if err := head.Extend(min(2*len(head.Text), first.end+sampleBytes)); err != nil {
+			return err
+		}
+	}
 }
 
 // decideColumns judges the first row, and names the columns.

@@ -98,6 +98,8 @@ var readable = []readingCase{
 	{name: "a named cell", files: csvFile("p,q\na,b\n"), options: table.Options{Named: []string{"1,Q"}}, want: "p|q / a|b"},
 	{name: "digits name no cell", files: csvFile("2,7\n3,4\n"), options: table.Options{Named: []string{"2"}}, want: "c1:|c2: / 2|7 / 3|4"},
 	{name: "text that never recurs", files: csvFile("p,q\na,b\n"), want: "c1|c2 / p|q / a|b", warning: `"p,q", was read as data`},
+	{name: "mostly usual names", files: csvFile("user,tag,a\nb,c,a\n"), want: "c1|c2|c3 / user|tag|a / b|c|a", warning: "--header"},
+	{name: "a total", files: csvFile("id,x\na,1\nTOTAL,1\n"), want: "id|x: / a|1 / TOTAL|1", warning: "Total"},
 	{name: "years", files: csvFile("2001,2002\n5,7\n"), want: "c1:|c2: / 2001|2002 / 5|7", warning: "--header"},
 	{name: "column numbers", files: csvFile("0,1\n5.5,7\n"), want: "c1:|c2: / 0|1 / 5.5|7", warning: "--header"},
 	{name: "an edge from 0 to 1", files: txtFile("0 1\n0 2\n"), want: "c1:|c2: / 0|1 / 0|2"},
@@ -147,6 +149,7 @@ var refused = []readingCase{
 	{name: "empty", files: csvFile(" \n"), want: "the input is empty"},
 	{name: "only comments", files: csvFile("# a\n"), want: "no rows"},
 	{name: "only a header", files: csvFile("source,target\n"), want: "--no-header"},
+	{name: "an empty column", files: csvFile("x,tag\n1,\n2,\n"), want: `column "tag" is empty`},
 	{name: "not a number", files: csvFile("x,y\n\n1,\"2\"\n3,4\nabc,6\n"), want: `a.csv, line 5, column "x": "abc" is not a number; --skip-bad-rows`},
 	{name: "after a quoted newline", files: csvFile("x,t\n1,\"a\nb\"\n2,c\n-inf,d\n"), want: `line 5, column "x": "-inf" is infinite`},
 	{name: "the first of two faults", files: csvFile("x,y\n1,2\n1,2\n1,z\n1,2,3\n"), want: "line 4"},
@@ -178,6 +181,13 @@ func TestWhatIsRefused(t *testing.T) {
 				break
 			}
 		}
+	}
+}
+
+func TestBlankLinesDoNotShortenTheSample(t *testing.T) {
+	got, _, err := asTyped(t, table.Options{}, savedAs(t, "a.csv", "x,y\n"+strings.Repeat("\n", 200_000)+"1,12\n2,14\n")...)
+	if err != nil || got != xy {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

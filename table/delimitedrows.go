@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -24,6 +25,9 @@ var delimitedParser = defineLineParser("parse", func(t *mr.Task, d *delimitedRow
 	swallowedRows.add(t, b.ID, g.Swallowed)
 	g.checkText()
 	g.square()
+	if len(b.Numbers) > 0 && g.endsInTotal() {
+		totalRows.add(t, b.ID, 1)
+	}
 	g.readNumbers()
 	g.readText()
 })
@@ -96,6 +100,15 @@ func (g *grid) square() {
 		})
 	}
 	g.Starts, g.Ends, g.starts, g.ends, g.Width = g.starts, g.ends, g.Starts, g.Ends, want
+}
+
+// endsInTotal reports whether the last row looks like the sum that a spreadsheet puts below a table.
+func (g *grid) endsInTotal() bool {
+	if g.Rows == 0 {
+		return false
+	}
+	cell := bytes.TrimRight(g.Raw((g.Rows-1)*g.Width), ":")
+	return slices.ContainsFunc([]string{"total", "totals", "grand total"}, func(word string) bool { return bytes.EqualFold(cell, []byte(word)) })
 }
 
 func (g *grid) readNumbers() {

@@ -85,6 +85,8 @@ func (f firstRow) judge(options *Options) verdict {
 		return verdict{doubt: "it could be a header of column numbers"}
 	case !slices.ContainsFunc(f.cells, func(cell string) bool { return cell != "" && !isText(cell) }) && !f.recurs():
 		return verdict{doubt: "none of its cells recurs"}
+	case 2*f.usualOnlyHere() > len(f.cells):
+		return verdict{doubt: "most of its cells are usual column names"}
 	}
 	return verdict{}
 }
@@ -113,6 +115,16 @@ func (f firstRow) allUsual() bool {
 		}
 	}
 	return true
+}
+
+// usualOnlyHere counts the cells that are usual names and do not recur in their columns.
+func (f firstRow) usualOnlyHere() (n int) {
+	for i, cell := range f.cells {
+		if below := f.below[i].Sample; isText(cell) && isUsualName(cell, below) && !slices.Contains(below, cell) {
+			n++
+		}
+	}
+	return n
 }
 
 // judgeByNumbers looks for text above numeric columns.

@@ -39,7 +39,7 @@ type Options struct {
 	KeepSpaces bool
 	// SkipBadRows counts and leaves out the rows that would otherwise be errors.
 	SkipBadRows bool
-	// AnyBytes lets [OpenText] read files that are not text.
+	// AnyBytes lets [OpenText] read files that are not text, and never take a carriage return for a line end.
 	AnyBytes bool
 	// Named holds what will be given to [Input.Find]. A first row with one of these names is a header.
 	Named []string
@@ -87,6 +87,8 @@ type InputColumn struct {
 	unreadable error
 	// unit is a value that would be a number but for its sign or unit, if most are such.
 	unit string
+	// empty is set if the column is known to have no value in any row.
+	empty bool
 	// kind is the column's in Data.Original.
 	kind Kind
 }

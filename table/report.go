@@ -29,6 +29,7 @@ const (
 	missingRows   counter = "missing"
 	badRows       counter = "bad"
 	swallowedRows counter = "swallowed"
+	totalRows     counter = "totals"
 	newKeyRows    counter = "keys"
 )
 
@@ -60,6 +61,9 @@ func (o *opened) report() Report {
 			r.Warnings = append(r.Warnings, fmt.Sprintf(
 				"%s: read %s across several lines; if the quotes at either end are unrelated, the rows between them are lost",
 				o.name(), counted(n, "quoted cell")))
+		}
+		if count(totalRows) > 0 {
+			r.Warnings = append(r.Warnings, o.name()+": a row that starts with the word Total was read as data; if it sums the others, remove it")
 		}
 		if n := count(newKeyRows); n > 0 {
 			r.Warnings = append(r.Warnings, fmt.Sprintf(

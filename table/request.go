@@ -69,6 +69,9 @@ func (in *Input) check(request Request) error {
 		if i < 0 || i >= len(in.columns) {
 			return fmt.Errorf("%s has no column with index %d", in.name(), i)
 		}
+		if in.columns[i].empty && !request.KeepMissing {
+			return fmt.Errorf("%s: %w, since column %s is empty in all of them", in.name(), ErrNoRows, excerpt(in.columns[i].Name))
+		}
 	}
 	for _, i := range request.Numbers {
 		if err := in.columns[i].unreadable; err != nil {

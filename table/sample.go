@@ -16,6 +16,7 @@ type cellSample struct {
 	tallies     []tally
 	written     []bool // some cell is not empty
 	rows, bytes int
+	partial     bool // some file has more rows
 	// values and copied are of the current chunk.
 	values []float64
 	copied string
@@ -29,6 +30,7 @@ func (s *cellSample) full() bool { return s.rows >= sampleRows || s.bytes >= sam
 
 // add takes the rows of some text.
 func (s *cellSample) add(text []byte, whole bool, layout fileLayout) {
+	s.partial = s.partial || !whole
 	columns := min(layout.Width, len(s.columns))
 	if layout.Places != nil {
 		columns = len(layout.Places)
@@ -86,6 +88,7 @@ func valueIn(copied string, cells *scan.Cells, cell int) string {
 func (s *cellSample) addFirst(cells []string) {
 	for i, cell := range cells {
 		s.tallies[i].add(bytesOf(cell))
+		s.written[i] = s.written[i] || cell != ""
 		s.columns[i].Sample = slices.Insert(s.columns[i].Sample, 0, cell)
 	}
 	s.rows++
@@ -130,6 +133,7 @@ func (s *cellSample) firstRow(cells []string) firstRow {
 func (s *cellSample) describe(columns []InputColumn, decimal string) {
 	typeColumns(columns, s.tallies[:len(columns)], decimal)
 	for i := range columns {
+		columns[i].empty = !s.written[i] && !s.partial && !s.full()
 		most := sampleRows
 		if columns[i].Numeric {
 			most = numericSample

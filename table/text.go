@@ -16,7 +16,7 @@ type TextInput struct{ opened }
 // OpenText lists the files, folders and globs in paths, where "-" is standard input.
 // Invalid UTF-8 is passed on as it is.
 func OpenText(ctx context.Context, session *mr.Session, paths []string, options Options) (*TextInput, error) {
-	files, err := openFiles(session, paths, options, false)
+	files, err := openFiles(session, paths, options, !options.AnyBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -78,3 +78,13 @@ func TestBinaryFilesAreNotText(t *testing.T) {
 	openText(t, table.Options{AnyBytes: true}, "a", image)
 	openText(t, table.Options{}, "a", "ORCHARD caf\xe9\n", "b", "PAR1 is a word\n")
 }
+
+func TestCarriageReturnsAloneEndLines(t *testing.T) {
+	for anyBytes, want := range map[bool][]string{false: {"a", "b"}, true: {"a\rb"}} {
+		dataset, err := openText(t, table.Options{AnyBytes: anyBytes}, "a", "a\rb").Lines(t.Context())
+		testkit.Check(t, err)
+		if lines, err := dataset.Collect(t.Context()); err != nil || !slices.Equal(lines, want) {
+			t.Errorf("got %q, %v, want %q", lines, err, want)
+		}
+	}
+}
