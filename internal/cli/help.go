@@ -108,7 +108,12 @@ func describeCommand(b *strings.Builder, c *cobra.Command) {
 		return
 	}
 	fmt.Fprintf(b, "%s.\n\n%s\n\nUsage:\n  %s\n\nExamples:\n%s\n", c.Short, wrap(c.Long), c.UseLine(), c.Example)
-	for _, heading := range []string{ownFlags, outputFlags, readingFlags, engineFlags} {
+	b.WriteString(flagSections(c, ownFlags, outputFlags, readingFlags, engineFlags))
+}
+
+func flagSections(c *cobra.Command, headings ...string) string {
+	b := new(strings.Builder)
+	for _, heading := range headings {
 		section := pflag.NewFlagSet(heading, pflag.ContinueOnError)
 		section.SortFlags = false
 		c.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -120,6 +125,7 @@ func describeCommand(b *strings.Builder, c *cobra.Command) {
 			fmt.Fprintf(b, "\n%s:\n%s", heading, section.FlagUsagesWrapped(helpWidth))
 		}
 	}
+	return b.String()
 }
 
 // wrap fills each paragraph that is not indented.
