@@ -69,6 +69,9 @@ def measure(case: Case, quarry: str, files: list[str], out: Path, repeats: int) 
         start = time.perf_counter()
         stdout = run(command, case)
         ours.append(time.perf_counter() - start)
+        if case.own_clock:
+            times = json.loads(summary.read_text())
+            ours[-1] = times["seconds"] - times["start_seconds"]
         for name, line in case.peers.items():
             if not theirs[name] or theirs[name][0]["total_s"] < PATIENCE_SECONDS:
                 module, *rest = arguments(line)

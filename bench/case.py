@@ -53,6 +53,8 @@ class Case:
     target: float
     # Quarry's arguments for steps that come first and are not timed.
     before: Sequence[str] = ()
+    # Whether our time is the summary's, less the engine's start, rather than the whole process's.
+    own_clock: bool = False
     # Variables for both sides.
     environment: Mapping[str, str] = field(default_factory=dict)
 

@@ -93,7 +93,7 @@ func (r *run) idFlag() *string {
 // readNumbers returns the numeric columns for an unsupervised command, and says which it used and left out.
 func (r *run) readNumbers(ctx context.Context, in *table.Input, id string) (table.Data, error) {
 	if in.Sparse() {
-		return in.Read(ctx, table.Request{Sparse: true})
+		return in.Read(ctx, table.Request{Sparse: true, Unnumbered: !r.numberRows})
 	}
 	taken, err := findColumn(in, "id", id)
 	if err != nil {
@@ -121,7 +121,7 @@ func (r *run) readNumbers(ctx context.Context, in *table.Input, id string) (tabl
 		r.say("Left out, as not numeric: %s.", listed(columnNames(in, other)))
 	}
 	record(r, "columns", columnNames(in, numeric))
-	return in.Read(ctx, table.Request{Numbers: numeric})
+	return in.Read(ctx, table.Request{Numbers: numeric, Unnumbered: !r.numberRows})
 }
 
 // numberFields returns a field for each numeric column. A sparse column is named by its index.

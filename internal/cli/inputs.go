@@ -14,6 +14,8 @@ type reading struct {
 	options          table.Options
 	header, noHeader bool
 	columns, ignore  string
+	// numberRows makes readNumbers number the rows, which can cost a scan.
+	numberRows bool
 	// columnFlags and inputFlags are the values of the flags that name columns and files.
 	columnFlags, inputFlags []*string
 	// reports tell how each input was read. The first is that of the command's arguments.

@@ -50,7 +50,7 @@ func defineKNN(r *run) func(context.Context) error {
 	choiceFlag(r.flags, &c.options.Distance, "distance", "the `MEASURE`", classify.Euclidean, classify.Manhattan, classify.Cosine)
 	c.supervised, c.kind, c.keep = r.supervisedFlags(), r.regressFlag(), r.modelFlags()
 	return func(ctx context.Context) error {
-		c.options.Scale, c.numbered = c.scale, true
+		c.options.Scale, c.numbered, r.numberRows = c.scale, true, true
 		record(r, "k", c.options.K)
 		if *c.label != "" || c.evaluates() || c.keep.model.wanted() || c.keep.assign.wanted() || r.given("regress") {
 			return c.predict(ctx)

@@ -16,6 +16,10 @@ func init() {
 and a probability for each class, or components. They are empty where a needed value is missing.
 Columns are matched by name, and scaling and vocabulary come from the model.`,
 		memory: "the model.",
+		examples: []string{
+			"quarry kmeans examples/stones.csv -k 3 --scale --model stones.model",
+			"quarry predict examples/stones.csv --model stones.model --top 5",
+		},
 		define: definePredict,
 	})
 }

@@ -78,7 +78,17 @@ type tick struct {
 // ticks returns about five round values.
 func (s *scale) ticks() (ticks []tick) {
 	least, most := s.least, s.most
-	byPowers := s.Log && most-least >= 1.5
+	if s.Log && most-least >= 1 && most-least < 3 {
+		for power := math.Floor(least); power < most; power++ {
+			for _, factor := range []float64{1, 2, 5} {
+				if x := factor * math.Pow(10, power); least <= math.Log10(x) && math.Log10(x) <= most {
+					ticks = append(ticks, tick{s.pixel(x), tickLabel(x, x)})
+				}
+			}
+		}
+		return ticks
+	}
+	byPowers := s.Log && most-least >= 3
 	if s.Log && !byPowers {
 		least, most = math.Pow(10, least), math.Pow(10, most)
 	}
