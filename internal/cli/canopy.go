@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/quarry/quarry/cluster"
+	"github.com/quarry/quarry/internal/report"
 )
 
 func init() {
@@ -44,6 +45,9 @@ func defineCanopy(r *run) func(context.Context) error {
 			return err
 		}
 		r.sayCanopies(found)
+		if err := r.illustrate(func(page *report.Page) error { return drawCanopies(ctx, page, data, found) }); err != nil {
+			return err
+		}
 		if err := canopyModel.keep(ctx, r, flags.keep, &found.Model, in); err != nil {
 			return err
 		}
@@ -73,5 +77,5 @@ func (r *run) sayCanopies(found *cluster.CanopyResult) {
 	if !r.given("t1") && !r.given("t2") {
 		how = ", estimated from a sample"
 	}
-	r.say("Found %s with --t1 %v --t2 %v%s.", count(found.K(), "canopy"), found.T1, found.T2, how)
+	r.find("Found %s with --t1 %v --t2 %v%s.", count(found.K(), "canopy"), found.T1, found.T2, how)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/quarry/quarry/cluster"
+	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 )
 
@@ -61,6 +62,9 @@ func defineGMM(r *run) func(context.Context) error {
 			return err
 		}
 		r.sayGMM(found, in.Report().Rows)
+		if err := r.illustrate(func(page *report.Page) error { return drawMixture(ctx, page, data, found) }); err != nil {
+			return err
+		}
 		if err := gmmModel.keep(ctx, r, flags.keep, &found.Mixture, in); err != nil {
 			return err
 		}
@@ -77,7 +81,7 @@ func (r *run) sayGMM(found *cluster.GMMResult, rows int64) {
 	record(r, "k", len(found.Weights))
 	record(r, "mean_log_likelihood", found.MeanLogLikelihood)
 	record(r, "bic", found.BIC)
-	r.say("The mean log-likelihood is %.7g, and the BIC %.9g.", found.MeanLogLikelihood, found.BIC)
+	r.find("Fitted %s with a mean log-likelihood of %.7g and a BIC of %.7g.", count(len(found.Weights), "Gaussian"), found.MeanLogLikelihood, found.BIC)
 	var collapsed []string
 	for _, c := range found.Collapsed {
 		collapsed = append(collapsed, strconv.Itoa(c))

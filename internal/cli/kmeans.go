@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/cluster"
+	"github.com/quarry/quarry/internal/report"
 )
 
 func init() {
@@ -61,6 +62,9 @@ func defineKMeans(r *run) func(context.Context) error {
 			return err
 		}
 		r.sayKMeans(found, in.Report().Rows)
+		if err := r.illustrate(func(page *report.Page) error { return drawKMeans(ctx, page, data, found) }); err != nil {
+			return err
+		}
 		if err := kmeansModel.keep(ctx, r, flags.keep, &found.Model, in); err != nil {
 			return err
 		}
@@ -122,5 +126,5 @@ func (r *run) sayKMeans(found *cluster.KMeansResult, rows int64) {
 	if found.TotalSS > found.SSE {
 		explained = fmt.Sprintf(", which leaves %.1f%% of the variance", 100*found.SSE/found.TotalSS)
 	}
-	r.say("Made %s with an SSE of %.9g%s.", count(found.K(), "cluster"), found.SSE, explained)
+	r.find("Made %s with an SSE of %.9g%s.", count(found.K(), "cluster"), found.SSE, explained)
 }
