@@ -46,8 +46,11 @@ var countRequests = mr.Define("urls", func(by LogField, chunks mr.Flow[table.Chu
 		keys, entry := mr.Scratch[[]string](t), mr.Scratch[logEntry](t)
 		for _, chunk := range chunks {
 			found := (*keys)[:0]
-			// The keys can be views of the chunk, because Count copies those that it keeps.
-			for line := range strings.Lines(view(chunk.Bytes)) {
+			lines := view(chunk.Bytes) // The keys can be views too, because Count copies those that it keeps.
+			if chunk.Lines == 1 {
+				lines = strings.ReplaceAll(lines, "\r", "\n") // Servers escape a CR, so these end lines.
+			}
+			for line := range strings.Lines(lines) {
 				if !entry.parse(line) {
 					if strings.TrimSpace(line) != "" {
 						t.Count(ForeignCounter, 1)

@@ -15,13 +15,13 @@ import (
 func TestCountRequests(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var log strings.Builder
-	want := map[string]int64{text.GarbledCounter: 1, text.ForeignCounter: 2}
+	want := map[string]int64{text.GarbledCounter: 3, text.ForeignCounter: 2}
 	for range 20_000 {
 		url := fmt.Sprint("/a/rather/long/path/", random.IntN(1+random.IntN(3000)))
 		want[url]++
 		fmt.Fprintf(&log, "h - - [time] \"GET %s HTTP/1.1\" 200 1\n", url)
 	}
-	paths := writeFiles(t, log.String(), "junk\n\nh - - [time] \"-\" 408 -\nh - - [ti")
+	paths := writeFiles(t, log.String(), "junk\n\nh - - [ti", strings.Repeat("h - - [time] \"-\" 408 -\r", 3))
 	got := mrtest.Same(t, func(session *mr.Session) (map[string]int64, error) {
 		counts, err := text.CountRequests(t.Context(), chunksOf(t, session, paths, 600_000, false), "")
 		if err != nil {

@@ -67,7 +67,7 @@ func defineGrep(r *run) func(context.Context) error {
 	f.BoolVarP(&g.withNames, "with-filename", "H", false, "print the file's name, even if there is only one")
 	f.BoolVarP(&g.withoutNames, "no-filename", "h", false, "print no file's name")
 	f.BoolVarP(&g.withNumber, "line-number", "n", false, "print line numbers")
-	// These are always on, and are accepted for the fingers' sake.
+	// The first three are always on, and are accepted from habit. Declaring --help keeps -h from meaning it.
 	for name, letter := range map[string]string{"extended-regexp": "E", "recursive": "r", "text": "a", "help": ""} {
 		f.BoolP(name, letter, false, "")
 		f.Lookup(name).Hidden = true
@@ -139,7 +139,7 @@ func (g *grep) write(ctx context.Context, matches mr.Dataset[text.Matches]) (sel
 func (g *grep) writeFiles(ctx context.Context, byFile []int64, printer *linePrinter) error {
 	var files []int
 	for file, n := range byFile {
-		if !(g.matching && n == 0 || g.lacking && n > 0) {
+		if n > 0 && !g.lacking || n == 0 && !g.matching {
 			files = append(files, file)
 		}
 	}
@@ -170,9 +170,10 @@ type linePrinter struct {
 }
 
 func (g *grep) newPrinter() *linePrinter {
+	widenPipe(g.env.stdout)
 	inFull := !g.CountOnly && !g.withNames && !g.withoutNames && !g.withNumber
 	p := &linePrinter{
-		Writer:  bufio.NewWriterSize(g.result, 64<<10),
+		Writer:  bufio.NewWriterSize(g.result, 256<<10),
 		files:   g.files,
 		names:   inFull || g.withNames || len(g.files) > 1 && !g.withoutNames,
 		numbers: inFull || g.withNumber,
