@@ -154,8 +154,7 @@ func (o *parquetOpener) survey(i int, file io.ReaderAt, size int64) error {
 		o.matches = newColumnMatches(o.in, i, names)
 		o.takeLeaves(footer.Columns)
 	}
-	source := &parquet.Source{File: file}
-	reader := new(parquet.Reader[string])
+	var wanting []sampleTask
 	for leaf, match := range o.matches.match(i, names) {
 		if match < 0 {
 			continue
@@ -165,13 +164,11 @@ func (o *parquetOpener) survey(i int, file io.ReaderAt, size int64) error {
 			return fmt.Errorf("column %s holds lists in only one of %s and %s", excerpt(column.Name), o.table.Files[o.matches.lead].Name, name)
 		}
 		sample.mixed = sample.mixed || parquetKind(column) != parquetKind(&sample.column)
-		for _, group := range footer.Groups {
-			if rows := min(int(group.Rows), sample.room()); rows > 0 {
-				reader.Reset(source, column, group.Chunks[places[match]])
-				sample.read(reader, rows)
-			}
+		if sample.room() > 0 {
+			wanting = append(wanting, sampleTask{sample, places[match]})
 		}
 	}
+	readSamples(file, &footer, wanting)
 	o.addPieces(i, footer.Groups)
 	return nil
 }

@@ -2,6 +2,10 @@ package table
 
 import (
 	"errors"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
 
 	"github.com/quarry/quarry/internal/parquet"
 )
@@ -17,6 +21,32 @@ type parquetSample struct {
 	ends    []uint32 // of the lists that are not null
 	rows    int
 	lengths listLengths
+}
+
+// A sampleTask is a sample that wants more rows, and its column's place in a file.
+type sampleTask struct {
+	sample *parquetSample
+	place  int
+}
+
+// readSamples uses a few goroutines, since the first rows of each column cost a whole page.
+func readSamples(file io.ReaderAt, footer *parquet.Footer, tasks []sampleTask) {
+	shares := min(runtime.GOMAXPROCS(0), 4)
+	var running sync.WaitGroup
+	for share := range slices.Chunk(tasks, 1+len(tasks)/shares) {
+		running.Go(func() {
+			source, reader := &parquet.Source{File: file}, new(parquet.Reader[string])
+			for _, task := range share {
+				for _, group := range footer.Groups {
+					if rows := min(int(group.Rows), task.sample.room()); rows > 0 {
+						reader.Reset(source, &footer.Columns[task.place], group.Chunks[task.place])
+						task.sample.read(reader, rows)
+					}
+				}
+			}
+		})
+	}
+	running.Wait()
 }
 
 // room returns how many more rows the sample wants.

@@ -6,16 +6,22 @@ import (
 	"io"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/quarry/quarry/mr"
 )
 
-const (
-	previewGap = "  "
-	// Text and lists are squeezed no narrower than this; columns are left out instead.
-	leastPreviewWidth = 16
-)
+// A previewStyle is a way to trade ease of reading for room.
+type previewStyle struct {
+	digits      int
+	alignPoints bool
+	gap         int
+	leastText   int // the width below which text and lists are not squeezed
+}
+
+// previewStyles are tried in turn. If none fits, the first is used and columns are left out.
+var previewStyles = []previewStyle{{6, true, 2, 16}, {4, true, 2, 16}, {4, false, 2, 16}, {4, false, 1, 10}}
 
 // Preview shows the first rows of a result, aligned for a terminal of the given width
 // (0 for no limit), and reports whether there are more. It stops the job once it has
@@ -31,18 +37,14 @@ func Preview(ctx context.Context, w io.Writer, result Result, rows, width int) (
 		width = math.MaxInt32
 	}
 	shown := min(head.Len, rows)
-	columns := make([]*previewColumn, len(result.Fields))
-	for i, field := range distinctFields(result.Fields) {
-		columns[i] = newPreviewColumn(field, &head.Columns[i], shown, width)
-	}
-	columns = fitColumns(columns, width)
+	columns, style := layOut(distinctFields(result.Fields), head.Columns, shown, width)
 	var text strings.Builder
 	cells := make([]string, len(columns))
 	for row := -1; row < shown; row++ {
 		for i, column := range columns {
 			cells[i] = column.cell(row)
 		}
-		text.WriteString(strings.TrimRight(strings.Join(cells, previewGap), " ") + "\n")
+		text.WriteString(strings.TrimRight(strings.Join(cells, strings.Repeat(" ", style.gap)), " ") + "\n")
 	}
 	_, err = io.WriteString(w, text.String())
 	return head.Len > rows, err
@@ -74,42 +76,45 @@ func firstRows(ctx context.Context, result Result, n int) (Batch, error) {
 	return head, err
 }
 
-// fitColumns leaves out the columns that cannot fit, and shares the room among the others.
-func fitColumns(columns []*previewColumn, width int) []*previewColumn {
-	if widthWith(columns, leastPreviewWidth) > width && len(columns) > 1 {
-		columns = outerColumns(columns, width)
+// layOut returns the columns that fit, each with its share of the width.
+func layOut(fields []Field, values []Column, rows, width int) ([]*previewColumn, previewStyle) {
+	spell := func(style previewStyle, start, end int) (columns []*previewColumn) {
+		for i := start; i < end; i++ {
+			columns = append(columns, newPreviewColumn(fields[i], &values[i], rows, width, style))
+		}
+		return columns
 	}
-	limit := 1
-	for _, column := range columns {
-		limit = max(limit, column.width)
+	n := len(fields)
+	for i := 0; i < len(previewStyles) && n <= width; i++ {
+		style := previewStyles[i]
+		if columns := spell(style, 0, n); n <= 1 || style.width(columns, style.leastText) <= width {
+			return style.squeeze(columns, width), style
+		}
 	}
-	for limit = min(limit, width); limit > 1 && widthWith(columns, limit) > width; {
-		limit--
+	// Results put what matters first or last, so columns are taken from both ends.
+	style := previewStyles[0]
+	keep := func(kept int) []*previewColumn {
+		last := (kept + 1) / 3
+		return slices.Concat(spell(style, 0, kept-last), []*previewColumn{omittedColumns(n - kept)}, spell(style, n-last, n))
 	}
+	kept := 1 + sort.Search(min(n-2, width), func(i int) bool { return style.width(keep(i+2), style.leastText) > width })
+	return style.squeeze(keep(kept), width), style
+}
+
+// squeeze narrows the widest text until the columns fit.
+func (s previewStyle) squeeze(columns []*previewColumn, width int) []*previewColumn {
+	limit := 1 + sort.Search(width, func(i int) bool { return s.width(columns, i+2) > width })
 	for _, column := range columns {
 		column.width = column.widthWithin(limit)
 	}
 	return columns
 }
 
-// outerColumns takes columns from both ends, since results put what matters first or last.
-func outerColumns(columns []*previewColumn, width int) []*previewColumn {
-	keep := func(n int) []*previewColumn {
-		last := (n + 1) / 3
-		return slices.Concat(columns[:n-last], []*previewColumn{omittedColumns(len(columns) - n)}, columns[len(columns)-last:])
-	}
-	n := 1
-	for n+1 < len(columns) && widthWith(keep(n+1), leastPreviewWidth) <= width {
-		n++
-	}
-	return keep(n)
-}
-
-// widthWith returns the table's width when no text is wider than limit.
-func widthWith(columns []*previewColumn, limit int) int {
-	total := -len(previewGap)
+// width returns the table's width when no text is wider than limit.
+func (s previewStyle) width(columns []*previewColumn, limit int) int {
+	total := -s.gap
 	for _, column := range columns {
-		total += len(previewGap) + column.widthWithin(limit)
+		total += s.gap + column.widthWithin(limit)
 	}
 	return total
 }

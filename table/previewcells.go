@@ -11,10 +11,7 @@ import (
 	"github.com/rivo/uniseg"
 )
 
-const (
-	previewDigits = 6
-	ellipsis      = "…"
-)
+const ellipsis = "…"
 
 // A previewColumn is the cells of one column, on their way to a terminal.
 type previewColumn struct {
@@ -28,7 +25,7 @@ type previewColumn struct {
 }
 
 // newPreviewColumn measures no cell past limit.
-func newPreviewColumn(field Field, values *Column, rows, limit int) *previewColumn {
+func newPreviewColumn(field Field, values *Column, rows, limit int, style previewStyle) *previewColumn {
 	c := &previewColumn{name: Printable(field.Name), cells: make([]string, rows), lists: make([][]string, rows)}
 	for row := range rows {
 		switch {
@@ -38,13 +35,13 @@ func newPreviewColumn(field Field, values *Column, rows, limit int) *previewColu
 		case field.Kind == Int:
 			c.cells[row] = strconv.FormatInt(values.Ints[row], 10)
 		case field.Kind == Float:
-			c.cells[row] = roundedFloat(values.Floats[row])
+			c.cells[row] = roundedFloat(values.Floats[row], style.digits)
 		default:
 			c.lists[row] = values.List(row)
 			c.cells[row] = shortList(c.lists[row], limit)
 		}
 	}
-	if c.numeric = field.Kind != Text && field.Kind != TextList; c.numeric {
+	if c.numeric = field.Kind != Text && field.Kind != TextList; c.numeric && style.alignPoints {
 		alignPoints(c.cells)
 	}
 	for _, cell := range c.cells {
@@ -85,11 +82,11 @@ func (c *previewColumn) cell(row int) string {
 }
 
 // roundedFloat keeps a few digits, and all of those before the point.
-func roundedFloat(x float64) string {
-	if size := math.Abs(x); size >= 1e5 && size < 1e12 {
+func roundedFloat(x float64, digits int) string {
+	if size := math.Abs(x); size >= math.Pow10(digits-1) && size < 1e12 {
 		return strconv.FormatFloat(x, 'f', 0, 64)
 	}
-	return strings.TrimPrefix(strconv.FormatFloat(x, 'g', previewDigits, 64), "+")
+	return strings.TrimPrefix(strconv.FormatFloat(x, 'g', digits, 64), "+")
 }
 
 // alignPoints pads numbers on the right so that their units line up.

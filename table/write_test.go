@@ -141,13 +141,17 @@ func TestWriteKeepsNamesApartAndRowsVisible(t *testing.T) {
 }
 
 func TestNumeralsKeepTheirSpellingOnlyInDelimitedText(t *testing.T) {
-	column := table.Column{Text: []string{"1,50", "NA", "+9007199254740993"}, Floats: []float64{1.5, math.NaN(), 1 << 53}}
-	batches := mr.FromSlice(sessionWith(t, local.Options{}), []table.Batch{{Len: 3, Columns: []table.Column{column}}})
+	column := table.Column{Text: []string{"1,50", "NA", "+9007199254740993", "late"}, Floats: []float64{1.5, math.NaN(), 1 << 53, math.NaN()}}
+	batches := mr.FromSlice(sessionWith(t, local.Options{}), []table.Batch{{Len: 4, Columns: []table.Column{column}}})
+	result := table.Result{Fields: []table.Field{{Name: "x", Kind: table.Numeral}}, Batches: batches.Dataset}
+	if _, err := table.Write(t.Context(), io.Discard, result, table.Parquet); err == nil || !strings.Contains(err.Error(), `"late"`) {
+		t.Errorf("text among numbers in Parquet: %v", err)
+	}
 	for format, want := range map[table.Format]string{
-		table.CSV:       `x "1,50" NA +9007199254740993 `,
-		table.JSONLines: `{"x":1.5} {"x":null} {"x":9007199254740993} `,
+		table.CSV:       `x "1,50" NA +9007199254740993 late `,
+		table.JSONLines: `{"x":1.5} {"x":null} {"x":9007199254740993} {"x":"late"} `,
 	} {
-		got, _ := rendered(t, table.Result{Fields: []table.Field{{Name: "x", Kind: table.Numeral}}, Batches: batches.Dataset}, format)
+		got, _ := rendered(t, result, format)
 		if strings.ReplaceAll(got, "\n", " ") != want {
 			t.Errorf("%s:\n%s", format, got)
 		}
@@ -310,6 +314,14 @@ func TestPreview(t *testing.T) {
 long long long long l…  100  29178324         tag, tag, tag, tag +36
 `
 	if got := previewed(t, result, 68); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	want = `id               n        x tags
+日本語           0   0.3333
+\x1b[2J\u202e…  50     1234 tag, tag +8
+long long lon… 100 29178324 tag, tag +38
+`
+	if got := previewed(t, result, 42); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 	var fields []table.Field

@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"math"
 
@@ -69,7 +70,9 @@ func encodeRowGroups(t *mr.Task, how rendering, in mr.In[Batch], emit func(parqu
 	flush := func() {
 		for i, column := range pending.Columns {
 			if how.Fields[i].Kind == Numeral {
-				column = numeralValues(column)
+				var err error
+				column, err = numeralValues(how.Fields[i].Name, column)
+				t.Fail(err)
 			}
 			columns[i] = parquet.Values(column)
 		}
@@ -103,15 +106,19 @@ func encodeRowGroups(t *mr.Task, how rendering, in mr.In[Batch], emit func(parqu
 }
 
 // numeralValues returns a column of numerals as floats, missing where they have no value.
-func numeralValues(c Column) Column {
+func numeralValues(name string, c Column) (Column, error) {
 	values := Column{Floats: c.Floats, Missing: c.Missing}
 	for row, x := range c.Floats {
+		if !c.IsMissing(row) && isStrayText(c.Text[row], x) {
+			return values, fmt.Errorf("column %s starts with numbers but also holds %s, which one Parquet column cannot; write a text format",
+				excerpt(name), excerpt(c.Text[row]))
+		}
 		if math.IsNaN(x) {
 			values.Missing = append(values.Missing, make([]bool, len(c.Floats)-len(values.Missing))...)
 			values.Missing[row] = true
 		}
 	}
-	return values
+	return values, nil
 }
 
 // rowSizes appends about how much memory each row takes.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/quarry/quarry/internal/number"
 )
 
 // A rowRenderer spells rows in one of the text formats.
@@ -180,10 +182,15 @@ func appendJSONFloat(line []byte, x float64) []byte {
 	return line
 }
 
+// isStrayText reports whether a numeral is neither a number nor missing.
+func isStrayText(cell string, x float64) bool { return math.IsNaN(x) && !number.IsMissing(cell) }
+
 // appendJSONNumeral keeps a whole number whole, and all of its digits.
 func appendJSONNumeral(line []byte, cell string, x float64) []byte {
 	sign, digits, whole := wholeNumber(cell)
 	switch {
+	case isStrayText(cell, x):
+		return appendJSONString(line, cell)
 	case !whole:
 		return appendJSONFloat(line, x)
 	case sign == 0:

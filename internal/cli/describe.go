@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/quarry/quarry/describe"
+	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 )
 
@@ -36,23 +37,33 @@ func (r *run) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report := in.Report()
+	read := in.Report()
 	record(r, "format", in.Format())
-	record(r, "layout", report.Description)
+	record(r, "layout", read.Description)
 	record(r, "files", in.Files())
-	record(r, "notes", append([]string{}, report.Notes...))
+	record(r, "notes", append([]string{}, read.Notes...))
 	record(r, "columns", columnNames(in, chosen))
-	estimated := []string{}
+	estimated, numeric, incomplete := []string{}, 0, 0
 	for _, c := range columns {
+		if c.Numeric {
+			numeric++
+		}
+		if c.Missing > 0 {
+			incomplete++
+		}
 		if c.Estimated {
 			estimated = append(estimated, c.Name)
 		}
 	}
+	r.find("Found %s: %d numeric, and %d with missing values.", count(len(columns), "column"), numeric, incomplete)
 	if record(r, "estimated", estimated); len(estimated) > 0 {
 		r.say("Distinct (to about 1%%) and commonest are estimates for %s.", listed(estimated))
 	}
 	if in.Sparse() && len(columns) == len(chosen) {
 		r.say("Sparse columns are described only if there are from 1 to %d of them.", describe.MaxSparseColumns)
+	}
+	if err := r.illustrate(func(page *report.Page) error { return drawColumns(page, columns) }); err != nil {
+		return err
 	}
 	return r.emit(ctx, table.NewResult(r.session, describeFields, len(columns), func(i int, row *table.Row) { describeRow(row, columns[i]) }))
 }
