@@ -20,7 +20,7 @@ type previewStyle struct {
 	leastText   int // the width below which text and lists are not squeezed
 }
 
-// previewStyles are tried in turn. If none fits, the first is used and columns are left out.
+// previewStyles are tried in turn. If none fits, columns are left out.
 var previewStyles = []previewStyle{{6, true, 2, 16}, {4, true, 2, 16}, {4, false, 2, 16}, {4, false, 1, 10}}
 
 // Preview shows the first rows of a result, aligned for a terminal of the given width
@@ -92,7 +92,7 @@ func layOut(fields []Field, values []Column, rows, width int) ([]*previewColumn,
 		}
 	}
 	// Results put what matters first or last, so columns are taken from both ends.
-	style := previewStyles[0]
+	style := previewStyles[1]
 	keep := func(kept int) []*previewColumn {
 		last := (kept + 1) / 3
 		return slices.Concat(spell(style, 0, kept-last), []*previewColumn{omittedColumns(n - kept)}, spell(style, n-last, n))
