@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/adjacency"
+	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -62,7 +63,7 @@ func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*
 	}
 	defer g.release()
 	width := min(g.nodes, cmp.Or(options.SketchBits, max(leastDefaultBits, allSketchBits/g.nodes)))
-	sketchBytes := (width + 63) / 64 * 8
+	sketchBytes := 8 * wordsFor(width)
 	if err := g.fit("sketches", 2*sketchBytes); err != nil {
 		return nil, err
 	}
@@ -98,12 +99,9 @@ var hopJob = mr.Define("diameter.step", func(step adjacency.Step[uint64], tiles 
 	words := step.Width
 	return adjacency.Multiply(step.Layout, tiles, adjacency.Product[uint64]{
 		Width: words,
-		Merge: unite,
+		Merge: kernel.Unite,
 		Add: func(t *mr.Task, received []uint64, tile *adjacency.Tile) {
-			sketches := step.Vector.Get(t)[tile.FirstSource*words:]
-			for _, cell := range tile.Cells {
-				unite(received[cell.Target()*words:][:words], sketches[cell.Source()*words:])
-			}
+			kernel.UniteLinked(received, step.Vector.Get(t)[tile.FirstSource*words:], words, tile.Cells)
 		},
 	})
 })

@@ -22,9 +22,12 @@ type sketcher struct {
 	relativeError float64
 }
 
+// wordsFor returns the length of a sketch, which is whole vectors of four words.
+func wordsFor(bits int) int { return (bits + 255) / 256 * 4 }
+
 func newSketcher(nodes, width int) *sketcher {
 	width = min(width, nodes)
-	s := &sketcher{words: (width + 63) / 64, owners: make([]int, width), counts: make([]float64, width+1)}
+	s := &sketcher{words: wordsFor(width), owners: make([]int, width), counts: make([]float64, width+1)}
 	growth := 0.0
 	if width < nodes {
 		growth = solve(0, 1, func(growth float64) bool { return s.deal(growth) <= nodes })
@@ -102,10 +105,4 @@ func (s *sketcher) absorb(sketches, others []uint64) (total int64, grew bool) {
 		total += int64(s.counts[set])
 	}
 	return total, fresh != 0
-}
-
-func unite(sketch, other []uint64) {
-	for i, word := range other[:len(sketch)] {
-		sketch[i] |= word
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/cocluster"
+	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -159,7 +160,8 @@ func (r *run) sayCoclusters(found *cocluster.Result, wanted [2]int) {
 	record(r, "blocks", found.Blocks)
 	record(r, "entries", found.Ones)
 	rows, columns := len(found.Sizes[cocluster.Row]), len(found.Sizes[cocluster.Column])
-	r.find("Put %s in %d × %d blocks, which take %.1f bits; as one block they take %.1f.", count(found.Ones, "entry"), rows, columns, found.Cost, found.PlainCost)
+	r.find("Put %s in %d × %d blocks, which take %s bits where one block takes %s.",
+		count(found.Ones, "entry"), rows, columns, report.Number(found.Cost), report.Number(found.PlainCost))
 	if [2]int{rows, columns} != wanted {
 		r.warn(fmt.Sprintf("only %s and %s differ in their densities; -k asked for %d,%d",
 			count(rows, "row group"), count(columns, "column group"), wanted[0], wanted[1]))

@@ -68,7 +68,7 @@ func (r *run) sayHopPlot(plot *graph.HopPlot) {
 	}
 	r.find("The effective diameter is %.2f, and the diameter is %s%d.", plot.EffectiveDiameter(), bound, len(plot.Pairs)-1)
 	if plot.RelativeError == 0 {
-		r.say("The counts are exact, with no error.")
+		r.say("The counts are exact.")
 	} else {
 		r.say("The counts come from sketches of %s, with a standard error of up to %.1f%%.", count(plot.SketchBits, "bit"), 100*plot.RelativeError)
 	}

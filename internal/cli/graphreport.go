@@ -22,10 +22,10 @@ func (r *run) drawRanking(ranking *graph.Ranking) {
 	r.barsOf("The highest ranks", "node", "rank")
 	r.fromListing = append(r.fromListing, func(listing report.Table) {
 		top := listing.Batches[0].Columns
-		r.page.Finding = fmt.Sprintf("Of %s, %.80s ranks highest, with %.3g%% of the walk.", count(ranking.Nodes, "node"), top[0].Text[0], 100*top[1].Floats[0])
+		r.page.Finding = fmt.Sprintf("Node %.80s ranks highest of %s, with %.3g%% of the walk.", top[0].Text[0], count(ranking.Nodes, "node"), 100*top[1].Floats[0])
 		curve := report.Curve("pass", "L1 change of the ranks", ranking.Residuals)
 		curve.Y.Log = true
-		r.page.Add("Convergence", "The change falls by at least the damping in each pass.", curve)
+		r.page.Add("Convergence", "How much each pass changed the ranks.", curve)
 	})
 }
 
@@ -33,10 +33,9 @@ func (r *run) drawComponentSizes(found *graph.Partition) {
 	var bars report.Bars
 	for _, size := range slices.Backward(slices.Sorted(maps.Keys(found.Sizes))) {
 		bars.Labels = append(bars.Labels, fmt.Sprintf("%s × %s", report.Number(float64(found.Sizes[size])), count(size, "node")))
-		bars.Values = append(bars.Values, float64(size*found.Sizes[size])/float64(found.Nodes))
+		bars.Values = append(bars.Values, float64(size*found.Sizes[size]))
 	}
-	bars.Percent = true
-	r.page.Add("Components by size", "The share of all nodes in the components of each size, from the largest.", bars)
+	r.page.Add("Components by size", "The number of nodes in the components of each size, from the largest.", bars)
 }
 
 func (r *run) drawDegrees(found *graph.Distribution, undirected bool) {

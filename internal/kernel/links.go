@@ -2,22 +2,49 @@ package kernel
 
 import "unsafe"
 
-// AddLinked adds, for each link, the row of src that its high 16 bits name to the row of dst
-// that its low 16 bits name. Rows have width values, a number that [Padded] returns.
+// A link names a row of src in its high 16 bits and a row of dst in its low 16.
+// Rows have width values, which must take a multiple of 32 bytes.
+
+// AddLinked adds each link's row of src to its row of dst.
 func AddLinked[Link ~uint32](dst, src []float32, width int, links []Link) {
-	require(width > 0 && width == Padded(width))
-	plain := unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(links))), len(links))
-	require(addLinked.get()(dst[:len(dst)/width*width], src[:len(src)/width*width], width, plain) == 0)
+	followLinks(addLinked, dst, src, width, links)
 }
 
-// addLinked stops at a link to a row that is not there, and returns how many are left.
-var addLinked = portable(func(dst, src []float32, width int, links []uint32) int {
-	for i, link := range links {
-		to, from := int(link&0xffff)*width, int(link>>16)*width
-		if to >= len(dst) || from >= len(src) {
-			return len(links) - i
+// UniteLinked ORs each link's row of src into its row of dst.
+func UniteLinked[Link ~uint32](dst, src []uint64, width int, links []Link) {
+	followLinks(uniteLinked, dst, src, width, links)
+}
+
+// A linkKernel stops at a link to a row that is not there, and returns how many are left.
+type linkKernel[T any] = func(dst, src []T, width int, links []uint32) int
+
+func followLinks[T any, Link ~uint32](kernel *variants[linkKernel[T]], dst, src []T, width int, links []Link) {
+	require(width > 0 && uintptr(width)*unsafe.Sizeof(dst[0])%32 == 0)
+	plain := unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(links))), len(links))
+	require(kernel.get()(dst[:len(dst)/width*width], src[:len(src)/width*width], width, plain) == 0)
+}
+
+func portableLinks[T any](join func(dst, src []T)) *variants[linkKernel[T]] {
+	return portable(func(dst, src []T, width int, links []uint32) int {
+		for i, link := range links {
+			to, from := int(link&0xffff)*width, int(link>>16)*width
+			if to >= len(dst) || from >= len(src) {
+				return len(links) - i
+			}
+			join(dst[to:][:width], src[from:][:width])
 		}
-		addScaledPortable(dst[to:][:width], 1, src[from:])
+		return 0
+	})
+}
+
+var (
+	addLinked   = portableLinks(func(dst, src []float32) { addScaledPortable(dst, 1, src) })
+	uniteLinked = portableLinks(Unite)
+)
+
+// Unite ORs src into dst.
+func Unite(dst, src []uint64) {
+	for i, word := range src[:len(dst)] {
+		dst[i] |= word
 	}
-	return 0
-})
+}

@@ -50,6 +50,54 @@ done1:
 	VZEROUPPER
 	RET
 
+// func uniteLinkedAVX2(dst []uint64, src []uint64, width int, links []uint32) int
+// Requires: AVX
+TEXT ·uniteLinkedAVX2(SB), NOSPLIT, $0-88
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ links_base+56(FP), DX
+	MOVQ width+48(FP), BX
+	MOVQ dst_len+8(FP), SI
+	MOVQ src_len+32(FP), DI
+	MOVQ links_len+64(FP), R8
+	CMPQ R8, $0x00000001
+	JL   done8
+
+loop7:
+	MOVWQZX (DX), R9
+	IMULQ   BX, R9
+	CMPQ    R9, SI
+	JAE     done6
+	MOVWQZX 2(DX), R10
+	IMULQ   BX, R10
+	CMPQ    R10, DI
+	JAE     done6
+	MOVQ    BX, R11
+	CMPQ    R11, $0x00000004
+	JL      done10
+
+loop9:
+	VMOVUPS (AX)(R9*8), Y0
+	VORPS   (CX)(R10*8), Y0, Y0
+	VMOVUPS Y0, (AX)(R9*8)
+	ADDQ    $0x00000004, R9
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R11
+	CMPQ    R11, $0x00000004
+	JGE     loop9
+
+done10:
+	ADDQ $0x04, DX
+	SUBQ $0x00000001, R8
+	CMPQ R8, $0x00000001
+	JGE  loop7
+
+done8:
+done6:
+	MOVQ R8, ret+80(FP)
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0xffffffffffffffff
 DATA constants<>+8(SB)/8, $0xffffffffffffffff
 DATA constants<>+16(SB)/8, $0xffffffffffffffff

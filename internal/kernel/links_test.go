@@ -2,8 +2,19 @@ package kernel
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
+
+func TestUniteLinked(t *testing.T) {
+	EachLevel(func() {
+		dst := []uint64{1, 1, 1, 1, 2, 2, 2, 2, 4, 4, 4, 4}
+		UniteLinked(dst, []uint64{0, 1, 8, 1 << 63, 16, 0, 0, 2}, 4, []uint32{0<<16 | 1, 1<<16 | 1, 1<<16 | 0})
+		if want := []uint64{17, 1, 1, 3, 18, 3, 10, 1<<63 | 2, 4, 4, 4, 4}; !slices.Equal(dst, want) {
+			t.Errorf("%v gives %v, want %v", Level(), dst, want)
+		}
+	})
+}
 
 func TestAddLinked(t *testing.T) {
 	trials(t, 50, func(r *rand.Rand) {

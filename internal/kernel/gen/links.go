@@ -1,14 +1,21 @@
 package main
 
-import "github.com/mmcloughlin/avo/operand"
+import (
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
 
 func init() {
-	// Rows are a multiple of 8 values, so AVX2 serves the higher level too.
-	subject("links", func(f *file) { f.widths(4)[0].addLinked() })
+	// Rows are a multiple of 32 bytes, so AVX2 serves the higher level too.
+	subject("links", func(f *file) {
+		floats, words := f.widths(4)[0], f.widths(8)[0]
+		floats.followLinks("addLinked", "float32", floats.plus)
+		words.followLinks("uniteLinked", "uint64", words.or)
+	})
 }
 
-func (t target) addLinked() {
-	t.untypedFunction("addLinked", "func(dst, src []float32, width int, links []uint32) int")
+func (t target) followLinks(name, element string, join func(a, b op) reg.VecVirtual) {
+	t.untypedFunction(name, "func(dst, src []"+element+", width int, links []uint32) int")
 	dst, src, links, width := t.base("dst"), t.base("src"), t.base("links"), t.integer("width")
 	dstLen, srcLen, left, done := t.length("dst"), t.length("src"), t.length("links"), t.newLabel("done")
 	rowAt := func(half int, length register) register {
@@ -22,8 +29,8 @@ func (t target) addLinked() {
 	t.countDown(left, 1, func() {
 		to, from := rowAt(0, dstLen), rowAt(1, srcLen)
 		t.countDown(t.copyOf(width), t.lanes(), func() {
-			sum := mem{Base: dst, Index: to, Scale: 4}
-			t.store(sum, t.plus(t.load(sum, nil), mem{Base: src, Index: from, Scale: 4}), nil)
+			sum := mem{Base: dst, Index: to, Scale: uint8(t.size)}
+			t.store(sum, join(t.load(sum, nil), mem{Base: src, Index: from, Scale: uint8(t.size)}), nil)
 			t.ADDQ(immediate(t.lanes()), to)
 			t.ADDQ(immediate(t.lanes()), from)
 		})
