@@ -14,6 +14,9 @@ func init() {
 	registerFormat(&inputFormat{names: []string{"delimited", "csv", "tsv"}, open: openDelimited})
 }
 
+// columnBytes is about what it takes to describe and read one column.
+const columnBytes = 1 << 10
+
 // A delimitedTable is what is decided about delimited text when it is opened.
 type delimitedTable struct {
 	in     *Input
@@ -119,6 +122,9 @@ func (d *delimitedTable) decide(head *split.Head) error {
 	}
 	if d.cells > scan.MaxColumns {
 		return errTooWide(file)
+	}
+	if err := in.session.Fit(fmt.Sprintf("the %d columns of %s", d.cells, file.Name), columnBytes*float64(d.cells)); err != nil {
+		return err
 	}
 	first, err := d.findTop(file, head, offset)
 	if err != nil {

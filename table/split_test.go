@@ -19,6 +19,7 @@ import (
 
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
 )
@@ -214,4 +215,10 @@ func TestLimitsEndEndlessInput(t *testing.T) {
 	}
 	_, _, _, err := everyCell(t, table.Options{Stdin: strings.NewReader(strings.Repeat("1,", 1<<20) + "1\n")}, "-")
 	wantError(t, err, "more than the limit of 1,048,576 columns")
+}
+
+func TestColumnsMustFitTheBudget(t *testing.T) {
+	stdin := strings.NewReader(strings.Repeat("1,", 100_000) + "1\n")
+	_, err := table.Open(t.Context(), sessionWith(t, local.Options{Memory: 64 << 20}), []string{"-"}, table.Options{Stdin: stdin})
+	wantError(t, err, "the 100001 columns of standard input would take")
 }
