@@ -57,18 +57,18 @@ func (r *Result) assemble(ctx context.Context, primes mr.Dataset[parcel]) (err e
 		}
 		defer tree.release(r.session)
 	}
-	notices, err := r.identify(ctx, primes)
+	identified, err := r.identify(ctx, primes)
+	defer identified.Release()
 	if err != nil {
 		return err
 	}
-	defer notices.Release()
 	if p.bases = r.sets.bases; !r.options.SkipDensity {
 		if tree.sets, err = r.shelf(ctx); err != nil {
 			return err
 		}
 		p.density = &measuring{tree, newThreshold(r.options.MinDensity)}
 	}
-	if r.kept, err = keep(ctx, r, assembleJob.Apply(r.tuples.Dataset, notices.Dataset, p)); err != nil {
+	if r.kept, err = keep(ctx, r, assembleJob.Apply(r.tuples.Dataset, identified.Consume(), p)); err != nil {
 		return err
 	}
 	if r.tally, err = tallyJob.Apply(r.kept.Dataset, mr.None{}).One(ctx); err != nil {
@@ -86,7 +86,8 @@ type assembly struct {
 	density    *measuring
 }
 
-var assembleJob = mr.Define2("tricluster.merge", func(p assembly, tuples, notices mr.Flow[parcel]) mr.Flow[batch] {
+var assembleJob = mr.Define2("tricluster.merge", func(p assembly, tuples, identified mr.Flow[parcel]) mr.Flow[batch] {
+	notices := deliver(travelling(identified), p.parts).Named("tricluster.notify")
 	boxes := deliver(mr.Zip(tuples, notices, p.makeBoxes), p.parts).Named("tricluster.assemble")
 	return mr.MapPartitions(boxes, p.merge)
 })
@@ -134,29 +135,31 @@ func (p *assembly) largeEnough(sizes []uint32) bool {
 	return true
 }
 
-// meetingHash spreads the boxes of a small set by their other sets too. Those have little
-// work to share, and any number of them may have one small set in common.
+// meetingHash also heeds the other sets where one set could draw too many boxes. Any number may
+// share a small set, and have little work in common; a vast one is split among several partitions.
 func meetingHash(sets, sizes []uint32) uint64 {
-	const worthSharing = 64
-	if axis := largest(sizes); sizes[axis] >= worthSharing {
-		return mix(0, sets[axis])
+	const worthSharing, membersPerPartition = 64, 1 << 16
+	axis, hash := largest(sizes), hashOf(sets)
+	if sizes[axis] < worthSharing {
+		return hash
 	}
-	return hashOf(sets)
+	return mix(mix(0, sets[axis]), uint32(mr.Bucket(hash, int(sizes[axis]/membersPerPartition+1))))
 }
 
 // A merger holds a partition's distinct boxes.
 type merger struct {
 	seen  rowTable
 	boxes []uint32
-	// generators holds cells of a box's number and a generating tuple, when those are listed.
-	generators grouper
+	// generators holds rows of a box's number and a generating tuple, when those are listed.
+	generators rowSorter
 	out        batch
 }
 
 func (p *assembly) merge(t *mr.Task, in mr.In[parcel], out *mr.Out[batch]) error {
 	m, arity, width := mr.Scratch[merger](t), p.arity(), boxWidth(p.arity())
 	m.seen.Reset()
-	m.boxes, m.generators.words = m.boxes[:0], m.generators.words[:0]
+	m.boxes = m.boxes[:0]
+	m.generators.start(1+arity, append([]uint{32}, p.idBits(firstNumbers(arity))...))
 	for block := range in.Records() {
 		for i, number := range m.seen.addRows(block.words, 3*arity, arity) {
 			row, at := block.words[i*3*arity:][:3*arity], int(number)*width
@@ -189,7 +192,8 @@ func (p *assembly) send(m *merger, out *mr.Out[batch]) {
 		}
 		m.out = batch{0, m.out.words[:0], m.out.generating[:0]}
 	}
-	generators := m.sortGenerators(&p.shape)
+	m.generators.sort()
+	generators := m.generators.items
 	for row := range slices.Chunk(m.boxes, boxWidth(p.arity())) {
 		b := box(row)
 		kept := p.density == nil || *b.covered() > 0
@@ -199,7 +203,7 @@ func (p *assembly) send(m *merger, out *mr.Out[batch]) {
 		if p.listed {
 			for _, item := range generators[:*b.generators()] {
 				if kept {
-					m.out.generating = append(m.out.generating, m.generators.cell(item)[1:1+p.arity()]...)
+					m.out.generating = append(m.out.generating, m.generators.row(item)[1:]...)
 				}
 			}
 			generators = generators[*b.generators():]
@@ -209,11 +213,4 @@ func (p *assembly) send(m *merger, out *mr.Out[batch]) {
 		}
 	}
 	flush()
-}
-
-// sortGenerators orders the generating tuples by box, and then by their ids.
-func (m *merger) sortGenerators(s *shape) []cellItem {
-	idBits := append([]uint{32}, s.idBits(firstNumbers(s.arity()))...)
-	m.generators.sortAll(len(idBits), idBits)
-	return m.generators.items
 }

@@ -3,8 +3,8 @@ package tricluster
 import (
 	"iter"
 	"slices"
+	"sort"
 
-	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -12,15 +12,19 @@ import (
 // The tag is the number of the tuple that the cell stands for or, in the index, a node.
 const memberAndTag = 2
 
-// A cellItem is a cell's number with its sort key.
-type cellItem = radix.Item[uint32]
+const (
+	// heldWords is how much a grouper holds before it looks for hot keys, which have at least hotCells.
+	heldWords = 1 << 20
+	hotCells  = 1 << 12
+)
 
-// A grouper sorts cells into groups by key.
+// A grouper sorts cells into groups by key. The cells of a hot key are set aside as they
+// come, without their key or their sort items, where they take a sixth of the room.
 type grouper struct {
-	words          []uint32
-	items, scratch []cellItem
-	width          int
-	group          group
+	cells rowSorter
+	limit int
+	hot   []*group // by key
+	group group
 }
 
 // A group is the cells of one key, by rising member.
@@ -30,86 +34,83 @@ type group struct {
 	values        []float64
 }
 
-// load reads a partition of cells.
-func (g *grouper) load(in mr.In[parcel]) {
-	g.words = g.words[:0]
-	for p := range in.Records() {
-		g.words = append(g.words, p.words...)
-	}
+// start empties the grouper. IDBits gives the bits in each id of a key, and then in a member.
+func (g *grouper) start(width int, idBits []uint) {
+	g.cells.start(width, idBits)
+	g.limit, g.hot = heldWords, nil
 }
 
-// groups yields each group. IDBits gives the bits in each id of the key, and then in the member.
-func (g *grouper) groups(t *mr.Task, width int, idBits []uint) iter.Seq[*group] {
+// add takes whole cells.
+func (g *grouper) add(cells []uint32) {
+	if g.cells.words = append(g.cells.words, cells...); len(g.cells.words) < g.limit {
+		return
+	}
+	var others []uint32
+	for key, items := range g.cells.runs() {
+		i, known := g.findHot(key)
+		if !known && len(items) < hotCells {
+			for _, item := range items {
+				others = append(others, g.cells.row(item)...)
+			}
+			continue
+		}
+		if !known {
+			g.hot = slices.Insert(g.hot, i, &group{key: slices.Clone(key)})
+		}
+		g.hot[i].add(&g.cells, items)
+	}
+	g.cells.words, g.limit = append(g.cells.words[:0], others...), max(heldWords, 2*len(others))
+}
+
+func (g *grouper) findHot(key []uint32) (int, bool) {
+	return slices.BinarySearchFunc(g.hot, key, func(hot *group, key []uint32) int { return slices.Compare(hot.key, key) })
+}
+
+// groups yields each group, which lasts until the next.
+func (g *grouper) groups(t *mr.Task) iter.Seq[*group] {
 	return func(yield func(*group) bool) {
-		keyWidth, packed := len(idBits)-1, g.sortAll(width, idBits)
-		for rest := g.items; len(rest) > 0; {
-			n, key := 1, g.cell(rest[0])[:keyWidth]
-			if shift := idBits[keyWidth] & 63; packed {
-				for n < len(rest) && (rest[n].Key^rest[0].Key)>>shift == 0 {
-					n++
-				}
-			} else {
-				for n < len(rest) && slices.Equal(g.cell(rest[n])[:keyWidth], key) {
-					n++
+		for key, items := range g.cells.runs() {
+			if len(g.hot) > 0 {
+				if i, known := g.findHot(key); known {
+					g.hot[i].add(&g.cells, items)
+					continue
 				}
 			}
-			t.CountGroup(n)
-			if g.gather(key, rest[:n]); !yield(&g.group) {
+			next := &g.group
+			next.key, next.members, next.tags, next.values = key, next.members[:0], next.tags[:0], next.values[:0]
+			next.add(&g.cells, items)
+			if t.CountGroup(len(items)); !yield(next) {
 				return
 			}
-			rest = rest[n:]
+		}
+		for i, hot := range g.hot {
+			sort.Sort(hot)
+			t.CountGroup(hot.Len())
+			if g.hot[i] = nil; !yield(hot) {
+				return
+			}
 		}
 	}
 }
 
-func (g *grouper) cell(item cellItem) []uint32 { return g.words[int(item.Value)*g.width:] }
-
-// sortAll sets g.items to the cells in order of their leading ids.
-func (g *grouper) sortAll(width int, idBits []uint) (packed bool) {
-	g.width = width
-	g.items = resize(g.items, len(g.words)/width)
-	g.scratch = resize(g.scratch, len(g.items))
-	for i := range g.items {
-		g.items[i].Value = uint32(i)
-	}
-	return g.sort(g.items, idBits, 0)
-}
-
-// sort orders cells by their ids from the given one on, packing as many as fit into each
-// radix key. It reports whether one key held them all.
-func (g *grouper) sort(items []cellItem, idBits []uint, from int) (packed bool) {
-	to := from
-	for used := uint(0); to < len(idBits) && used+idBits[to] <= 64; to++ {
-		used += idBits[to]
-	}
-	shifts := idBits[from:to]
-	for i, item := range items {
-		var key uint64
-		for j, id := range g.cell(item)[from:][:len(shifts)] {
-			key = key<<(shifts[j]&63) | uint64(id)
-		}
-		items[i].Key = key
-	}
-	if radix.Sort(items, g.scratch); to == len(idBits) {
-		return true
-	}
-	for tied := range radix.Ties(items) {
-		g.sort(tied, idBits, to)
-	}
-	return false
-}
-
-func (g *grouper) gather(key []uint32, items []cellItem) {
-	members, tags := g.group.members[:0], g.group.tags[:0]
+func (g *group) add(cells *rowSorter, items []rowItem) {
+	members, tags := g.members, g.tags
 	for _, item := range items {
-		cell := g.cell(item)[len(key):]
-		members, tags = append(members, cell[0]), append(tags, cell[1])
-	}
-	g.group.key, g.group.members, g.group.tags = key, members, tags
-	if at := len(key) + memberAndTag; g.width > at {
-		g.group.values = g.group.values[:0]
-		for _, item := range items {
-			g.group.values = append(g.group.values, valueAt(g.cell(item)[at:]))
+		cell := cells.row(item)[len(g.key):]
+		if members, tags = append(members, cell[0]), append(tags, cell[1]); len(cell) > memberAndTag {
+			g.values = append(g.values, valueAt(cell[memberAndTag:]))
 		}
+	}
+	g.members, g.tags = members, tags
+}
+
+func (g *group) Len() int { return len(g.members) }
+
+func (g *group) Less(i, j int) bool { return g.members[i] < g.members[j] }
+
+func (g *group) Swap(i, j int) {
+	g.members[i], g.members[j], g.tags[i], g.tags[j] = g.members[j], g.members[i], g.tags[j], g.tags[i]
+	if len(g.values) > 0 {
+		g.values[i], g.values[j] = g.values[j], g.values[i]
 	}
 }

@@ -41,25 +41,17 @@ func membersOf(sets []uint32, id uint32, room *uint32) []uint32 {
 // partition, the set's place in the sender's lane, and the set's size.
 const noticeWidth = 3
 
-// identify fills the catalogue, and returns the notices in the partitions of their tuples.
-func (r *Result) identify(ctx context.Context, primes mr.Dataset[parcel]) (notices mr.Cached[parcel], err error) {
-	identified, err := identityJob.Apply(primes, r.shape).Cache(ctx)
-	if err != nil {
-		return notices, err
+// identify fills the catalogue, and returns the notices for the caller to release.
+func (r *Result) identify(ctx context.Context, primes mr.Dataset[parcel]) (identified mr.Cached[parcel], err error) {
+	if identified, err = identityJob.Apply(primes, r.shape).Cache(ctx); err != nil {
+		return identified, err
 	}
-	defer identified.Release()
 	if r.sets.layout, err = r.shape.layOut(ctx, "the prime sets", identified.Dataset); err != nil {
-		return notices, err
+		return identified, err
 	}
-	if r.sets.words, err = keep(ctx, r, stayingJob.Apply(identified.Dataset, mr.None{})); err != nil {
-		return notices, err
-	}
-	return notifyJob.Apply(identified.Dataset, r.shape.parts).Cache(ctx)
+	r.sets.words, err = keep(ctx, r, stayingJob.Apply(identified.Dataset, mr.None{}))
+	return identified, err
 }
-
-var notifyJob = mr.Define("tricluster.notify", func(parts int, identified mr.Flow[parcel]) mr.Flow[parcel] {
-	return deliver(travelling(identified), parts)
-})
 
 // identityJob keeps each distinct set in its lane, and addresses a notice to each of its tuples.
 var identityJob = mr.Define("tricluster.identify", func(s shape, primes mr.Flow[parcel]) mr.Flow[parcel] {

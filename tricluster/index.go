@@ -81,11 +81,14 @@ var levelJob = mr.Define("tricluster.index", func(p levelPlan, below mr.Flow[par
 })
 
 func (p *levelPlan) build(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	g, axis, width := mr.Scratch[grouper](t), p.axisOf(t.Partition()), p.level+memberAndTag
-	p.load(g, in, width)
+	g, axis := mr.Scratch[grouper](t), p.axisOf(t.Partition())
 	path := p.paths()[axis][:p.level+1]
+	g.start(p.level+memberAndTag, p.idBits(path))
+	for cells := range in.Records() {
+		g.add(p.rebased(t, cells))
+	}
 	box, nodes := openOutbox(t, out, p.lanes()), openShelver(t, out)
-	for node := range g.groups(t, width, p.idBits(path)) {
+	for node := range g.groups(t) {
 		place := p.shelve(nodes, node, p.sizes[path[p.level]])
 		if p.level > 0 {
 			cell := box.add(p.lane(axis, hashOf(node.key[:p.level-1])), p.level+1)
@@ -97,21 +100,20 @@ func (p *levelPlan) build(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) err
 	return nil
 }
 
-// load reads a lane's cells, and turns their children's places in a lane into places in the axis.
-func (p *levelPlan) load(g *grouper, in mr.In[parcel], width int) {
+// rebased turns the places of some cells' children in a lane into places in the axis.
+func (p *levelPlan) rebased(t *mr.Task, cells parcel) []uint32 {
 	if p.leaves() {
-		g.load(in)
-		return
+		return cells.words
 	}
-	g.words = g.words[:0]
-	for cells := range in.Records() {
-		at := len(g.words) + width - 1
-		for g.words = append(g.words, cells.words...); at < len(g.words); at += width {
-			if g.words[at]&lone == 0 {
-				g.words[at] += p.bases[cells.from]
-			}
+	held, width := mr.Scratch[[]uint32](t), p.level+memberAndTag
+	words := append((*held)[:0], cells.words...)
+	for at := width - 1; at < len(words); at += width {
+		if words[at]&lone == 0 {
+			words[at] += p.bases[cells.from]
 		}
 	}
+	*held = words
+	return words
 }
 
 func (p *levelPlan) shelve(nodes *shelver, node *group, size int) (place uint32) {

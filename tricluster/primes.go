@@ -10,8 +10,10 @@ import (
 // other ids, and the members that meet at a key are its prime set.
 var primesJob = mr.Define("tricluster.primes", func(s shape, tuples mr.Flow[parcel]) mr.Flow[parcel] {
 	return mr.MapPartitions(s.cells(tuples, s.valued).Named("tricluster.keys"), func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-		g := mr.Scratch[grouper](t)
-		g.load(in)
+		g := s.laneGrouper(t)
+		for cells := range in.Records() {
+			g.add(cells.words)
+		}
 		s.sendGroups(t, g, out)
 		return nil
 	})
@@ -55,10 +57,17 @@ func (s *shape) cellWidth(withValues bool) int {
 	return s.arity() + 1
 }
 
+// laneGrouper returns an empty grouper for the cells of the task's lane.
+func (s *shape) laneGrouper(t *mr.Task) *grouper {
+	g := mr.Scratch[grouper](t)
+	g.start(s.cellWidth(s.valued), s.idBits(s.paths()[s.axisOf(t.Partition())]))
+	return g
+}
+
 // sendGroups sends on the prime sets of a lane's cells.
 func (s *shape) sendGroups(t *mr.Task, g *grouper, out *mr.Out[parcel]) {
 	axis, sender, windows := s.axisOf(t.Partition()), s.primeSender(t, out), mr.Scratch[windows](t)
-	for group := range g.groups(t, s.cellWidth(s.valued), s.idBits(s.paths()[axis])) {
+	for group := range g.groups(t) {
 		if !s.valued {
 			sender.send(axis, group.members, group.tags)
 			continue

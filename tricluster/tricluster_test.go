@@ -293,3 +293,41 @@ func TestCornersAndSample(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+// One key holds more cells than a grouper sorts at once.
+func TestAHotKey(t *testing.T) {
+	ctx, session := t.Context(), testkit.Session(t)
+	const n = heldWords/4 + 10_000
+	block := table.Block{Len: n + 1, Text: [][]string{slices.Repeat([]string{"u"}, n+1), slices.Repeat([]string{"t"}, n+1), nil}}
+	for i := range n + 1 {
+		block.Text[2] = append(block.Text[2], fmt.Sprint(i%n))
+	}
+	block.Text[0][n] = "v"
+	data := table.Data{Blocks: mr.FromSlice(session, []table.Block{block}).Dataset, Text: []string{"a", "b", "c"}}
+	pages, tag := block.Text[2][:n], []string{"t"}
+	want := []Tricluster{
+		{Sets: [][]string{{"u"}, tag, pages}, Covered: n, Density: 1, Generators: n - 1},
+		{Sets: [][]string{{"u", "v"}, tag, pages}, Covered: n + 1, Density: (n + 1.0) / (2 * n), Generators: 1},
+		{Sets: [][]string{{"u", "v"}, tag, {"0"}}, Covered: 2, Density: 1, Generators: 1},
+	}
+	if got := must(must(Find(ctx, data, Options{})).List(ctx, 3)); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %d triclusters, or the wrong ones", len(got))
+	}
+}
+
+// Long tuples do not fit in one radix key.
+func TestWideTuples(t *testing.T) {
+	ctx, session, random := t.Context(), testkit.Session(t), rand.New(rand.NewPCG(3, 0))
+	input := randomRelation(random, 40, 60)
+	for range 200 {
+		near := slices.Clone(input.tuples[random.IntN(len(input.tuples))])
+		near[random.IntN(len(near))] = fmt.Sprint(random.IntN(9))
+		input.tuples, input.tenths = append(input.tuples, near), append(input.tenths, 0)
+	}
+	for _, algorithm := range []Algorithm{Keys, TwoStage, OnePass} {
+		options := Options{Algorithm: algorithm, Generators: true}
+		if got := must(must(Find(ctx, dataOf(session, input.tuples), options)).List(ctx, -1)); !reflect.DeepEqual(got, input.distinct().triclusters(options, math.MaxInt)) {
+			t.Errorf("algorithm %d differs from brute force", algorithm)
+		}
+	}
+}

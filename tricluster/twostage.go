@@ -41,23 +41,25 @@ func (p *twoStage) split(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) erro
 
 // buildPartials gives rows of a key, a count, and that many members, each with its tuple.
 func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	box, g, held := openOutbox(t, out, p.lanes()), mr.Scratch[grouper](t), mr.Scratch[[]uint32](t)
+	box, cells, held := openOutbox(t, out, p.lanes()), mr.Scratch[rowSorter](t), mr.Scratch[[]uint32](t)
 	paths, arity, width := p.paths(), p.arity(), p.cellWidth(false)
 	send := func() {
-		g.words = resize(g.words, len(*held))
 		for axis, path := range paths {
+			cells.start(width, p.idBits(path))
+			cells.words = resize(cells.words, len(*held))
 			for at := 0; at < len(*held); at += width {
-				tuple, cell := (*held)[at:], g.words[at:]
+				tuple, cell := (*held)[at:], cells.words[at:]
 				for to, from := range path {
 					cell[to] = tuple[from]
 				}
 				cell[arity] = tuple[arity]
 			}
-			for partial := range g.groups(t, width, p.idBits(path)) {
-				row := box.add(p.lane(axis, hashOf(partial.key)), arity+memberAndTag*len(partial.members))
-				row[copy(row, partial.key)] = uint32(len(partial.members))
-				for i, member := range partial.members {
-					row[arity+2*i], row[arity+2*i+1] = member, partial.tags[i]
+			for key, items := range cells.runs() {
+				row := box.add(p.lane(axis, hashOf(key)), arity+memberAndTag*len(items))
+				row[copy(row, key)] = uint32(len(items))
+				for i, item := range items {
+					cell := cells.row(item)
+					row[arity+2*i], row[arity+2*i+1] = cell[arity-1], cell[arity]
 				}
 			}
 		}
@@ -76,17 +78,18 @@ func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parce
 }
 
 func (p *twoStage) mergePartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	g, arity := mr.Scratch[grouper](t), p.arity()
-	cells := g.words[:0]
+	g, arity, held := p.laneGrouper(t), p.arity(), mr.Scratch[[]uint32](t)
 	for partials := range in.Records() {
+		cells := (*held)[:0]
 		for rest := partials.words; len(rest) > 0; {
 			key, n := rest[:arity-1], rest[arity-1]
 			for rest = rest[arity:]; n > 0; n, rest = n-1, rest[memberAndTag:] {
 				cells = append(append(cells, key...), rest[0], rest[1])
 			}
 		}
+		g.add(cells)
+		*held = cells
 	}
-	g.words = cells
 	p.sendGroups(t, g, out)
 	return nil
 }
