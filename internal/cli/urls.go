@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
@@ -46,14 +47,15 @@ func defineURLs(r *run) func(context.Context) error {
 		record(r, "rows", counts.Total)
 		record(r, "skipped_rows", garbled+foreign)
 		record(r, "distinct", counts.Distinct)
-		r.find("Counted %s, with %s.", count(counts.Total, "request"), count(counts.Distinct, "distinct "+string(by)))
+		noun := strings.Replace(string(by), string(text.URL), "URL", 1)
+		r.find("Counted %s, with %s.", count(counts.Total, "request"), count(counts.Distinct, "distinct "+noun))
 		if garbled > 0 {
 			r.say("Left out %s whose client sent no request.", count(garbled, "line"))
 		}
 		if foreign > 0 {
 			r.warn("left out " + count(foreign, "line") + " not in the Common or Combined log format")
 		}
-		r.barsOf("Requests by "+string(by), string(by), "count")
+		r.barsOf("Requests by "+noun, string(by), "count")
 		return r.emitFirst(ctx, func(rows int) table.Result { return countTable(string(by), counts.Top(rows)) })
 	}
 }
