@@ -30,7 +30,7 @@ const (
 // The defaults of [KMeansOptions].
 const (
 	DefaultK                = 8
-	DefaultKMeansIterations = 300
+	DefaultKMeansIterations = 1000
 	DefaultKMeansTolerance  = 1e-6
 )
 

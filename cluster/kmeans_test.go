@@ -67,7 +67,7 @@ func sparseRows(n, d, k int, offset float64) [][]float64 {
 	for i := range rows {
 		rows[i] = make([]float64, d)
 		for range 12 {
-			rows[i][(i%k*40+r.IntN(60))%d] += 1 + r.Float64()
+			rows[i][(i%k*40+r.IntN(60))*(1+d/300)%d] += 1 + r.Float64()
 		}
 		rows[i][0] = offset + float64(r.IntN(8))/8
 	}
@@ -79,7 +79,7 @@ func TestSparseRowsGiveWhatDenseOnesDo(t *testing.T) {
 		d      int
 		offset float64
 		scale  bool
-	}{{40, 0, true}, {300, 0, false}, {300, 1e9, false}, {300, 1e9, true}, {9000, 0, false}} {
+	}{{40, 0, true}, {300, 0, false}, {300, 1e9, false}, {300, 1e9, true}, {6000, 0, false}} {
 		rows := sparseRows(150, c.d, 4, c.offset)
 		far := slices.Repeat([]float64{1e3}, c.d) // Its cluster is empty.
 		for _, o := range []KMeansOptions{{Centres: append(rows[:4:4], far), Scale: c.scale}, {K: 4, Restarts: 2, Scale: c.scale}} {

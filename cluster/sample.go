@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -18,16 +17,25 @@ type sample struct {
 	weights []float64
 }
 
-// A draw picks the rows of highest priority: a row's importance over a random number
-// from its place in the table. This is the priority sampling of Duffield, Lund and Thorup.
+// thinned returns at most n of the points, evenly spaced.
+func (p *points) thinned(n int) (some points) {
+	for i := range min(n, p.n) {
+		some.add(p, i*p.n/min(n, p.n))
+	}
+	return some
+}
+
+// A draw picks the rows whose priority reaches a cut. That is a row's importance over a random
+// number that follows from its place in the table, so the partitions make no difference.
+// If over twice the size would be picked, the cut is raised to leave just the size, which
+// is the priority sampling of Duffield, Lund and Thorup.
 type draw struct {
 	size int
 	// A row's importance is base, plus its squared distance to the nearest of the centres if there are any.
 	base    float64
 	centres points
 	// With seed 0 nothing is random, and the most important rows are picked.
-	seed uint64
-	// cut is a priority that more than size rows are all but sure to pass.
+	seed   uint64
 	cut    float64
 	shape  shape
 	starts []int64
@@ -41,11 +49,11 @@ func uniform(seed uint64, index int64) float64 {
 	return float64(int64((z^z>>31)>>11)+1) / (1 << 53)
 }
 
-// A reservoir holds at least the draw's size and one more of the rows that it has been offered.
+// A reservoir holds the rows picked so far.
 type reservoir struct {
 	rows  points
 	picks []pick
-	cut   float64
+	cut   float64 // if it has been raised
 }
 
 type pick struct {
@@ -59,7 +67,6 @@ func (r *reservoir) offer(d *draw, f finder, p *points, first int64, room *room)
 	if f != nil {
 		_, distances = f.nearest(p, room)
 	}
-	r.cut = max(r.cut, d.cut)
 	for i := range p.n {
 		importance, luck := d.base, 1.0
 		if f != nil {
@@ -68,7 +75,7 @@ func (r *reservoir) offer(d *draw, f finder, p *points, first int64, room *room)
 		if d.seed != 0 {
 			luck = uniform(d.seed, first+int64(i))
 		}
-		if importance*(1+1e-15) >= r.cut*luck {
+		if importance >= d.cut*luck && importance/luck >= r.cut {
 			r.keep(pick{importance / luck, importance, first + int64(i), i}, p, d.size)
 		}
 	}
@@ -101,16 +108,18 @@ func (r *reservoir) trim(n int) {
 
 // sample weighs each row by the inverse of its chance to have been picked.
 func (r *reservoir) sample(d *draw) sample {
-	r.trim(d.size + 1)
-	var threshold float64
-	if len(r.picks) > d.size && d.seed != 0 {
-		threshold = r.picks[d.size].priority
+	cut := d.cut
+	if d.seed == 0 {
+		r.trim(d.size)
+	} else if r.cut > 0 {
+		r.trim(d.size + 1)
+		cut = r.picks[d.size].priority
+		r.trim(d.size)
 	}
-	r.trim(d.size)
 	s := sample{r.rows, make([]float64, len(r.picks))}
 	for i, p := range r.picks {
-		if s.weights[i] = 1; p.importance < threshold {
-			s.weights[i] = threshold / p.importance
+		if s.weights[i] = 1; p.importance < cut {
+			s.weights[i] = cut / p.importance
 		}
 	}
 	return s
@@ -121,32 +130,42 @@ var pickRows = mr.Define("cluster.sample", func(d draw, blocks mr.Flow[table.Blo
 	if d.centres.n > 0 {
 		f = newFinder(d.centres)
 	}
-	return mr.Aggregate(blocks, mr.Aggregator[table.Block, reservoir]{
-		Add: func(t *mr.Task, r *reservoir, blocks []table.Block) {
-			for i := range blocks {
-				p := d.shape.of(&blocks[i])
-				r.offer(&d, f, &p, d.starts[t.Partition()]+blocks[i].First, mr.Scratch[room](t))
-			}
-		},
-		Merge: func(r, other *reservoir) {
-			for _, p := range other.picks {
-				r.keep(p, &other.rows, d.size)
-			}
-		},
-		Exact: true,
+	return mr.MapPartitions(blocks, func(t *mr.Task, in mr.In[table.Block], out *mr.Out[reservoir]) error {
+		r := mr.Scratch[reservoir](t)
+		*r = reservoir{rows: points{dense: r.rows.dense[:0]}, picks: r.picks[:0]}
+		for b := range in.Records() {
+			p := d.shape.of(&b)
+			r.offer(&d, f, &p, d.starts[t.Partition()]+b.First, mr.Scratch[room](t))
+		}
+		out.Emit(*r)
+		return nil
 	})
 })
 
 func (s *source) draw(ctx context.Context, d draw) (sample, error) {
 	d.shape, d.starts = s.shape, s.starts
-	d.cut = d.base * float64(s.n) / (float64(d.size) + 10*math.Sqrt(float64(d.size)) + 100)
-	r, err := pickRows.Apply(s.blocks, d).One(ctx)
-	return r.sample(&d), err
+	var all reservoir
+	if !s.isSparse {
+		all.rows.dense = make([]float64, 0, (d.size+d.size/8)*s.d)
+	}
+	err := pickRows.Apply(s.blocks, d).Each(ctx, func(partitions []reservoir) error {
+		for _, r := range partitions {
+			all.cut = max(all.cut, r.cut)
+			for _, p := range r.picks {
+				all.keep(p, &r.rows, d.size)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return sample{}, err
+	}
+	return all.sample(&d), nil
 }
 
-// uniformSample returns up to size rows in a random order, which does not depend on the partitions.
+// uniformSample returns about size rows, or all if there are no more.
 func (s *source) uniformSample(ctx context.Context, size int, seed uint64) (sample, error) {
-	return s.draw(ctx, draw{size: size, base: 1, seed: seed})
+	return s.draw(ctx, draw{size: size, base: 1, seed: seed, cut: float64(s.n) / float64(size)})
 }
 
 // samples returns a uniform sample, and the one on which to try starts for k clusters. For
@@ -166,6 +185,10 @@ func (s *source) samples(ctx context.Context, k int, init Init, seed uint64) (ev
 	}
 	_, distances := newFinder(rough).nearest(&even.points, new(room))
 	typical := max(floats.Sum(distances)/float64(even.n), 0x1p-900)
-	tried, err = s.draw(ctx, draw{size: even.n, base: typical, centres: rough, seed: ^seed | 1})
+	if !isFinite(typical * float64(s.n) * 2) {
+		return even, tried, errTooLarge
+	}
+	cut := 2 * typical * float64(s.n) / float64(even.n)
+	tried, err = s.draw(ctx, draw{size: even.n, base: typical, centres: rough, seed: ^seed | 1, cut: cut})
 	return even, tried, err
 }

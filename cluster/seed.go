@@ -16,19 +16,19 @@ import (
 
 func randomFor(seed uint64, start int) *rand.Rand { return rand.New(rand.NewPCG(seed, uint64(start))) }
 
-// sampleSize is how many rows the starts for k clusters are tried on.
+// sampleSize is about how many rows the starts for k clusters are tried on.
 func (s *source) sampleSize(k int) int {
-	const rows, values = 16 << 10, 2 << 20
+	const rows, values = 16 << 10, 1 << 20
 	size := max(rows, 32*k)
 	if !s.isSparse {
-		size = max(4*k, min(size, values/s.d))
+		size = max(8*k+64, min(size, values/s.d))
 	}
 	return int(min(int64(size), s.n))
 }
 
 // defaultStarts is as many as cost about a tenth of a second, within limits.
 func (s *sample) defaultStarts(k int) int {
-	const fewest, most, work = 2, 32, 1 << 27
+	const fewest, most, work = 2, 32, 1 << 26
 	cost := float64(k+8) * float64(s.values()+4*s.n)
 	if s.isSparse {
 		cost *= 16

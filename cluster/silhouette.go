@@ -18,12 +18,9 @@ type Candidate struct {
 	Silhouette float64 `json:"silhouette"`
 }
 
-// chooseK returns the result with the highest silhouette on the first of some rows, which are in a random order.
-func chooseK(results []*KMeansResult, shuffled points) *KMeansResult {
-	var rows points
-	for i := range min(shuffled.n, silhouetteRows) {
-		rows.add(&shuffled, i)
-	}
+// chooseK returns the result with the highest silhouette on a uniform sample.
+func chooseK(results []*KMeansResult, even points) *KMeansResult {
+	rows := even.thinned(silhouetteRows)
 	var labellings [][]int64
 	for _, result := range results {
 		labels, _ := newFinder(result.points()).nearest(&rows, new(room))

@@ -20,12 +20,12 @@ const (
 // chooseThresholds completes the thresholds, and refuses those that bind next to no rows.
 func (s *source) chooseThresholds(ctx context.Context, o CanopyOptions) (canopyRule, error) {
 	rule := canopyRule{o.T1, o.T2, o.Distance, s.d, max(1, min(MaxCanopies, canopyValues/s.d))}
-	rows, err := s.uniformSample(ctx, min(thresholdRows, max(16, canopyValues/s.d)), o.Seed)
+	rows, err := s.uniformSample(ctx, min(thresholdRows, max(64, canopyValues/s.d)), o.Seed)
 	switch {
 	case err != nil:
 		return rule, err
 	case o.T1 == 0 && o.T2 == 0:
-		return rule.estimate(rows.dense[:min(rows.n, thresholdRows/2)*s.d]), nil
+		return rule.estimate(rows.thinned(thresholdRows / 2).dense), nil
 	case o.T1 == 0:
 		rule.t1 = o.T2 * looseness
 	case o.T2 == 0:
@@ -50,7 +50,7 @@ func (rule canopyRule) estimate(rows []float64) canopyRule {
 	n, measure := len(rows)/rule.d, rule.distance.measureRows(rows, rule.d)
 	var pairs []float64
 	for row := range min(n, 16) {
-		pairs = append(pairs, measure(row)...)
+		pairs = append(pairs, measure(row*n/min(n, 16))...)
 	}
 	pairs = slices.DeleteFunc(pairs, func(distance float64) bool { return distance < 1e-12 && (distance == 0 || rule.distance == Cosine) })
 	if slices.Sort(pairs); len(pairs) == 0 {

@@ -23,7 +23,7 @@ centre in the input's columns and units. Use --scale when the columns' units dif
 
 With a range such as -k 2..12, the k with the highest silhouette is kept. A wide LIBSVM
 table stays sparse; past 10,000 columns each centre is a list of index:value.`,
-		memory: "the centres, and a sample of 16,384 rows or 32 for each cluster.",
+		memory: "the centres, and a sample of up to 16,384 rows or 32 for each cluster.",
 		examples: []string{
 			"quarry kmeans examples/stones.csv -k 3 --scale --model kmeans.model",
 			"quarry predict examples/stones.csv --model kmeans.model --top 5",
