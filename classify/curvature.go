@@ -99,14 +99,14 @@ func (h *hessian) solve(v []float64) {
 }
 
 // hessianOf returns the Hessian, with the penalty's, of so many scores from the first.
-func (p *probe) hessianOf(bends []float64, first, scores int, l2 float64) *hessian {
+func (p *probe) hessianOf(bends []float64, first, scores int, penalty penalty) *hessian {
 	n := p.side()
 	h := &hessian{exact: p.Curvature == allBlocks || p.Curvature == ownBlocks && scores == 1}
 	if p.Curvature == diagonal {
 		h.diagonal = make([]float64, scores*n)
 		p.extract(h.diagonal, bends, first)
 		for at, bend := range h.diagonal {
-			if h.diagonal[at] = bend + l2; h.diagonal[at] < 1e-12 {
+			if h.diagonal[at] = bend + penalty.on(at%n); h.diagonal[at] < 1e-12 {
 				h.diagonal[at] = 1
 			}
 		}
@@ -123,14 +123,14 @@ func (p *probe) hessianOf(bends []float64, first, scores int, l2 float64) *hessi
 		if a, b = a-first, b-first; a >= 0 && a < scores {
 			to := h.factors[a/together].View().Part(a%together*n, b%together*n, n, n)
 			p.unfold(to, block)
-			for j := 1; j < n && a == b; j++ {
-				to.Row(j)[j] += l2
+			for j := 0; j < n && a == b; j++ {
+				to.Row(j)[j] += penalty.on(j)
 			}
 		}
 	})
 	// A penalty makes every weight matter, however little, so only rounding is then grounds to leave one alone.
 	tolerance := 1e-11
-	if l2 > 0 {
+	if penalty.l2 > 0 {
 		tolerance = 1e-14
 	}
 	for k, factor := range h.factors {

@@ -13,9 +13,10 @@ import (
 // A descent minimises the penalised loss. Scores that the loss ties together, as the
 // softmax's, are one search; otherwise each has its own, and leaves the passes when it is done.
 type descent struct {
-	loss   Loss
-	l2     float64
-	centre []float64
+	loss Loss
+	l2   float64
+	// centre and variances are roughly those of the dense features.
+	centre, variances []float64
 	// side is the number of weights of a score, and together the number of scores of a search.
 	side, together int
 	targets        []int32
@@ -23,7 +24,8 @@ type descent struct {
 	curvature curvature
 	period    int
 
-	searches []*search
+	tolerance float64
+	searches  []*staged
 	// objectives holds the objective after each pass.
 	objectives []float64
 	// flat lists the weights that had no curvature at the start.
@@ -89,17 +91,21 @@ func (d *descent) pace(rows float64) {
 
 // start sets the searches at a point that holds one score's weights after another.
 func (d *descent) start(point []float64, tolerance float64) {
-	d.searches, d.objectives = nil, nil
+	d.searches, d.objectives, d.tolerance = nil, nil, tolerance
 	for part := range slices.Chunk(point, d.together*d.side) {
-		s := &search{trial: slices.Clone(part), tolerance: tolerance, memory: d.memory()}
-		if d.l2 == 0 {
-			s.floor = 1e-7 // The classes are separated, and every probability is as near its limit.
-		}
-		if d.together > 1 {
-			s.project = d.balance
-		}
-		d.searches = append(d.searches, s)
+		d.searches = append(d.searches, &staged{search: d.searchFrom(part), penalty: penalty{l2: d.l2}})
 	}
+}
+
+func (d *descent) searchFrom(point []float64) search {
+	s := search{trial: slices.Clone(point), tolerance: d.tolerance, memory: d.memory(), smooth: d.loss == LogLoss}
+	if d.l2 == 0 {
+		s.floor = 1e-7 // The classes are separated, and every probability is as near its limit.
+	}
+	if d.together > 1 {
+		s.project = d.balance
+	}
+	return s
 }
 
 // balance makes each feature's weights add up to zero over the classes. The softmax
@@ -130,16 +136,12 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 		}
 		p.extract(d.byScore, r.gradient, 0)
 		for i, s := range open {
-			first, value := i*d.together, r.losses[i]
+			first := i * d.together
 			gradient := d.byScore[first*d.side:][:len(s.trial)]
-			for at := 0; at < len(gradient); at += d.side {
-				weights := s.trial[at+1 : at+d.side]
-				value += d.l2 / 2 * floats.Dot(weights, weights)
-				kernel.AddScaled(gradient[at+1:at+d.side], d.l2, weights)
-			}
+			value := r.losses[i] + s.penalty.add(gradient, s.trial, d.side)
 			var measure func() *hessian
 			if p.Curvature != noCurvature {
-				measure = func() *hessian { return p.hessianOf(r.bends, first, d.together, d.l2) }
+				measure = func() *hessian { return p.hessianOf(r.bends, first, d.together, s.penalty) }
 			}
 			s.tell(value, gradient, measure)
 		}
@@ -148,7 +150,8 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 		}
 		total := 0.0
 		for _, s := range d.searches {
-			total += s.value
+			total += s.value - s.penalty.excess(s.point)
+			d.restage(s)
 		}
 		d.objectives = append(d.objectives, total)
 		report()
@@ -157,7 +160,7 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 }
 
 // nextProbe returns the searches that are not done, and the probe of their trial points.
-func (d *descent) nextProbe() (p probe, open []*search) {
+func (d *descent) nextProbe() (p probe, open []*staged) {
 	p.Loss, d.byScore = d.loss, d.byScore[:0]
 	for i, s := range d.searches {
 		if !s.done {
@@ -185,6 +188,9 @@ func newScorer(buffer *[]float64, centre, byScore []float64, side int) scorer {
 // best returns the weights that have been reached, one score's after another.
 func (d *descent) best() (point []float64) {
 	for _, s := range d.searches {
+		if s.point == nil {
+			point = append(point, s.trial...)
+		}
 		point = append(point, s.point...)
 	}
 	return point

@@ -122,6 +122,7 @@ func (d *descent) firstPoint(ctx context.Context, training *learn.Training) ([]f
 	for i := range sample {
 		sum.Add(sample[i].Numbers, moments.Options{Width: dense}, &scratch)
 	}
+	d.variances = sum.Variance()
 	if d.centre = append(sum.Mean(), make([]float64, dense)...)[:dense]; !fits {
 		return point, nil
 	}
@@ -139,12 +140,12 @@ func (d *descent) firstPoint(ctx context.Context, training *learn.Training) ([]f
 
 func (d *descent) model(e *learn.Encoder) *Linear {
 	m := &Linear{Encoder: *e, Loss: d.loss, Centre: d.centre, Weights: d.best(), Objectives: d.objectives}
-	m.Converged = !slices.ContainsFunc(d.searches, func(s *search) bool { return !s.converged })
+	m.Converged = !slices.ContainsFunc(d.searches, func(s *staged) bool { return !s.converged })
 	if d.l2 > 0 {
 		return m
 	}
 	// One row on the wrong side would cost at least log 2.
-	m.Separable = slices.ContainsFunc(d.searches, func(s *search) bool { return s.value < math.Ln2 || s.drifts && d.loss == LogLoss })
+	m.Separable = slices.ContainsFunc(d.searches, func(s *staged) bool { return s.value < math.Ln2 || s.drifts && d.loss == LogLoss })
 	terms := e.Terms()
 	for _, j := range d.flat {
 		if 0 < j && j < d.side {

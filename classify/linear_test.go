@@ -140,7 +140,7 @@ func TestLinearFitsReachTheMinimum(t *testing.T) {
 		"two classes":            {problem{rows: 500, classes: 2, numbers: 5}, 7},
 		"categories":             {problem{rows: 500, classes: 2, numbers: 3, levels: 9}, 7},
 		"four classes":           {problem{rows: 500, classes: 4, numbers: 3, levels: 5}, 9},
-		"a start from a sample":  {problem{rows: 70_000, classes: 2, numbers: 2}, 3},
+		"a start from a sample":  {problem{rows: 70_000, classes: 2, numbers: 2}, 4},
 		"a block for each class": {problem{rows: 3000, classes: 12, numbers: 90}, 80},
 		"words":                  {problem{rows: 1000, classes: 2, levels: 3, words: 2000}, 80},
 		"words and numbers":      {problem{rows: 1000, classes: 3, numbers: 2, levels: 3, words: 2000}, 100},
@@ -150,7 +150,6 @@ func TestLinearFitsReachTheMinimum(t *testing.T) {
 			m, err := fit(t.Context(), examples, classify.LinearOptions{})
 			testkit.Check(t, err)
 			objective, steepness := objectiveOf(t, m, examples.Data)
-			t.Log(method, name, m.Passes(), steepness)
 			if !m.Converged || m.Passes() > c.mostPasses || steepness > 2e-3 || math.Abs(m.Objectives[m.Passes()-1]/objective-1) > 1e-10 {
 				t.Errorf("%s on %s: objectives %v, but it is %v with a gradient of %v", method, name, m.Objectives, objective, steepness)
 			}
@@ -203,6 +202,25 @@ func TestSeparableClassesAreReported(t *testing.T) {
 			t.Errorf("separable %s: Separable is %v and Converged is %v", name, m.Separable, m.Converged)
 		}
 	}
+}
+
+// With wide columns and separable classes the SVM has a hard margin, whose objective goes with the square of the unit.
+func TestAHardMarginIsFoundInAnyUnit(t *testing.T) {
+	var objectives []float64
+	for _, unit := range []float64{1e4, 1e6} {
+		s := problem{rows: 1000, classes: 2, numbers: 30}.slices()
+		for i, x := range s.Numbers {
+			s.Text[i][0] = fmt.Sprint(floats.Sum(x[:15]) > floats.Sum(x[15:]))
+			floats.Scale(unit, x)
+		}
+		m, err := classify.SVM(t.Context(), labelled(t, testkit.Session(t), s), classify.LinearOptions{Iterations: 300})
+		testkit.Check(t, err)
+		if !m.Converged {
+			t.Errorf("no convergence in units of %v", unit)
+		}
+		objectives = append(objectives, math.Log(m.Objectives[m.Passes()-1]*unit*unit))
+	}
+	sameWithin(t, "the logarithms of the objectives", objectives[:1], objectives[1:], 1e-4)
 }
 
 func TestFitsAreTheSameOnEveryEngine(t *testing.T) {

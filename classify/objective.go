@@ -81,7 +81,9 @@ func (s *scorer) score(scores kernel.Matrix[float64], c *chunk) {
 		copy(scores.Row(i), intercept)
 	}
 	kernel.AddMul(scores, c.dense, dense)
-	c.eachSparse(func(i int, columns []uint32, values []float64) { kernel.AddGathered(scores.Row(i), all, columns, values) })
+	c.eachSparse(func(i int, columns []uint32, values []float64) {
+		kernel.AddGathered(scores.Row(i), all, columns, values)
+	})
 }
 
 // spread is the transpose of score: it adds to a table each row's features times its factors.
@@ -107,7 +109,9 @@ func (s *scorer) spread(table []float64, factors kernel.Matrix[float64], c *chun
 	}
 	kernel.AddVecMul(intercept, c.ones[:factors.Rows], factors)
 	kernel.AddMul(dense, x.T(), factors)
-	c.eachSparse(func(i int, columns []uint32, values []float64) { kernel.Scatter(all, columns, squared(values), factors.Row(i)) })
+	c.eachSparse(func(i int, columns []uint32, values []float64) {
+		kernel.Scatter(all, columns, squared(values), factors.Row(i))
+	})
 }
 
 // A probe asks for the loss of all rows at some weights, with its derivatives.

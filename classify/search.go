@@ -18,6 +18,8 @@ import (
 type search struct {
 	// tolerance is the share of the value that may be left to gain, and floor a value that is low enough.
 	tolerance, floor float64
+	// smooth is set if the Hessian has no jumps, so that a short step needs no check.
+	smooth bool
 	// memory is how many steps are remembered.
 	memory int
 	// project, if set, keeps steps in a subspace that holds the minimum.
@@ -30,6 +32,8 @@ type search struct {
 	done, converged bool
 	// drifts is set if Newton's method ended without speeding up, as it does when the minimum is at infinity.
 	drifts bool
+	// overshot is set once a step has been far too long.
+	overshot bool
 
 	hessian   *hessian
 	history   []step
@@ -68,6 +72,7 @@ func (s *search) accepts(value float64, gradient []float64) bool {
 	operation, length, err := s.line.Iterate(value, floats.Dot(gradient, s.direction))
 	switch {
 	case err == nil && operation != optimize.MajorIteration:
+		s.overshot = s.overshot || length < 0.1
 		floats.AddScaledTo(s.trial, s.point, length, s.direction)
 		return false
 	case !(value < s.value):
@@ -92,12 +97,12 @@ func (s *search) accepts(value float64, gradient []float64) bool {
 // aim chooses the next direction and starts along it, unless too little is left to gain.
 func (s *search) aim(newton bool) {
 	s.chooseDirection()
-	before := s.gap
+	before := min(s.gap, s.value)
 	s.gap = -floats.Dot(s.gradient, s.direction) / 2
 	floats.AddTo(s.trial, s.point, s.direction)
 	// Newton's last step is taken unchecked, and leaves of the gap at most the share that the one before left.
 	shrink := 1.0
-	if newton && s.gap < before {
+	if newton = newton && s.smooth; newton && s.gap < before {
 		shrink = s.gap / before
 	}
 	const unnoticed = 0x1p-53

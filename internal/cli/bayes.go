@@ -46,6 +46,10 @@ func defineBayes(r *run) func(context.Context) error {
 		if err := bayesModel.keep(ctx, r, keep, m, s.in); err != nil {
 			return err
 		}
+		if err := s.drawTraining(ctx, m, examples); err != nil {
+			return err
+		}
+		r.barsOf("Priors", "class", "prior")
 		telling := m.Telling(10)
 		fields := []table.Field{{Name: "class", Kind: table.Text}, {Name: "prior", Kind: table.Float}, {Name: "features", Kind: table.TextList}}
 		return r.emit(ctx, table.NewResult(r.session, fields, len(telling), func(c int, row *table.Row) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +54,9 @@ func defineLinreg(r *run) func(context.Context) error {
 		}
 		r.describeLine(m)
 		s.sayUnits()
+		if err := cmp.Or(s.drawTraining(ctx, m, examples), r.drawTerms(m)); err != nil {
+			return err
+		}
 		if err := linregModel.keep(ctx, r, keep, m, s.in); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/quarry/quarry/classify"
@@ -70,6 +71,9 @@ func defineLinearClassifier(kind modelKind[classify.Linear], method linearMethod
 			r.warnOfDependent(m.Dependent)
 			if m.Separable {
 				r.warn("some classes are separable, so without a penalty no coefficients are the best and their size is arbitrary; --l2 1 settles them")
+			}
+			if err := cmp.Or(s.drawTraining(ctx, m, examples), r.drawLinearClassifier(m)); err != nil {
+				return err
 			}
 			if err := kind.keep(ctx, r, keep, m, s.in); err != nil {
 				return err

@@ -59,6 +59,9 @@ func defineLwlr(r *run) func(context.Context) error {
 		if record(r, "widened", m.Widened); m.Widened > 0 {
 			r.warn(fmt.Sprintf("widened the bandwidth for %s with too few rows within reach", count(m.Widened, "query")))
 		}
+		if err := r.drawCurve(ctx, m, examples); err != nil {
+			return err
+		}
 		return r.emit(ctx, result)
 	}
 }

@@ -16,11 +16,11 @@ func (r *run) describeEncoder(e *learn.Encoder) {
 	record(r, "label", e.Label)
 	record(r, "terms", e.Width())
 	if e.Regress {
-		r.say("Learnt %s from %s.", e.Label, count(e.Width(), "feature"))
+		r.find("Learnt %s from %s.", e.Label, count(e.Width(), "feature"))
 		return
 	}
 	record(r, "classes", e.Classes)
-	r.say("Learnt %s from %s; its %s are %s.", e.Label, count(e.Width(), "feature"), count(len(e.Classes), "class"), listed(e.Classes))
+	r.find("Learnt %s from %s; its %s are %s.", e.Label, count(e.Width(), "feature"), count(len(e.Classes), "class"), listed(e.Classes))
 	spellings, measured := map[string]string{}, 0
 	var alike []string
 	for _, class := range e.Classes {
@@ -75,7 +75,7 @@ func (r *run) sayScores(key, where string, s *learn.Scores) {
 	facts := scoreFacts{Rows: s.Rows, RMSE: defined(s.RMSE), RSquared: defined(s.RSquared)}
 	if len(s.Classes) == 0 {
 		record(r, key, facts)
-		r.say("%s: RMSE %.6g%s, on %s.", where, s.RMSE, ifDefined(", R² %.6g", s.RSquared), count(s.Rows, "row"))
+		r.find("%s: RMSE %.6g%s, on %s.", where, s.RMSE, ifDefined(", R² %.6g", s.RSquared), count(s.Rows, "row"))
 		return
 	}
 	facts.Accuracy, facts.Correct, facts.Baseline, facts.MacroF1, facts.AUC = &s.Accuracy, &s.Correct, &s.Baseline, &s.MacroF1, defined(s.AUC)
@@ -83,14 +83,14 @@ func (r *run) sayScores(key, where string, s *learn.Scores) {
 		facts.Confusion = s.Matrix()
 	}
 	record(r, key, facts)
-	r.say("%s: accuracy %.1f%% (%s of %s; always %s would get %.1f%%), macro-F1 %.3f%s.", where, 100*s.Accuracy,
+	r.find("%s: accuracy %.1f%% (%s of %s; always %s would get %.1f%%), macro-F1 %.3f%s.", where, 100*s.Accuracy,
 		humanize.Comma(s.Correct), humanize.Comma(s.Rows), s.Commonest, 100*s.Baseline, s.MacroF1, ifDefined(", AUC %.3f", s.AUC))
 	var worst []string
 	for _, c := range s.Worst(3) {
 		worst = append(worst, fmt.Sprintf("%s taken for %s (%s)", c.Actual, c.Predicted, humanize.Comma(c.Rows)))
 	}
 	if len(worst) > 0 {
-		r.say("  Most confused: %s.", listed(worst))
+		r.say("Most confused there: %s.", listed(worst))
 	}
 	if s.Strangers > 0 {
 		r.warn(fmt.Sprintf("in %s the label is one that training did not meet, so the prediction counts as wrong", count(s.Strangers, "row")))

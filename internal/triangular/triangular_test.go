@@ -1,0 +1,44 @@
+package triangular_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/triangular"
+)
+
+func TestBothFactorsSolveLeastSquaresWithoutADependentColumn(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 30 {
+		n := 3 + random.IntN(40)
+		rows := n + 5 + random.IntN(400)
+		a, independent := mat.NewDense(rows, n, nil), mat.NewDense(rows, n-2, nil)
+		a.Apply(func(_, _ int, _ float64) float64 { return random.NormFloat64() }, a)
+		for i := range rows {
+			row := a.RawRowView(i)
+			row[1] = 3 * row[0]
+			independent.SetRow(i, append(row[:1:1], row[2:n-1]...))
+		}
+		var solved mat.VecDense
+		testkit.Check(t, solved.SolveVec(independent, a.ColView(n-1)))
+		want := slices.Insert(solved.RawVector().Data, 1, 0)
+
+		byGram, byReflection := triangular.New(n), triangular.New(n)
+		mat.NewDense(n, n, byGram.Data).Mul(a.T(), a)
+		if dropped := byGram.Cholesky(1e-11); !slices.Equal(dropped, []int{1}) {
+			t.Fatalf("columns %v were dropped", dropped)
+		}
+		byReflection.Absorb(a.RawMatrix().Data)
+		byReflection.Drop(1)
+		for _, r := range []triangular.Matrix{byGram, byReflection} {
+			if got := r.Regress(n - 1); !floats.EqualApprox(got, want, 1e-9) {
+				t.Fatalf("got %v, want %v", got, want)
+			}
+		}
+	}
+}
