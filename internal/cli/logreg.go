@@ -78,15 +78,16 @@ func defineLinearClassifier(kind modelKind[classify.Linear], method linearMethod
 			if err := kind.keep(ctx, r, keep, m, s.in); err != nil {
 				return err
 			}
-			return r.emit(ctx, r.coefficientTable(m))
+			return r.emitFirst(ctx, func(rows int) table.Result { return r.coefficientTable(m, rows) })
 		}
 	}
 }
 
-func (r *run) coefficientTable(m *classify.Linear) table.Result {
+// coefficientTable returns as many rows as are wanted, or all if that is negative.
+func (r *run) coefficientTable(m *classify.Linear, wanted int) table.Result {
 	terms, classes := append([]string{"intercept"}, m.Encoder.Terms()...), m.Scored()
 	rows := len(classes) * len(terms)
-	if wanted := r.rowsWanted(); wanted >= 0 {
+	if wanted >= 0 {
 		rows = min(rows, wanted)
 	}
 	var intercept float64

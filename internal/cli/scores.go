@@ -85,16 +85,21 @@ func (r *run) sayScores(key, where string, s *learn.Scores) {
 	record(r, key, facts)
 	r.find("%s: accuracy %.1f%% (%s of %s; always %s would get %.1f%%), macro-F1 %.3f%s.", where, 100*s.Accuracy,
 		humanize.Comma(s.Correct), humanize.Comma(s.Rows), s.Commonest, 100*s.Baseline, s.MacroF1, ifDefined(", AUC %.3f", s.AUC))
+	if s.Strangers > 0 {
+		r.warn(fmt.Sprintf("in %s the label is one that training did not meet, so the prediction counts as wrong", count(s.Strangers, "row")))
+	}
+}
+
+// dwellOn says and draws more of the scores that matter most, and reports whether it drew any.
+func (r *run) dwellOn(where string, s *learn.Scores) bool {
 	var worst []string
 	for _, c := range s.Worst(3) {
 		worst = append(worst, fmt.Sprintf("%s taken for %s (%s)", c.Actual, c.Predicted, humanize.Comma(c.Rows)))
 	}
 	if len(worst) > 0 {
-		r.say("Most confused there: %s.", listed(worst))
+		r.say("Most confused: %s.", listed(worst))
 	}
-	if s.Strangers > 0 {
-		r.warn(fmt.Sprintf("in %s the label is one that training did not meet, so the prediction counts as wrong", count(s.Strangers, "row")))
-	}
+	return r.drawScores(where, s)
 }
 
 func ifDefined(format string, x float64) string {

@@ -94,9 +94,9 @@ func fitAndTest[M learn.Model](ctx context.Context, s *supervised, examples lear
 	s.r.sayScores("test", where, s.test)
 	if s.test != nil {
 		s.r.sayUnseen(s.test.Unseen)
-		s.drawn = s.r.drawScores(where, s.test)
+		s.drawn = s.r.dwellOn(where, s.test)
 	} else if s.train != nil {
-		s.drawn = s.r.drawScores("Training rows", s.train)
+		s.drawn = s.r.dwellOn("Training rows", s.train)
 	}
 	return m, err
 }
@@ -176,7 +176,7 @@ func (r *run) scoreLabelled(ctx context.Context, m learn.Model, in *table.Input)
 	scores, err := learn.Evaluate(ctx, m, data)
 	if err == nil && scores.Rows > 0 {
 		r.sayScores("test", "Labelled rows", scores)
-		r.drawScores("Labelled rows", scores)
+		r.dwellOn("Labelled rows", scores)
 	}
 	return err
 }

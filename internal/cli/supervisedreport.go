@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -17,7 +18,7 @@ import (
 )
 
 // A figure shows at most so many classes, and so many terms.
-const drawnClasses, drawnTerms = 12, 20
+const drawnClasses, drawnTerms = 8, 20
 
 // drawScores adds pictures of scores to the report, and reports whether it did.
 func (r *run) drawScores(where string, s *learn.Scores) bool {
@@ -67,7 +68,7 @@ var firstBlocks = mr.Define("report.rows", func(_ mr.None, blocks mr.Flow[table.
 
 func drawConfusion(page *report.Page, where string, s *learn.Scores) {
 	classes, caption := s.Classes, where+". Each cell is shaded by its share of the actual class; mistakes lie off the diagonal."
-	if len(classes) > drawnClasses {
+	if len(classes) > 2*drawnClasses || len(classes) > drawnClasses && len(strings.Join(classes, "")) > 60 {
 		classes, caption = nil, caption+" These are the classes with the commonest mistakes."
 		for _, c := range append(s.Worst(len(s.Confusion)), s.Confusion...) {
 			for _, class := range []string{c.Actual, c.Predicted} {
@@ -99,7 +100,7 @@ func drawROC(page *report.Page, where string, s *learn.Scores) {
 	}
 	page.Add("ROC curve", where+". The area under it is "+report.Number(s.AUC)+"; guessing would give the diagonal.", report.Plot{
 		X: report.Axis{Label: "false positive rate"}, Y: report.Axis{Label: "true positive rate"},
-		Lines: []report.Line{{Points: []report.Point{{}, {X: 1, Y: 1}}, Guide: true}, {Points: curve}},
+		Lines: []report.Line{{Points: curve}, {Points: []report.Point{{}, {X: 1, Y: 1}}, Guide: true}},
 	})
 }
 
@@ -165,31 +166,32 @@ func (r *run) drawLinearClassifier(m *classify.Linear) error {
 		if m.Encoder.NumberWidth() == 0 || len(m.Encoder.Scaling.Factor) > 0 {
 			caveat = ""
 		}
-		weight := func(k, j int) float64 {
-			_, weights := m.Coefficients(k)
-			return weights[j]
-		}
 		if _, weights := m.Coefficients(0); len(classes) == 1 {
 			page.Add("Largest coefficients", "A positive one speaks for "+classes[0]+". "+caveat, largestBars(terms, weights))
 		} else {
-			classes = classes[:min(len(classes), drawnClasses)]
-			var shown []int
-			var names []string
-			for k := range classes {
-				_, weights := m.Coefficients(k)
-				for _, j := range largest(weights, 1+drawnTerms/len(classes)) {
-					if !slices.Contains(shown, j) {
-						shown, names = append(shown, j), append(names, terms[j])
-					}
-				}
+			if len(classes) > drawnClasses {
+				classes, caveat = classes[:drawnClasses], "These are the first classes. "+caveat
 			}
-			page.Add("Largest coefficients", "A positive one speaks for its class. "+caveat, report.Heatmap{
-				Rows: names, Columns: classes, Corner: "term ↓ class →", Value: func(i, k int) float64 { return weight(k, shown[i]) },
-			})
+			page.Add("Largest coefficients", "A positive one speaks for its class. "+caveat, largestByClass(m, terms, classes))
 		}
 		page.Add("Objective", "The loss plus the penalty, after each pass.", report.Curve("pass", "objective", m.Objectives))
 		return nil
 	})
+}
+
+func largestByClass(m *classify.Linear, terms, classes []string) report.Heatmap {
+	figure, byClass := report.Heatmap{Columns: classes, Corner: "term ↓ class →"}, make([][]float64, len(classes))
+	var shown []int
+	for k := range classes {
+		_, byClass[k] = m.Coefficients(k)
+		for _, j := range largest(byClass[k], drawnTerms/len(classes)) {
+			if !slices.Contains(shown, j) {
+				shown, figure.Rows = append(shown, j), append(figure.Rows, terms[j])
+			}
+		}
+	}
+	figure.Value = func(i, k int) float64 { return math.Round(1000*byClass[k][shown[i]]) / 1000 }
+	return figure
 }
 
 // drawCurve shows a local regression on one column among its rows.
