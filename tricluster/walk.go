@@ -33,9 +33,10 @@ type walker struct {
 	levels  []level
 	reached func(trip *trip, leaves []uint32)
 
-	order, scratch []rowItem
-	trips          []trip
-	warmed         uint32 // keeps the compiler from dropping loads that only fill the cache
+	order, scratch  []rowItem
+	trips           []trip
+	stored, lengths []uint32
+	warmed          uint32 // keeps the compiler from dropping loads that only fill the cache
 
 	axis      int
 	markedKey uint64
@@ -70,19 +71,6 @@ func (t *trip) miss(n uint64, axes []int) {
 		t.spare -= int64(n)
 	}
 }
-
-// A level holds the probes that are waiting at one depth of the trees.
-type level struct {
-	tables  [][]slot // by axis
-	runs    []run
-	at, ids []uint32 // for each probe, its slot and the id that it looks for
-	found   []slot
-	pending []uint32
-	nodes   []uint32
-}
-
-// A run is the probes, or the nodes, of one trip. It starts where the last one ends.
-type run struct{ trip, end int32 }
 
 // A memo is a leaf's overlap with the set that was marked on some turn.
 type memo struct {
@@ -179,58 +167,6 @@ func (w *walker) members(b box, axis int) []uint32 {
 	return b.least()[axis : axis+1]
 }
 
-// ask adds a probe for each member of a set or, if a table is much the smaller, for each of its ids that is a member.
-func (l *level) ask(tables []slot, table uint32, set []uint32) {
-	const searchCost = 2
-	homes, slots := tables[table].low(), tables[table].high()
-	if int(slots)*searchCost >= len(set) {
-		first := len(l.at)
-		l.at, l.ids = resize(l.at, first+len(set)), append(l.ids, set...)
-		for i, at := 0, l.at[first:]; i < len(at); i++ {
-			at[i] = table + home(set[i], homes)
-		}
-		return
-	}
-	for at := table + 1; at < table+slots; at++ {
-		if s := tables[at]; s != 0 {
-			if _, found := find(set, s.high()-1); found {
-				l.at, l.ids = append(l.at, at), append(l.ids, s.high()-1)
-			}
-		}
-	}
-}
-
-func (l *level) endRun(trip int32) { l.runs = append(l.runs, run{trip, int32(len(l.at))}) }
-
-// search sets l.found to the slot at which each probe ends: that of its id, or an empty one.
-func (l *level) search(tables []slot) {
-	l.found, l.pending = resize(l.found, len(l.at)), resize(l.pending, len(l.at)+1)
-	found, ids, at := l.found[:len(l.at)], l.ids[:len(l.at)], l.at
-	for i, at := range at {
-		found[i] = tables[at]
-	}
-	pending, n := l.pending, 0
-	for i, s := range found {
-		pending[n] = uint32(i)
-		n += goesOn(s, ids[i])
-	}
-	for step := uint32(1); n > 0; step++ {
-		going := pending[:n]
-		for _, i := range going {
-			found[i] = tables[at[i]+step]
-		}
-		n = 0
-		for _, i := range going {
-			pending[n] = i
-			n += goesOn(found[i], ids[i])
-		}
-	}
-}
-
-func goesOn(s slot, id uint32) int { return nonZero(s.high()) & nonZero(s.high()^(id+1)) }
-
-func nonZero(x uint32) int { return int((uint64(x) + math.MaxUint32) >> 32) }
-
 // answer makes a level's waiting probes, and goes on from the children that they find.
 func (w *walker) answer(depth int) {
 	if ctx := w.task.Context(); ctx.Err() != nil {
@@ -256,12 +192,29 @@ func (w *walker) answer(depth int) {
 	l.nodes, l.runs, l.at, l.ids = nodes, l.runs[:0], l.at[:0], l.ids[:0]
 }
 
-func (w *walker) arrive(runs []run, leaves []uint32) {
-	words, warmed := w.leaves[w.axis], uint32(0)
+// warmLeaves loads the first line of each leaf, which gives its length, and then the next few.
+func (w *walker) warmLeaves(leaves []uint32) {
+	const line, mostIDs = 16, 256
+	words, n := w.leaves[w.axis], 0
+	stored, lengths := resize(w.stored, len(leaves)+1), resize(w.lengths, len(leaves))
 	for _, leaf := range leaves {
-		warmed += warm(words, leaf)
+		stored[n] = leaf
+		n += int(^leaf >> 31)
 	}
-	w.warmed += warmed
+	for i, leaf := range stored[:n] {
+		lengths[i] = words[leaf]
+	}
+	var warmed uint32
+	for i, leaf := range stored[:n] {
+		for at := int(min(lengths[i], mostIDs)); at > 0; at -= line {
+			warmed += words[int(leaf)+at]
+		}
+	}
+	w.stored, w.lengths, w.warmed = stored, lengths, warmed
+}
+
+func (w *walker) arrive(runs []run, leaves []uint32) {
+	w.warmLeaves(leaves)
 	start := int32(0)
 	for _, r := range runs {
 		if trip := &w.trips[r.trip]; r.end > start && trip.spare >= 0 {

@@ -23,11 +23,11 @@ def one_row(db: duckdb.DuckDBPyConnection, query: str) -> tuple[int, ...]:
 
 
 def find_triclusters(db: duckdb.DuckDBPyConnection, path: str, with_members: bool) -> None:
-    db.execute(
-        """CREATE TABLE i AS SELECT DISTINCT hash(g) g, hash(m) m, hash(b) b FROM read_csv(?, delim='\t', quote='',
-        escape='', header=false, auto_detect=false, columns={g: 'TEXT', m: 'TEXT', b: 'TEXT'})""",
-        [path],
-    )
+    # A bound parameter would make DuckDB import Python modules while the clock runs.
+    quoted = path.replace("'", "''")
+    db.execute(f"""CREATE TABLE i AS SELECT DISTINCT hash(g) g, hash(m) m, hash(b) b
+        FROM read_csv('{quoted}', delim='\t', quote='', escape='', header=false, auto_detect=false,
+                      columns={{g: 'TEXT', m: 'TEXT', b: 'TEXT'}})""")
     for table, member in SETS.items():
         key = ", ".join(column for column in SETS.values() if column != member)
         members = f", list({member}) s" if with_members else ""
