@@ -89,10 +89,21 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 	if err != nil {
 		return nil, err
 	}
+	rows := training.Rows
+	if fewer := max(4, int(4*training.Len())/d.side); fewer < rows.Partitions() {
+		// Each partition clears and merges a whole gradient, which must not cost more than its rows do.
+		joined, err := joinPartitions.Apply(rows, fewer).Cache(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer joined.Release()
+		rows = joined.Dataset
+		training.Release()
+	}
 	d.pace(float64(training.Len()))
 	d.start(first, cmp.Or(options.Tolerance, DefaultLinearTolerance))
 	err = d.run(cmp.Or(options.Iterations, DefaultLinearIterations),
-		func(p probe) (reading, error) { return probeJob.Apply(training.Rows, p).One(ctx) },
+		func(p probe) (reading, error) { return probeJob.Apply(rows, p).One(ctx) },
 		func() {
 			session.ReportPass(mr.Pass{Number: len(d.objectives), Measure: "objective", Objective: d.objectives[len(d.objectives)-1]})
 		})
@@ -101,6 +112,8 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 	}
 	return d.model(e), nil
 }
+
+var joinPartitions = mr.Define("linear.join", func(n int, rows mr.Flow[learn.Rows]) mr.Flow[learn.Rows] { return mr.Spread(rows, n) })
 
 // firstPoint finds the centre from a sample, and returns where to start. Where the rows are
 // many, that is the fit to the sample, which spares about half of the passes.
