@@ -37,6 +37,8 @@ const forestBytes = 4 * 4
 // It takes one pass, however long the paths are: each task reduces its edges to a
 // spanning forest, and forests merge.
 func Components(ctx context.Context, edges table.Data, options ComponentsOptions) (_ *Partition, err error) {
+	// The forests need room beside the edges, which are cached before the number of nodes is known.
+	defer edges.Session().SetAside(edges.Session().Memory() / 6)()
 	g, err := number(ctx, edges, options.Nodes)
 	if err != nil {
 		return nil, err

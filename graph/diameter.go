@@ -72,6 +72,7 @@ func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*
 		return nil, err
 	}
 	defer links.Release()
+	defer g.session.SetAside(int64(g.nodes) * int64(sketchBytes))()
 
 	s := newSketcher(g.nodes, width)
 	sketches := s.singletons(options.Seed)

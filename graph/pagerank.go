@@ -56,7 +56,7 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 			g.release()
 		}
 	}()
-	if err := g.fit("ranks", walkBytes); err != nil {
+	if err := g.fit("ranks", walkBytes+broadcastBytes); err != nil {
 		return nil, err
 	}
 	w := &walk{damping: options.Damping}
@@ -71,6 +71,7 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 		return nil, err
 	}
 	defer w.links.Release()
+	defer g.session.SetAside(int64(g.nodes) * walkBytes)()
 	if options.KeepDuplicates {
 		r.Edges += r.Duplicates
 	}
@@ -90,8 +91,8 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 	return r, err
 }
 
-// walkBytes is what a node takes in a walk's three vectors and in the broadcast of one.
-const walkBytes = 4 * 8
+// What a node takes in a walk's three vectors, and in the broadcast of one.
+const walkBytes, broadcastBytes = 3 * 8, 8
 
 // A walk is the driver's state between passes.
 type walk struct {
