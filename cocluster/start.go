@@ -35,7 +35,11 @@ func (x *axis) firstGroups(embedded points, start int, random *rand.Rand) []int3
 	least := math.Inf(1)
 	for range seedings {
 		centres := spreadCentres(sample, x.groups, random)
-		if scatter := recentre(centres, sample); scatter < least {
+		scatter := recentre(centres, sample)
+		if scatter == least {
+			break // The same best twice is seldom chance.
+		}
+		if scatter < least {
 			best, least = centres, scatter
 		}
 	}
@@ -70,15 +74,15 @@ func renumber(groups []int32, n int) (former []int) {
 // gather copies some lines' points to a buffer.
 func gather(buffer []float32, embedded points, lines []int32, unitLength bool) points {
 	gathered := kernel.Dense(kernel.Resize(&buffer, len(lines)*embedded.Columns), len(lines), embedded.Columns)
-	origin := make([]float32, embedded.Columns)
 	for i, line := range lines {
-		point, scale := embedded.Row(int(line)), 1.0
-		if unitLength {
-			scale = 1 / math.Sqrt(max(squaredDistance(point, origin), 1e-30))
+		copy(gathered.Row(i), embedded.Row(int(line)))
+	}
+	if unitLength {
+		scales := squaredLengths(gathered)
+		for i, square := range scales {
+			scales[i] = float32(1 / math.Sqrt(float64(square)+1e-30))
 		}
-		for j, x := range point {
-			gathered.Data[i*len(point)+j] = x * float32(scale)
-		}
+		kernel.ScaleRows(gathered, gathered, scales)
 	}
 	return gathered
 }
@@ -91,12 +95,21 @@ func squaredDistance(a, b []float32) float64 {
 	return float64(sum)
 }
 
+func squaredLengths(p points) []float32 {
+	squares, origin := make([]float32, p.Rows), make([]float32, p.Columns)
+	for i := range squares {
+		squares[i] = float32(squaredDistance(p.Row(i), origin))
+	}
+	return squares
+}
+
 // spreadCentres is greedy k-means++: of a few points drawn by their squared distance
 // from the centres so far, the one that leaves the least becomes the next.
 func spreadCentres(sample points, k int, random *rand.Rand) points {
 	centres := kernel.Dense(make([]float32, k*sample.Columns), k, sample.Columns)
 	gaps, total := slices.Repeat([]float64{math.MaxFloat32}, sample.Rows), math.MaxFloat32*float64(sample.Rows)
 	trial, kept := make([]float64, sample.Rows), make([]float64, sample.Rows)
+	squares, products := squaredLengths(sample), make([]float32, sample.Rows)
 	for c := range k {
 		least := math.Inf(1)
 		for range 2 + int(math.Log(float64(k))) {
@@ -105,8 +118,9 @@ func spreadCentres(sample points, k int, random *rand.Rand) points {
 				drawn++
 			}
 			left, candidate := 0.0, sample.Row(drawn)
+			kernel.MulVec(products, sample, candidate)
 			for i, gap := range gaps {
-				trial[i] = min(gap, squaredDistance(sample.Row(i), candidate))
+				trial[i] = min(gap, math.Abs(float64(squares[i]+squares[drawn]-2*products[i])))
 				left += trial[i]
 			}
 			if left < least {
@@ -122,8 +136,12 @@ func spreadCentres(sample points, k int, random *rand.Rand) points {
 // recentre moves each centre to the mean of its points a few times, and returns their scatter.
 func recentre(centres, sample points) (scatter float64) {
 	nearest, sizes := make([]int32, sample.Rows), make([]float32, centres.Rows)
+	var before []int32
 	for range recentrings {
-		findNearest(nearest, centres, sample)
+		if findNearest(nearest, centres, sample); slices.Equal(nearest, before) {
+			break
+		}
+		before = append(before[:0], nearest...)
 		clear(sizes)
 		for i, c := range nearest {
 			sizes[c]++
@@ -141,18 +159,15 @@ func recentre(centres, sample points) (scatter float64) {
 
 func findNearest(nearest []int32, centres, p points) {
 	const chunk = 128
-	k, origin := centres.Rows, make([]float32, centres.Columns)
-	halfSquares, products := make([]float32, k), make([]float32, chunk*k)
-	for c := range halfSquares {
-		halfSquares[c] = float32(squaredDistance(centres.Row(c), origin) / 2)
-	}
+	k := centres.Rows
+	squares, products := squaredLengths(centres), make([]float32, chunk*k)
 	for start := 0; start < p.Rows; start += chunk {
 		n := min(chunk, p.Rows-start)
 		kernel.Mul(kernel.Dense(products[:n*k], n, k), p.Part(start, 0, n, p.Columns), centres.T())
 		for i := range n {
 			least := float32(math.Inf(1))
 			for c, product := range products[i*k:][:k] {
-				if gap := halfSquares[c] - product; gap < least {
+				if gap := squares[c] - 2*product; gap < least {
 					nearest[start+i], least = int32(c), gap
 				}
 			}

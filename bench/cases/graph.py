@@ -32,5 +32,6 @@ def case(job: str, workload: Workload, target: float = 2) -> Case:
 CASES = [
     *(case("pagerank", workload) for workload in (SORTED, SHUFFLED, STRINGS, HUB)),
     case("components", SORTED, 2.5),
-    *(case("components", workload) for workload in (SHUFFLED, STRINGS, HUB, PATH)),
+    *(case("components", workload) for workload in (SHUFFLED, STRINGS, HUB)),
+    case("components", PATH, 1),  # It is here to show that a long path costs no pass for each hop.
 ]
