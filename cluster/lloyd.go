@@ -123,6 +123,10 @@ var lloydPass = mr.Define("kmeans.step", func(centres points, blocks mr.Flow[tab
 })
 
 func (s *source) tally(ctx context.Context, centres points) (tally, error) {
+	// How many cells sparse centres have is known only as they form. Each is held in several ways.
+	if err := s.session.Fit("the sparse centres", 128*float64(len(centres.sparse.Values))); err != nil {
+		return tally{}, err
+	}
 	return lloydPass.Apply(s.blocks, centres).One(ctx)
 }
 

@@ -107,8 +107,11 @@ func (s *source) dominant() string {
 func (s *source) given(rows [][]float64) (points, error) {
 	centres := points{shape: s.shape}
 	for i, row := range rows {
-		if len(row) != s.d || slices.ContainsFunc(row, func(x float64) bool { return !isFinite(x) }) {
-			return centres, fmt.Errorf("starting centre %d is not %d finite numbers", i+1, s.d)
+		if len(row) != s.d {
+			return centres, fmt.Errorf("starting centre %d has %d values, not %d", i+1, len(row), s.d)
+		}
+		if j := slices.IndexFunc(row, func(x float64) bool { return !isFinite(x) }); j >= 0 {
+			return centres, fmt.Errorf("starting centre %d, column %q: the value is missing or infinite", i+1, s.columnName(j))
 		}
 		row, centres.n = s.scaling.Apply(new([]float64), row), centres.n+1
 		if !s.isSparse {
@@ -134,7 +137,14 @@ func inUnits(scaling moments.Scaling, centres []float64, d int) [][]float64 {
 type repacking struct{ from, to shape }
 
 // blockRows is how many dense rows fill the kernels' tiles and fit the second-level cache.
-func blockRows(d int) int { return max(1, min((32<<10/d+63)&^63, 512<<10/d)) }
+func blockRows(d int) int {
+	const tile, values = 64, 32 << 10
+	rows := (values/d + tile - 1) / tile * tile
+	if rows >= 16*tile {
+		rows -= tile // A block of just over a power of two would waste the end of each of the store's slabs.
+	}
+	return max(1, min(rows, 16*values/d))
+}
 
 var repack = mr.Define("cluster.load", func(p repacking, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
 	full := blockRows(p.to.d) * p.to.d

@@ -41,7 +41,9 @@ func predictNearest(ctx context.Context, _ *run, m *cluster.Model, open opener) 
 
 // readStart reads starting centres for the data's columns, which the file has by name, or else in order.
 func (r *run) readStart(ctx context.Context, path string, data table.Data) (centres [][]float64, err error) {
-	in, err := table.Open(ctx, r.session, []string{path}, table.Options{Named: data.Numbers, Decimal: r.options.Decimal, Stdin: r.env.stdin})
+	// The layout is the file's own, as it is often an earlier result.
+	options := table.Options{Named: data.Numbers, Decimal: r.options.Decimal, SkipBadRows: r.options.SkipBadRows, Stdin: r.env.stdin}
+	in, err := table.Open(ctx, r.session, []string{path}, options)
 	if err != nil {
 		return nil, fmt.Errorf("--init: %w", err)
 	}
