@@ -12,13 +12,14 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/quarry/quarry/internal/sparktest"
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
 )
 
 func TestMain(m *testing.M) {
 	mr.Init()
-	testscript.Main(m, map[string]func(){"quarry": Main})
+	testscript.Main(sparktest.Tests{M: m}, map[string]func(){"quarry": Main})
 }
 
 // TestScripts runs the real command on the scripts in testdata. Beside testscript's own commands they have:
