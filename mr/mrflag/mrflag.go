@@ -32,7 +32,7 @@ type Config struct {
 
 // Register adds the flags to a set.
 func (c *Config) Register(flags *flag.FlagSet) {
-	flags.Func("workers", "run `N` tasks at once (default: all cores)", c.setWorkers)
+	flags.Func("workers", "run `N` tasks at once (default: all cores, of this machine or of the executors)", c.setWorkers)
 	flags.Func("memory", "spill to disk past this `SIZE`, such as 512MiB or 4GB (default: half of the memory; on Spark, 512MiB for each task)", c.setMemory)
 	flags.StringVar(&c.TempDir, "temp-dir", c.TempDir, "keep scratch files in `DIR` (default: the system's folder)")
 	flags.StringVar(&c.Spark, "spark", c.Spark, "run on Spark, with any `MASTER` that spark-submit takes")
@@ -72,6 +72,9 @@ func (c *Config) Open(ctx context.Context) (*mr.Session, error) {
 		return nil, fmt.Errorf("%w; choose another folder with --temp-dir", err)
 	}
 	if c.Spark == "" {
+		if len(c.SparkConf) > 0 || c.TaskBinary != "" {
+			return nil, errors.New("--spark-conf and --task-binary need --spark")
+		}
 		return mr.Open(local.New(local.Options{Workers: c.Workers, Memory: c.Memory, TempDir: c.TempDir})), nil
 	}
 	e, err := spark.Start(ctx, spark.Options{

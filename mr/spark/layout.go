@@ -14,29 +14,19 @@ const subtreesPerTask = 8
 // its partial results follow the cluster's size and not the data's. Datasets with as many
 // partitions may be read together, so they keep one layout though executors come and go.
 func (e *Engine) layout(ctx context.Context, partitions int) ([]engine.Range, error) {
-	if tasks := e.heldLayout(partitions); tasks != nil {
-		return tasks, nil
-	}
-	tasks := e.tasks
-	if tasks <= 0 {
-		described, err := e.app.ask(ctx, wire.Describe, nil)
-		if err != nil {
-			return nil, err
+	known, ok := e.layouts.Load(partitions)
+	if !ok {
+		tasks := e.tasks
+		if tasks <= 0 {
+			described, err := e.app.ask(ctx, wire.Describe, nil)
+			if err != nil {
+				return nil, err
+			}
+			tasks = int(described[0])
 		}
-		tasks = int(described[0])
+		known, _ = e.layouts.LoadOrStore(partitions, divide(partitions, tasks))
 	}
-	return divide(partitions, tasks), nil
-}
-
-func (e *Engine) heldLayout(partitions int) []engine.Range {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, h := range e.held {
-		if n := len(h.tasks); n > 0 && h.tasks[n-1].End == partitions {
-			return h.tasks
-		}
-	}
-	return nil
+	return known.([]engine.Range), nil
 }
 
 // divide gives each task a run of whole subtrees.

@@ -44,7 +44,7 @@ func (u *upload) Write(p []byte) (n int, err error) {
 
 // Broadcast implements engine.Engine.
 func (e *Engine) Broadcast(ctx context.Context, fill func(io.Writer) error) (engine.ID, error) {
-	u := &upload{ctx: ctx, app: e.app, id: e.hold(0, held{})}
+	u := &upload{ctx: ctx, app: e.app, id: e.hold(held{})}
 	if err := fill(u); err != nil {
 		return e.made(u.id, err)
 	}
@@ -53,7 +53,7 @@ func (e *Engine) Broadcast(ctx context.Context, fill func(io.Writer) error) (eng
 
 // Put implements engine.Engine.
 func (e *Engine) Put(ctx context.Context, fill func(write func(int, []byte) error) (int, error)) (engine.ID, error) {
-	u := &upload{ctx: ctx, app: e.app, id: e.hold(0, held{})}
+	u := &upload{ctx: ctx, app: e.app, id: e.hold(held{cached: true})}
 	var sequence int64
 	partitions, err := fill(func(partition int, block []byte) error {
 		if u.last = partition; len(u.chunk) == 0 {
@@ -80,7 +80,6 @@ func (e *Engine) definePut(ctx context.Context, id engine.ID, partitions int) er
 	if err != nil {
 		return err
 	}
-	e.hold(id, held{tasks: tasks, cached: true})
 	numbers := []int64{int64(id), 0}
 	for _, task := range tasks {
 		numbers = append(numbers, int64(task.End))

@@ -42,6 +42,8 @@ type Engine struct {
 	app    *application
 	memory int64
 	tasks  int
+	// layouts maps a number of partitions to the range of each task.
+	layouts sync.Map
 
 	mu     sync.Mutex
 	lastID engine.ID
@@ -52,8 +54,6 @@ type Engine struct {
 
 // held describes a dataset or a broadcast.
 type held struct {
-	// tasks divides the partitions among those of the RDD. A broadcast has none.
-	tasks []engine.Range
 	// cached is set when the blocks will be read many times.
 	cached bool
 	// lineage counts the stages that one task would run to compute lost blocks again.
@@ -71,15 +71,12 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 }
 
 // hold names something before it is made, so that task processes will keep their copies of it.
-func (e *Engine) hold(id engine.ID, h held) engine.ID {
+func (e *Engine) hold(h held) engine.ID {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if id == 0 {
-		e.lastID++
-		id = e.lastID
-	}
-	e.held[id] = h
-	return id
+	e.lastID++
+	e.held[e.lastID] = h
+	return e.lastID
 }
 
 // made returns an ID, or releases it if making it failed.

@@ -101,6 +101,18 @@ func TestALongChainOfCaches(t *testing.T) {
 	})
 }
 
+func TestPartialSumsDoNotGrowWithTheData(t *testing.T) {
+	partials := func(partitions int) int64 {
+		session := sparktest.Session(t)
+		_, err := total.Apply(readings.Apply(session, shape{partitions, 1}), noWeights).One(t.Context())
+		testkit.Check(t, err)
+		return session.Stages()[0].RecordsOut
+	}
+	if few, many := partials(100), partials(1000); few != many {
+		t.Errorf("100 partitions sent %d partial sums, and 1000 sent %d", few, many)
+	}
+}
+
 func TestTheLowestErrorIsGivenWithoutRetries(t *testing.T) {
 	session, folder := sparktest.Session(t), t.TempDir()
 	_, err := regroup.Apply(faulty.Apply(readings.Apply(session, shape{8, 10}), fault{badData, 2, folder}), 2).Collect(t.Context())

@@ -25,11 +25,11 @@ type run struct {
 	engine  *Engine
 	stage   *engine.Stage
 	spec    wire.Spec
-	id      engine.ID
 	lineage int
+	id      engine.ID
 }
 
-func (e *Engine) newRun(ctx context.Context, stage *engine.Stage) (*run, error) {
+func (e *Engine) newRun(ctx context.Context, stage *engine.Stage) (_ *run, err error) {
 	r := &run{engine: e, stage: stage, lineage: 1}
 	r.spec = wire.Spec{Program: stage.Program(), Partitions: stage.Partitions, Merges: stage.Merges, Inputs: make([]engine.ID, len(stage.Inputs))}
 	for i, id := range stage.Inputs {
@@ -41,27 +41,21 @@ func (e *Engine) newRun(ctx context.Context, stage *engine.Stage) (*run, error) 
 			r.spec.Inputs[i] = id
 		}
 	}
-	var err error
-	if r.spec.Tasks, err = e.layout(ctx, stage.Partitions); err != nil {
-		return nil, err
-	}
-	r.id = e.hold(0, held{tasks: r.spec.Tasks})
-	return r, nil
+	r.spec.Tasks, err = e.layout(ctx, stage.Partitions)
+	return r, err
 }
 
 // Shuffle implements engine.Engine.
 func (e *Engine) Shuffle(ctx context.Context, stage *engine.Stage, partitions int) (engine.ID, engine.Counters, error) {
 	r, err := e.newRun(ctx, stage)
+	if err == nil {
+		r.spec.Readers, err = e.layout(ctx, partitions)
+	}
 	if err != nil {
 		return 0, engine.Counters{}, err
 	}
-	var counters engine.Counters
-	if r.spec.Readers, err = e.layout(ctx, partitions); err == nil {
-		e.hold(r.id, held{tasks: r.spec.Readers})
-		counters, err = r.execute(ctx, plan{action: wire.RunStage, readers: len(r.spec.Readers)})
-	}
-	id, err := e.made(r.id, err)
-	return id, counters, err
+	r.id = e.hold(held{})
+	return r.keep(ctx, plan{action: wire.RunStage, readers: len(r.spec.Readers)})
 }
 
 // Cache implements engine.Engine.
@@ -71,12 +65,17 @@ func (e *Engine) Cache(ctx context.Context, stage *engine.Stage) (engine.ID, eng
 		return 0, engine.Counters{}, err
 	}
 	p := plan{action: wire.RunStage, persist: true}
-	if r.spec.KeepAs = r.id; r.lineage > longestLineage {
+	if r.lineage > longestLineage {
 		p.readers, r.lineage = len(r.spec.Tasks), 0
 	}
-	e.hold(r.id, held{tasks: r.spec.Tasks, cached: true, lineage: r.lineage})
+	r.id = e.hold(held{cached: true, lineage: r.lineage})
+	r.spec.KeepAs = r.id
+	return r.keep(ctx, p)
+}
+
+func (r *run) keep(ctx context.Context, p plan) (engine.ID, engine.Counters, error) {
 	counters, err := r.execute(ctx, p)
-	id, err := e.made(r.id, err)
+	id, err := r.engine.made(r.id, err)
 	return id, counters, err
 }
 
@@ -86,6 +85,7 @@ func (e *Engine) Collect(ctx context.Context, stage *engine.Stage, each func([]b
 	if err != nil {
 		return engine.Counters{}, err
 	}
+	r.id = e.hold(held{})
 	defer e.Release(r.id)
 
 	// Pages are cut from what was persisted, or else from a second run. A loop's partial sums seldom need them.
@@ -115,6 +115,7 @@ func (e *Engine) Save(ctx context.Context, stage *engine.Stage, folder, suffix s
 	if err != nil {
 		return engine.Counters{}, err
 	}
+	r.id = e.hold(held{})
 	defer e.Release(r.id)
 	r.spec.Files = true
 	counters, err := r.execute(ctx, plan{action: wire.SaveStage, target: uri + "\x00" + suffix})

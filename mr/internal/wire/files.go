@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 
 	"github.com/quarry/quarry/mr/engine"
 )
@@ -53,7 +54,11 @@ func (f Files) List(pattern string) (files []engine.FileInfo, err error) {
 // Open implements engine.FileSystem.
 func (f Files) Open(info engine.FileInfo) (engine.File, error) {
 	if !engine.IsURI(info.Path) {
-		return engine.LocalFiles{}.Open(info)
+		file, err := engine.LocalFiles{}.Open(info)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w where a task ran; put it on a file system that all the machines share", err)
+		}
+		return file, err
 	}
 	file := remoteFile{f, info}
 	if err := file.unchanged(); err != nil {

@@ -74,7 +74,7 @@ func (w *worker) budgetFor(tasks int64) {
 	defer w.mu.Unlock()
 	if tasks > w.slots {
 		w.store.Grow((tasks - w.slots) * max(w.taskMemory-engine.WorkerMemory, 0))
-		debug.SetMemoryLimit(tasks * max(w.taskMemory/2, 2*engine.WorkerMemory))
+		debug.SetMemoryLimit(tasks * max(w.taskMemory/4*3, 2*engine.WorkerMemory))
 		w.slots = tasks
 	}
 }

@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.Locale;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapreduce.JobID;
@@ -15,6 +16,7 @@ import org.apache.hadoop.mapreduce.TaskAttemptContext;
 import org.apache.hadoop.mapreduce.TaskAttemptID;
 import org.apache.hadoop.mapreduce.TaskID;
 import org.apache.hadoop.mapreduce.TaskType;
+import org.apache.hadoop.mapreduce.lib.output.FileOutputCommitter;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
 import org.apache.hadoop.mapreduce.lib.output.PathOutputCommitter;
 import org.apache.hadoop.mapreduce.lib.output.PathOutputCommitterFactory;
@@ -61,12 +63,19 @@ record Save(String folder, String suffix, String run, int stage, Broadcast<Seria
       if (!committed) {
         awaitCancellation(job);
         committer.abortJob(context, JobStatus.State.FAILED);
-        files.delete(path, true);
-        if (existed) {
-          files.mkdirs(path);
+        for (FileStatus part : committedParts(files, path)) {
+          files.delete(part.getPath(), false);
+        }
+        if (!existed) {
+          files.delete(path, false);
         }
       }
     }
+  }
+
+  /** Returns what a commit that failed half way has left. */
+  private static FileStatus[] committedParts(FileSystem files, Path path) throws IOException {
+    return files.exists(path) ? files.listStatus(path, file -> file.getName().startsWith("part-")) : new FileStatus[0];
   }
 
   /** A task that is still running could make the folder again after it has been removed. */
@@ -84,8 +93,12 @@ record Save(String folder, String suffix, String run, int stage, Broadcast<Seria
   private void write(Iterator<Tuple2<Integer, byte[]>> blocks) throws IOException {
     TaskAttemptContext context = context(TaskContext.getPartitionId(), (int) TaskContext.get().taskAttemptId());
     PathOutputCommitter committer = PathOutputCommitterFactory.createCommitter(new Path(folder), context);
-    committer.setupTask(context);
     FileSystem files = fileSystem(committer.getWorkPath(), context);
+    if (folder.startsWith("file:") && !files.exists(new Path(folder, FileOutputCommitter.PENDING_DIR_NAME))) {
+      // The parts would stay on this machine, and the driver would commit an empty folder.
+      throw new IOException(folder + " is not shared between the driver and the executors");
+    }
+    committer.setupTask(context);
     Tuple2<Integer, byte[]> block = blocks.hasNext() ? blocks.next() : null;
     while (block != null) {
       int partition = block._1();
