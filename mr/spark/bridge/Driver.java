@@ -75,13 +75,15 @@ final class Driver {
         case Frame.RELEASE -> link.send(release(request.numbers()[0]));
         default -> files.answer(request, link);
       }
-    } catch (Link.Broken | InterruptedException e) {
+    } catch (Link.Broken e) {
       // The driver has hung up.
     } catch (IOException e) {
       link.send(Frame.failed(e));
     } catch (Throwable e) {
-      e.printStackTrace();
-      link.send(Frame.failed(e, 1));
+      if (!(e instanceof InterruptedException)) { // Scala throws it undeclared, when the driver has hung up.
+        e.printStackTrace();
+        link.send(Frame.failed(e, 1));
+      }
     }
   }
 
@@ -158,7 +160,7 @@ final class Driver {
   }
 
   /** Numbers: the ID, and all the IDs in use. Gives the tasks' reports, then any results. */
-  private Frame run(Frame request, Link link) throws IOException, InterruptedException {
+  private Frame run(Frame request, Link link) throws IOException {
     Stage stage = stages.remove(request.numbers()[0]);
     try (Job job = new Job(spark, stage, request.numbersFrom(1), link)) {
       switch (request.kind()) {

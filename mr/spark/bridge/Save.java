@@ -6,6 +6,7 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
@@ -34,12 +35,12 @@ record Save(String folder, String suffix, String run, int stage, Broadcast<Seria
   private static final int POLL_MILLIS = 200, POLLS = 50;
 
   /** The target is the folder and the files' suffix, with a NUL between. */
-  static void run(Job job, String target, Broadcast<SerializableConfiguration> hadoop) throws IOException, InterruptedException {
+  static void run(Job job, String target, Broadcast<SerializableConfiguration> hadoop) throws IOException {
     String[] parts = target.split("\0", 2);
     new Save(parts[0], parts[1], Long.toString(System.currentTimeMillis()), (int) job.stage.id(), hadoop).drive(job);
   }
 
-  private void drive(Job job) throws IOException, InterruptedException {
+  private void drive(Job job) throws IOException {
     TaskAttemptContext context = context(0, 0);
     Path path = new Path(folder);
     FileSystem files = fileSystem(path, context);
@@ -51,9 +52,9 @@ record Save(String folder, String suffix, String run, int stage, Broadcast<Seria
       throw new IOException("the folder is not empty");
     }
     PathOutputCommitter committer = PathOutputCommitterFactory.createCommitter(path, context);
-    committer.setupJob(context);
     boolean committed = false;
     try {
+      committer.setupJob(context);
       job.stage.output().foreachPartition(this::write);
       if (job.endReports()) {
         committer.commitJob(context);
@@ -61,15 +62,26 @@ record Save(String folder, String suffix, String run, int stage, Broadcast<Seria
       }
     } finally {
       if (!committed) {
-        awaitCancellation(job);
-        committer.abortJob(context, JobStatus.State.FAILED);
-        for (FileStatus part : committedParts(files, path)) {
-          files.delete(part.getPath(), false);
-        }
-        if (!existed) {
-          files.delete(path, false);
-        }
+        // The driver hangs up on a failure, and that interrupt must not cut this short.
+        CompletableFuture.runAsync(() -> undo(job, committer, context, existed)).join();
       }
+    }
+  }
+
+  private void undo(Job job, PathOutputCommitter committer, TaskAttemptContext context, boolean existed) {
+    try {
+      awaitCancellation(job);
+      committer.abortJob(context, JobStatus.State.FAILED);
+      Path path = new Path(folder);
+      FileSystem files = fileSystem(path, context);
+      for (FileStatus part : committedParts(files, path)) {
+        files.delete(part.getPath(), false);
+      }
+      if (!existed) {
+        files.delete(path, false);
+      }
+    } catch (IOException | InterruptedException e) {
+      e.printStackTrace(); // The first failure is the one to report.
     }
   }
 
@@ -80,7 +92,6 @@ record Save(String folder, String suffix, String run, int stage, Broadcast<Seria
 
   /** A task that is still running could make the folder again after it has been removed. */
   private static void awaitCancellation(Job job) throws InterruptedException {
-    Thread.interrupted();
     job.cancel();
     for (int poll = 0; poll < POLLS; poll++) {
       Thread.sleep(POLL_MILLIS);
