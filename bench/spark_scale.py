@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 FEW_PASSES, PASSES = 5, 25
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.05
 
 
 @dataclass

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/sparktest"
+	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/local"
@@ -75,29 +76,31 @@ func scenarios(t *testing.T) (all []scenario) {
 		})
 }
 
-// scenarioOf runs a command's examples, and then the first of them on an empty file. If the command
-// has a model, the first also saves it, for predict to repeat its assignments.
+// scenarioOf runs a command's examples, and then one of them on an empty file. If the command
+// has a model, that one also saves it, for predict to repeat its assignments.
 func scenarioOf(t *testing.T, c *command) scenario {
 	s := scenario{name: c.name, files: map[string]string{}}
 	for _, example := range c.examples {
 		s.steps = append(s.steps, step{args: split(strings.TrimPrefix(example, "quarry "))})
 	}
-	own := slices.IndexFunc(s.steps, func(s step) bool { return s.args[0] == c.name })
-	if own < 0 {
-		if c.name != "predict" { // The scenarios of the commands that save models run it.
-			t.Errorf("%s has no example", c.name)
-		}
+	flags := c.build(environment{}).Flags()
+	chosen := slices.IndexFunc(s.steps, func(s step) bool {
+		return s.args[0] == c.name && (flags.Lookup("label") == nil || slices.Contains(s.args, "--label"))
+	})
+	if chosen < 0 {
+		t.Errorf("%s has no example, or none with --label", c.name)
 		return s
 	}
-	first, at := slices.Clone(s.steps[own].args), 1+c.leading
-	if c.noInputs || at >= len(first) || strings.HasPrefix(first[at], "-") {
-		return s
+	args := slices.Clone(s.steps[chosen].args)
+	if testkit.Check(t, flags.Parse(args[1:])); flags.NArg() == c.leading {
+		return s // It reads no table.
 	}
+	input := flags.Arg(c.leading)
 
-	if flags := c.build(environment{}).Flags(); flags.Lookup("assign") != nil {
-		assigned := s.steps[own].flag("--assign", "assigned.csv")
-		predict := []string{"predict", first[at], "--model", s.steps[own].flag("--model", "saved.model"), "-o", "predicted-" + assigned}
-		s.steps = slices.Insert(s.steps, own+1, step{args: predict, check: func(t *testing.T, got outcome) {
+	if flags.Lookup("assign") != nil {
+		assigned := s.steps[chosen].flag("--assign", "assigned.csv")
+		predict := []string{"predict", input, "--model", s.steps[chosen].flag("--model", "saved.model"), "-o", "predicted-" + assigned}
+		s.steps = slices.Insert(s.steps, chosen+1, step{args: predict, check: func(t *testing.T, got outcome) {
 			succeeds(t, got)
 			if got.files["predicted-"+assigned] != got.files[assigned] || got.files[assigned] == "" {
 				t.Errorf("the saved model predicts\n%.300s\nbut --assign gave\n%.300s", got.files["predicted-"+assigned], got.files[assigned])
@@ -105,9 +108,9 @@ func scenarioOf(t *testing.T, c *command) scenario {
 		}})
 	}
 
-	first[at] = "empty-" + path.Base(first[at])
-	s.files[first[at]] = ""
-	s.steps = append(s.steps, step{args: first, check: explainsEmptiness})
+	blank := "blank" + path.Ext(input)
+	s.files[blank], args[slices.Index(args, input)] = "", blank
+	s.steps = append(s.steps, step{args: args, check: explainsEmptiness})
 	return s
 }
 
@@ -127,12 +130,11 @@ func failsWith(pattern string) func(*testing.T, outcome) {
 
 // explainsEmptiness accepts a refusal, or a result without rows from a command for which that is the answer.
 func explainsEmptiness(t *testing.T, got outcome) {
-	const nothing = `\b(empty\b[^-]|empty\n|no |nothing|0 )`
-	switch {
-	case got.status == 1 && got.stderr == "" && strings.HasPrefix(got.line, "grep "): // It follows grep.
-	case got.status != 0:
+	const nothing = `(?i)\b(empty|no|nothing|0)\b`
+	noMatch := got.status == 1 && strings.HasPrefix(got.line, "grep ")
+	if got.status != 0 && !noMatch {
 		failsWith(nothing)(t, got)
-	case strings.Count(got.stdout, "\n") > 1 || !regexp.MustCompile(nothing).MatchString(got.stderr):
+	} else if strings.Count(got.stdout, "\n") > 1 || !regexp.MustCompile(nothing).MatchString(got.stderr) {
 		t.Errorf("quarry %s gives %q and says %q", got.line, got.stdout, got.stderr)
 	}
 }
