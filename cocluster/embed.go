@@ -10,7 +10,6 @@ import (
 
 	"github.com/quarry/quarry/internal/adjacency"
 	"github.com/quarry/quarry/internal/kernel"
-	"github.com/quarry/quarry/mr"
 )
 
 // Alternation from random groups mostly ends with two true groups merged. So it starts from
@@ -52,7 +51,7 @@ func (m *matrix) embed(ctx context.Context, random *rand.Rand) (embedded [2]poin
 		if stretches = append(stretches, stretch); n > 3 && math.Abs(stretch-stretches[n-2]) < settledGrowth {
 			break
 		}
-		err = adjacency.Apply(ctx, m.axes[a].ones, projectJob, basis.Data, func(run adjacency.Run[float32]) {
+		err = projectStep.Apply(ctx, m.axes[a].ones, basis.Data, func(run adjacency.Run[float32]) {
 			copy(embedded[a].Data[run.First*m.dimensions:], run.Values)
 		})
 		if err != nil {
@@ -95,13 +94,6 @@ func orthonormalise(basis, p points) (stretch float64, err error) {
 	return stretch / float64(rank), nil
 }
 
-var projectJob = mr.Define("cocluster.project", func(step adjacency.Step[float32], tiles mr.Flow[adjacency.Tile]) mr.Flow[adjacency.Run[float32]] {
-	d := step.Width
-	return adjacency.Multiply(step.Layout, tiles, adjacency.Product[float32]{
-		Width: d,
-		Merge: adjacency.Add[float32],
-		Add: func(t *mr.Task, sums []float32, tile *adjacency.Tile) {
-			kernel.AddLinked(sums, step.Vector.Get(t)[tile.FirstSource*d:], d, tile.Cells)
-		},
-	})
-})
+var projectStep = adjacency.DefineStep("cocluster.project", func(sums, basis []float32, dimensions int, tile *adjacency.Tile) {
+	kernel.AddLinked(sums, basis, dimensions, tile.Cells)
+}, adjacency.Add)

@@ -80,7 +80,7 @@ func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*
 	for !plot.Converged && plot.Iterations < cmp.Or(options.Iterations, DefaultIterations) {
 		var pairs int64
 		plot.Converged = true
-		err := adjacency.Apply(ctx, links, hopJob, sketches, func(received adjacency.Run[uint64]) {
+		err := hopStep.Apply(ctx, links, sketches, func(received adjacency.Run[uint64]) {
 			reached, grew := s.absorb(sketches[received.First*s.words:], received.Values)
 			pairs, plot.Converged = pairs+reached, plot.Converged && !grew
 		})
@@ -95,17 +95,10 @@ func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*
 	return plot, nil
 }
 
-// hopJob gives each node the union of the sketches of the nodes that link to it.
-var hopJob = mr.Define("diameter.step", func(step adjacency.Step[uint64], tiles mr.Flow[adjacency.Tile]) mr.Flow[adjacency.Run[uint64]] {
-	words := step.Width
-	return adjacency.Multiply(step.Layout, tiles, adjacency.Product[uint64]{
-		Width: words,
-		Merge: kernel.Unite,
-		Add: func(t *mr.Task, received []uint64, tile *adjacency.Tile) {
-			kernel.UniteLinked(received, step.Vector.Get(t)[tile.FirstSource*words:], words, tile.Cells)
-		},
-	})
-})
+// hopStep gives each node the union of the sketches of the nodes that link to it.
+var hopStep = adjacency.DefineStep("diameter.step", func(received, sketches []uint64, words int, tile *adjacency.Tile) {
+	kernel.UniteLinked(received, sketches, words, tile.Cells)
+}, kernel.Unite)
 
 // EffectiveDiameter returns the number of hops within which 90% of the connected pairs
 // lie, interpolated between whole hops.

@@ -132,7 +132,7 @@ func (w *walk) start(ctx context.Context, nodes int) (sinks int, err error) {
 func (w *walk) step(ctx context.Context) (residual float64, err error) {
 	restarting := 1 - w.damping*w.moving
 	w.moving = 0
-	err = adjacency.Apply(ctx, w.links, spreadJob, w.shares, func(received adjacency.Run[float64]) {
+	err = spreadStep.Apply(ctx, w.links, w.shares, func(received adjacency.Run[float64]) {
 		residual += w.update(received.First, received.Values, restarting)
 	})
 	return residual, err
@@ -166,18 +166,10 @@ func (w *walk) set(first int, received []float64, restart float64) (change float
 	return change
 }
 
-// spreadJob gives what each node receives along its edges.
-var spreadJob = mr.Define("pagerank.step", func(step adjacency.Step[float64], tiles mr.Flow[adjacency.Tile]) mr.Flow[adjacency.Run[float64]] {
-	return adjacency.Multiply(step.Layout, tiles, adjacency.Product[float64]{
-		Width: 1,
-		Merge: adjacency.Add[float64],
-		Add: func(t *mr.Task, received []float64, tile *adjacency.Tile) {
-			spread(received, step.Vector.Get(t)[tile.FirstSource:], tile)
-		},
-	})
-})
+// spreadStep gives what each node receives along its edges.
+var spreadStep = adjacency.DefineStep("pagerank.step", spread, adjacency.Add)
 
-func spread(received, shares []float64, tile *adjacency.Tile) {
+func spread(received, shares []float64, _ int, tile *adjacency.Tile) {
 	if len(tile.Weights) == 0 {
 		for _, cell := range tile.Cells {
 			received[cell.Target()] += shares[cell.Source()]

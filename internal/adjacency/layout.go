@@ -35,6 +35,9 @@ type piece struct {
 	end    uint32
 }
 
+// lastEnd is the end of a stripe's last piece.
+const lastEnd = math.MaxUint32
+
 func planLayout(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (Layout, error) {
 	l, links := Layout{shape: shape, shift: sideBits}, shape.Links
 	if shape.Symmetric {
@@ -60,7 +63,7 @@ func planLayout(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Sh
 		for i := 1; i < pieces; i++ {
 			l.pieces = append(l.pieces, piece{int32(stripe), sample[i*len(sample)/pieces]})
 		}
-		l.pieces = append(l.pieces, piece{int32(stripe), math.MaxUint32})
+		l.pieces = append(l.pieces, piece{int32(stripe), lastEnd})
 	}
 	return l, nil
 }

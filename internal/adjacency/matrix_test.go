@@ -10,13 +10,11 @@ import (
 	"github.com/quarry/quarry/mr"
 )
 
-var testStep = mr.Define("test.step", func(step Step[int64], tiles mr.Flow[Tile]) mr.Flow[Run[int64]] {
-	return Multiply(step.Layout, tiles, Product[int64]{Width: 1, Merge: Add[int64], Add: func(t *mr.Task, sums []int64, tile *Tile) {
-		for i, cell := range tile.Cells {
-			sums[cell.Target()] += int64(tile.Weights[i]) * step.Vector.Get(t)[tile.FirstSource+cell.Source()]
-		}
-	}})
-})
+var testStep = DefineStep("test.step", func(sums, vector []int64, _ int, tile *Tile) {
+	for i, cell := range tile.Cells {
+		sums[cell.Target()] += int64(tile.Weights[i]) * vector[cell.Source()]
+	}
+}, Add)
 
 func buildFrom(t *testing.T, shape Shape, sources, targets []uint32) Matrix {
 	var blocks []dictionary.Block
@@ -55,10 +53,15 @@ func TestAHubIsSharedOutAndSummedWhole(t *testing.T) {
 	}
 	var got []int64
 	var gotOut []float64
-	testkit.Check(t, Apply(t.Context(), m, testStep, vector, func(run Run[int64]) { got = append(got, run.Values...) }))
+	testkit.Check(t, testStep.Apply(t.Context(), m, vector, func(run Run[int64]) { got = append(got, run.Values...) }))
 	testkit.Check(t, Each(t.Context(), m.SourceTotals(), func(run Run[float64]) { gotOut = append(gotOut, run.Values...) }))
 	if !slices.Equal(got, want) || !slices.Equal(gotOut, wantOut) {
 		t.Error("the product or the totals differ from those of a plain loop")
+	}
+	var in []float64
+	testkit.Check(t, Each(t.Context(), m.TargetTotals(), func(run Run[float64]) { in = append(in, run.Values...) }))
+	if len(in) != nodes || in[hub] != nodes {
+		t.Errorf("there are %d totals, or the hub's is not %d", len(in), nodes)
 	}
 }
 
@@ -67,7 +70,7 @@ func TestRepeatsBeyondAPartitionMerge(t *testing.T) {
 	m := buildFrom(t, Shape{Sources: 3, Targets: 2, Reversed: true, Weighted: true},
 		slices.Repeat([]uint32{2, 0}, each), slices.Repeat([]uint32{1, 1}, each))
 	var got []int64
-	testkit.Check(t, Apply(t.Context(), m, testStep, []int64{5, 7}, func(run Run[int64]) { got = append(got, run.Values...) }))
+	testkit.Check(t, testStep.Apply(t.Context(), m, []int64{5, 7}, func(run Run[int64]) { got = append(got, run.Values...) }))
 	if want := []int64{7 * each, 0, 7 * each}; m.Links() != 2 || !slices.Equal(got, want) {
 		t.Errorf("%d links give %v, want 2 and %v", m.Links(), got, want)
 	}

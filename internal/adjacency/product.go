@@ -26,17 +26,7 @@ type Product[T any] struct {
 
 // Multiply gives the sums of all targets in order, a stripe at a time.
 func Multiply[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Run[T]] {
-	partial := mr.MapPartitions(tiles, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Run[T]]) error {
-		first, n := l.targetsOf(t.Partition())
-		sums := zeros[T](t, n*product.Width)
-		for block := range in.Blocks() {
-			for i := range block {
-				product.Add(t, sums, &block[i])
-			}
-		}
-		out.Emit(Run[T]{first, sums})
-		return nil
-	})
+	partial := partialSums(l, tiles, product)
 	if len(l.pieces) == l.stripes() {
 		return partial
 	}
@@ -46,6 +36,21 @@ func Multiply[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[
 		sums := zeros[T](t, n*product.Width)
 		for run := range in.Records() {
 			product.Merge(sums, run.Values)
+		}
+		out.Emit(Run[T]{first, sums})
+		return nil
+	})
+}
+
+// partialSums gives the sums of each partition.
+func partialSums[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Run[T]] {
+	return mr.MapPartitions(tiles, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Run[T]]) error {
+		first, n := l.targetsOf(t.Partition())
+		sums := zeros[T](t, n*product.Width)
+		for block := range in.Blocks() {
+			for i := range block {
+				product.Add(t, sums, &block[i])
+			}
 		}
 		out.Emit(Run[T]{first, sums})
 		return nil
@@ -66,22 +71,50 @@ func Add[T uint32 | int64 | float32 | float64](sums, later []T) {
 	}
 }
 
-// A Step is the parameters of a job that multiplies a vector with Width values for each source.
+// A Step multiplies the driver's vector, which has the same number of values for each source,
+// and returns the sums to the driver. It takes one stage and no shuffle.
 type Step[T any] struct {
-	Layout Layout
-	Vector mr.Shared[T]
-	Width  int
+	job   mr.Job[stepping[T], Tile, Run[T]]
+	merge func(sums, later []T)
 }
 
-// Apply broadcasts a vector, runs a step on it and passes its records to each, which may change the vector.
-func Apply[T, Out any](ctx context.Context, m Matrix, step mr.Job[Step[T], Tile, Out], vector []T, each func(Out)) error {
-	session := m.Tiles.Session()
+type stepping[T any] struct {
+	layout Layout
+	vector mr.Shared[T]
+	width  int
+}
+
+// DefineStep registers a step. Add is given the vector from the tile's first source on.
+func DefineStep[T any](name string, add func(sums, vector []T, width int, tile *Tile), merge func(sums, later []T)) Step[T] {
+	return Step[T]{merge: merge, job: mr.Define(name, func(p stepping[T], tiles mr.Flow[Tile]) mr.Flow[Run[T]] {
+		return partialSums(p.layout, tiles, Product[T]{Width: p.width, Add: func(t *mr.Task, sums []T, tile *Tile) {
+			add(sums, p.vector.Get(t)[tile.FirstSource*p.width:], p.width, tile)
+		}})
+	})}
+}
+
+// Apply passes the sums of all targets, in order and on loan, to each, which may change the vector.
+func (s Step[T]) Apply(ctx context.Context, m Matrix, vector []T, each func(Run[T])) error {
+	session, pieces := m.Tiles.Session(), m.Layout.pieces
 	shared, err := mr.BroadcastSlice(ctx, session, vector)
 	if err != nil {
 		return err
 	}
 	defer shared.Release(session)
-	return Each(ctx, step.Apply(m.Tiles.Dataset, Step[T]{m.Layout, shared, len(vector) / m.Layout.shape.Sources}), each)
+	var earlier []T // the sums so far of a stripe that has several partitions
+	return Each(ctx, s.job.Apply(m.Tiles.Dataset, stepping[T]{m.Layout, shared, len(vector) / m.Layout.shape.Sources}), func(run Run[T]) {
+		if earlier != nil {
+			s.merge(earlier, run.Values)
+			run.Values = earlier
+		}
+		if pieces[0].end == lastEnd {
+			each(run)
+			earlier = nil
+		} else if earlier == nil {
+			earlier = slices.Clone(run.Values)
+		}
+		pieces = pieces[1:]
+	})
 }
 
 // Each passes a dataset's records to f, in order and on loan.
