@@ -17,7 +17,7 @@ import (
 
 const (
 	maxDimensions = 32
-	// The embedding is ready when two products stretch its directions by under settledGrowth more than the two before.
+	// The embedding is ready when two products stretch its leading directions by under settledGrowth more than the two before.
 	settledGrowth = 0.01
 	maxProducts   = 40
 	// negligible is the share of the largest squared stretch under which a direction is only rounding.
@@ -44,7 +44,7 @@ func (m *matrix) embed(ctx context.Context, random *rand.Rand) (embedded [2]poin
 		a := Axis(n % 2)
 		from := embedded[a.other()]
 		basis := kernel.Dense(buffer[:len(from.Data)], from.Rows, from.Columns)
-		stretch, err := orthonormalise(basis, from)
+		stretch, err := orthonormalise(basis, from, min(m.axes[Row].groups, m.axes[Column].groups))
 		if err != nil {
 			return embedded, err
 		}
@@ -62,8 +62,8 @@ func (m *matrix) embed(ctx context.Context, random *rand.Rand) (embedded [2]poin
 }
 
 // orthonormalise sets basis to orthonormal columns that span those of p, and zeros past their
-// rank. It returns the mean logarithm of the singular values.
-func orthonormalise(basis, p points) (stretch float64, err error) {
+// rank. It returns the mean logarithm of the leading singular values.
+func orthonormalise(basis, p points, leading int) (stretch float64, err error) {
 	const chunk = 1024 // Longer sums would lose too many of a float32's digits.
 	d := p.Columns
 	gram, part := make([]float64, d*d), kernel.Dense(make([]float32, d*d), d, d)
@@ -80,18 +80,20 @@ func orthonormalise(basis, p points) (stretch float64, err error) {
 	}
 	var vectors mat.Dense
 	eigen.VectorsTo(&vectors)
-	values, rank := eigen.Values(nil), 0
+	values, counted := eigen.Values(nil), 0
 	clear(part.Data)
 	for j, value := range values {
 		if value > negligible*values[d-1] {
-			rank, stretch = rank+1, stretch+math.Log(value)/2
+			if j >= d-leading {
+				counted, stretch = counted+1, stretch+math.Log(value)/2
+			}
 			for i := range d {
 				part.Row(i)[j] = float32(vectors.At(i, j) / math.Sqrt(value))
 			}
 		}
 	}
 	kernel.Mul(basis, p, part)
-	return stretch / float64(rank), nil
+	return stretch / float64(counted), nil
 }
 
 var projectStep = adjacency.DefineStep("cocluster.project", func(sums, basis []float32, dimensions int, tile *adjacency.Tile) {
