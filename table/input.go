@@ -115,6 +115,7 @@ type opened struct {
 	layout          string
 	notes, warnings []string
 	readings        []int64 // name the counters of each reading
+	firstRows       []int64 // if the format states them
 }
 
 func openFiles(session *mr.Session, paths []string, options Options, bareCR bool) (opened, error) {
@@ -145,7 +146,12 @@ func (o *opened) Files() []string {
 
 // FirstRows returns the number of each file's first row, and then one more than the last
 // row's. It is known once text has been read with its rows numbered.
-func (o *opened) FirstRows() []int64 { return o.source.FirstRows() }
+func (o *opened) FirstRows() []int64 {
+	if o.firstRows != nil {
+		return o.firstRows
+	}
+	return o.source.FirstRows()
+}
 
 // name stands for all the files in a message.
 func (o *opened) name() string {

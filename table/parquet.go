@@ -65,11 +65,13 @@ type parquetOpener struct {
 
 func openParquet(ctx context.Context, in *Input) (formatReader, error) {
 	o := &parquetOpener{in: in, table: parquetTable{Files: make([]parquetFile, len(in.source.Files))}}
+	in.firstRows = []int64{1}
 	for i, file := range in.source.Files {
 		o.table.Files[i].File = file
 		if err := o.addFile(ctx, i); err != nil {
 			return nil, err
 		}
+		in.firstRows = append(in.firstRows, o.rows+1)
 	}
 	if o.rows == 0 {
 		return nil, fmt.Errorf("%s: %w", in.name(), ErrNoRows)
