@@ -45,7 +45,8 @@ def watch(quarry: str, master: str, points: Path, centres: str, copies: int, pas
             Path(folder, f"{copy}.csv").symlink_to(points.resolve())
         command = [quarry, "kmeans", folder, "--init", centres, "--iterations", str(passes), "--tolerance", "0"]
         command += ["--top", "0", "--quiet", "--summary", str(summary)]
-        with subprocess.Popen([*command, "--spark", master, "--spark-conf", "spark.ui.enabled=false"]) as driver:
+        command += ["--spark", master, "--spark-conf", "spark.ui.enabled=false"]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as driver:
             while driver.poll() is None:
                 with suppress(FileNotFoundError, ProcessLookupError):
                     load.sample(driver.pid)

@@ -26,7 +26,7 @@ func Options() spark.Options {
 			"spark.ui.enabled=false",
 			"spark.driver.host=127.0.0.1",
 			"spark.hadoop.fs.viewfs.mounttable.test.link./root=file:///", // a file system that needs no server
-			"spark.driver.maxResultSize=8m", // so that a modest result has to come in pages
+			"spark.driver.maxResultSize=8m",                              // so that a modest result has to come in pages
 			"spark.driver.extraJavaOptions=" + jvmOptions,
 			"spark.executor.extraJavaOptions=" + jvmOptions,
 		},

@@ -53,7 +53,8 @@ func (a *application) converse(ctx context.Context, use func(*wire.Conn) error) 
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, wire.ErrBroken):
-		return a.lost(ctx)
+		a.saveLog()
+		return a.withLog(fmt.Sprintf("spark-submit ended early (%s)", a.bridge.Stop(patience)))
 	case refused && refusal.BySpark:
 		return a.withLog(err.Error())
 	default:
@@ -72,15 +73,6 @@ func (a *application) ask(ctx context.Context, kind wire.Kind, data []byte, numb
 		return err
 	})
 	return answer, err
-}
-
-func (a *application) lost(ctx context.Context) error {
-	a.saveLog()
-	ending := a.bridge.Stop(patience)
-	if ctx.Err() != nil {
-		return context.Cause(ctx) // Ctrl-C reaches Spark too.
-	}
-	return a.withLog(fmt.Sprintf("spark-submit ended early (%s)", ending))
 }
 
 // saveLog moves the log out of the folder that is removed at the end.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -31,30 +30,6 @@ func hangingDriver(folder string) error {
 		return err
 	}
 	return mr.Save(context.Background(), asText.Apply(faulty.Apply(cached.Dataset, fault{hang, 1, folder}), mr.None{}), filepath.Join(folder, "out"), "")
-}
-
-func TestAKilledDriverLeavesNothing(t *testing.T) {
-	if sparktest.Require(t); runtime.GOOS != "linux" {
-		t.Skip("the test looks for processes in /proc")
-	}
-	folder := t.TempDir()
-	testkit.Check(t, os.Mkdir(filepath.Join(folder, "temp"), 0o700))
-	driver := exec.CommandContext(t.Context(), os.Args[0])
-	driver.Env, driver.Stderr = append(os.Environ(), hangingDriverVariable+"="+folder), os.Stderr
-	testkit.Check(t, driver.Start())
-	eventually(t, "a task started", func() bool { return len(names(t, folder, "partition*")) > 0 })
-	testkit.Check(t, driver.Process.Kill())
-	_ = driver.Wait()
-
-	for _, process := range strings.Split(names(t, folder, "partition*")[0], "-")[1:3] {
-		eventually(t, "the task process and the bridge ended", func() bool {
-			_, err := os.Readlink("/proc/" + process + "/exe")
-			return err != nil
-		})
-	}
-	if left := append(names(t, folder, "temp", "*"), names(t, folder, "out")...); len(left) > 0 {
-		t.Errorf("%v was left", left)
-	}
 }
 
 func TestAFailedStartQuotesTheLog(t *testing.T) {

@@ -71,7 +71,7 @@ func (a *application) start(ctx context.Context, sparkSubmit string, binary []by
 
 	args := append(submitFlags(options), jar, task, strconv.FormatInt(options.Memory, 10))
 	cmd := exec.Command(sparkSubmit, append(args, wire.TaskEnvironment(options.Memory)...)...)
-	cmd.Stdout, cmd.Stderr = a.log, a.log
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = a.log, a.log, ownGroup()
 	if isLocal(options.Master) {
 		// Nothing outside this machine needs Spark's ports. The user's own setting comes later, and wins.
 		cmd.Env = append([]string{"SPARK_LOCAL_IP=127.0.0.1"}, os.Environ()...)
