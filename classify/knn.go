@@ -98,9 +98,12 @@ func (m *KNN) Find(ctx context.Context, data table.Data) ([]Neighbourhood, error
 	return found.neighbourhoods, err
 }
 
+func (m *KNN) space() space {
+	return space{distance: m.Distance, width: m.Encoder.Width(), allSparse: m.Encoder.DenseWidth() == 0}
+}
+
 func (m *KNN) search(ctx context.Context, data table.Data) (searched, error) {
-	s := space{distance: m.Distance, width: m.Encoder.Width(), allSparse: m.Encoder.DenseWidth() == 0}
-	return searchRows(ctx, s, m.rows(data.Session()), m.Encoder.Encode(data), m.K, false)
+	return searchRows(ctx, m.space(), m.rows(data.Session()), m.Encoder.Encode(data), m.K, false)
 }
 
 // Answer returns what a neighbourhood from Find predicts: a value, or a position in the encoder's classes.

@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/model"
@@ -41,7 +43,7 @@ type MLP struct {
 	Losses []float64 `json:"losses"`
 }
 
-// A targetScale standardises a numeric label.
+// A targetScale standardises a numeric label. A constant one has no deviation, and so is predicted exactly.
 type targetScale struct {
 	Mean      float64 `json:"mean"`
 	Deviation float64 `json:"deviation"`
@@ -51,7 +53,7 @@ func (t targetScale) of(rows *learn.Rows, i int) float64 {
 	if len(rows.Classes) > 0 {
 		return float64(rows.Classes[i])
 	}
-	return (rows.Values[i] - t.Mean) / t.Deviation
+	return (rows.Values[i] - t.Mean) / cmp.Or(t.Deviation, 1)
 }
 
 const (
@@ -113,7 +115,10 @@ func (m *MLP) measureTarget(ctx context.Context, training learn.Training) (rows 
 	if err != nil || labels.Count == 0 {
 		return 0, cmp.Or(err, learn.ErrNoRows)
 	}
-	m.Target = targetScale{labels.Mean()[0], 1 / labels.Scaling().Factor[0]}
+	m.Target = targetScale{labels.Mean()[0], math.Sqrt(labels.Variance()[0])}
+	if !(m.Target.Deviation <= math.MaxFloat64) {
+		return 0, fmt.Errorf("the values of %s are too large to square", m.Encoder.Label)
+	}
 	return labels.Count, nil
 }
 
@@ -146,7 +151,7 @@ func (m *MLP) train(ctx context.Context, shards mr.Cached[shard], o MLPOptions) 
 		if m.Encoder.Regress {
 			loss *= 2 * m.Target.Deviation * m.Target.Deviation
 		}
-		if math.IsNaN(loss) || math.IsInf(loss, 0) {
+		if total := loss + floats.Sum(sums[:len(weights)]); math.IsNaN(total) || math.IsInf(total, 0) {
 			return fmt.Errorf("the loss overflowed in epoch %d; lower --rate", p.epoch+1)
 		}
 		m.Losses = append(m.Losses, loss)

@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/mr"
@@ -67,19 +69,37 @@ func Neighbours(ctx context.Context, rows table.Data, queries *table.Data, optio
 	switch {
 	case asked.Sparse != rows.Sparse || !rows.Sparse && asked.Width != rows.Width:
 		return nil, errors.New("the queries and the rows must have the same columns")
-	case o.Scale && rows.Sparse:
-		return nil, errors.New("sparse rows without a label cannot be scaled")
-	case o.Scale:
+	case o.Scale && !rows.Sparse:
 		m, err := moments.Of(ctx, rows, false)
 		if err != nil {
 			return nil, err
 		}
 		rows, asked = m.Scaling().Data(rows), m.Scaling().Data(asked)
 	}
-	space := space{distance: o.Distance, width: max(rows.Width, asked.Width), allSparse: rows.Sparse}
-	found, err := searchRows(ctx, space, unlabelled.Apply(rows.Blocks, mr.None{}), unlabelled.Apply(asked.Blocks, mr.None{}), o.K, queries == nil)
+	s := space{distance: o.Distance, width: max(rows.Width, asked.Width), allSparse: rows.Sparse}
+	among, of := unlabelled.Apply(rows.Blocks, mr.None{}), unlabelled.Apply(asked.Blocks, mr.None{})
+	if o.Scale && rows.Sparse {
+		// Sparse rows are scaled just as labelled ones are.
+		rows.Blocks, rows.Text = labelAlike.Apply(rows.Blocks, mr.None{}), []string{"label"}
+		m, err := NearestNeighbours(ctx, learn.Examples{Data: rows, Label: "label", Regress: true}, o)
+		if err != nil {
+			return nil, err
+		}
+		s, among, of = m.space(), m.training, m.Encoder.Encode(asked)
+	}
+	found, err := searchRows(ctx, s, among, of, o.K, queries == nil)
+	if err == nil && len(found.neighbourhoods) == 0 {
+		err = errors.New("there is no complete row to find the neighbours of")
+	}
 	return found.neighbourhoods, err
 }
+
+var labelAlike = mr.Define("knn.label", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
+	return mr.Map(blocks, func(b table.Block) table.Block {
+		b.Text = [][]string{slices.Repeat([]string{"0"}, b.Len)}
+		return b
+	})
+})
 
 var unlabelled = mr.Define("knn.rows", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[learn.Rows] {
 	return mr.Map(blocks, func(b table.Block) learn.Rows { return learn.Rows{Block: b} })
@@ -94,9 +114,31 @@ type searched struct {
 // batchBytes bounds the queries of one pass over the rows, with their answers.
 const batchBytes = 16 << 20
 
+const (
+	// manyNeighbours is the k past which the rows are counted first, to know what the answers will take.
+	manyNeighbours = 1000
+	// leastSquarable is about the smallest number whose square keeps its digits.
+	leastSquarable = 1e-150
+)
+
+var countRows = mr.Define("knn.count", func(_ mr.None, blocks mr.Flow[learn.Rows]) mr.Flow[[]float64] {
+	return mr.Aggregate(blocks, mr.VectorSum(1, func(_ *mr.Task, rows []float64, blocks []learn.Rows) {
+		for i := range blocks {
+			rows[0] += float64(blocks[i].Len)
+		}
+	}))
+})
+
 func searchRows(ctx context.Context, s space, rows, queries mr.Dataset[learn.Rows], k int, notSelf bool) (found searched, err error) {
+	if k > manyNeighbours {
+		n, err := countRows.Apply(rows, mr.None{}).One(ctx)
+		if err != nil {
+			return found, err
+		}
+		k = min(k, max(int(n[0]), 1))
+	}
 	var batches []queryBatch
-	var held, batched float64
+	var held, batched, largest float64
 	found.firsts = make([]int, queries.Partitions()+1)
 	err = prepareQueries.Apply(queries, s).Each(ctx, func(blocks []mr.Pair[int, points]) error {
 		for _, block := range blocks {
@@ -104,11 +146,12 @@ func searchRows(ctx context.Context, s space, rows, queries mr.Dataset[learn.Row
 				if len(batches) == 0 || batched > batchBytes {
 					batches, batched = append(batches, queryBatch{space: s, k: k, notSelf: notSelf}), 0
 				}
-				size := 8*float64(batches[len(batches)-1].add(&block.Value, i)) + 32*float64(min(k, 1000))
+				size := 8*float64(batches[len(batches)-1].add(&block.Value, i)) + 32*float64(k)
 				held, batched = held+size, batched+size
 				found.neighbourhoods = append(found.neighbourhoods, Neighbourhood{Query: row})
 			}
 			found.firsts[block.Key+1] += len(block.Value.rows)
+			largest = max(largest, floats.Norm(block.Value.dense, math.Inf(1)), floats.Norm(block.Value.sparse.Values, math.Inf(1)))
 		}
 		return rows.Session().Fit("the queries and their neighbours", held)
 	})
@@ -120,7 +163,7 @@ func searchRows(ctx context.Context, s space, rows, queries mr.Dataset[learn.Row
 		best, err = nearestRows.Apply(rows, batches[0]).One(ctx)
 		for i, heap := range best {
 			if rest[i].Nearest = heap; len(heap) == 0 {
-				return found, errors.New("there is no complete row to be a neighbour")
+				return found, errors.New("there is no other complete row to be a neighbour")
 			}
 			slices.SortFunc(heap, compareNeighbours)
 			for j := range heap {
@@ -128,6 +171,9 @@ func searchRows(ctx context.Context, s space, rows, queries mr.Dataset[learn.Row
 			}
 			if math.IsInf(heap[len(heap)-1].Distance, 0) {
 				return found, errors.New("the values are too large: their distances overflow")
+			}
+			if s.distance == Euclidean && largest > 0 && max(largest, heap[0].Distance) < leastSquarable {
+				return found, errors.New("the values are too small: their squares underflow; the Manhattan distance needs none")
 			}
 		}
 		rest = rest[len(best):]

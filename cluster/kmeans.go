@@ -34,6 +34,9 @@ const (
 	DefaultKMeansTolerance  = 1e-6
 )
 
+// MaxRestarts is the most starts that [KMeans] and [GMM] try. Each is a task.
+const MaxRestarts = 10000
+
 // KMeansOptions configure [KMeans]. The zero value is the default.
 type KMeansOptions struct {
 	// K is the number of clusters. With MaxK, each number from K to MaxK is tried,
@@ -122,6 +125,8 @@ func (o *KMeansOptions) settle() error {
 	switch {
 	case min(o.K, o.MaxK, o.Restarts, o.Iterations) < 0:
 		return errors.New("the numbers of clusters, restarts and iterations cannot be negative")
+	case o.Restarts > MaxRestarts:
+		return fmt.Errorf("there can be at most %d restarts", MaxRestarts)
 	case !slices.Contains([]Init{"", InitPlusPlus, InitRandom, InitCanopy}, o.Init):
 		return fmt.Errorf("there is no way to start called %q", o.Init)
 	case len(o.Centres) > 0 && o.K != 0 && o.K != len(o.Centres):

@@ -17,7 +17,7 @@ import (
 
 // A Space is the columns that a model learnt from, and how they were scaled.
 type Space struct {
-	// Columns is empty if the table was sparse.
+	// Columns is empty if the table was sparse and its columns had no names.
 	Columns []string        `json:"columns,omitempty"`
 	Width   int             `json:"width"`
 	Scaling moments.Scaling `json:"scaling,omitzero"`

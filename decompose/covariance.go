@@ -45,7 +45,7 @@ func (s spread) check() error {
 	case s.rows < 2:
 		return errors.New("at least 2 complete rows are needed")
 	case total == 0:
-		return errors.New("all the rows are the same, so there are no components")
+		return errors.New("all the rows are the same, or too close for their differences to be squared, so there are no components")
 	case math.IsNaN(total) || math.IsInf(total, 0):
 		return errors.New("the values are too large: their squares overflow")
 	}

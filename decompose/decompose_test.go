@@ -143,3 +143,40 @@ func TestICARecoversMixedSources(t *testing.T) {
 		}
 	}
 }
+
+func TestPCAKeepsSmallVariancesBesideHugeOnes(t *testing.T) {
+	// Orthogonal patterns h₁, h₂, h₃ give the columns h₁+h₂+h₃, h₁+h₂ and h₁, in very different units.
+	// Each component is then what is left of a column once the larger ones have explained what they can.
+	rows := [][3]float64{{3, 2, 1}, {-1, 0, 1}, {-1, 0, -1}, {-1, -2, -1}}
+	units, want := [3]float64{1e-8, 1, 1e8}, []float64{4e16 / 3, 4.0 / 3, 4e-16 / 3}
+	for _, order := range [][3]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}} {
+		x := mat.NewDense(4, 3, nil)
+		x.Apply(func(i, j int, _ float64) float64 { return rows[i][order[j]] * units[order[j]] }, x)
+		got, err := decompose.PCA(t.Context(), dataOf(t, testkit.Session(t), x, false), decompose.Options{})
+		testkit.Check(t, err)
+		for i, variance := range got.Variances {
+			if math.Abs(variance/want[i]-1) > 1e-12 || math.Abs(got.Loadings[i][slices.Index(order[:], 2-i)]-1) > 1e-12 {
+				t.Errorf("order %v: component %d has variance %v, want %v, and loadings %v", order, i, variance, want[i], got.Loadings[i])
+			}
+		}
+	}
+}
+
+func TestSearchedComponentsDoNotDependOnTheUnit(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, columns := range []int{400, 1100} {
+		x := mat.NewDense(20, columns, nil)
+		x.Apply(func(int, int, float64) float64 { return random.NormFloat64() }, x)
+		var want stat.PC
+		want.PrincipalComponents(x, nil)
+		for _, unit := range []float64{1e-100, 1e100} {
+			var scaled mat.Dense
+			scaled.Scale(unit, x)
+			got, err := decompose.PCA(t.Context(), dataOf(t, testkit.Session(t), &scaled, false), decompose.Options{K: 2})
+			testkit.Check(t, err)
+			if floats.Scale(1/(unit*unit), got.Variances); !floats.EqualApprox(got.Variances, want.VarsTo(nil)[:2], 1e-9) {
+				t.Errorf("%d columns in units of %v: got %v, want %v", columns, unit, got.Variances, want.VarsTo(nil)[:2])
+			}
+		}
+	}
+}

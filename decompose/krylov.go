@@ -1,7 +1,6 @@
 package decompose
 
 import (
-	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
@@ -125,7 +124,7 @@ func extend(space matrix, held int, fresh matrix) (added int) {
 
 // normalise gives a vector unit length, unless it is zero, and returns the length that it had.
 func normalise(v []float64) float64 {
-	length := math.Sqrt(floats.Dot(v, v))
+	length := floats.Norm(v, 2) // A product with a covariance may be too large or small to square.
 	if length > 0 {
 		floats.Scale(1/length, v)
 	}

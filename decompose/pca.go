@@ -142,10 +142,13 @@ func leading(covariance matrix, k int) (found eigenpairs, err error) {
 			multiply: func(rows matrix) (matrix, error) { return product(rows, covariance), nil },
 			report:   func(int, float64) {},
 		}.solve()
-		if err != nil || found.converged && found.values[k-1] > 1e-6*largest {
+		if err != nil || found.converged && found.values[k-1] > trustedShare*largest {
 			return found, err
 		}
 	}
 	found.values, found.vectors, err = eigen(covariance, k)
+	if err == nil && found.values[k-1] < trustedShare*found.values[0] && covariance.Rows <= widestDense && isGraded(covariance) {
+		found.values, found.vectors = jacobi(covariance, k)
+	}
 	return found, err
 }

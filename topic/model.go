@@ -79,6 +79,7 @@ var predict = mr.Define("topics.predict", func(m Model, blocks mr.Flow[table.Blo
 // A Score says how well a model explains some documents.
 type Score struct {
 	// Perplexity is exp(−mean log probability) of the known words, under the mixtures that Predict gives.
+	// It is NaN if no word is known.
 	Perplexity     float64
 	Known, Unknown int64
 }

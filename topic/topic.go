@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
@@ -33,6 +34,9 @@ const (
 	DefaultTolerance  = 1e-4
 	DefaultMaxWords   = 100_000
 )
+
+// largestPrior keeps the sums of smoothed counts finite.
+const largestPrior = 1e100
 
 // Options are those of [Fit].
 type Options struct {
@@ -68,6 +72,9 @@ func (o Options) completed() (Options, error) {
 	}
 	if min(o.K, o.MaxWords, o.Iterations, o.Restarts) < 0 || !(min(o.Alpha, o.Beta) > 0) {
 		return o, fmt.Errorf("an option is negative: %+v", o)
+	}
+	if max(o.Alpha, o.Beta) > largestPrior {
+		return o, fmt.Errorf("alpha and beta can be at most %g", largestPrior)
 	}
 	if o.Method == PLSI {
 		o.Alpha, o.Beta = 0, 0
@@ -153,7 +160,8 @@ func Fit(ctx context.Context, data table.Data, options Options) (*Result, error)
 		r.Warnings = append(r.Warnings, fmt.Sprintf("only the %d commonest words are used; --max-words allows more", o.MaxWords))
 	}
 	if int64(o.K) > min(r.Documents, int64(len(v.words))) {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%d topics are more than %d documents of %d distinct words can tell apart", o.K, r.Documents, len(v.words)))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%d topics are more than %s of %s can tell apart",
+			o.K, english.Plural(int(r.Documents), "document", ""), english.Plural(len(v.words), "distinct word", "")))
 	}
 	return r, r.iterate(ctx, documents.Dataset, start, o)
 }

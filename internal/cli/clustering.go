@@ -27,12 +27,12 @@ func (f clusterFlags) read(ctx context.Context, r *run) (*table.Input, table.Dat
 	if err != nil {
 		return nil, table.Data{}, err
 	}
-	data, err := r.readNumbers(ctx, in, *f.id)
+	data, err := r.readListedPoints(ctx, in, *f.id, listedWidth)
 	return in, data, err
 }
 
 func predictNearest(ctx context.Context, _ *run, m *cluster.Model, open opener) (table.Result, error) {
-	data, err := readForModel(ctx, open, m.Columns)
+	data, err := readForListed(ctx, open, m.Columns)
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -56,6 +56,9 @@ func (r *run) readStart(ctx context.Context, path string, data table.Data) (cent
 	start, err := in.Read(ctx, request)
 	if err != nil {
 		return nil, err
+	}
+	if start.Sparse && countsFromOne(data.Numbers) {
+		start = withoutColumnZero(start)
 	}
 	err = start.Blocks.Each(ctx, func(blocks []table.Block) error {
 		for _, b := range blocks {

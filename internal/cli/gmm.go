@@ -30,7 +30,7 @@ and the mean in the input's columns and units. Of two fits, that with the lower 
 }
 
 var gmmModel = registerModel("gmm", func(ctx context.Context, _ *run, m *cluster.Mixture, open opener) (table.Result, error) {
-	data, err := readForModel(ctx, open, m.Columns)
+	data, err := readForListed(ctx, open, m.Columns)
 	if err != nil {
 		return table.Result{}, err
 	}

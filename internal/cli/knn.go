@@ -65,7 +65,7 @@ func (c *knnCommand) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rows, err := r.readNumbers(ctx, in, *c.id)
+	rows, err := r.readPoints(ctx, in, *c.id)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,9 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
+// widestNamed is the most sparse columns whose names a projection keeps.
+const widestNamed = 1 << 20
+
 // componentFlags are those that pca and ica share.
 type componentFlags struct {
 	options decompose.Options
@@ -30,12 +33,12 @@ func (f *componentFlags) read(ctx context.Context, r *run) (*table.Input, table.
 	if err != nil {
 		return nil, table.Data{}, err
 	}
-	data, err := r.readNumbers(ctx, in, *f.id)
+	data, err := r.readListedPoints(ctx, in, *f.id, widestNamed)
 	return in, data, err
 }
 
 func predictComponents(ctx context.Context, _ *run, p *decompose.Projection, open opener) (table.Result, error) {
-	data, err := readForModel(ctx, open, p.Columns)
+	data, err := readForListed(ctx, open, p.Columns)
 	if err != nil {
 		return table.Result{}, err
 	}

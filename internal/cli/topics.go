@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
@@ -89,6 +90,9 @@ func defineTopics(r *run) func(context.Context) error {
 
 func (r *run) readTopicInput(ctx context.Context, documents *documentFlags, pairs bool) (table.Data, error) {
 	if !pairs {
+		if *documents.text == "" && !documents.perFile && slices.ContainsFunc(r.inputs, isNamedAsTable) {
+			r.warn("each line of the table was read as a document, with all its columns; --text COLUMN takes one, and --pairs users and items")
+		}
 		return r.readDocuments(ctx, documents)
 	}
 	if err := r.exclusive("pairs", "text", "per-file"); err != nil {
@@ -107,6 +111,11 @@ func (r *run) readTopicInput(ctx context.Context, documents *documentFlags, pair
 	}
 	r.say("Took %s as the users and items.", listed(columnNames(in, columns[:2])))
 	return in.Read(ctx, table.Request{Text: columns[:2], Unnumbered: true})
+}
+
+func isNamedAsTable(path string) bool {
+	_, err := table.FormatOf(path)
+	return err == nil
 }
 
 func (r *run) summariseTopics(found *topic.Result) {
@@ -141,9 +150,13 @@ func predictTopics(ctx context.Context, r *run, m *savedTopics, open opener) (ta
 		if err != nil {
 			return table.Result{}, err
 		}
-		record(r, "perplexity", score.Perplexity)
 		record(r, "unseen", score.Unknown)
-		r.say("The perplexity is %.5g; of %s, %s not in the model.", score.Perplexity, count(score.Known+score.Unknown, "word"), countAre(score.Unknown))
+		if score.Known == 0 {
+			r.warn("the input has no word that the model knows, so every mixture is even")
+		} else {
+			record(r, "perplexity", score.Perplexity)
+			r.say("The perplexity is %.5g; of %s, %s not in the model.", score.Perplexity, count(score.Known+score.Unknown, "word"), countAre(score.Unknown))
+		}
 	}
 	return m.Predict(data)
 }

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// readPoints is readNumbers, but refuses flags that would do nothing to a sparse table.
+func (r *run) readPoints(ctx context.Context, in *table.Input, id string) (table.Data, error) {
+	if in.Sparse() && (r.columns != "" || r.ignore != "" && !strings.EqualFold(r.ignore, "label")) {
+		return table.Data{}, usagef("--columns and --ignore cannot choose among the columns of a sparse table")
+	}
+	return r.readNumbers(ctx, in, id)
+}
+
+// readListedPoints is readPoints for a result that lists up to widest columns. A sparse table that counts
+// from 1 loses its empty column 0, and the others are named by their indices, which a model then remembers.
+func (r *run) readListedPoints(ctx context.Context, in *table.Input, id string, widest int) (table.Data, error) {
+	data, err := r.readPoints(ctx, in, id)
+	if err != nil || !data.Sparse || data.Width < 2 || data.Width > widest {
+		return data, err
+	}
+	uses, err := usesOfColumnZero.Apply(data.Blocks, mr.None{}).One(ctx)
+	if err != nil || uses[0] > 0 {
+		return data, err
+	}
+	data = withoutColumnZero(data)
+	data.Numbers = indicesFromOne(data.Width)
+	return data, nil
+}
+
+// readForListed is readForModel for a model of what readListedPoints read.
+func readForListed(ctx context.Context, open opener, names []string) (table.Data, error) {
+	in, err := open(names...)
+	if err != nil {
+		return table.Data{}, err
+	}
+	opened := func(...string) (*table.Input, error) { return in, nil }
+	if !in.Sparse() || !countsFromOne(names) {
+		return readForModel(ctx, opened, names)
+	}
+	data, err := readForModel(ctx, opened, nil)
+	if err != nil {
+		return data, err
+	}
+	return withoutColumnZero(data), nil
+}
+
+func indicesFromOne(n int) []string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = strconv.Itoa(i + 1)
+	}
+	return names
+}
+
+func countsFromOne(names []string) bool {
+	return len(names) > 0 && slices.Equal(names, indicesFromOne(len(names)))
+}
+
+func withoutColumnZero(data table.Data) table.Data {
+	data.Blocks, data.Width = dropColumnZero.Apply(data.Blocks, mr.None{}), max(data.Width-1, 1)
+	return data
+}
+
+var usesOfColumnZero = mr.Define("sparse.base", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
+	return mr.Aggregate(blocks, mr.VectorSum(1, func(_ *mr.Task, uses []float64, blocks []table.Block) {
+		for _, b := range blocks {
+			if slices.Contains(b.Sparse.Columns, 0) {
+				uses[0]++
+			}
+		}
+	}))
+})
+
+var dropColumnZero = mr.Define("sparse.shift", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
+	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Block]) error {
+		s := mr.Scratch[table.SparseRows](t)
+		for _, b := range blocks {
+			s.Columns, s.Values = s.Columns[:0], s.Values[:0]
+			for i := range kernel.Resize(&s.Ends, b.Len) {
+				columns, values := b.Sparse.Row(i)
+				for j, column := range columns {
+					if column > 0 {
+						s.Columns, s.Values = append(s.Columns, column-1), append(s.Values, values[j])
+					}
+				}
+				s.Ends[i] = uint32(len(s.Values))
+			}
+			b.Sparse = *s
+			out.Emit(b)
+		}
+		return nil
+	})
+})
