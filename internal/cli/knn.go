@@ -125,6 +125,7 @@ func (c *knnCommand) predict(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.doubtClasses(&m.Encoder)
 	result, err := c.answers(ctx, m, cmp.Or(*c.query, *c.testFile))
 	if err != nil {
 		return err
@@ -140,8 +141,10 @@ func (c *knnCommand) answers(ctx context.Context, m *classify.KNN, path string) 
 	var found []classify.Neighbourhood
 	query := rowNaming{Field: table.Field{Name: "query", Kind: table.Int}}
 	if path != "" && (*c.query != "" || c.r.rowsWanted() != 0) {
-		in, err := c.r.openFor(ctx, path, &m.Encoder)
-		if err != nil {
+		in := c.testIn
+		if *c.query == "" {
+			c.r.settleReports() // The test rows have been counted already.
+		} else if in, err = c.r.openFor(ctx, path, &m.Encoder); err != nil {
 			return result, err
 		}
 		data, err := readFeatures(ctx, in, &m.Encoder, table.Request{}, false)

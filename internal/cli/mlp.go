@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -55,6 +56,7 @@ func defineMLP(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
+		s.doubtClasses(&m.Encoder)
 		record(r, "iterations", m.Passes())
 		record(r, "loss", m.Losses[m.Passes()-1])
 		r.say("Trained %s for %s, to a loss of %.4g.", count(len(m.Weights), "weight"), count(m.Passes(), "epoch"), m.Losses[m.Passes()-1])
@@ -83,6 +85,18 @@ func (r *run) regressFlag() labelKind {
 	regress := r.flags.Bool("regress", false, "take a label of whole numbers as a value, not a class")
 	return func(label table.InputColumn) bool {
 		return *regress || (label.Numeric || r.table.Sparse()) && slices.ContainsFunc(label.Sample, hasFraction)
+	}
+}
+
+// doubtClasses warns of a label of whole numbers that has so many that it is more likely a measurement.
+func (s *supervised) doubtClasses(e *learn.Encoder) {
+	const many = 30
+	isText := func(class string) bool {
+		_, err := strconv.ParseFloat(class, 64)
+		return err != nil
+	}
+	if len(e.Classes) > many && !slices.ContainsFunc(e.Classes, isText) {
+		s.r.warn(fmt.Sprintf("each of the %d numbers in %s was taken as a class; --regress takes them as values", len(e.Classes), e.Label))
 	}
 }
 
