@@ -4,6 +4,7 @@
 //
 // To add a kernel, write NAME.go with the checks, the portable version and its variants,
 // and gen/NAME.go with the assembly; rows.go and gen/rows.go are a short pair to follow.
+// A version for arm64 is optional, and goes in gen/neon/NAME.go.
 package kernel
 
 import (
@@ -12,6 +13,7 @@ import (
 )
 
 //go:generate go run -C gen .
+//go:generate go run -C gen ./neon
 
 // An InstructionSet is a level of kernels.
 type InstructionSet int
