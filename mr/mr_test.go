@@ -294,7 +294,7 @@ var failFrom = mr.Define("test.fail", func(panics bool, in mr.Flow[reading]) mr.
 			return nil
 		}
 		if panics {
-			_ = block[len(block)]
+			_ = block[len(block)+t.Partition()]
 		}
 		return fmt.Errorf("%w in %d", errBadRecord, t.Partition())
 	})

@@ -31,7 +31,7 @@ type Browser struct {
 	session  string
 	page     string
 	loaded   bool
-	// Faults lists the page's console messages, exceptions, dialogs and requests.
+	// Faults lists the page's console messages, exceptions, alerts and requests.
 	Faults []string
 }
 

@@ -22,7 +22,7 @@ func enterCopyOfExamples(t *testing.T) {
 }
 
 // shell runs a script in which quarry is this package's command.
-func shell(t *testing.T, script string) string {
+func shell(t *testing.T, script string) {
 	t.Helper()
 	if _, err := exec.LookPath("bash"); err != nil {
 		testkit.Skip(t, "bash is not on the PATH")
@@ -31,7 +31,6 @@ func shell(t *testing.T, script string) string {
 	if err != nil {
 		t.Fatalf("%s\n%v: %s", script, err, output)
 	}
-	return string(output)
 }
 
 // openReport runs a command line with --report, and opens the page.

@@ -9,7 +9,7 @@ import (
 func TestUniteLinked(t *testing.T) {
 	EachLevel(func() {
 		dst := []uint64{1, 1, 1, 1, 2, 2, 2, 2, 4, 4, 4, 4}
-		UniteLinked(dst, []uint64{0, 1, 8, 1 << 63, 16, 0, 0, 2}, 4, []uint32{0<<16 | 1, 1<<16 | 1, 1<<16 | 0})
+		UniteLinked(dst, []uint64{0, 1, 8, 1 << 63, 16, 0, 0, 2}, 4, []uint32{0<<16 | 1, 1<<16 | 1, 1 << 16})
 		if want := []uint64{17, 1, 1, 3, 18, 3, 10, 1<<63 | 2, 4, 4, 4, 4}; !slices.Equal(dst, want) {
 			t.Errorf("%v gives %v, want %v", Level(), dst, want)
 		}

@@ -11,7 +11,7 @@ var zeroUnlessPositive64, zeroUnlessPositive32 = portable(zeroUnlessPositivePort
 
 func zeroUnlessPositivePortable[T Float](dst, signs []T) {
 	for i, sign := range signs {
-		if !(sign > 0) {
+		if positive := sign > 0; !positive {
 			dst[i] = 0
 		}
 	}
