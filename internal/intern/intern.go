@@ -50,14 +50,23 @@ func (t *Table) Key(id uint32) string {
 	if e.high < longMark {
 		return unsafe.String((*byte)(unsafe.Pointer(e)), e.high>>56)
 	}
-	stored := t.long[e.high&^longMark:]
+	return t.longKey(e.high)
+}
+
+func (t *Table) longKey(high uint64) string {
+	stored := t.long[high&^longMark:]
 	return unsafe.String(&stored[4], binary.LittleEndian.Uint32(stored))
+}
+
+// holdsLong reports whether e is the entry of a long key.
+func (t *Table) holdsLong(e, want entry, key string) bool {
+	return e.low == want.low && want.high == longMark && e.high > longMark && t.longKey(e.high) == key
 }
 
 // Add sets ids[i] to the id of keys[i], and keeps a copy of each key that is new.
 func (t *Table) Add(ids []uint32, keys []string) {
 	if t.slots == nil {
-		t.slots, t.entries = make([]uint32, firstSlots), []entry{{high: 1<<64 - 1}}
+		t.slots, t.entries = make([]uint32, firstSlots), []entry{{high: longMark - 1}}
 	}
 	t.resolve(ids, keys, true)
 }
@@ -88,7 +97,7 @@ func (t *Table) resolve(ids []uint32, keys []string, add bool) {
 		}
 		entries := t.entries
 		for i, slot := range found {
-			if entries[slot] != wanted[uint8(i)] {
+			if entries[slot] != wanted[uint8(i)] && !t.holdsLong(entries[slot], wanted[uint8(i)], batch[i]) {
 				slot = t.probe(wanted[uint8(i)], batch[i], add)
 				entries = t.entries
 			}
@@ -112,8 +121,10 @@ func (t *Table) guess(wanted []entry, found []uint32, keys []string) {
 		if uint(len(key)-1) < inlineBytes && uintptr(data)&4095 <= 4096-16 {
 			mask := &masks[len(key)&15]
 			e = entry{(*entry)(data).low & mask.low, (*entry)(data).high&mask.high | uint64(len(key))<<56}
+		} else if len(key) > inlineBytes {
+			e = entry{xxh3.HashString(key), longMark}
 		} else {
-			e = pack(key)
+			e = packShort(key)
 		}
 		wanted[i] = e
 		found[i] = slots[e.hash()&uint64(len(slots)-1)]
@@ -140,10 +151,7 @@ var masks = func() (masks [16]entry) {
 	return masks
 }()
 
-func pack(key string) entry {
-	if len(key) > inlineBytes {
-		return entry{xxh3.HashString(key), longMark}
-	}
+func packShort(key string) entry {
 	var b [16]byte
 	copy(b[:], key)
 	b[15] = byte(len(key))
@@ -162,8 +170,7 @@ func (t *Table) probe(want entry, key string, add bool) uint32 {
 	at := want.hash() & mask
 	for ; t.slots[at] != 0; at = (at + 1) & mask {
 		slot := t.slots[at]
-		if e := t.entries[slot]; e.low == want.low &&
-			(e.high == want.high || want.high == longMark && e.high > longMark && t.Key(slot-1) == key) {
+		if e := t.entries[slot]; e == want || t.holdsLong(e, want, key) {
 			return slot
 		}
 	}
