@@ -106,13 +106,13 @@ func (p *levelPlan) rebased(t *mr.Task, cells parcel) []uint32 {
 		return cells.words
 	}
 	held, width := mr.Scratch[[]uint32](t), p.level+memberAndTag
-	words := append((*held)[:0], cells.words...)
+	*held = append((*held)[:0], cells.words...)
+	words := *held
 	for at := width - 1; at < len(words); at += width {
 		if words[at]&lone == 0 {
 			words[at] += p.bases[cells.from]
 		}
 	}
-	*held = words
 	return words
 }
 

@@ -19,7 +19,9 @@ AVX2 = {
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     "FAISS_OPT_LEVEL": "avx2",
 }
-NAMED = {case.name: case for module in (clustering, components, neighbours, supervised) for case in module.CASES}
+NAMED: dict[str, Case] = {
+    case.name: case for module in (clustering, components, neighbours, supervised) for case in module.CASES
+}
 
 
 def forms(out: Path, seed: int, scale: float) -> list[Path]:

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/engine"
@@ -26,7 +27,7 @@ func withHint(err error) error {
 	if _, ok := errors.AsType[*mr.MemoryError](err); ok {
 		return fmt.Errorf("%w; raise --memory or ask for less", err)
 	}
-	if errors.Is(err, engine.ErrScratch) {
+	if errors.Is(err, engine.ErrScratch) && !strings.Contains(err.Error(), "--temp-dir") {
 		return fmt.Errorf("%w; choose another folder with --temp-dir", err)
 	}
 	return err

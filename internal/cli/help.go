@@ -65,7 +65,7 @@ func refuseUnknownCommand(_ *cobra.Command, args []string) error {
 func explainFlagError(called *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
-		return err
+		return errors.New(strings.Replace(err.Error(), "-k, --k", "-k", 1))
 	}
 	if !called.HasParent() && called.Flags().NArg() > 0 {
 		return refuseUnknownCommand(called, called.Flags().Args())
@@ -122,7 +122,7 @@ func flagSections(c *cobra.Command, headings ...string) string {
 			}
 		})
 		if section.HasAvailableFlags() {
-			fmt.Fprintf(b, "\n%s:\n%s", heading, section.FlagUsagesWrapped(helpWidth))
+			fmt.Fprintf(b, "\n%s:\n%s", heading, strings.Replace(section.FlagUsagesWrapped(helpWidth), "-k, --k ", "    -k  ", 1))
 		}
 	}
 	return b.String()

@@ -77,9 +77,9 @@ func testControls(t *testing.T, browser *browsertest.Browser) {
 	expectInPage(t, browser, `$(".listing th button").click(); shown()`, `["limestone","stone"]`)
 
 	openReport(t, browser, "quarry generate points --rows 500 -k 6 --spread 2 | quarry kmeans - -k 6 --init random --restarts 1")
-	browser.Evaluate(t, prelude+`last = $(".dots").innerHTML + $(".centres").innerHTML`)
-	expectInPage(t, browser, `set(".stepper input", 0); last === $(".dots").innerHTML + $(".centres").innerHTML`, "false")
-	expectInPage(t, browser, `set(".stepper input", 99); last === $(".dots").innerHTML + $(".centres").innerHTML`, "true")
+	browser.Evaluate(t, prelude+`picture = () => $(".dots").innerHTML + [...$(".centres").children].map((centre) => centre.style.translate); last = picture()`)
+	expectInPage(t, browser, `set(".stepper input", 0); last === picture()`, "false")
+	expectInPage(t, browser, `set(".stepper input", 99); last === picture()`, "true")
 
 	// The first tricluster of these triples has one cell of four empty, and the others are full pairs.
 	testkit.Check(t, os.WriteFile("triples.csv", []byte("user,tag,item\na,x,p\na,y,p\nb,x,p\n"), 0o600))

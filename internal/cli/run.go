@@ -133,7 +133,7 @@ func (r *run) supervise(ctx context.Context, work func(context.Context) error) (
 	case err = <-done:
 	case <-ctx.Done():
 		select {
-		case <-done:
+		case err = <-done:
 		case <-time.After(patience):
 			return errInterrupted
 		}
