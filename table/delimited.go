@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,6 +40,9 @@ type fileLayout struct {
 	Spare int
 	// Places holds each column's cell, or -1 if the file lacks it. It is nil if they are in order.
 	Places []int
+	// Hint is what would help with a bad row on HintLine, which may not be a row at all.
+	Hint     string
+	HintLine int
 }
 
 func openDelimited(ctx context.Context, in *Input) (formatReader, error) {
@@ -111,10 +115,7 @@ func (d *delimitedTable) decide(head *split.Head) error {
 	if err != nil {
 		return err
 	}
-	finder := dialectFinder{options: &in.options, extension: extensionOf(file.Name)}
-	if format := strings.ToLower(in.options.Format); format != "" {
-		finder.extension = format
-	}
+	finder := d.finderFor(file)
 	var ragged byte
 	if d.syntax, d.cells, ragged = finder.find(text, head.Whole); ragged != 0 {
 		in.warnings = append(in.warnings, fmt.Sprintf(
@@ -133,7 +134,15 @@ func (d *delimitedTable) decide(head *split.Head) error {
 	if first.cells == nil {
 		return fmt.Errorf("%s: %w", in.name(), ErrNoRows)
 	}
+	if first.titles == 1 && len(first.firstTitle.cells) == 1 && in.options.Delimiter == "" && d.namesOnly(first.firstTitle, first.topRow) {
+		// It is the header of one column, whose values hold what looked like a delimiter.
+		d.syntax, d.cells = finder.syntax(0), 1
+		if first, err = d.findTop(file, head, offset); err != nil {
+			return err
+		}
+	}
 	d.noteSkipped(first.skipped)
+	d.doubtTitles(file.Name, first)
 	if err := d.sampleBelow(head, first); err != nil {
 		return err
 	}
@@ -143,16 +152,26 @@ func (d *delimitedTable) decide(head *split.Head) error {
 	if err := d.checkWidth(file, first); err != nil {
 		return err
 	}
+	if layout := &d.files[d.lead]; !d.header && len(first.cells) != d.cells {
+		layout.HintLine, layout.Hint = first.lineNumber, titleHint(first.lineNumber)
+	} else if line := d.seekLowerHeader(file, head, first); line > 0 {
+		layout.HintLine, layout.Hint = line, lowerHeaderHint(line)
+	}
+	if d.syntax.Delimiter == ',' && first.titles == 1 && !isText(first.cells[0]) && d.sample.couldBeDecimalCommas() && in.options.Delimiter == "" {
+		in.warnings = append(in.warnings, file.Name+" was read as two columns of whole numbers; if it is one with decimal commas, give --decimal ,")
+	}
 	if d.header {
 		startAt(file, head, first.end)
 		return first.checkNames(file)
 	}
-	if d.syntax.Delimiter == ',' && len(first.skipped) == 1 && !isComment([]byte(first.skipped[0])) && d.sample.couldBeDecimalCommas() && in.options.Delimiter == "" {
-		in.warnings = append(in.warnings, file.Name+" was read as two columns of whole numbers; if it is one with decimal commas, give --decimal ,")
-	}
 	startAt(file, head, first.start)
 	d.sample.addFirst(first.cells)
 	return nil
+}
+
+func (d *delimitedTable) finderFor(file *split.File) *dialectFinder {
+	options := &d.in.options
+	return &dialectFinder{options: options, extension: cmp.Or(strings.ToLower(options.Format), extensionOf(file.Name))}
 }
 
 // sampleBelow reads further if blank lines or quoted newlines leave the sample short.
@@ -176,14 +195,14 @@ func (d *delimitedTable) decideColumns(file string, first top) {
 	width := max(d.sample.filledWidth(), len(withoutEmptyEnd(names)))
 	if short := len(names) == width-1 && d.sample.rows > 0 && d.sample.namesRows(); short && in.options.Header != NoHeader {
 		if shifted := append([]string{""}, names...); d.sample.firstRow(shifted).judge(&in.options).header ||
-			!slices.ContainsFunc(names, func(name string) bool { return !isText(name) }) && d.sample.countsRows() {
+			!slices.ContainsFunc(names, isNotText) && d.sample.countsRows() {
 			names, d.header, d.shortHeader = shifted, true, true
 		}
 	}
 	if !d.header {
 		v := d.sample.firstRow(names[:min(len(names), width)]).judge(&in.options)
-		if d.header = v.header; v.onlyForIDs {
-			in.idWarning = v.warning(file, first.line)
+		if d.header = v.header; len(v.ifIDs) > 0 {
+			in.idWarning, in.idColumns = v.warning(file, first.line), v.ifIDs
 		} else if v.doubt != "" {
 			in.warnings = append(in.warnings, v.warning(file, first.line))
 		}

@@ -64,6 +64,20 @@ const xy = "x:|y: / 1|12 / 2|14"
 
 var readable = []readingCase{
 	{name: "semicolons", files: csvFile("x;y\n1;12\n2;14"), want: xy},
+	{name: "a centred title", files: csvFile(",,Report\nx,y,z\n1,2,3\n"), want: "x:|y:|z: / 1|2|3", note: "Report"},
+	{name: "a title in the second cell", files: csvFile(",Report,\nx,y,z\n1,2,3\n"), want: "x:|y:|z: / 1|2|3", note: "Report"},
+	{name: "one column beside row names", files: csvFile(",x\n0,5\n1,6\n"), want: "c1:|x: / 0|5 / 1|6", note: "row names"},
+	{name: "many titles", files: csvFile(strings.Repeat("a;b\n", 11) + strings.Repeat("1,2,3\n", 12)), want: "c1:|c2:|c3:" + strings.Repeat(" / 1|2|3", 12), note: "skipped 11", warning: "--skip-lines 11"},
+	{name: "a named header like a comment", files: csvFile("# note\n% fat,y\n1,12\n"), options: table.Options{Named: []string{"y"}}, want: "% fat:|y: / 1|12", note: "# note"},
+	{name: "a comment that repeats the header", files: csvFile("# of x,y\nx,y\n1,12\n2,14\n"), options: table.Options{Named: []string{"y"}}, want: xy, note: "# of x,y"},
+	{name: "a named header like a title", files: csvFile("x\n1,5\n2,25\n3,5\n"), options: table.Options{Named: []string{"x"}}, want: "x: / 1.5 / 2.25 / 3.5", note: "decimal commas"},
+	{name: "a title that repeats a name", files: csvFile("y\nx,y\n1,12\n2,14\n"), options: table.Options{Named: []string{"y"}}, want: xy, note: `"y"`},
+	{name: "a comma between names is no decimal mark", files: csvFile("x,y\n1,12\n2,14\n"), options: table.Options{Decimal: ","}, want: xy},
+	{name: "a header below a title of two cells", files: txtFile("Edge list\nsource target\na b\nb a\n"), want: "c1|c2 / Edge|list / source|target / a|b / b|a", warning: "--skip-lines 1"},
+	{name: "files joined end to end", files: csvFile("user,tag\na,b\n\ufeff\"User\",Tag\nuser,b\na,tag\n"), want: "user|tag / a|b / \ufeff\"User\"|Tag / user|b / a|tag", warning: "recurs in 1 row"},
+	{name: "a header in the second file alone", files: []string{"a.csv", "a,b\nb,a\n", "b.csv", "source,target\na,a\n"}, want: "c1|c2 / a|b / b|a / source|target / a|a", warning: "looks like a header"},
+	{name: "keys in another letter case", files: []string{"a.jsonl", `{"x":1,"y":12}`, "b.jsonl", `{"Y":14,"X":2}`}, want: xy},
+	{name: "keys that differ in letter case", files: []string{"a.jsonl", `{"x":1,"X":12}`, "b.jsonl", `{"X":14,"x":2}`}, want: "x:|X: / 1|12 / 2|14"},
 	{name: "bars", files: csvFile("x|y\n1|12\n2|14\n"), want: xy},
 	{name: "runs of spaces", files: txtFile("  x   y\n  1  12\n  2 \t14 \n"), want: xy},
 	{name: "runs of tabs", files: txtFile("x\ty\n1\t\t12\n2\t\t\t14\n"), want: xy},
@@ -165,6 +179,11 @@ var refused = []readingCase{
 	{name: "two marks", files: csvFile("x;y\n1,5;1\n2,5;2\n3.5;3\n"), want: "line 4"},
 	{name: "numbers are no title", files: csvFile("5\n1,2\n3,4\n"), want: "line 1: the row has 1 cell"},
 	{name: "a title in cells", files: txtFile("Edges of my graph\n1 2\n3 4\n"), want: "--skip-lines 1"},
+	{name: "a title as wide as the table", files: csvFile("Report, 2024\nx,y\n1,2\n3,4\n"), want: "if line 2 is the header, give --skip-lines 1"},
+	{name: "a title in cells above text", files: txtFile("My edge list\na b\nb c\n"), want: "if it is a title, give --skip-lines 1"},
+	{name: "a file with another delimiter", files: []string{"a.csv", "x,y\n1,2\n", "b.csv", "x;y\n3;4\n"}, want: "b.csv is semicolon-separated"},
+	{name: "a file of titles alone", files: []string{"a.csv", "a,b\nb,a\n", "b.csv", "# note\nc\nd\n"}, want: "b.csv, line 2: the row has 1 cell"},
+	{name: "a file of titles under no header", files: []string{"a.csv", "x,y\n1,2\n", "b.csv", "c\nd\n"}, want: "is not the header of"},
 	{name: "a lacking column", files: []string{"a.csv", "x,y\n1,2\n", "b.csv", "x,z\n1,2\n"}, want: `b.csv has no column "y"`},
 	{name: "a lacking header", files: []string{"a.csv", "x,y\n1,2\n", "b.csv", "3,4\n"}, want: "is not the header of"},
 	{name: "a workbook", files: csvFile("PK\x03\x04\x00\x00xl/workbook.xml"), want: "an Excel workbook"},
@@ -192,7 +211,7 @@ func TestBlankLinesDoNotShortenTheSample(t *testing.T) {
 }
 
 func TestUnusualTextAboveIDsIsInDoubt(t *testing.T) {
-	for text, doubts := range map[string]int{"alpha 7\n1 2\n3 4\n": 1, "FromNodeId ToNodeId\n1 2\n": 0} {
+	for text, doubts := range map[string]int{"alpha 7\n1 2\n3 4\n": 1, "FromNodeId ToNodeId\n1 2\n": 0, "pit yard lorries\na b 40\nb a 25\n": 0} {
 		in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, "a.txt", text), table.Options{})
 		testkit.Check(t, err)
 		_, err = in.Read(t.Context(), table.Request{Text: []int{0, 1}})

@@ -24,6 +24,11 @@ func (d *delimitedTable) matchOthers(ctx context.Context) error {
 		if skipped = append(skipped, tops[i].skipped...); d.files[i].Width > len(d.in.columns) {
 			extra = append(extra, source.Files[i].Name)
 		}
+		d.doubtTitles(source.Files[i].Name, tops[i])
+		if !d.header && d.in.options.Header == DetectHeader && d.isUsualHeader(tops[i].cells) {
+			d.in.warnings = append(d.in.warnings, fmt.Sprintf("%s: the first row, %s, looks like a header but was read as data, since %s has none",
+				source.Files[i].Name, excerpt(tops[i].line), source.Files[d.lead].Name))
+		}
 		if i == d.lead || tops[i].cells == nil || d.sample.full() {
 			continue
 		}
@@ -50,6 +55,14 @@ func (d *delimitedTable) match(i int, head *split.Head) (top, error) {
 	first, err := d.findTop(file, head, offset)
 	if err != nil {
 		return top{}, err
+	}
+	if first.titles > 0 {
+		if err := d.checkDelimiter(i, head); err != nil {
+			return top{}, err
+		}
+		if first.cells == nil { // With no table below them, they are not titles.
+			first = top{topRow: first.firstTitle, lineNumber: lineAt(head, first.firstTitle.start)}
+		}
 	}
 	names := withoutEmptyEnd(first.cells)
 	d.files[i] = fileLayout{Width: len(d.in.columns), Spare: max(d.spare, len(first.cells)-len(names))}
@@ -78,6 +91,20 @@ func (d *delimitedTable) match(i int, head *split.Head) (top, error) {
 		d.files[i].Places = nil
 	}
 	return first, nil
+}
+
+// checkDelimiter refuses a file that has another delimiter, since all its rows would pass for titles.
+func (d *delimitedTable) checkDelimiter(i int, head *split.Head) error {
+	files := d.in.source.Files
+	_, text, err := d.firstLines(i, head, 64)
+	if err != nil {
+		return err
+	}
+	if syntax, width, _ := d.finderFor(&files[i]).find(text, head.Whole); width > 1 && syntax.Delimiter != d.syntax.Delimiter {
+		return fmt.Errorf("%s is %s but %s is %s: the files of one table must have one delimiter (see --delimiter)",
+			files[d.lead].Name, describeDelimiter(d.syntax.Delimiter), files[i].Name, describeDelimiter(syntax.Delimiter))
+	}
+	return nil
 }
 
 // placesOf returns where each column is among another file's names, or -1. An exact match
@@ -119,6 +146,6 @@ func (d *delimitedTable) read(ctx context.Context, r reading, data *Data) (err e
 			}
 		}
 	}
-	data.Blocks, err = delimitedParser.blocks(ctx, d.in, r, d.syntax, delimitedRows{d.files})
+	data.Blocks, err = delimitedParser.blocks(ctx, d.in, r, d.syntax, delimitedRows{d.files, d.header})
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/number"
@@ -16,7 +17,8 @@ import (
 
 // delimitedRows is what tasks need to know of delimited text.
 type delimitedRows struct {
-	Files []fileLayout
+	Files  []fileLayout
+	Header bool
 }
 
 var delimitedParser = defineLineParser("parse", func(t *mr.Task, d *delimitedRows, chunk split.Chunk, scanner *scan.Scanner, b *rowBuilder) {
@@ -28,8 +30,14 @@ var delimitedParser = defineLineParser("parse", func(t *mr.Task, d *delimitedRow
 	if len(b.Numbers) > 0 && g.endsInTotal() {
 		totalRows.add(t, b.ID, 1)
 	}
+	if d.Header && len(b.Numbers) == 0 { // Among numbers, a header is a bad row.
+		headerRows.add(t, b.ID, g.countHeaders())
+	}
 	g.readNumbers()
 	g.readText()
+	if fault := b.fault; fault != nil {
+		fault.hint, fault.hintLine = g.layout.Hint, int64(g.layout.HintLine)
+	}
 })
 
 // A grid moves the cells of a chunk into a block, a column or all the numbers at a time.
@@ -109,6 +117,34 @@ func (g *grid) endsInTotal() bool {
 	}
 	cell := bytes.TrimRight(g.Raw((g.Rows-1)*g.Width), ":")
 	return slices.ContainsFunc([]string{"total", "totals", "grand total"}, func(word string) bool { return bytes.EqualFold(cell, []byte(word)) })
+}
+
+// countHeaders counts the rows that repeat the header, as in files that were joined end to end.
+func (g *grid) countHeaders() (n int) {
+	names := g.b.Names
+	last := g.layout.place(len(names) - 1)
+	if len(names) == 1 || last < 0 {
+		return 0
+	}
+	name, text, starts, ends := names[len(names)-1], g.Text, g.Starts, g.Ends
+	for cell := last; cell < g.Rows*g.Width; cell += g.Width {
+		// One test of the length and the first letter dismisses nearly every row.
+		start := int(starts[cell])
+		if start < len(text) && (int(ends[cell])-start-len(name))|int((text[start]^name[0])&^0x20) == 0 && g.isHeader(cell-last) {
+			n++
+		}
+	}
+	return n
+}
+
+func (g *grid) isHeader(firstCell int) bool {
+	for column, name := range g.b.Names {
+		place := g.layout.place(column)
+		if place >= 0 && !strings.EqualFold(strings.Trim(string(g.Raw(firstCell+place)), "\ufeff\""), name) {
+			return false
+		}
+	}
+	return true
 }
 
 func (g *grid) readNumbers() {

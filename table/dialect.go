@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"iter"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/scan"
 )
@@ -89,9 +91,21 @@ func (d *dialectFinder) couldSplit(text []byte, delimiter byte) bool {
 	case delimiter == scan.Spaces:
 		return d.extension != "csv" && d.extension != "tsv" && bytes.ContainsAny(text, " \t")
 	case delimiter == ',' && d.options.Decimal == "," && bytes.IndexByte(text, '"') < 0:
-		return false
+		line, _, _ := bytes.Cut(text[pastComments(text):], []byte{'\n'})
+		return hasCommaBeforeLetter(line)
 	}
 	return bytes.IndexByte(text, delimiter) >= 0
+}
+
+// hasCommaBeforeLetter tells the header "x,y" from "1,5" and "weight, kg".
+func hasCommaBeforeLetter(line []byte) bool {
+	_, rest, _ := bytes.Cut(line, []byte{','})
+	for after := range bytes.SplitSeq(rest, []byte{','}) {
+		if next, _ := utf8.DecodeRune(after); unicode.IsLetter(next) {
+			return true
+		}
+	}
+	return false
 }
 
 // fitsByChance reports whether a later delimiter explains the rows better: the first is in

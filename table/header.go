@@ -13,7 +13,7 @@ import (
 // usualNames are listed in docs/input.md.
 var usualNames = strings.Fields(`
 	source src from target dst dest destination to node vertex edge parent child start end weight
-	follower followee user customer author actor item product movie film artist track resource page url link
+	follower followee user customer author actor item product movie film artist track resource page url link component
 	tag keyword genre topic word term label class category type group cluster
 	text sentence document doc body content message review comment question answer description title
 	subject predicate object relation head tail entity attribute condition extent intent modus
@@ -57,8 +57,8 @@ type firstRow struct {
 type verdict struct {
 	header bool
 	doubt  string
-	// onlyForIDs is set if the doubt goes when columns are read as numbers.
-	onlyForIDs bool
+	// ifIDs holds the numeric columns that make it a header, if the doubt arises only when they are read as ids.
+	ifIDs []int
 }
 
 func isText(cell string) bool {
@@ -66,6 +66,8 @@ func isText(cell string) bool {
 	_, comma := number.Style{Comma: true}.Parse(bytesOf(cell))
 	return point == number.Invalid && comma == number.Invalid
 }
+
+func isNotText(cell string) bool { return !isText(cell) }
 
 func (f firstRow) judge(options *Options) verdict {
 	if options.Header != DetectHeader {
@@ -130,13 +132,14 @@ func (f firstRow) usualOnlyHere() (n int) {
 // judgeByNumbers looks for text above numeric columns.
 func (f firstRow) judgeByNumbers() (v verdict) {
 	unusual, measured := true, false
+	var numeric []int
 	for i, cell := range f.cells {
 		t := &f.tallies[i]
 		if !t.numeric() {
 			continue
 		}
 		if isText(cell) {
-			v.header = true
+			v.header, numeric = true, append(numeric, i)
 			unusual = unusual && t.fractions == 0 && !isUsualName(cell, f.below[i].Sample)
 		} else if t.fractions > 0 && strings.ContainsAny(cell, ".,") {
 			measured = true
@@ -145,7 +148,7 @@ func (f firstRow) judgeByNumbers() (v verdict) {
 	if measured {
 		v.doubt = "it holds numbers too"
 	} else if unusual {
-		v.doubt, v.onlyForIDs = "it could hold ids", true
+		v.doubt, v.ifIDs = "it could hold ids", numeric
 	}
 	return v
 }

@@ -101,8 +101,9 @@ type Input struct {
 	columns []InputColumn
 	// sparse is set by a format whose numbers are not among the columns.
 	sparse bool
-	// idWarning is a doubt about the header that matters only if no column is read as numbers.
+	// idWarning is a doubt about the header that matters only if one of idColumns is read as ids.
 	idWarning string
+	idColumns []int
 	requests  []Request
 }
 

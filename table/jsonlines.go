@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/jsonline"
@@ -36,6 +37,8 @@ type jsonField struct {
 	// An object has Fields, in their usual order, and their Places by key.
 	Fields []jsonField
 	Places map[string]int
+	// Folded holds the places by key in lower case, for files that spell a key another way.
+	Folded map[string]int
 	// Anything else goes in Column, or if it is a vector in that and the following ones.
 	Column, Members int
 
@@ -48,6 +51,7 @@ type jsonShapes struct {
 	lists            listLengths
 	numbers, strings bool // in lists
 	nested           bool
+	file             int // the last that had the key
 }
 
 var errJSONArray = errors.New("it starts with an array, not with one object on each line (jq -c '.[]' converts an array of objects)")
@@ -58,7 +62,7 @@ func openJSONLines(ctx context.Context, in *Input) (formatReader, error) {
 	var s jsonline.Scanner
 	var firstFault error
 	keys := 0
-	err := sampleLines(ctx, in, scan.Syntax{}, in.afterSkippedLines, func(_ int, line []byte) {
+	err := sampleLines(ctx, in, scan.Syntax{}, in.afterSkippedLines, func(file int, line []byte) {
 		if err := checkJSONObject(&s, line); err != nil {
 			if s.Reset(line); firstFault == nil && len(lines) == 0 && s.Peek() == '[' {
 				err = errJSONArray
@@ -68,7 +72,7 @@ func openJSONLines(ctx context.Context, in *Input) (formatReader, error) {
 		}
 		lines = append(lines, line)
 		s.Reset(line)
-		root.survey(&s, 0, &keys)
+		root.survey(&s, file, 0, &keys)
 	})
 	switch {
 	case err != nil:
@@ -110,12 +114,19 @@ func checkJSONObject(s *jsonline.Scanner, line []byte) error {
 }
 
 // survey records the shape of a well-formed value, whose column's name is so long.
-func (f *jsonField) survey(s *jsonline.Scanner, nameBytes int, keys *int) {
+func (f *jsonField) survey(s *jsonline.Scanner, file, nameBytes int, keys *int) {
 	switch first := s.Peek(); {
 	case first == '{' && nameBytes < jsonNameLimit:
 		for more := s.Enter(); more; more = s.Next('}') {
 			key := s.Key()
 			place, known := f.Places[string(key)]
+			if !known {
+				if place, known = f.Folded[strings.ToLower(string(key))]; known && f.Fields[place].seen.file != file {
+					f.Places[string(key)] = place
+				} else {
+					known = false
+				}
+			}
 			if !known && *keys > scan.MaxColumns {
 				s.Value() // Placing the columns will fail.
 				continue
@@ -124,7 +135,8 @@ func (f *jsonField) survey(s *jsonline.Scanner, nameBytes int, keys *int) {
 				place = f.addField(string(key))
 				*keys++
 			}
-			f.Fields[place].survey(s, nameBytes+len(key)+1, keys)
+			f.Fields[place].seen.file = file
+			f.Fields[place].survey(s, file, nameBytes+len(key)+1, keys)
 		}
 	case first == '[':
 		length := 0
@@ -142,8 +154,9 @@ func (f *jsonField) survey(s *jsonline.Scanner, nameBytes int, keys *int) {
 
 func (f *jsonField) addField(key string) int {
 	if f.Places == nil {
-		f.Places = map[string]int{}
+		f.Places, f.Folded = map[string]int{}, map[string]int{}
 	}
+	f.Folded[strings.ToLower(key)] = len(f.Fields)
 	f.Places[key], f.Fields = len(f.Fields), append(f.Fields, jsonField{Key: key})
 	return len(f.Fields) - 1
 }
@@ -157,7 +170,7 @@ func (f *jsonField) place(in *Input, sample *jsonSample, name string) (err error
 		return err
 	}
 	onlyLists := len(f.Fields) == 0 && !f.seen.scalars && !f.seen.nested
-	if f.Fields, f.Places = nil, nil; onlyLists && f.seen.numbers && !f.seen.strings {
+	if f.Fields, f.Places, f.Folded = nil, nil, nil; onlyLists && f.seen.numbers && !f.seen.strings {
 		f.Members = f.seen.lists.vectorLength(in, name)
 	}
 	if f.Column, err = sample.addColumns(name, f.Members); onlyLists && f.seen.strings && !f.seen.numbers {

@@ -28,6 +28,8 @@ type jsonWalker struct {
 	}
 	// newKeys is set when the line has a key that the first rows did not.
 	newKeys bool
+	// anyCase is set in files after the first, whose keys are matched as the columns of other formats are.
+	anyCase bool
 }
 
 func (w *jsonWalker) walk(line []byte, root *jsonField) {
@@ -47,6 +49,9 @@ func (w *jsonWalker) object(f *jsonField) {
 		key, known := w.Key(), true
 		if place >= len(f.Fields) || f.Fields[place].Key != string(key) {
 			place, known = f.Places[string(key)]
+		}
+		if !known && w.anyCase {
+			place, known = f.Folded[strings.ToLower(string(key))]
 		}
 		if known {
 			w.value(&f.Fields[place])
@@ -106,7 +111,7 @@ func appendJSONCell(dst, value []byte) []byte {
 
 var jsonParser = defineLineParser("parse.jsonl", func(t *mr.Task, root *jsonField, chunk split.Chunk, scanner *scan.Scanner, b *rowBuilder) {
 	rows := mr.Scratch[jsonRows](t)
-	rows.b, rows.row, rows.walker.cells = b, 0, rows
+	rows.b, rows.row, rows.walker.cells, rows.walker.anyCase = b, 0, rows, chunk.File > 0
 	b.clear()
 	valid, withNewKeys := utf8.Valid(chunk.Bytes), 0
 	for _, line := range scanner.Rows(chunk.Bytes) {

@@ -38,7 +38,7 @@ func defineLineParser[P any](name string, parse parseFunc[P]) lineParser[P] {
 					if fault := b.finish(t, out); fault != nil {
 						file := &p.Files[chunk.File]
 						line := split.LineAt(t.Files(), file, chunk.Place) + linesAbove(scanner, chunk.Bytes, int(part.Row-chunk.Row)+fault.row)
-						return fault.at(fmt.Sprintf("%s, line %d", file.Name, line), p.Reading.Names)
+						return fault.atLine(file.Name, line, p.Reading.Names)
 					}
 				}
 			}
@@ -110,7 +110,7 @@ func skipLines(name string, head *split.Head, n int) (length int, err error) {
 
 // startAt moves a file's first record to an offset in its head.
 func startAt(f *split.File, head *split.Head, offset int) {
-	f.Start, f.Line = head.Offset+int64(offset), 1+int64(bytes.Count(head.Lines()[:offset], []byte{'\n'}))
+	f.Start, f.Line = head.Offset+int64(offset), int64(lineAt(head, offset))
 }
 
 // The first rows decide a table's layout and types, unless they are very wide.

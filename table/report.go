@@ -30,6 +30,7 @@ const (
 	badRows       counter = "bad"
 	swallowedRows counter = "swallowed"
 	totalRows     counter = "totals"
+	headerRows    counter = "headers"
 	newKeyRows    counter = "keys"
 )
 
@@ -65,6 +66,10 @@ func (o *opened) report() Report {
 		if count(totalRows) > 0 {
 			r.Warnings = append(r.Warnings, o.name()+": a row that starts with the word Total was read as data; if it sums the others, remove it")
 		}
+		if n := count(headerRows); n > 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf(
+				"%s: the header recurs in %s, read as data; if files were joined, give them as separate inputs", o.name(), counted(n, "row")))
+		}
 		if n := count(newKeyRows); n > 0 {
 			r.Warnings = append(r.Warnings, fmt.Sprintf(
 				"%s: left out the keys of %s that the first rows do not have; to read them, put such a row first", o.name(), counted(n, "row")))
@@ -91,7 +96,7 @@ func (in *Input) Report() Report {
 	r := in.report()
 	numbers := slices.ContainsFunc(in.requests, func(r Request) bool { return len(r.Numbers) > 0 })
 	onlyIDs := len(in.requests) > 0 && !numbers && !in.requests[0].KeepMissing
-	if onlyIDs && in.idWarning != "" {
+	if onlyIDs && slices.ContainsFunc(in.requests[0].Text, func(column int) bool { return slices.Contains(in.idColumns, column) }) {
 		r.Warnings = append(r.Warnings, in.idWarning)
 	}
 	var commas []string

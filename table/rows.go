@@ -43,6 +43,9 @@ type rowFault struct {
 	row    int
 	column int // or wholeRow
 	cause  error
+	// hint is another remedy, if the row proves to be on hintLine.
+	hint     string
+	hintLine int64
 }
 
 const wholeRow = -1
@@ -53,6 +56,14 @@ func (f *rowFault) at(place string, names []string) error {
 		place += fmt.Sprintf(", column %s", excerpt(names[f.column]))
 	}
 	return fmt.Errorf("%s: %w; --skip-bad-rows leaves such rows out", place, f.cause)
+}
+
+func (f *rowFault) atLine(file string, line int64, names []string) error {
+	err := f.at(fmt.Sprintf("%s, line %d", file, line), names)
+	if f.hint != "" && line == f.hintLine {
+		return fmt.Errorf("%w; %s", err, f.hint)
+	}
+	return err
 }
 
 // builderFor returns the builder of the calling step.
@@ -183,7 +194,7 @@ func notANumber(cell []byte, status number.Status, style number.Style) error {
 func (b *rowBuilder) reject(row, column int, cause func() error) {
 	b.drop(row, badRow)
 	if !b.SkipBadRows && (b.fault == nil || row < b.fault.row) {
-		b.fault = &rowFault{row, column, cause()}
+		b.fault = &rowFault{row: row, column: column, cause: cause()}
 	}
 }
 
