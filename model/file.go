@@ -41,6 +41,9 @@ func Open(path string) (*File, error) {
 }
 
 func (f *File) readDirectory() error {
+	if info, err := f.file.Stat(); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: a model is read from a file, not from a folder or a pipe", f.path)
+	}
 	header := make([]byte, headerSize)
 	if _, err := f.file.ReadAt(header, 0); err != nil || string(header[:len(magic)]) != magic {
 		return fmt.Errorf("%s: not a file that Quarry saved, or a damaged one", f.path)

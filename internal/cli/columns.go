@@ -114,7 +114,7 @@ func (r *run) readNumbers(ctx context.Context, in *table.Input, id string) (tabl
 		}
 	}
 	if len(numeric) == 0 {
-		return table.Data{}, fmt.Errorf("%s has no numeric column to use; quarry describe shows how it was read", in.Report().Description)
+		return table.Data{}, errNoNumbers(in)
 	}
 	r.say("Used %s: %s.", count(len(numeric), "column"), listed(columnNames(in, numeric)))
 	if len(other) > 0 {
@@ -122,6 +122,16 @@ func (r *run) readNumbers(ctx context.Context, in *table.Input, id string) (tabl
 	}
 	record(r, "columns", columnNames(in, numeric))
 	return in.Read(ctx, table.Request{Numbers: numeric, Unnumbered: !r.numberRows})
+}
+
+func errNoNumbers(in *table.Input) error {
+	first, hint := in.Columns()[0], "quarry describe shows how it was read"
+	if len(in.Columns()) == 1 && slices.ContainsFunc(first.Sample, func(cell string) bool { return strings.Contains(cell, " ") }) {
+		hint = "if spaces separate its columns, give --delimiter space"
+	} else if len(first.Sample) == 1 && first.Name == "c1" {
+		hint = "it has only one row, which may be a header with no data below it"
+	}
+	return fmt.Errorf("%s has no numeric column to use; %s", in.Report().Description, hint)
 }
 
 // numberFields returns a field for each numeric column. A sparse column is named by its index.

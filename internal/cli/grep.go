@@ -170,7 +170,6 @@ type linePrinter struct {
 }
 
 func (g *grep) newPrinter() *linePrinter {
-	widenPipe(g.env.stdout)
 	inFull := !g.CountOnly && !g.withNames && !g.withoutNames && !g.withNumber
 	p := &linePrinter{
 		Writer:  bufio.NewWriterSize(g.result, 256<<10),

@@ -20,6 +20,8 @@ type reading struct {
 	columnFlags, inputFlags []*string
 	// reports tell how each input was read. The first is that of the command's arguments.
 	reports []func() table.Report
+	// stoppedEarly is set if the inputs were read only as far as the rows that were wanted.
+	stoppedEarly bool
 	// table or text is the command's inputs, once open. Standard input cannot be opened twice.
 	table *table.Input
 	text  *table.TextInput
@@ -114,6 +116,14 @@ func (r *run) settleReports() {
 	}
 }
 
+// rowsRead returns how many rows of the command's inputs its jobs have used so far.
+func (r *run) rowsRead() int64 {
+	if len(r.reports) == 0 {
+		return 0
+	}
+	return r.reports[0]().Rows
+}
+
 func (r *run) summariseInputs() {
 	own, ownWarnings := r.lines, r.warnings
 	r.lines, r.warnings = nil, nil
@@ -125,7 +135,12 @@ func (r *run) summariseInputs() {
 			record(r, "rows", report.Rows)
 			record(r, "skipped_rows", report.Skipped)
 		}
-		r.say("Read %s from %s.", count(report.Rows, "row"), report.Description)
+		if i == 0 && r.stoppedEarly {
+			record(r, "stopped_early", true)
+			r.say("Read %s only as far as was needed, so any counts are of that part.", report.Description)
+		} else {
+			r.say("Read %s from %s.", count(report.Rows, "row"), report.Description)
+		}
 		for _, note := range report.Notes {
 			r.say("%s", sentence(note))
 		}

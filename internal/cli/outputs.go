@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -71,7 +72,7 @@ func (r *run) openOutputs() error {
 		var err error
 		switch {
 		case o.path == standardOutput:
-			o.Writer = standardWriter{r}
+			o.Writer = r.openStandardOutput(o)
 		case o.isFolder():
 			err = o.checkFolder()
 		case engine.IsURI(o.path):
@@ -97,12 +98,45 @@ func (w standardWriter) Write(p []byte) (int, error) {
 	return w.env.stdout.Write(p)
 }
 
+func (r *run) openStandardOutput(o *output) io.Writer {
+	widenPipe(r.env.stdout)
+	if terminalWidth(r.env.stdout) > 0 && (o != r.result || !r.previewing()) { // A preview has its own escapes.
+		return escapingWriter{standardWriter{r}}
+	}
+	return standardWriter{r}
+}
+
+// An escapingWriter shows a file's bytes on a terminal, where only tabs and newlines may act.
+type escapingWriter struct{ terminal io.Writer }
+
+func (w escapingWriter) Write(p []byte) (int, error) {
+	var shown []byte
+	for rest := p; len(rest) > 0; {
+		end := bytes.IndexAny(rest, "\t\n")
+		if end < 0 {
+			shown = append(shown, table.Printable(string(rest))...)
+			break
+		}
+		shown = append(append(shown, table.Printable(string(rest[:end]))...), rest[end])
+		rest = rest[end+1:]
+	}
+	if _, err := w.terminal.Write(shown); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
 func (r *run) chooseFormat(o *output) (err error) {
+	if o.path == "/dev/stdout" {
+		o.path = standardOutput
+	}
 	if !o.isTable {
 		return nil
 	}
-	if o.path == "/dev/stdout" {
-		o.path = standardOutput
+	if r.outputFormat != "" {
+		if o.format, err = table.FormatOf(r.outputFormat); err != nil {
+			return usagef("--output-format %w", err)
+		}
 	}
 	info, statErr := os.Stat(o.path)
 	if statErr == nil && info.IsDir() && !o.isFolder() {
@@ -110,15 +144,13 @@ func (r *run) chooseFormat(o *output) (err error) {
 	}
 	mayBeLines := o == r.result && r.printsLines != nil && r.printsLines()
 	if !o.isFolder() && filepath.Ext(o.path) != ".txt" && filepath.Ext(o.path) != "" {
-		if o.format, err = table.FormatOf(o.path); err == nil {
+		if format, err := table.FormatOf(o.path); err == nil {
+			o.format = format
 			return nil
 		}
 	}
 	switch {
 	case r.outputFormat != "":
-		if o.format, err = table.FormatOf(r.outputFormat); err != nil {
-			return usagef("--output-format: %w", err)
-		}
 	case o.isFolder():
 		o.format = table.Parquet
 	case mayBeLines && (o.path == standardOutput || filepath.Ext(o.path) == ".txt"):

@@ -44,6 +44,9 @@ func definePredict(r *run) func(context.Context) error {
 			return err
 		}
 		r.say("Applied the %s model in %s.", file.Kind(), *path)
-		return r.emit(ctx, result)
+		streams := r.rowsRead() == 0 // Scoring, for one, has read them all.
+		err = r.emit(ctx, result)
+		r.stoppedEarly = streams && (r.cutShort || r.pipeClosed)
+		return err
 	}
 }

@@ -26,6 +26,8 @@ type writing struct {
 	outputFormat string
 	top          int
 	pipeClosed   bool
+	// cutShort is set if the result may have had more rows than were asked for.
+	cutShort bool
 	// printsLines, if set, says whether the result is plain lines on standard output and in a .txt file.
 	printsLines func() bool
 }
@@ -90,11 +92,11 @@ func (r *run) writeResult(ctx context.Context, result table.Result) error {
 	if !r.previewing() {
 		return r.writeTable(ctx, r.result, result)
 	}
-	if rows == 0 {
+	if r.cutShort = rows == 0; r.cutShort {
 		return nil
 	}
 	more, err := table.Preview(ctx, r.result, result, rows, terminalWidth(r.env.stdout))
-	if more && err == nil {
+	if r.cutShort = more || r.given("top"); more && err == nil {
 		fmt.Fprintf(r.env.stdout, "These are the first %d rows. For the rest: --top N, -o FILE, or a pipe.\n", rows)
 	}
 	return err
@@ -111,6 +113,9 @@ func (r *run) writeTable(ctx context.Context, o *output, result table.Result) (e
 	}
 	if err != nil {
 		return r.unlessPipeClosed(err)
+	}
+	if o == r.result {
+		r.cutShort = r.given("top") && written.Rows == int64(r.top)
 	}
 	if o.path != standardOutput {
 		r.say("Wrote %s to %s.", count(written.Rows, "row"), o.path)
