@@ -156,7 +156,10 @@ var repack = mr.Define("cluster.load", func(p repacking, blocks mr.Flow[table.Bl
 				out.Emit(b)
 			}
 		}
-		held := kernel.Resize(&s.held, full)[:0]
+		var held []float64
+		if !p.to.isSparse { // One sparse row, made dense, can be larger than memory.
+			held = kernel.Resize(&s.held, full)[:0]
+		}
 		for b := range in.Records() {
 			if p.to.isSparse {
 				emit(table.Block{Len: b.Len, Sparse: b.Sparse})

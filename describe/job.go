@@ -136,7 +136,8 @@ func (a *adder) column(b *table.Block, p *layout, number int) []float64 {
 	values, stride := b.Numbers, p.Numbers
 	if number >= p.Numbers {
 		stored := a.sparse[number-p.Numbers]
-		values, stride, number = append(stored, make([]float64, b.Len-len(stored))...), 1, 0
+		stored = append(stored, make([]float64, b.Len-len(stored))...)
+		values, stride, number = stored, 1, 0
 	}
 	a.numbers = a.numbers[:0]
 	for i := number; i < len(values); i += stride {

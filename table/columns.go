@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"regexp"
 	"sync"
 
@@ -88,17 +89,20 @@ func (t *tally) addSettled(n int) { t.filled, t.numbers = t.filled+n, t.numbers+
 func (t *tally) addValue(cell []byte, x float64) {
 	t.filled++
 	t.numbers++
-	if x >= 1<<53 || x <= -(1<<53) {
-		if len(bytes.Trim(cell, "+-0123456789")) == 0 {
-			t.ids++
-		}
-	} else if x != float64(int64(x)) {
+	if math.Abs(x) < 1<<53 && x != float64(int64(x)) {
 		t.fractions++
 	}
-	if len(cell) > 1 && cell[0] == '0' && cell[1]-'0' <= 9 {
+	if isIDLike(cell, x) {
 		t.ids++
 	}
 }
+
+// isIDLike reports whether a cell would lose digits as the float x: its leading zeros, or the last of many.
+func isIDLike(cell []byte, x float64) bool {
+	return hasLeadingZero(cell) || math.Abs(x) >= 1<<53 && len(bytes.Trim(cell, "+-0123456789")) == 0
+}
+
+func hasLeadingZero(cell []byte) bool { return len(cell) > 1 && cell[0] == '0' && cell[1]-'0' <= 9 }
 
 func firstOf(kept string, cell []byte) string {
 	if kept == "" {

@@ -229,7 +229,11 @@ func TestFind(t *testing.T) {
 			t.Errorf("%s: got %v, %v, want %v", spec, got, err, want)
 		}
 	}
-	for spec, want := range map[string]string{"lenght": `did you mean "length"?`, "0": "positions from 1", "3-99": "has 7 columns", "4-2": "backwards", "1,length": "twice", " a": "could be column 2 or 3"} {
+	for _, c := range [][2]string{
+		{"lenght", `did you mean "length"?`}, {"0", "positions from 1"}, {"3-99", "has 7 columns"},
+		{"4-2", "backwards"}, {"1,length", "twice"}, {" a", "could be column 2 or 3"},
+	} {
+		spec, want := c[0], c[1]
 		_, err := in.Find(spec)
 		if _, wrongUsage := errors.AsType[table.OptionError](err); !wrongUsage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", spec, err, want)

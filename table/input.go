@@ -75,7 +75,7 @@ type InputColumn struct {
 	Name string
 	// Numeric is set when most of the values that are not missing are numbers.
 	Numeric bool
-	// RowNames marks an unnamed first column, which should be used only when it is asked for.
+	// RowNames marks an unnamed first column or a pandas index, which should be used only when it is asked for.
 	RowNames bool
 	// Sample holds the cells of the first rows: up to 10,000, or 200 in a numeric column.
 	Sample []string

@@ -5,6 +5,8 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/quarry/quarry/internal/parquet"
@@ -94,6 +96,17 @@ func parquetKind(column *parquet.Column) Kind {
 	return Text
 }
 
+// holdsLongIDs reports whether a column of decimals has whole numbers that a float would round.
+func (s *parquetSample) holdsLongIDs() bool {
+	return s.column.Type == parquet.Decimal && slices.ContainsFunc(s.cells, func(cell string) bool {
+		x, _ := strconv.ParseFloat(cell, 64)
+		return isIDLike(bytesOf(cell), x)
+	})
+}
+
+// pandasIndex starts the name that pandas gives to an index that has none.
+const pandasIndex = "__index_level_"
+
 func (o *parquetOpener) decideColumns() (err error) {
 	if len(o.samples) == 0 {
 		return errors.New("the Parquet file has no column of values or of lists of them")
@@ -115,11 +128,15 @@ func (o *parquetOpener) decideColumns() (err error) {
 			switch c := &o.in.columns[leaf.Column+k]; {
 			case leaf.List && leaf.Members == 0 && !s.column.IsNumber():
 				c.kind = TextList
-			case leaf.List && leaf.Members == 0, s.mixed:
+			case leaf.List && leaf.Members == 0, s.mixed, s.holdsLongIDs():
 				c.kind = Text
 			default:
 				c.kind = parquetKind(&s.column)
 			}
+		}
+		if strings.HasPrefix(leaf.Name, pandasIndex) && len(o.table.Leaves) > 1 {
+			o.in.columns[leaf.Column].RowNames = true
+			o.in.notes = append(o.in.notes, "column "+excerpt(leaf.Name)+" is the index of a pandas table, so it holds row names")
 		}
 	}
 	return nil

@@ -141,19 +141,34 @@ func TestWriteKeepsNamesApartAndRowsVisible(t *testing.T) {
 }
 
 func TestNumeralsKeepTheirSpellingOnlyInDelimitedText(t *testing.T) {
-	column := table.Column{Text: []string{"1,50", "NA", "+9007199254740993", "late"}, Floats: []float64{1.5, math.NaN(), 1 << 53, math.NaN()}}
+	column := table.Column{Text: []string{"1,50", "NA", "late", "+9007199254740993"}, Floats: []float64{1.5, math.NaN(), math.NaN(), 1 << 53}}
 	batches := mr.FromSlice(sessionWith(t, local.Options{}), []table.Batch{{Len: 4, Columns: []table.Column{column}}})
 	result := table.Result{Fields: []table.Field{{Name: "x", Kind: table.Numeral}}, Batches: batches.Dataset}
 	if _, err := table.Write(t.Context(), io.Discard, result, table.Parquet); err == nil || !strings.Contains(err.Error(), `"late"`) {
 		t.Errorf("text among numbers in Parquet: %v", err)
 	}
 	for format, want := range map[table.Format]string{
-		table.CSV:       `x "1,50" NA +9007199254740993 late `,
-		table.JSONLines: `{"x":1.5} {"x":null} {"x":9007199254740993} {"x":"late"} `,
+		table.CSV:       `x "1,50" NA late +9007199254740993 `,
+		table.JSONLines: `{"x":1.5} {"x":null} {"x":"late"} {"x":9007199254740993} `,
 	} {
 		got, _ := rendered(t, result, format)
 		if strings.ReplaceAll(got, "\n", " ") != want {
 			t.Errorf("%s:\n%s", format, got)
+		}
+	}
+}
+
+func TestLateIDsNeverPassThroughAFloat(t *testing.T) {
+	for id, want := range map[string]string{"007": `{"x":"007"}`, "9007199254740993": `{"x":9007199254740993}`} {
+		x, _ := strconv.ParseFloat(id, 64)
+		batch := table.Batch{Len: 1, Columns: []table.Column{{Text: []string{id}, Floats: []float64{x}}}}
+		batches := mr.FromSlice(sessionWith(t, local.Options{}), []table.Batch{batch})
+		result := table.Result{Fields: []table.Field{{Name: "x", Kind: table.Numeral}}, Batches: batches.Dataset}
+		if got, _ := rendered(t, result, table.JSONLines); got != want+"\n" {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		if _, err := table.Write(t.Context(), io.Discard, result, table.Parquet); err == nil || !strings.Contains(err.Error(), id) {
+			t.Errorf("%s in Parquet: %v", id, err)
 		}
 	}
 }

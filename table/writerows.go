@@ -189,7 +189,7 @@ func isStrayText(cell string, x float64) bool { return math.IsNaN(x) && !number.
 func appendJSONNumeral(line []byte, cell string, x float64) []byte {
 	sign, digits, whole := wholeNumber(cell)
 	switch {
-	case isStrayText(cell, x):
+	case isStrayText(cell, x), hasLeadingZero(bytesOf(cell)):
 		return appendJSONString(line, cell)
 	case !whole:
 		return appendJSONFloat(line, x)

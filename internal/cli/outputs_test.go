@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"math"
 	"strings"
 	"testing"
 )
@@ -10,5 +11,14 @@ func TestATerminalObeysOnlyTabsAndNewlines(t *testing.T) {
 	var shown strings.Builder
 	if n, err := (escapingWriter{&shown}).Write([]byte(text)); n != len(text) || err != nil || shown.String() != want {
 		t.Errorf("got %q, %d, %v; want %q", shown.String(), n, err, want)
+	}
+}
+
+func TestAFactThatIsNotFiniteIsNull(t *testing.T) {
+	var r run
+	record(&r, "alone", math.NaN())
+	record(&r, "listed", []float64{1, math.Inf(1)})
+	if r.factErr != nil || string(r.facts[0].value) != "null" || string(r.facts[1].value) != "null" {
+		t.Errorf("got %s, %v", r.facts, r.factErr)
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,10 +57,10 @@ func (r *run) announce(format string, args ...any) {
 	r.progress.Above(func() { fmt.Fprintln(r.env.stderr, table.Printable(fmt.Sprintf(format, args...))) })
 }
 
-// record sets a key of the JSON summary. A float that is not finite becomes null.
+// record sets a key of the JSON summary. A value that is or holds a float that is not finite becomes null.
 func record[T any](r *run, key string, value T) {
 	encoded, err := json.Marshal(value)
-	if x, ok := any(value).(float64); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
+	if _, notFinite := errors.AsType[*json.UnsupportedValueError](err); notFinite {
 		encoded, err = []byte("null"), nil
 	}
 	if err != nil {

@@ -248,7 +248,7 @@ func (r *Reader[T]) openPage(header *format.PageHeader, count int) error {
 	r.left, r.plain, r.indexed = count, values, false
 	switch {
 	case len(values) == 0, encoding == format.Plain && r.column.Type != Boolean:
-	case encoding == format.RLEDictionary, encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary, encoding == format.PlainDictionary: //nolint:staticcheck // Older writers still use it.
 		r.indexed = true
 		r.indices.reset(values[1:], int(values[0]))
 	default:
