@@ -33,9 +33,11 @@ func Aggregate[T, A any](in Flow[T], aggregator Aggregator[T, A]) Flow[A] {
 
 	sent := newShuffle[A](1, func(t *Task) {
 		sums := newTree()
+		var encoded []byte
 		send := func() {
 			for _, p := range sums.pending {
-				t.write(0, partials.Append(nil, *p))
+				encoded = partials.Append(encoded[:0], *p)
+				t.write(0, encoded)
 				t.counters.RecordsOut++
 			}
 			sums.pending = nil

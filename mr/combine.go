@@ -1,6 +1,7 @@
 package mr
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/quarry/quarry/internal/codec"
@@ -10,7 +11,9 @@ import (
 const (
 	// combinerBytes is where a combiner flushes. It is fixed, because flushing changes how floats round.
 	combinerBytes = 16 << 20
-	keyBatch      = 256
+	// An exact combiner can flush anywhere, so it grows with the store's room, up to this.
+	mostCombinerBytes = 128 << 20
+	keyBatch          = 256
 )
 
 // An Integer is a type whose sums are exact in any order.
@@ -95,6 +98,8 @@ func sumExactly[T any, K comparable, V Integer](in Flow[T], add func(*combiner[K
 		out, place := newScatter[Pair[K, V]](t), placeByKey[K, V](n)
 		c := new(combiner[K, V])
 		c.start(func(block []Pair[K, V]) { out.add(block, place) })
+		c.lendsKeys = true // They are encoded at once.
+		c.limit = int(min(max(t.host.Store().Room()/int64(16*runtime.GOMAXPROCS(0)), combinerBytes), mostCombinerBytes))
 		t.eachPartition(func() {
 			input.each(t, func(block []T) {
 				for batch := range slices.Chunk(block, keyBatch) {
@@ -112,18 +117,20 @@ func sumExactly[T any, K comparable, V Integer](in Flow[T], add func(*combiner[K
 
 // A combiner is a table from keys to partial results.
 type combiner[K comparable, V any] struct {
-	keys     *keyer[K]
-	table    intern.Table
-	values   []V
-	grown    int
-	measured []byte
-	emit     func([]Pair[K, V])
-	views    [keyBatch]string
-	ids      [keyBatch]uint32
+	keys      *keyer[K]
+	table     intern.Table
+	values    []V
+	grown     int
+	limit     int
+	measured  []byte
+	lendsKeys bool
+	emit      func([]Pair[K, V])
+	views     [keyBatch]string
+	ids       [keyBatch]uint32
 }
 
 func (c *combiner[K, V]) start(emit func([]Pair[K, V])) {
-	c.keys, c.emit = newKeyer[K](), emit
+	c.keys, c.emit, c.limit = newKeyer[K](), emit, combinerBytes
 	c.reset()
 }
 
@@ -149,12 +156,13 @@ func (c *combiner[K, V]) pairIDs(batch []Pair[K, V]) []uint32 {
 
 // zeroNew gives the keys that have no value yet the zero value.
 func (c *combiner[K, V]) zeroNew() []V {
-	c.values = append(c.values, make([]V, c.table.Len()-len(c.values))...)
+	more := c.table.Len() - len(c.values)
+	c.values = append(doubled(c.values, more), make([]V, more)...)
 	return c.values
 }
 
 func (c *combiner[K, V]) flushIfFull() {
-	if c.table.Size()+len(codec.Bytes(c.values))+c.grown >= combinerBytes {
+	if c.table.Size()+len(codec.Bytes(c.values))+c.grown >= c.limit {
 		c.flush()
 	}
 }
@@ -165,7 +173,7 @@ func (c *combiner[K, V]) flush() {
 	for values := range slices.Chunk(c.values, keyBatch) {
 		for i, value := range values {
 			block[i] = Pair[K, V]{Value: value}
-			c.keys.Restore(&block[i].Key, c.table.Key(id))
+			c.keys.Restore(&block[i].Key, c.table.Key(id), c.lendsKeys)
 			id++
 		}
 		c.emit(block[:len(values)])

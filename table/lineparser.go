@@ -69,6 +69,7 @@ func boundedParts(scanner *scan.Scanner, chunk split.Chunk, width int) []split.C
 
 // blocks returns the rows of the input's files, from each one's Start.
 func (p lineParser[P]) blocks(ctx context.Context, in *Input, r reading, syntax scan.Syntax, format P) (mr.Dataset[Block], error) {
+	in.source.Columns = len(in.columns)
 	chunks, err := in.source.Chunks(ctx, syntax, !r.Unnumbered)
 	if err != nil {
 		return mr.Dataset[Block]{}, err

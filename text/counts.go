@@ -2,7 +2,9 @@ package text
 
 import (
 	"context"
+	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/quarry/quarry/mr"
 )
@@ -23,27 +25,24 @@ func (c Counts) Top(n int) mr.Dataset[Count] { return commonest.Apply(c.counted.
 // Release frees the counts.
 func (c Counts) Release() { c.counted.Release() }
 
+// countings keeps the counters of a session's counts apart.
+var countings atomic.Int64
+
 func newCounts(ctx context.Context, counted mr.Dataset[Count]) (Counts, error) {
-	cached, err := counted.Cache(ctx)
-	if err != nil {
-		return Counts{}, err
-	}
-	total, err := sumCounts.Apply(cached.Dataset, mr.None{}).One(ctx)
-	if err != nil {
-		cached.Release()
-	}
-	return Counts{Total: total, Distinct: cached.Len(), counted: cached}, err
+	counter := fmt.Sprint("counts.total.", countings.Add(1))
+	cached, err := addUp.Apply(counted, counter).Cache(ctx)
+	return Counts{Total: counted.Session().Counter(counter), Distinct: cached.Len(), counted: cached}, err
 }
 
-var sumCounts = mr.Define("counts.total", func(_ mr.None, counts mr.Flow[Count]) mr.Flow[int64] {
-	return mr.Aggregate(counts, mr.Aggregator[Count, int64]{
-		Add: func(_ *mr.Task, total *int64, block []Count) {
-			for _, count := range block {
-				*total += count.Value
-			}
-		},
-		Merge: func(total, later *int64) { *total += *later },
-		Exact: true,
+var addUp = mr.Define("counts.total", func(counter string, counts mr.Flow[Count]) mr.Flow[Count] {
+	return mr.MapBlocks(counts, func(t *mr.Task, block []Count, out *mr.Out[Count]) error {
+		var total int64
+		for _, count := range block {
+			total += count.Value
+		}
+		t.Count(counter, total)
+		out.EmitBlock(block)
+		return nil
 	})
 })
 

@@ -75,7 +75,7 @@ func TestKeysIgnorePadding(t *testing.T) {
 	pair := []padded{{1, 2}, {1, 2}}
 	codec.Bytes(pair)[3] = 0xff
 	var restored padded
-	if keys.Restore(&restored, keys.View(&pair[0])); keys.View(&pair[0]) != keys.View(&pair[1]) || restored != pair[1] {
+	if keys.Restore(&restored, keys.View(&pair[0]), false); keys.View(&pair[0]) != keys.View(&pair[1]) || restored != pair[1] {
 		t.Errorf("padding changed a key, which came back as %v", restored)
 	}
 	if _, err := codec.KeysFor[*int](); err == nil {

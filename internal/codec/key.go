@@ -59,8 +59,9 @@ func (k *Keys[K]) Views(buffer []string, keys []K) []string {
 	return buffer[:len(keys)]
 }
 
-// Restore is the inverse of View. The key does not share the view's memory.
-func (k *Keys[K]) Restore(key *K, view string) {
+// Restore is the inverse of View. The key's strings are copies, unless they may share the view's memory.
+func (k *Keys[K]) Restore(key *K, view string, share bool) {
+	k.reader.shareStrings = share
 	b := unsafe.Slice(unsafe.StringData(view), len(view))
 	if k.isString {
 		*(*string)(unsafe.Pointer(key)) = k.reader.text(b)

@@ -41,6 +41,9 @@ func Of(ctx context.Context, data table.Data, covariance bool) (Moments, error) 
 }
 
 var job = mr.Define("moments", func(o Options, blocks mr.Flow[table.Block]) mr.Flow[Moments] {
+	if o.Covariance && o.Width > shallowWidth {
+		blocks = deepen(blocks, o.Width)
+	}
 	return mr.Aggregate(blocks, mr.Aggregator[table.Block, Moments]{
 		Add: func(t *mr.Task, sum *Moments, blocks []table.Block) {
 			for i := range blocks {
@@ -50,6 +53,27 @@ var job = mr.Define("moments", func(o Options, blocks mr.Flow[table.Block]) mr.F
 		Merge: (*Moments).Merge,
 	})
 })
+
+// Past shallowWidth columns, a block has too few rows to pay for its walk over the co-moments.
+const shallowWidth, deepRows = 128, 256
+
+// deepen joins the numbers of a partition's blocks into blocks of deepRows or more.
+func deepen(blocks mr.Flow[table.Block], width int) mr.Flow[table.Block] {
+	return mr.MapPartitions(blocks, func(t *mr.Task, in mr.In[table.Block], out *mr.Out[table.Block]) error {
+		held := mr.Scratch[[]float64](t)
+		flush := func() {
+			out.Emit(table.Block{Len: len(*held) / width, Numbers: *held})
+			*held = (*held)[:0]
+		}
+		for b := range in.Records() {
+			if *held = append(*held, b.Numbers...); len(*held) >= deepRows*width {
+				flush()
+			}
+		}
+		flush()
+		return nil
+	})
+}
 
 // Scratch is the room that [Moments.Add] needs. The zero value is ready.
 type Scratch struct {

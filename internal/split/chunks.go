@@ -61,7 +61,7 @@ type ranges struct {
 }
 
 func (s *Source) cutRanges(ctx context.Context, syntax scan.Syntax, numbered bool) (*cut, error) {
-	r := ranges{s.Files, syntax, layOut(s.Files, sizesOf(s.Files), s.options.SplitBytes)}
+	r := ranges{s.Files, syntax, s.layOut(sizesOf(s.Files))}
 	c := new(cut)
 	divided := slices.ContainsFunc(r.pieces(), func(p *piece) bool { return !p.Aligned })
 	if numbered || divided && syntax.Quoting != scan.NoQuoting {

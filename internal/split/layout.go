@@ -7,6 +7,9 @@ const (
 	splitsWanted = 128
 	minSplit     = 1 << 20
 	maxSplit     = 64 << 20
+	// A wide table's sums are large, so its splits get columnBytes for each column, while fewestSplits remain.
+	columnBytes  = 16 << 10
+	fewestSplits = 16
 	// openCost is the weight of one more file in a partition, in bytes.
 	openCost = 4 << 10
 )
@@ -28,14 +31,15 @@ type layout struct {
 }
 
 // layOut cuts large files at multiples of the split size, and packs small ones together.
-// A splitBytes of 0 leaves the size to the input.
-func layOut(files []File, sizes []int64, splitBytes int64) layout {
+func (s *Source) layOut(sizes []int64) layout {
+	files, splitBytes := s.Files, s.options.SplitBytes
 	if splitBytes <= 0 {
 		var total int64
 		for _, size := range sizes {
 			total += size
 		}
-		wanted := min(max((total+splitsWanted-1)/splitsWanted, minSplit), maxSplit)
+		wide := min(int64(s.Columns)*columnBytes, total/fewestSplits)
+		wanted := min(max((total+splitsWanted-1)/splitsWanted, wide, minSplit), maxSplit)
 		splitBytes = 1 << bits.Len64(uint64(wanted-1))
 	}
 	l := layout{SplitBytes: splitBytes}

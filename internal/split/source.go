@@ -41,6 +41,8 @@ type Options struct {
 
 // A Source is the files of one input.
 type Source struct {
+	// Columns is the width of the table, if the text is one.
+	Columns int
 	// Files may have their Start and Line moved on until Chunks is first called.
 	Files []File
 

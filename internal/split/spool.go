@@ -32,7 +32,7 @@ func (s *Source) spool(ctx context.Context, syntax scan.Syntax) (*cut, error) {
 		stored.Release()
 		return nil, err
 	}
-	l := layOut(s.Files, sizes, s.options.SplitBytes)
+	l := s.layOut(sizes)
 	d := dealing{FirstRows: firstRows(rows), Origins: make([]int, len(s.Files)), SplitBytes: l.SplitBytes, Partitions: len(l.Partitions)}
 	for partition, pieces := range l.Partitions {
 		for _, p := range pieces {

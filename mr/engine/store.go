@@ -45,6 +45,15 @@ func (s *Store) Grow(bytes int64) {
 	s.room += bytes
 }
 
+// Room returns how much more fits in memory.
+func (s *Store) Room() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.available()
+}
+
+func (s *Store) available() int64 { return s.room + int64(len(s.idle))*slabSize }
+
 // Check returns an error if scratch files cannot be made.
 func (s *Store) Check() error {
 	file, err := s.newScratchFile()
@@ -68,7 +77,7 @@ func (s *Store) acquire(size int) mmap.MMap {
 	if size == slabSize && len(s.idle) > 0 {
 		return s.popIdle()
 	}
-	if s.room+int64(len(s.idle))*slabSize < int64(size) {
+	if s.available() < int64(size) {
 		return nil
 	}
 	for s.room < int64(size) {

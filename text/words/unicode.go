@@ -28,15 +28,44 @@ const (
 var traits [(unicode.MaxRune + 1) / 128]atomic.Pointer[[128]trait]
 
 func traitOf(r rune) trait {
-	if page := traits[r/128].Load(); page != nil {
-		return page[r%128]
+	page := traits[r>>7].Load()
+	if page == nil {
+		page = describePage(r >> 7)
 	}
+	return page[r&127]
+}
+
+func describePage(number rune) *[128]trait {
 	page := new([128]trait)
 	for i := range page {
-		page[i] = describe(r - r%128 + rune(i))
+		page[i] = describe(number<<7 + rune(i))
 	}
-	traits[r/128].Store(page)
-	return page[r%128]
+	traits[number].Store(page)
+	return page
+}
+
+// plainLength returns how much of a run is plain: ASCII, and characters of two or three bytes
+// that are known to belong in a word just as they are. Most runs are plain throughout.
+func plainLength(run string) (i int) {
+	for i < len(run) {
+		r, width := rune(run[i]), 1
+		switch {
+		case r < utf8.RuneSelf:
+			i++
+			continue
+		case r >= 0xc2 && r < 0xe0 && i+1 < len(run) && run[i+1]&0xc0 == 0x80:
+			r, width = r&0x1f<<6|rune(run[i+1]&0x3f), 2
+		case r&0xf0 == 0xe0 && i+2 < len(run) && run[i+1]&0xc0 == 0x80 && run[i+2]&0xc0 == 0x80 && (r > 0xe0 || run[i+1] >= 0xa0):
+			r, width = r&0x0f<<12|rune(run[i+1]&0x3f)<<6|rune(run[i+2]&0x3f), 3 // A surrogate is in no word.
+		default:
+			return i
+		}
+		if page := traits[r>>7].Load(); page == nil || page[r&127]&^lowerCase != inWord {
+			return i
+		}
+		i += width
+	}
+	return i
 }
 
 func describe(r rune) trait {
@@ -68,11 +97,7 @@ type wideSplitter struct {
 // appendWide appends the words of a run whose ASCII is all letters and digits, in the wanted case.
 func (s *Splitter) appendWide(words []string, run string) []string {
 	start, seen := 0, trait(0)
-	for i := 0; i < len(run); {
-		if run[i] < utf8.RuneSelf {
-			i++
-			continue
-		}
+	for i := plainLength(run); i < len(run); i += plainLength(run[i:]) {
 		r, width := utf8.DecodeRuneInString(run[i:])
 		t := traitOf(r)
 		if t&inWord != 0 {
@@ -90,7 +115,9 @@ func (s *Splitter) appendWide(words []string, run string) []string {
 		i += width
 		start, seen = i, 0
 	}
-	if start < len(run) {
+	if start < len(run) && seen == 0 {
+		words = append(words, run[start:])
+	} else if start < len(run) {
 		words = append(words, s.normalise(run[start:], seen))
 	}
 	return words
