@@ -116,7 +116,7 @@ func (r *run) sayKMeans(found *cluster.KMeansResult, rows int64) {
 		if tried.K == found.K() {
 			verdict = ", the highest"
 		}
-		r.say("k = %d: SSE %.9g, silhouette %.3f%s.", tried.K, tried.SSE, tried.Silhouette, verdict)
+		r.say("  k = %d: SSE %.9g, silhouette %.3f%s.", tried.K, tried.SSE, tried.Silhouette, verdict)
 	}
 	r.sayStarts(found.Starts, found.Sampled, rows)
 	r.sayWhyStopped(found.Iterations, found.Converged)
@@ -124,7 +124,8 @@ func (r *run) sayKMeans(found *cluster.KMeansResult, rows int64) {
 	record(r, "sse", found.SSE)
 	explained := ""
 	if found.TotalSS > found.SSE {
-		explained = fmt.Sprintf(", which leaves %.1f%% of the variance", 100*found.SSE/found.TotalSS)
+		explained = fmt.Sprintf(", explaining %.1f%% of the variance", 100-100*found.SSE/found.TotalSS)
 	}
-	r.find("Made %s with an SSE of %.9g%s.", count(found.K(), "cluster"), found.SSE, explained)
+	r.find("Made %s%s.", count(found.K(), "cluster"), explained)
+	r.say("The SSE is %.9g.", found.SSE)
 }

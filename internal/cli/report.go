@@ -62,7 +62,7 @@ func (r *run) writeReport() error {
 	p.Title = strings.Join(append([]string{"quarry", r.command.name}, redacted(r.inputs)...), " ")
 	p.Finding, p.Warnings = cmp.Or(p.Finding, r.command.meaning+"."), r.warnings
 	for _, line := range r.lines {
-		if line != p.Finding {
+		if line != p.Finding && !strings.HasPrefix(line, " ") { // An indented line is a detail that a figure shows.
 			p.Notes = append(p.Notes, line)
 		}
 	}
