@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/radix"
@@ -37,12 +38,9 @@ func (t *tally[Cell]) group(group int) []Cell {
 	return t.cells[group]
 }
 
-// extended adds zeros up to a length. It doubles the room, since append's smaller steps touch much more fresh memory.
+// extended adds zeros up to a length.
 func extended[T any](s []T, length int) []T {
-	if length > cap(s) {
-		s = append(make([]T, 0, max(length, 2*cap(s))), s...)
-	}
-	return s[:max(length, len(s))]
+	return codec.Doubled(s, length-len(s))[:max(length, len(s))]
 }
 
 // bytes returns about what the keys will take in a census.

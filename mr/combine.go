@@ -157,7 +157,7 @@ func (c *combiner[K, V]) pairIDs(batch []Pair[K, V]) []uint32 {
 // zeroNew gives the keys that have no value yet the zero value.
 func (c *combiner[K, V]) zeroNew() []V {
 	more := c.table.Len() - len(c.values)
-	c.values = append(doubled(c.values, more), make([]V, more)...)
+	c.values = append(codec.Doubled(c.values, more), make([]V, more)...)
 	return c.values
 }
 

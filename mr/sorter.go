@@ -71,7 +71,7 @@ func (s *sorter[T]) add(arena *codec.Arena[T], batch []T) {
 		batch = s.batch
 	}
 	var size int
-	s.records, size = arena.Keep(doubled(s.records, len(batch)), batch...)
+	s.records, size = arena.Keep(codec.Doubled(s.records, len(batch)), batch...)
 	if s.held += size + indexBytes*len(batch); s.held >= runBytes {
 		s.spill()
 	} else if len(s.records)/2 > s.limit && s.limit > 0 {

@@ -99,7 +99,7 @@ func (s *scatter[T]) add(records []T, place func(*T) int) {
 			to := place(&records[i])
 			buffer := &s.flat[to]
 			if len(*buffer) == cap(*buffer) {
-				*buffer = doubled(*buffer, 1)
+				*buffer = codec.Doubled(*buffer, 1)
 			}
 			if *buffer = append(*buffer, records[i]); len(*buffer) >= s.full {
 				s.send(to)
@@ -114,7 +114,7 @@ func (s *scatter[T]) add(records []T, place func(*T) int) {
 
 func (s *scatter[T]) encode(to int, record []T) {
 	if len(s.encoded[to]) > 0 {
-		if s.encoded[to] = s.codec.Append(doubled(s.encoded[to], 128), record...); len(s.encoded[to]) >= s.full {
+		if s.encoded[to] = s.codec.Append(codec.Doubled(s.encoded[to], 128), record...); len(s.encoded[to]) >= s.full {
 			s.send(to)
 		}
 	} else if s.spare = s.codec.Append(s.spare[:0], record...); len(s.spare) >= min(s.full, loneBytes) {
@@ -122,14 +122,6 @@ func (s *scatter[T]) encode(to int, record []T) {
 	} else {
 		s.encoded[to] = append(s.encoded[to], s.spare...)
 	}
-}
-
-// doubled makes room for n more. Append would grow a long slice by a quarter, which leaves four times as much garbage.
-func doubled[T any](s []T, n int) []T {
-	if n <= cap(s)-len(s) {
-		return s
-	}
-	return append(make([]T, 0, max(2*cap(s), len(s)+n)), s...)
 }
 
 func (s *scatter[T]) send(to int) {

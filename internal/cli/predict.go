@@ -30,6 +30,9 @@ func definePredict(r *run) func(context.Context) error {
 		if err := r.require("model"); err != nil {
 			return err
 		}
+		if r.columns != "" || r.ignore != "" {
+			r.warn("--columns and --ignore are not used: the model names its columns, and the rows are repeated whole")
+		}
 		file, err := model.Open(*path)
 		if err != nil {
 			return err

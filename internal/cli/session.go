@@ -16,7 +16,7 @@ import (
 // every few megabytes, as it would because the data lies outside the heap.
 var ballast []byte
 
-const ballastBytes = 24 << 20
+const ballastBytes = 16 << 20
 
 // openSession starts the engine, and fits Go's collector to its budget.
 func openSession(ctx context.Context, config *mrflag.Config) (*mr.Session, error) {

@@ -110,6 +110,14 @@ func (a *Arena[T]) Keep(kept []T, records ...T) ([]T, int) {
 	return a.decoder.appendRecords(kept, block), size + padded
 }
 
+// Doubled makes room for n more. Append would grow a long slice by a quarter, which leaves four times as much garbage.
+func Doubled[T any](s []T, n int) []T {
+	if n <= cap(s)-len(s) {
+		return s
+	}
+	return append(make([]T, 0, max(2*cap(s), len(s)+n)), s...)
+}
+
 // Bytes returns the memory of pointer-free values.
 func Bytes[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), uintptr(len(values))*unsafe.Sizeof(*new(T)))

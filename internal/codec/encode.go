@@ -66,6 +66,7 @@ func (s *step) encodeFlatSlice(block, header []byte) []byte {
 		return block
 	}
 	size := uintptr(len(header)) * s.elem.size
+	block = Doubled(block, int(size)+cacheLine+1)
 	if align := s.elem.align; align > 1 {
 		if size >= longSlice {
 			align = cacheLine

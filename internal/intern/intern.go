@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/quarry/quarry/internal/codec"
 )
 
 const (
@@ -118,12 +120,13 @@ func (t *Table) guess(wanted []entry, found []uint32, keys []string) {
 	for i, key := range keys {
 		var e entry
 		data := unsafe.Pointer(unsafe.StringData(key))
-		if uint(len(key)-1) < inlineBytes && uintptr(data)&4095 <= 4096-16 {
+		switch {
+		case uint(len(key)-1) < inlineBytes && uintptr(data)&4095 <= 4096-16:
 			mask := &masks[len(key)&15]
 			e = entry{(*entry)(data).low & mask.low, (*entry)(data).high&mask.high | uint64(len(key))<<56}
-		} else if len(key) > inlineBytes {
+		case len(key) > inlineBytes:
 			e = entry{xxh3.HashString(key), longMark}
-		} else {
+		default:
 			e = packShort(key)
 		}
 		wanted[i] = e
@@ -181,9 +184,7 @@ func (t *Table) probe(want entry, key string, add bool) uint32 {
 		if len(t.long) == 0 {
 			t.long = append(t.long, 0) // No stored key may look like a wanted one, whose place is 0.
 		}
-		if need := 4 + len(key); need > cap(t.long)-len(t.long) {
-			t.long = append(make([]byte, 0, 2*cap(t.long)+need), t.long...) // Append would grow it by a quarter.
-		}
+		t.long = codec.Doubled(t.long, 4+len(key))
 		want.high |= uint64(len(t.long))
 		t.long = append(binary.LittleEndian.AppendUint32(t.long, uint32(len(key))), key...)
 	}

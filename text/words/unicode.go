@@ -48,13 +48,13 @@ func describePage(number rune) *[128]trait {
 // that are known to belong in a word just as they are. Most runs are plain throughout.
 func plainLength(run string) (i int) {
 	for i < len(run) {
-		r, width := rune(run[i]), 1
+		r, width := rune(run[i]), 2
 		switch {
 		case r < utf8.RuneSelf:
 			i++
 			continue
 		case r >= 0xc2 && r < 0xe0 && i+1 < len(run) && run[i+1]&0xc0 == 0x80:
-			r, width = r&0x1f<<6|rune(run[i+1]&0x3f), 2
+			r = r&0x1f<<6 | rune(run[i+1]&0x3f)
 		case r&0xf0 == 0xe0 && i+2 < len(run) && run[i+1]&0xc0 == 0x80 && run[i+2]&0xc0 == 0x80 && (r > 0xe0 || run[i+1] >= 0xa0):
 			r, width = r&0x0f<<12|rune(run[i+1]&0x3f)<<6|rune(run[i+2]&0x3f), 3 // A surrogate is in no word.
 		default:
