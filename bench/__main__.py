@@ -47,10 +47,10 @@ def files_of(workload: Workload, data: Path, seed: int, scale: float) -> list[st
     return list(json.loads(listing.read_text()))
 
 
-def run(command: list[str], case: Case) -> str:
-    done = subprocess.run(command, env=os.environ | dict(case.environment), capture_output=True, text=True, check=False)
+def run(command: list[str], case: Case) -> bytes:
+    done = subprocess.run(command, env=os.environ | dict(case.environment), capture_output=True, check=False)
     if done.returncode != 0:
-        sys.exit(f"{shlex.join(command)} failed:\n{done.stderr}")
+        sys.exit(f"{shlex.join(command)} failed:\n{done.stderr.decode()}")
     return done.stdout
 
 
@@ -76,7 +76,7 @@ def measure(case: Case, quarry: str, files: list[str], out: Path, repeats: int) 
             if not theirs[name] or theirs[name][0]["total_s"] < PATIENCE_SECONDS:
                 module, *rest = arguments(line)
                 theirs[name].append(json.loads(run([sys.executable, "-m", f"bench.peers.{module}", *rest], case)))
-    answer = Answer(stdout, json.loads(summary.read_text()), out)
+    answer = Answer(stdout.decode(), json.loads(summary.read_text()), out)
     seconds, fastest = min((result["total_s"], name) for name, results in theirs.items() for result in results)
     agrees = all(case.agree(answer, results[0]) for results in theirs.values())
     return Outcome(min(ours), int(peak.read_text()) * 1024 / 1e6, fastest, seconds, agrees)

@@ -32,6 +32,8 @@ def find_triclusters(db: duckdb.DuckDBPyConnection, path: str, with_members: boo
         key = ", ".join(column for column in SETS.values() if column != member)
         members = f", list({member}) s" if with_members else ""
         db.execute(f"CREATE TABLE {table} AS SELECT {key}, sum({member}) id {members} FROM i GROUP BY {key}")
+    # Left to itself, DuckDB sometimes joins two tables of sets first, and runs out of memory.
+    db.execute("SET disabled_optimizers = 'join_order'")
     db.execute("""CREATE TABLE t AS SELECT x.id x, y.id y, z.id z, count(*) generators
         FROM i JOIN x USING (m, b) JOIN y USING (g, b) JOIN z USING (g, m) GROUP BY ALL""")
 
