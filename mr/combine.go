@@ -11,8 +11,10 @@ import (
 const (
 	// combinerBytes is where a combiner flushes. It is fixed, because flushing changes how floats round.
 	combinerBytes = 16 << 20
-	// An exact combiner can flush anywhere, so it grows with the store's room, up to this.
+	// An exact combiner can flush anywhere, so it grows with the store's room, as long as its keys
+	// come worthGrowing times each. A large table of keys that do not repeat only misses the cache.
 	mostCombinerBytes = 128 << 20
+	worthGrowing      = 3
 	keyBatch          = 256
 )
 
@@ -121,6 +123,7 @@ type combiner[K comparable, V any] struct {
 	table     intern.Table
 	values    []V
 	grown     int
+	taken     int
 	limit     int
 	measured  []byte
 	lendsKeys bool
@@ -137,11 +140,12 @@ func (c *combiner[K, V]) start(emit func([]Pair[K, V])) {
 func (c *combiner[K, V]) reset() {
 	c.table.Reset()
 	clear(c.values)
-	c.values, c.grown = c.values[:0], 0
+	c.values, c.grown, c.taken = c.values[:0], 0, 0
 }
 
 func (c *combiner[K, V]) add(views []string) []uint32 {
 	ids := c.ids[:len(views)]
+	c.taken += len(views)
 	c.table.Add(ids, views)
 	return ids
 }
@@ -162,7 +166,8 @@ func (c *combiner[K, V]) zeroNew() []V {
 }
 
 func (c *combiner[K, V]) flushIfFull() {
-	if c.table.Size()+len(codec.Bytes(c.values))+c.grown >= c.limit {
+	size := c.table.Size() + len(codec.Bytes(c.values)) + c.grown
+	if size >= c.limit || size >= combinerBytes && c.taken < worthGrowing*len(c.values) {
 		c.flush()
 	}
 }

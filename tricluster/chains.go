@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+
+	"github.com/quarry/quarry/internal/codec"
 )
 
 // none ends a chain of tuples.
@@ -124,10 +126,12 @@ type chains struct {
 
 // extend adds each tuple of the list that is new to the front of its chain.
 func (c *chains) extend(list *tupleList) {
-	fresh := tupleList{list.arity, list.ids[len(c.earlier)*list.arity:]}
-	c.earlier = grown(c.earlier, fresh.len())
-	for i, hash := range c.prepare(list, fresh) {
-		c.earlier = append(c.earlier, c.put(c.find(list, fresh.at(uint32(i)), hash), hash, len(c.earlier)))
+	c.earlier = codec.Doubled(c.earlier, list.len()-len(c.earlier))
+	for ids := range slices.Chunk(list.ids[len(c.earlier)*list.arity:], addBatch*list.arity) {
+		fresh := tupleList{list.arity, ids}
+		for i, hash := range c.prepare(list, fresh) {
+			c.earlier = append(c.earlier, c.put(c.find(list, fresh.at(uint32(i)), hash), hash, len(c.earlier)))
+		}
 	}
 }
 
@@ -164,12 +168,4 @@ func (c *chains) layOut(words, lengths, places []uint32) []uint32 {
 		}
 	}
 	return words
-}
-
-// grown makes room for n more ids by doubling, where append would copy a long slice many more times.
-func grown(ids []uint32, n int) []uint32 {
-	if len(ids)+n <= cap(ids) {
-		return ids
-	}
-	return append(make([]uint32, 0, 2*(len(ids)+n)), ids...)
 }

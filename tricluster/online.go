@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/table"
 )
@@ -102,7 +104,7 @@ func (o *Online) addColumns(columns [][]string) error {
 func (o *Online) addIDs(ids []uint32) {
 	for chunk := range slices.Chunk(ids, addBatch*len(o.axes)) {
 		batch := tupleList{len(o.axes), chunk}
-		o.tuples.ids = grown(o.tuples.ids, len(chunk))
+		o.tuples.ids = codec.Doubled(o.tuples.ids, len(chunk))
 		for i, hash := range o.seen.prepare(&o.tuples, batch) {
 			tuple := batch.at(uint32(i))
 			if s := o.seen.find(&o.tuples, tuple, hash); *s == 0 {
@@ -110,10 +112,17 @@ func (o *Online) addIDs(ids []uint32) {
 				o.tuples.ids = append(o.tuples.ids, tuple...)
 			}
 		}
-		for axis := range o.axes {
-			o.axes[axis].primes.extend(&o.tuples)
+	}
+	// The axes share only the list of tuples, which they do not change.
+	var extending sync.WaitGroup
+	for axis := range o.axes {
+		if primes := &o.axes[axis].primes; len(ids) > addBatch*len(o.axes) {
+			extending.Go(func() { primes.extend(&o.tuples) })
+		} else {
+			primes.extend(&o.tuples)
 		}
 	}
+	extending.Wait()
 }
 
 // Sets returns the current sets of the tricluster that a tuple generates, or nil if the
