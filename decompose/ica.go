@@ -108,10 +108,24 @@ func (r *Independent) rotate(ctx context.Context, data table.Data, whitening mat
 		for i := range k {
 			change = max(change, 1-math.Abs(floats.Dot(next.Row(i), rotation.Row(i))))
 		}
-		rotation, r.Changes, r.Converged = next, append(r.Changes, change), change <= o.Tolerance
+		if r.Changes, r.Converged = append(r.Changes, change), change <= o.Tolerance; len(r.Changes) > fullSteps && !r.Converged {
+			next, err = halfway(rotation, next)
+		}
+		rotation = next
 		data.Session().ReportPass(mr.Pass{Number: len(r.Changes), Measure: "change", Objective: change})
 	}
 	return rotation, err
+}
+
+// After fullSteps passes, Newton's steps are more likely swinging about the answer than nearing it.
+const fullSteps = 25
+
+// halfway returns the rotation between two, whose rows may differ in sign.
+func halfway(from, to matrix) (matrix, error) {
+	for i := range to.Rows {
+		kernel.AddScaled(to.Row(i), math.Copysign(1, floats.Dot(to.Row(i), from.Row(i))), from.Row(i))
+	}
+	return nearestRotation(to)
 }
 
 // contrast adds up, for g = tanh of the scores, gᵀ·x over centred rows; then g; then g².

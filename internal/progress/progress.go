@@ -92,7 +92,7 @@ func (s state) describe(now time.Time) string {
 	pass := fmt.Sprintf("pass %d  %s %.6g", s.pass.Number, s.pass.Measure, s.pass.Objective)
 	if s.pass.Number > 0 && now.Sub(s.passAt) < time.Second {
 		if s.passTime > 0 {
-			pass += fmt.Sprintf("  %.3g passes/s", 1/s.passTime.Seconds())
+			pass += fmt.Sprintf("  %.1f passes/s", 1/s.passTime.Seconds())
 		}
 		return pass
 	}
@@ -103,7 +103,7 @@ func (s state) describe(now time.Time) string {
 	text := fmt.Sprintf("%s  %s%s %3d%%", s.stage, strings.Repeat("█", filled), strings.Repeat("░", barCells-filled), 100*s.done/s.partitions)
 	if spent := now.Sub(s.stageStart); s.done > 0 && spent > 0 {
 		left := spent / time.Duration(s.done) * time.Duration(s.partitions-s.done)
-		text += fmt.Sprintf("  %.3g parts/s  %v left", float64(s.done)/spent.Seconds(), (left + time.Second/2).Round(time.Second))
+		text += fmt.Sprintf("  %.1f parts/s  %v left", float64(s.done)/spent.Seconds(), (left + time.Second - 1).Truncate(time.Second))
 	}
 	return text
 }

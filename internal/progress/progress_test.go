@@ -26,7 +26,7 @@ func TestTheLineAppearsLateAndLeavesNothing(t *testing.T) {
 		watcher.Stage("read", 0, 8)
 		after(400*time.Millisecond, "")
 		watcher.Stage("read", 2, 8)
-		after(1600*time.Millisecond, "\x1b[Kread  █████░░░░░░░░░░░░░░░  25%  1 parts/s  7s left")
+		after(1600*time.Millisecond, "\x1b[Kread  █████░░░░░░░░░░░░░░░  25%  1.0 parts/s  6s left")
 		watcher.Pass(mr.Pass{Number: 1, Measure: "SSE", Objective: 12.5})
 		after(100*time.Millisecond, "\x1b[Kpass 1  SSE 12.5")
 		line.Stop()

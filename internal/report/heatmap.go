@@ -22,7 +22,7 @@ type Heatmap struct {
 	Shade func(row, column int) float64
 }
 
-func (h Heatmap) wide() bool { return len(h.Columns) > 6 }
+func (h Heatmap) wide() bool { return len(h.Columns) > 7 }
 
 func (h Heatmap) draw(w io.Writer) error {
 	type cell struct {

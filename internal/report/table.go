@@ -53,7 +53,9 @@ func (t Table) Bars(labels, values string) (bars Bars) {
 	return bars
 }
 
-func (Table) wide() bool { return true }
+func (t Table) wide() bool {
+	return len(t.Fields) > 4 || slices.ContainsFunc(t.Fields, func(f table.Field) bool { return f.Kind == table.TextList })
+}
 
 type tableCell struct {
 	Text string
