@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.LongStream;
 import org.apache.spark.TaskContext;
+import org.apache.spark.TaskKilledException;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.util.SerializableConfiguration;
 import org.apache.spark.util.TaskCompletionListener;
@@ -71,6 +72,10 @@ final class Task implements Iterator<Tuple2<Integer, byte[]>> {
         start();
       }
       while (output == null && link != null) {
+        // Hadoop's file code can swallow the interrupt of a kill. The Go task's pulses keep this loop turning.
+        if (context.isInterrupted()) {
+          throw new TaskKilledException();
+        }
         serve(link.receive());
       }
     } catch (Link.Broken e) {
