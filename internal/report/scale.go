@@ -3,7 +3,6 @@ package report
 import (
 	"math"
 	"strconv"
-	"strings"
 )
 
 // An Axis is one direction of a [Plot].
@@ -134,5 +133,5 @@ func tickLabel(x, step float64) string {
 			return strconv.FormatFloat(rounded, 'f', -1, 64) + unit.suffix
 		}
 	}
-	return strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-").Replace(strconv.FormatFloat(x, 'g', digits, 64))
+	return significant(x, digits)
 }

@@ -18,7 +18,14 @@ func Number(x float64) string {
 	case x == math.Trunc(x) && size < 1e15, size >= 1000 && size < 1e12:
 		return humanize.Comma(int64(math.Round(x)))
 	}
-	return strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-").Replace(strconv.FormatFloat(x, 'g', 4, 64))
+	return significant(x, 4)
+}
+
+var shortExponent = strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-")
+
+// significant writes a value to so many digits, with no plus or padding in its exponent.
+func significant(x float64, digits int) string {
+	return shortExponent.Replace(strconv.FormatFloat(x, 'g', digits, 64))
 }
 
 // shorten cuts text to about most characters, and shows control characters as escapes.
