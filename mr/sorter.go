@@ -93,8 +93,7 @@ func (s *sorter[T]) prune(arena *codec.Arena[T]) {
 // rank sorts an index of the held records, and cuts it to the limit.
 func (s *sorter[T]) rank() {
 	records := s.records
-	s.ranks = slices.Grow(s.ranks[:0], len(records))[:len(records)]
-	s.scratch = slices.Grow(s.scratch[:0], len(records))[:len(records)]
+	s.ranks, s.scratch = codec.Resized(s.ranks[:0], len(records)), codec.Resized(s.scratch[:0], len(records))
 	for i := range records {
 		s.ranks[i] = rank{Key: s.order.Key(&records[i]), Value: uint32(i)}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -100,7 +101,7 @@ func (p *assembly) makeBoxes(t *mr.Task, tuples, notices mr.In[parcel], out *mr.
 	boxes := (*held)[:0]
 	for block := range tuples.Records() {
 		at := len(boxes)
-		boxes = resize(boxes, at+block.rows*width)
+		boxes = codec.Resized(boxes, at+block.rows*width)
 		for i := range block.rows {
 			b := boxes[at+i*width:][:width]
 			for axis, id := range block.words[i*tupleWidth:][:arity] {

@@ -60,11 +60,11 @@ func (t *keyTable) prepare(list *tupleList, tuples tupleList) []uint32 {
 	if need := 3 * (t.keys + tuples.len()) / 2; need >= len(t.slots) {
 		t.grow(1 << bits.Len(uint(need)))
 	}
-	t.hashes = resize(t.hashes, tuples.len())
+	t.hashes = codec.Resized(t.hashes, tuples.len())
 	for i := range t.hashes {
 		t.hashes[i] = t.hash(tuples.at(uint32(i)))
 	}
-	t.seen = resize(t.seen, len(t.hashes))
+	t.seen = codec.Resized(t.seen, len(t.hashes))
 	for i, hash := range t.hashes {
 		t.seen[i] = t.slots[t.home(hash)]
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/mr"
 )
@@ -44,7 +45,7 @@ var orderJob = mr.Define("tricluster.order", func(top int, in mr.Flow[batch]) mr
 	return mr.Top(mr.MapBlocks(in, func(t *mr.Task, batches []batch, out *mr.Out[row]) error {
 		rows := mr.Scratch[[]row](t)
 		for _, boxes := range batches {
-			*rows = resize(*rows, boxes.rows)
+			*rows = codec.Resized(*rows, boxes.rows)
 			for i := range *rows {
 				r := &(*rows)[i]
 				r.box = boxes.box(i)

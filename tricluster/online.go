@@ -89,7 +89,7 @@ func (o *Online) addColumns(columns [][]string) error {
 	if o.Len()+n > maxTuples {
 		return errTooManyTuples
 	}
-	o.batch, o.ids = resize(o.batch, n*arity), resize(o.ids, n)
+	o.batch, o.ids = codec.Resized(o.batch, n*arity), codec.Resized(o.ids, n)
 	for axis, names := range columns {
 		o.axes[axis].names.Add(o.ids, names)
 		for i, id := range o.ids {

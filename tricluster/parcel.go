@@ -3,6 +3,7 @@ package tricluster
 import (
 	"unsafe"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/mr"
 )
@@ -41,7 +42,7 @@ type outbox struct {
 // openOutbox returns the step's outbox, which must be flushed before the partition ends.
 func openOutbox(t *mr.Task, out *mr.Out[parcel], partitions int) *outbox {
 	o := mr.Scratch[outbox](t)
-	o.out, o.parcels, o.limit = out, resize(o.parcels, partitions), min(max(outboxWords/partitions, 256), parcelWords)
+	o.out, o.parcels, o.limit = out, codec.Resized(o.parcels, partitions), min(max(outboxWords/partitions, 256), parcelWords)
 	for to := range o.parcels {
 		o.parcels[to].from, o.parcels[to].to = t.Partition(), to
 	}
@@ -93,7 +94,7 @@ type rowTable struct {
 
 // addRows returns the number of each row's first keyWidth words.
 func (t *rowTable) addRows(words []uint32, width, keyWidth int) []uint32 {
-	t.keys = resize(t.keys, len(words)/width)
+	t.keys = codec.Resized(t.keys, len(words)/width)
 	for i := range t.keys {
 		t.keys[i] = asKey(words[i*width:][:keyWidth])
 	}
@@ -102,7 +103,7 @@ func (t *rowTable) addRows(words []uint32, width, keyWidth int) []uint32 {
 
 // addKeys returns the number of each of t.keys.
 func (t *rowTable) addKeys() []uint32 {
-	t.numbers = resize(t.numbers, len(t.keys))
+	t.numbers = codec.Resized(t.numbers, len(t.keys))
 	t.Add(t.numbers, t.keys)
 	return t.numbers
 }

@@ -1,6 +1,10 @@
 package tricluster
 
-import "math"
+import (
+	"math"
+
+	"github.com/quarry/quarry/internal/codec"
+)
 
 // A level holds the probes that are waiting at one depth of the trees.
 type level struct {
@@ -21,7 +25,7 @@ func (l *level) ask(tables []slot, table uint32, set []uint32) {
 	homes, slots := tables[table].low(), tables[table].high()
 	if int(slots)*searchCost >= len(set) {
 		first := len(l.at)
-		l.at, l.ids = resize(l.at, first+len(set)), append(l.ids, set...)
+		l.at, l.ids = codec.Resized(l.at, first+len(set)), append(l.ids, set...)
 		for i, at := 0, l.at[first:]; i < len(at); i++ {
 			at[i] = table + home(set[i], homes)
 		}
@@ -40,7 +44,7 @@ func (l *level) endRun(trip int32) { l.runs = append(l.runs, run{trip, int32(len
 
 // search sets l.found to the slot at which each probe ends: that of its id, or an empty one.
 func (l *level) search(tables []slot) {
-	l.found, l.pending = resize(l.found, len(l.at)), resize(l.pending, len(l.at)+1)
+	l.found, l.pending = codec.Resized(l.found, len(l.at)), codec.Resized(l.pending, len(l.at)+1)
 	found, ids, at := l.found[:len(l.at)], l.ids[:len(l.at)], l.at
 	for i, at := range at {
 		found[i] = tables[at]

@@ -86,9 +86,6 @@ func valueAt(words []uint32) float64 {
 	return math.Float64frombits(uint64(words[0]) | uint64(words[1])<<32)
 }
 
-// resize changes a slice's length and keeps its contents.
-func resize[T any](s []T, n int) []T { return slices.Grow(s, max(0, n-len(s)))[:n] }
-
 // firstNumbers returns 0 to n-1.
 func firstNumbers(n int) []int {
 	numbers := make([]int, n)

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -78,7 +79,7 @@ func (o *Online) tupleParcels(ranks [][]uint32, placeBits uint) iter.Seq2[[]parc
 	return func(yield func([]parcel, error) bool) {
 		var words []uint32
 		for tuples := range slices.Chunk(o.tuples.ids, len(ranks)<<placeBits) {
-			words = resize(words, len(tuples))
+			words = codec.Resized(words, len(tuples))
 			for axis, rank := range ranks {
 				for i := axis; i < len(tuples); i += len(ranks) {
 					words[i] = rank[tuples[i]]

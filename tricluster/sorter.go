@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/radix"
 )
 
@@ -27,8 +28,8 @@ func (s *rowSorter) row(item rowItem) []uint32 { return s.words[int(item.Value)*
 
 // sort sets s.items to the rows in order. It reports whether each item's key holds all the leading ids.
 func (s *rowSorter) sort() (packed bool) {
-	s.items = resize(s.items, len(s.words)/s.width)
-	s.scratch = resize(s.scratch, len(s.items))
+	s.items = codec.Resized(s.items, len(s.words)/s.width)
+	s.scratch = codec.Resized(s.scratch, len(s.items))
 	for i := range s.items {
 		s.items[i].Value = uint32(i)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/model"
 )
 
@@ -111,7 +112,7 @@ func (o *Online) loadTuples(file *model.File) error {
 	// Ids were given in order of arrival, so each is an earlier one or the next.
 	next := make([]int, arity)
 	for left := int(section.Size()) / 4; left > 0; left -= len(o.batch) {
-		o.batch = resize(o.batch, min(left, arity<<12))
+		o.batch = codec.Resized(o.batch, min(left, arity<<12))
 		if err := binary.Read(section, binary.LittleEndian, o.batch); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -85,7 +86,7 @@ func (s *shape) dropRepeats(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) e
 					w.values = append(w.values, valueAt(row[arity:]))
 				}
 			} else if s.valued && w.values[number] != valueAt(row[arity:]) && (clash == nil || slices.Compare(row[:arity], clash[:arity]) < 0) {
-				clash = resize(slices.Clone(row), width+valueWords)
+				clash = codec.Resized(slices.Clone(row), width+valueWords)
 				putValue(clash[width:], w.values[number])
 			}
 		}

@@ -3,6 +3,7 @@ package tricluster
 import (
 	"cmp"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -46,7 +47,7 @@ func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parce
 	send := func() {
 		for axis, path := range paths {
 			cells.start(width, p.idBits(path))
-			cells.words = resize(cells.words, len(*held))
+			cells.words = codec.Resized(cells.words, len(*held))
 			for at := 0; at < len(*held); at += width {
 				tuple, cell := (*held)[at:], cells.words[at:]
 				for to, from := range path {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/mr"
 )
@@ -22,7 +23,7 @@ type windows struct {
 func (w *windows) of(g *group, delta float64) iter.Seq2[[]uint32, []uint32] {
 	return func(yield func(members, tuples []uint32) bool) {
 		n := len(g.members)
-		w.byValue, w.scratch, w.tuples = resize(w.byValue, n), resize(w.scratch, n), w.tuples[:0]
+		w.byValue, w.scratch, w.tuples = codec.Resized(w.byValue, n), codec.Resized(w.scratch, n), w.tuples[:0]
 		for i, value := range g.values {
 			w.byValue[i] = radix.Item[uint32]{Key: mr.FloatKey(value), Value: uint32(i)}
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/mr"
 )
@@ -106,7 +107,7 @@ func (w *walker) walk(boxes []uint32, choose func(box) (need uint64, wanted bool
 			w.trips = append(w.trips, newTrip(b, need))
 		}
 	}
-	w.scratch = resize(w.scratch, len(w.order))
+	w.scratch = codec.Resized(w.scratch, len(w.order))
 	radix.Sort(w.order, w.scratch)
 	var runs [tripBatch]run
 	var roots [tripBatch]uint32
@@ -174,7 +175,7 @@ func (w *walker) answer(depth int) {
 	}
 	l, below := &w.levels[depth], w.paths[w.axis][depth+1:]
 	l.search(l.tables[w.axis])
-	nodes, n, start := resize(l.nodes, len(l.at)+1), 0, int32(0)
+	nodes, n, start := codec.Resized(l.nodes, len(l.at)+1), 0, int32(0)
 	for i, r := range l.runs {
 		before := n
 		for _, s := range l.found[start:r.end] {
@@ -196,7 +197,7 @@ func (w *walker) answer(depth int) {
 func (w *walker) warmLeaves(leaves []uint32) {
 	const line, mostIDs = 16, 256
 	words, n := w.leaves[w.axis], 0
-	stored, lengths := resize(w.stored, len(leaves)+1), resize(w.lengths, len(leaves))
+	stored, lengths := codec.Resized(w.stored, len(leaves)+1), codec.Resized(w.lengths, len(leaves))
 	for _, leaf := range leaves {
 		stored[n] = leaf
 		n += int(^leaf >> 31)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -59,7 +60,7 @@ func partialSums[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Fl
 
 func zeros[T any](t *mr.Task, n int) []T {
 	buffer := mr.Scratch[[]T](t)
-	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	*buffer = codec.Resized((*buffer)[:0], n)
 	clear(*buffer)
 	return *buffer
 }

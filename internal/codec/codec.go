@@ -8,6 +8,7 @@ package codec
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -117,6 +118,9 @@ func Doubled[T any](s []T, n int) []T {
 	}
 	return append(make([]T, 0, max(2*cap(s), len(s)+n)), s...)
 }
+
+// Resized changes a slice's length and keeps its contents. What it gains may be stale.
+func Resized[T any](s []T, n int) []T { return slices.Grow(s, max(0, n-len(s)))[:n] }
 
 // Bytes returns the memory of pointer-free values.
 func Bytes[T any](values []T) []byte {

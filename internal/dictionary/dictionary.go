@@ -12,6 +12,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -112,7 +113,7 @@ func (p translation) translate(t *mr.Task, drafts mr.In[draft], replies mr.In[re
 	for r := range replies.Records() {
 		idOf, first := s.idOf[r.domain], p.firsts[r.domain][r.from]
 		if last := int(r.codes[len(r.codes)-1]); last >= len(idOf) {
-			idOf = resize(idOf, last+1)
+			idOf = codec.Resized(idOf, last+1)
 		}
 		for i, code := range r.codes {
 			idOf[code] = first + r.ranks[i]
@@ -121,7 +122,7 @@ func (p translation) translate(t *mr.Task, drafts mr.In[draft], replies mr.In[re
 	}
 	for d := range drafts.Records() {
 		for c, codes := range d.rows.IDs {
-			ids, domain := resize(s.columns[c], len(codes)), p.domains[c]
+			ids, domain := codec.Resized(s.columns[c], len(codes)), p.domains[c]
 			if s.columns[c] = ids; d.literal[c] {
 				rankLiterals(ids, codes, p.literals[domain].Get(t))
 				continue
@@ -137,6 +138,3 @@ func (p translation) translate(t *mr.Task, drafts mr.In[draft], replies mr.In[re
 	}
 	return nil
 }
-
-// resize changes a slice's length and keeps its contents.
-func resize[T any](s []T, n int) []T { return slices.Grow(s, max(0, n-len(s)))[:n] }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -84,7 +85,7 @@ func (c *coder) start(p drafting) {
 
 func (c *coder) code(p drafting, block *table.Block) {
 	for column, domain := range p.domains {
-		codes, cells := resize(c.codes[column], block.Len), block.Text[column]
+		codes, cells := codec.Resized(c.codes[column], block.Len), block.Text[column]
 		c.codes[column] = codes
 		words, first := &c.tables[domain], c.flushed[domain]
 		c.literal[column] = !p.spelt[domain] && words.Len() == 0 && first == 0 && parseLiterals(codes, cells)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/mr"
@@ -122,7 +123,7 @@ var rankJob = mr.Define("dictionary.rank", func(p ranges, in mr.Flow[draft]) mr.
 	requests := mr.Partition(route(p, in), p.n, func(r *request) int { return r.to }).Named("dictionary.route")
 	return mr.MapPartitions(requests, func(t *mr.Task, in mr.In[request], out *mr.Out[ranking]) error {
 		r := mr.Scratch[ranker](t)
-		r.tables, r.replies = resize(r.tables, len(p.bounds)), r.replies[:0]
+		r.tables, r.replies = codec.Resized(r.tables, len(p.bounds)), r.replies[:0]
 		r.numbers = r.numbers[:0]
 		for request := range in.Records() {
 			r.add(t.Partition(), &request)
@@ -144,7 +145,7 @@ func route(p ranges, in mr.Flow[draft]) mr.Flow[request] {
 	}
 	return mr.MapBlocks(in, func(t *mr.Task, drafts []draft, out *mr.Out[request]) error {
 		requests := mr.Scratch[[]request](t)
-		*requests = resize(*requests, p.n)
+		*requests = codec.Resized(*requests, p.n)
 		for _, d := range drafts {
 			if d.words.Len() == 0 {
 				continue
@@ -193,8 +194,8 @@ type pendingReply struct {
 func (r *ranker) add(self int, request *request) {
 	start, n := len(r.numbers), len(request.codes)
 	r.replies = append(r.replies, pendingReply{reply{from: self, to: request.from, domain: request.domain}, start, n})
-	r.numbers = resize(append(r.numbers, request.codes...), start+2*n)
-	r.views = resize(r.views, n)
+	r.numbers = codec.Resized(append(r.numbers, request.codes...), start+2*n)
+	r.views = codec.Resized(r.views, n)
 	for i := range r.views {
 		r.views[i] = request.words.view(i)
 	}
@@ -204,7 +205,7 @@ func (r *ranker) add(self int, request *request) {
 func (r *ranker) answer(domain int, out *mr.Out[ranking]) {
 	words := &r.tables[domain]
 	defer words.Reset()
-	r.order, r.scratch, r.rankOf = resize(r.order, words.Len()), resize(r.scratch, words.Len()), resize(r.rankOf, words.Len())
+	r.order, r.scratch, r.rankOf = codec.Resized(r.order, words.Len()), codec.Resized(r.scratch, words.Len()), codec.Resized(r.rankOf, words.Len())
 	for i := range r.order {
 		r.order[i] = radix.Item[uint32]{Key: table.IDKey(words.Key(uint32(i))), Value: uint32(i)}
 	}
