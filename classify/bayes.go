@@ -17,7 +17,7 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// BayesOptions control [NaiveBayes].
+// BayesOptions configure [NaiveBayes].
 type BayesOptions struct {
 	// Alpha is added to every count. The default is 1.
 	Alpha float64

@@ -24,7 +24,7 @@ const (
 	DefaultLinearTolerance  = 1e-12
 )
 
-// LinearOptions control [LogisticRegression] and [SVM].
+// LinearOptions configure [LogisticRegression] and [SVM].
 type LinearOptions struct {
 	// L2 adds L2/2·‖w‖² to the loss, where w leaves out the intercept. The default is 1; a negative one means none.
 	L2 float64
@@ -168,8 +168,8 @@ func (d *descent) model(e *learn.Encoder) *Linear {
 	return m
 }
 
-// Passes returns how many passes the fit made.
-func (m *Linear) Passes() int { return len(m.Objectives) }
+// Iterations returns how many passes the fit made.
+func (m *Linear) Iterations() int { return len(m.Objectives) }
 
 // Scored returns the classes that have a score.
 func (m *Linear) Scored() []string {

@@ -150,7 +150,7 @@ func TestLinearFitsReachTheMinimum(t *testing.T) {
 			m, err := fit(t.Context(), examples, classify.LinearOptions{})
 			testkit.Check(t, err)
 			objective, steepness := objectiveOf(t, m, examples.Data)
-			if !m.Converged || m.Passes() > c.mostPasses || steepness > 2e-3 || math.Abs(m.Objectives[m.Passes()-1]/objective-1) > 1e-10 {
+			if !m.Converged || m.Iterations() > c.mostPasses || steepness > 2e-3 || math.Abs(m.Objectives[m.Iterations()-1]/objective-1) > 1e-10 {
 				t.Errorf("%s on %s: objectives %v, but it is %v with a gradient of %v", method, name, m.Objectives, objective, steepness)
 			}
 		}
@@ -218,7 +218,7 @@ func TestAHardMarginIsFoundInAnyUnit(t *testing.T) {
 		if !m.Converged {
 			t.Errorf("no convergence in units of %v", unit)
 		}
-		objectives = append(objectives, math.Log(m.Objectives[m.Passes()-1]*unit*unit))
+		objectives = append(objectives, math.Log(m.Objectives[m.Iterations()-1]*unit*unit))
 	}
 	sameWithin(t, "the logarithms of the objectives", objectives[:1], objectives[1:], 1e-4)
 }

@@ -18,16 +18,17 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// MLPOptions control [Perceptron].
+// MLPOptions configure [NeuralNetwork].
 type MLPOptions struct {
 	// Hidden holds the size of each hidden layer. The default is one of 64.
 	Hidden []int
-	// Epochs is by default enough for about 6,000 steps, and from 10 to 300.
-	Epochs int
+	// Iterations is the number of epochs: by default enough for about 6,000 steps, and from 10 to 300.
+	Iterations int
 	// Tolerance ends the run when ten epochs have not lowered the loss by this much. The default is to run them all.
 	Tolerance float64
 	// Rate is Adam's at the start. The default is 0.02, and less for wide layers.
 	Rate float64
+	// Seed decides the random choices.
 	Seed uint64
 }
 
@@ -39,8 +40,8 @@ type MLP struct {
 	// Weights holds, layer by layer, a row for each unit below and then a row of biases.
 	Weights model.Floats `json:"weights"`
 	Target  targetScale  `json:"target"`
-	// Losses holds each epoch's mean: the log loss, or the squared error in the label's units.
-	Losses []float64 `json:"losses"`
+	// Objectives holds each epoch's mean: the log loss, or the squared error in the label's units.
+	Objectives []float64 `json:"losses"`
 }
 
 // A targetScale standardises a numeric label. A constant one has no deviation, and so is predicted exactly.
@@ -57,22 +58,22 @@ func (t targetScale) of(rows *learn.Rows, i int) float64 {
 }
 
 const (
-	// MostMLPFeatures is the widest input, since rows are held with their zeros.
-	MostMLPFeatures = 1 << 15
-	shardValues     = 2 << 20
-	mostBatch       = 256
-	patience        = 10
+	// MaxMLPFeatures is the widest input, since rows are held with their zeros.
+	MaxMLPFeatures = 1 << 15
+	shardValues    = 2 << 20
+	mostBatch      = 256
+	patience       = 10
 )
 
-// Perceptron trains a network for classes or for values, on features that it standardises.
+// NeuralNetwork trains a network for classes or for values, on features that it standardises.
 //
 // Rows are dealt into shards of about 8 MB. In an epoch each shard takes Adam's steps through its own
 // rows, and the shards' changes are summed into one: so an epoch is a single stage, whatever the size.
-func Perceptron(ctx context.Context, examples learn.Examples, o MLPOptions) (*MLP, error) {
+func NeuralNetwork(ctx context.Context, examples learn.Examples, o MLPOptions) (*MLP, error) {
 	if o.Hidden == nil {
 		o.Hidden = []int{64}
 	}
-	if len(o.Hidden) > 0 && slices.Min(o.Hidden) < 1 || o.Epochs < 0 || o.Rate < 0 {
+	if len(o.Hidden) > 0 && slices.Min(o.Hidden) < 1 || o.Iterations < 0 || o.Rate < 0 {
 		return nil, fmt.Errorf("layers, epochs and rate must be above 0: %+v", o)
 	}
 	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: true})
@@ -84,8 +85,8 @@ func Perceptron(ctx context.Context, examples learn.Examples, o MLPOptions) (*ML
 	switch {
 	case len(m.Encoder.Classes) == 1:
 		return nil, fmt.Errorf("the label has only one class, %s", m.Encoder.Classes[0])
-	case m.Sizes[0] > MostMLPFeatures:
-		return nil, fmt.Errorf("there are %d features, and a network takes at most %d; logreg and svm take any number", m.Sizes[0], MostMLPFeatures)
+	case m.Sizes[0] > MaxMLPFeatures:
+		return nil, fmt.Errorf("there are %d features, and a network takes at most %d; logreg and svm take any number", m.Sizes[0], MaxMLPFeatures)
 	}
 	if err := examples.Session().Fit("the network and its sums", 80*weightCount(m.Sizes)+8*mostBatch*float64(slices.Max(m.Sizes))); err != nil {
 		return nil, err
@@ -131,7 +132,7 @@ func (m *MLP) train(ctx context.Context, shards mr.Cached[shard], o MLPOptions) 
 	each := int(rows)/shards.Partitions() + 1
 	p := epochParams{sizes: m.Sizes, batch: min(max(each/32, 8), mostBatch), seed: o.Seed}
 	p.steps = (each + p.batch - 1) / p.batch
-	p.epochs = cmp.Or(o.Epochs, min(max(6000/p.steps, 10), 300))
+	p.epochs = cmp.Or(o.Iterations, min(max(6000/p.steps, 10), 300))
 	p.rate = cmp.Or(o.Rate, 0.02/math.Sqrt(max(1, float64(slices.Max(m.Sizes))/64)))
 	weights := randomWeights(m.Sizes, rand.New(rand.NewPCG(o.Seed, math.MaxUint64)))
 	p.state = slices.Concat(weights, make([]float32, 2*len(weights)))
@@ -154,7 +155,7 @@ func (m *MLP) train(ctx context.Context, shards mr.Cached[shard], o MLPOptions) 
 		if total := loss + floats.Sum(sums[:len(weights)]); math.IsNaN(total) || math.IsInf(total, 0) {
 			return fmt.Errorf("the loss overflowed in epoch %d; lower --rate", p.epoch+1)
 		}
-		m.Losses = append(m.Losses, loss)
+		m.Objectives = append(m.Objectives, loss)
 		shards.Session().ReportPass(mr.Pass{Number: p.epoch + 1, Measure: "loss", Objective: loss})
 	}
 	for _, w := range p.state[:len(weights)] {
@@ -164,12 +165,12 @@ func (m *MLP) train(ctx context.Context, shards mr.Cached[shard], o MLPOptions) 
 }
 
 func (m *MLP) stalled(tolerance float64) bool {
-	recent := len(m.Losses) - patience
-	return tolerance > 0 && recent > 0 && slices.Min(m.Losses[:recent])-slices.Min(m.Losses[recent:]) < tolerance
+	recent := len(m.Objectives) - patience
+	return tolerance > 0 && recent > 0 && slices.Min(m.Objectives[:recent])-slices.Min(m.Objectives[recent:]) < tolerance
 }
 
-// Passes returns the number of epochs that were run.
-func (m *MLP) Passes() int { return len(m.Losses) }
+// Iterations returns the number of epochs that were run.
+func (m *MLP) Iterations() int { return len(m.Objectives) }
 
 // Features implements [learn.Model].
 func (m *MLP) Features() *learn.Encoder { return &m.Encoder }

@@ -29,7 +29,7 @@ const (
 // DefaultNeighbours is the default of KNNOptions.K.
 const DefaultNeighbours = 5
 
-// KNNOptions control [Neighbours] and [NearestNeighbours].
+// KNNOptions configure [Neighbours] and [NearestNeighbours].
 type KNNOptions struct {
 	K        int      `json:"k"`
 	Distance Distance `json:"distance"` // Euclidean by default

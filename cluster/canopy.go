@@ -24,7 +24,7 @@ type CanopyOptions struct {
 	Distance Distance
 	// Scale centres each column and divides it by its deviation. The thresholds then apply to scaled rows.
 	Scale bool
-	// Seed decides the sample on which thresholds are tried. The default is 1.
+	// Seed decides the sample on which thresholds are tried.
 	Seed uint64
 }
 
@@ -56,7 +56,7 @@ func (o *CanopyOptions) settle() error {
 	case !(o.T1 >= 0 && o.T2 >= 0) || o.T1 > 0 && o.T1 <= o.T2:
 		return fmt.Errorf("the thresholds must have T1 > T2 > 0, and they are %v and %v", o.T1, o.T2)
 	}
-	o.Distance, o.Seed = cmp.Or(o.Distance, Euclidean), cmp.Or(o.Seed, 1)
+	o.Distance = cmp.Or(o.Distance, Euclidean)
 	return nil
 }
 

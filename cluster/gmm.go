@@ -41,7 +41,7 @@ type GMMOptions struct {
 	Tolerance float64
 	// Scale centres each column and divides it by its deviation.
 	Scale bool
-	// Seed decides the random choices. The default is 1.
+	// Seed decides the random choices.
 	Seed uint64
 }
 
@@ -53,8 +53,8 @@ type GMMResult struct {
 	Converged              bool
 	// Starts is how many starts were tried, and Sampled on how many rows.
 	Starts, Sampled int
-	// PassLikelihood holds the mean log-likelihood at the start of each iteration.
-	PassLikelihood []float64
+	// Objectives holds the mean log-likelihood at the start of each iteration.
+	Objectives []float64
 	// Collapsed lists the components whose variance is at the floor in some direction.
 	Collapsed []int
 }
@@ -68,7 +68,7 @@ func GMM(ctx context.Context, data table.Data, o GMMOptions) (*GMMResult, error)
 	if o.Covariance = cmp.Or(o.Covariance, Full); o.Covariance != Full && o.Covariance != Diagonal {
 		return nil, fmt.Errorf("there is no covariance called %q", o.Covariance)
 	}
-	o.K, o.Seed = start.K, start.Seed
+	o.K = start.K
 	size := 8 * float64(o.K) * float64(o.Covariance.values(data.Width))
 	if err := data.Session().Fit(fmt.Sprintf("fitting %d %s covariances of %d columns", o.K, o.Covariance, data.Width), 12*size); err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func GMM(ctx context.Context, data table.Data, o GMMOptions) (*GMMResult, error)
 		return nil, err
 	}
 	result.Mixture, result.MeanLogLikelihood, result.Collapsed = a.mixture, a.likelihood, a.collapsed
-	result.Iterations, result.Converged, result.PassLikelihood = len(a.earlier), a.converged, a.earlier
+	result.Iterations, result.Converged, result.Objectives = len(a.earlier), a.converged, a.earlier
 	free := o.K*(1+s.d+(o.Covariance.values(s.d)+s.d)/2) - 1
 	result.BIC = float64(free)*math.Log(float64(s.n)) - 2*float64(s.n)*a.likelihood
 	return result, nil

@@ -92,7 +92,7 @@ func TestTheLikelihoodNeverFallsEvenAtTheFloor(t *testing.T) {
 		form := []Covariance{Full, Diagonal}[trial/10]
 		got, err := GMM(t.Context(), dense(t, rows), GMMOptions{K: 5, Covariance: form, Restarts: 1, Iterations: 40, Tolerance: -1})
 		testkit.Check(t, err)
-		curve := slices.Concat(got.PassLikelihood, []float64{got.MeanLogLikelihood})
+		curve := slices.Concat(got.Objectives, []float64{got.MeanLogLikelihood})
 		for i, later := range curve[1:] {
 			if later < curve[i]-1e-9 {
 				t.Fatalf("trial %d: the likelihood fell: %v", trial, curve)

@@ -57,7 +57,7 @@ type KMeansOptions struct {
 	Tolerance float64
 	// Scale centres each column and divides it by its deviation.
 	Scale bool
-	// Seed decides the random choices. The default is 1.
+	// Seed decides the random choices.
 	Seed uint64
 }
 
@@ -78,9 +78,9 @@ type KMeansResult struct {
 	Converged    bool
 	// Starts is how many starts were tried, and Sampled on how many rows.
 	Starts, Sampled int
-	// PassSSE holds the SSE at the start of each pass. PassCentres holds the centres then,
+	// Objectives holds the SSE at the start of each pass. PassCentres holds the centres then,
 	// in the table's units, if they are dense and have at most 4,096 values.
-	PassSSE     []float64
+	Objectives  []float64
 	PassCentres [][][]float64
 	// Candidates holds each k that was tried, if MaxK was given.
 	Candidates []Candidate
@@ -136,7 +136,7 @@ func (o *KMeansOptions) settle() error {
 	case o.MaxK != 0 && (o.K < 1 || o.MaxK < o.K):
 		return fmt.Errorf("there is no k from %d to %d", o.K, o.MaxK)
 	}
-	o.K, o.Seed = cmp.Or(o.K, DefaultK), cmp.Or(o.Seed, 1)
+	o.K = cmp.Or(o.K, DefaultK)
 	o.Iterations, o.Tolerance = cmp.Or(o.Iterations, DefaultKMeansIterations), cmp.Or(o.Tolerance, DefaultKMeansTolerance)
 	o.Canopy.Seed = o.Seed
 	return o.Canopy.settle()
@@ -201,7 +201,7 @@ func (s *source) finish(ctx context.Context, d descent, o KMeansOptions) (*KMean
 	result := &KMeansResult{
 		Clustering: Clustering{Model: s.model(d.centres, Euclidean), Dominant: s.dominant()},
 		SSE:        d.sse, TotalSS: floats.Sum(s.variance) * float64(s.n),
-		Iterations: len(d.sses), Converged: d.converged, Starts: 1, PassSSE: d.sses,
+		Iterations: len(d.sses), Converged: d.converged, Starts: 1, Objectives: d.sses,
 	}
 	for _, size := range d.sizes {
 		result.Sizes = append(result.Sizes, int64(size))

@@ -131,7 +131,7 @@ func (s *source) tally(ctx context.Context, centres points) (tally, error) {
 }
 
 func (s *source) farthest(ctx context.Context, centres points, n int) (sample, error) {
-	return s.draw(ctx, draw{size: n, centres: centres})
+	return s.draw(ctx, draw{greedy: true, size: n, centres: centres})
 }
 
 // A trial is a sample as a population.
@@ -147,7 +147,7 @@ func (t trial) tally(ctx context.Context, centres points) (sums tally, err error
 
 func (t trial) farthest(_ context.Context, centres points, n int) (sample, error) {
 	var r reservoir
-	d := &draw{size: n}
+	d := &draw{greedy: true, size: n}
 	r.offer(d, newFinder(centres), &t.points, 0, t.room)
 	far := r.sample(d)
 	for i, p := range r.picks {

@@ -34,7 +34,8 @@ type draw struct {
 	// A row's importance is base, plus its squared distance to the nearest of the centres if there are any.
 	base    float64
 	centres points
-	// With seed 0 nothing is random, and the most important rows are picked.
+	// In a greedy draw nothing is random, and the most important rows are picked.
+	greedy bool
 	seed   uint64
 	cut    float64
 	shape  shape
@@ -72,7 +73,7 @@ func (r *reservoir) offer(d *draw, f finder, p *points, first int64, room *room)
 		if f != nil {
 			importance += distances[i]
 		}
-		if d.seed != 0 {
+		if !d.greedy {
 			luck = uniform(d.seed, first+int64(i))
 		}
 		if importance >= d.cut*luck && importance/luck >= r.cut {
@@ -109,7 +110,7 @@ func (r *reservoir) trim(n int) {
 // sample weighs each row by the inverse of its chance to have been picked.
 func (r *reservoir) sample(d *draw) sample {
 	cut := d.cut
-	if d.seed == 0 {
+	if d.greedy {
 		r.trim(d.size)
 	} else if r.cut > 0 {
 		r.trim(d.size + 1)

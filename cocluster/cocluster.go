@@ -36,7 +36,8 @@ type Options struct {
 	// Tolerance is the share of the cost that a pass must save for another to follow. If it
 	// is negative, every pass runs unless nothing changes.
 	Tolerance float64
-	Seed      uint64
+	// Seed decides the random choices.
+	Seed uint64
 	// PictureSide asks for a [Picture] with at most so many bands each way, up to 128.
 	PictureSide int
 }

@@ -82,7 +82,7 @@ func fit(t *testing.T, session *mr.Session, s table.Slices, options cocluster.Op
 		f.Groups[m.Axis] = append(f.Groups[m.Axis], slices.Repeat([]int{cocluster.NoGroup}, number-1-len(f.Groups[m.Axis]))...)
 		f.Groups[m.Axis] = append(f.Groups[m.Axis], m.Group)
 	}
-	f.Blocks, f.Costs, f.Cost = result.Blocks, result.Costs, result.Cost
+	f.Blocks, f.Costs, f.Cost = result.Blocks, result.Objectives, result.Cost
 	return f, err
 }
 

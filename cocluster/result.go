@@ -19,9 +19,9 @@ type Result struct {
 	Cost float64
 	// PlainCost is the cost of the matrix as one block.
 	PlainCost float64
-	// Costs holds the cost after each pass from the best start.
-	Costs     []float64
-	Converged bool
+	// Objectives holds the cost after each pass from the best start.
+	Objectives []float64
+	Converged  bool
 	// Ones is the number of distinct entries.
 	Ones int64
 	// Empty holds the number of lines of zeros, by [Axis].
@@ -54,7 +54,7 @@ type Member struct {
 
 func newResult(ctx context.Context, in *input, g *grouping, pictureSide int) (_ *Result, err error) {
 	g.renumber()
-	r := &Result{Sizes: g.sizes, Blocks: g.describeBlocks(), Cost: g.cost(), Costs: g.costs, Converged: g.converged, Ones: g.ones(), in: in}
+	r := &Result{Sizes: g.sizes, Blocks: g.describeBlocks(), Cost: g.cost(), Objectives: g.costs, Converged: g.converged, Ones: g.ones(), in: in}
 	r.PlainCost = codeLength(r.Ones, int64(len(g.axes[Row].filled))*int64(len(g.axes[Column].filled)))
 	if pictureSide > 0 {
 		if r.Picture, err = g.picture(ctx, pictureSide); err != nil {

@@ -60,7 +60,7 @@ func scores(t *testing.T, p *decompose.Projection, data table.Data) [][]float64 
 	testkit.Check(t, err)
 	batches, err := result.Batches.Collect(t.Context())
 	testkit.Check(t, err)
-	columns := make([][]float64, p.Components())
+	columns := make([][]float64, p.K())
 	for _, batch := range batches {
 		for j := range columns {
 			columns[j] = append(columns[j], batch.Columns[j].Floats...)
@@ -128,10 +128,10 @@ func TestICARecoversMixedSources(t *testing.T) {
 	var x mat.Dense
 	x.Mul(sources, mat.NewDense(3, 5, []float64{1, 2e6, 1e-3, 2, 0, 2, -1e6, 3e-3, 4, 0, 1, 1e6, -2e-3, 2, 0}))
 	x.Apply(func(_, _ int, v float64) float64 { return v + 1000 }, &x)
-	got := mrtest.Same(t, func(session *mr.Session) (*decompose.Independent, error) {
+	got := mrtest.Same(t, func(session *mr.Session) (*decompose.ICAResult, error) {
 		return decompose.ICA(t.Context(), dataOf(t, session, &x, false), decompose.Options{K: 5})
 	})
-	if !got.Converged || got.Components() != 3 || !strings.Contains(fmt.Sprint(got.Warnings), "reduced to 3") || math.Abs(floats.Sum(got.Shares)-1) > 1e-6 {
+	if !got.Converged || got.K() != 3 || !strings.Contains(fmt.Sprint(got.Warnings), "reduced to 3") || math.Abs(floats.Sum(got.Shares)-1) > 1e-6 {
 		t.Fatalf("got %+v", got)
 	}
 	found := scores(t, &got.Projection, dataOf(t, testkit.Session(t), &x, false))

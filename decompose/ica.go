@@ -17,20 +17,20 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// Independent holds independent components. Each has a variance of 1 over n, and its largest weight is positive.
-type Independent struct {
+// An ICAResult is what [ICA] found. Each component has a variance of 1 over n, and its largest weight is positive.
+type ICAResult struct {
 	Projection
 	// Shares holds, in falling order, how much of the standardised columns' variance each component explains.
 	Shares []float64
 	Rank   int
-	// Changes holds how far the directions turned in each pass: 1 − |cos| at the worst.
-	Changes   []float64
+	// Residuals holds how far the directions turned in each pass: 1 − |cos| at the worst.
+	Residuals []float64
 	Converged bool
 	Warnings  []string
 }
 
 // ICA whitens a table and then runs symmetric FastICA with the log cosh contrast. Each pass is one sum over the cached rows.
-func ICA(ctx context.Context, data table.Data, options Options) (*Independent, error) {
+func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, error) {
 	o, d := options.completed(), data.Width
 	if d == 0 || o.K < 0 {
 		return nil, fmt.Errorf("cannot find %d components of %d columns", o.K, d)
@@ -48,7 +48,7 @@ func ICA(ctx context.Context, data table.Data, options Options) (*Independent, e
 	if err != nil {
 		return nil, err
 	}
-	result := &Independent{Projection: Projection{Columns: data.Numbers, Mean: s.mean}, Rank: s.rank()}
+	result := &ICAResult{Projection: Projection{Columns: data.Numbers, Mean: s.mean}, Rank: s.rank()}
 	if o.K > result.Rank {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("k is reduced to %d, the rank of the data", result.Rank))
 	}
@@ -84,14 +84,14 @@ func (s spread) whitening(k int, scale bool) (matrix, error) {
 }
 
 // rotate finds the rotation of the whitened data whose axes are the least Gaussian.
-func (r *Independent) rotate(ctx context.Context, data table.Data, whitening matrix, rows float64, o Options) (matrix, error) {
+func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matrix, rows float64, o Options) (matrix, error) {
 	k, d := whitening.Rows, whitening.Columns
 	start, random := newMatrix(k, k), rand.New(rand.NewPCG(o.Seed, 0))
 	for i := range start.Data {
 		start.Data[i] = random.NormFloat64()
 	}
 	rotation, err := nearestRotation(start)
-	for err == nil && !r.Converged && len(r.Changes) < o.Iterations {
+	for err == nil && !r.Converged && len(r.Residuals) < o.Iterations {
 		var sums []float64
 		if sums, err = contrast.Apply(data.Blocks, Projection{Mean: r.Mean, Weights: product(rotation, whitening).Data}).One(ctx); err != nil {
 			break
@@ -108,11 +108,11 @@ func (r *Independent) rotate(ctx context.Context, data table.Data, whitening mat
 		for i := range k {
 			change = max(change, 1-math.Abs(floats.Dot(next.Row(i), rotation.Row(i))))
 		}
-		if r.Changes, r.Converged = append(r.Changes, change), change <= o.Tolerance; len(r.Changes) > fullSteps && !r.Converged {
+		if r.Residuals, r.Converged = append(r.Residuals, change), change <= o.Tolerance; len(r.Residuals) > fullSteps && !r.Converged {
 			next, err = halfway(rotation, next)
 		}
 		rotation = next
-		data.Session().ReportPass(mr.Pass{Number: len(r.Changes), Measure: "change", Objective: change})
+		data.Session().ReportPass(mr.Pass{Number: len(r.Residuals), Measure: "change", Objective: change})
 	}
 	return rotation, err
 }
@@ -130,7 +130,7 @@ func halfway(from, to matrix) (matrix, error) {
 
 // contrast adds up, for g = tanh of the scores, gᵀ·x over centred rows; then g; then g².
 var contrast = mr.Define("ica.step", func(p Projection, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
-	k, d, onto := p.Components(), len(p.Mean), newBasis(p.weights(), p.Mean)
+	k, d, onto := p.K(), len(p.Mean), newBasis(p.weights(), p.Mean)
 	width := onto.directions.Columns
 	zeros, piece := make([]float64, width), max(16, 2048/d) // A piece stays in the first-level cache.
 	return mr.Aggregate(blocks, mr.VectorSum(k*d+2*width, func(t *mr.Task, sums []float64, blocks []table.Block) {
@@ -161,7 +161,7 @@ func nearestRotation(m matrix) (matrix, error) {
 }
 
 // arrange fixes the order and the signs, which the method leaves open.
-func (r *Independent) arrange(unmixing matrix, s spread) {
+func (r *ICAResult) arrange(unmixing matrix, s spread) {
 	// A component's covariance with the columns is how it mixes into them.
 	mixing := timesColumns(product(unmixing, s.covariance), s.factors(true))
 	varying := float64(floats.Count(func(variance float64) bool { return variance > 0 }, s.variance))

@@ -25,7 +25,7 @@ const (
 	widestSparse = 256
 )
 
-// Options are those of [PCA] and [ICA].
+// Options configure [PCA] and [ICA].
 type Options struct {
 	// K is the number of components. The default is all that there are, or 10 for a wide table.
 	K int
@@ -34,7 +34,8 @@ type Options struct {
 	// Iterations and Tolerance end ICA, and PCA on a wide table. A negative tolerance is 0.
 	Iterations int
 	Tolerance  float64
-	Seed       uint64
+	// Seed decides the random choices.
+	Seed uint64
 }
 
 func (o Options) completed() Options {
@@ -42,8 +43,8 @@ func (o Options) completed() Options {
 	return o
 }
 
-// Principal holds principal components, by falling variance.
-type Principal struct {
+// A PCAResult is what [PCA] found: components by falling variance.
+type PCAResult struct {
 	Projection
 	// Loadings holds a unit vector over the scaled columns for each component. Its largest entry is positive.
 	Loadings [][]float64
@@ -59,7 +60,7 @@ type Principal struct {
 
 // PCA finds principal components in one pass of merged centred moments. A table too wide
 // for its covariance matrix is cached, and searched from a random start in a few passes.
-func PCA(ctx context.Context, data table.Data, options Options) (*Principal, error) {
+func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, error) {
 	o, d := options.completed(), data.Width
 	if d == 0 || o.K < 0 {
 		return nil, fmt.Errorf("cannot find %d components of %d columns", o.K, d)
@@ -81,7 +82,7 @@ func PCA(ctx context.Context, data table.Data, options Options) (*Principal, err
 	if err != nil {
 		return nil, err
 	}
-	result, factors := &Principal{Converged: true}, s.factors(o.Scale)
+	result, factors := &PCAResult{Converged: true}, s.factors(o.Scale)
 	most := int(min(int64(d), s.rows))
 	if o.K > most {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("k is reduced to %d, since there are %d columns and %d rows", most, d, s.rows))
@@ -104,7 +105,7 @@ func PCA(ctx context.Context, data table.Data, options Options) (*Principal, err
 	return result, nil
 }
 
-func (p *Principal) fill(found eigenpairs, s spread, factors []float64, wide bool) {
+func (p *PCAResult) fill(found eigenpairs, s spread, factors []float64, wide bool) {
 	var total float64
 	for j, variance := range s.variance {
 		total += variance * factors[j] * factors[j]

@@ -24,13 +24,13 @@ type Projection struct {
 	Weights model.Floats `json:"weights"`
 }
 
-// Components returns the number of components.
-func (p *Projection) Components() int { return len(p.Weights) / len(p.Mean) }
+// K returns the number of components.
+func (p *Projection) K() int { return len(p.Weights) / len(p.Mean) }
 
 // Row returns the weights of component i, from 0.
 func (p *Projection) Row(i int) []float64 { return p.weights().Row(i) }
 
-func (p *Projection) weights() matrix { return kernel.Dense(p.Weights, p.Components(), len(p.Mean)) }
+func (p *Projection) weights() matrix { return kernel.Dense(p.Weights, p.K(), len(p.Mean)) }
 
 // Validate implements model.Validator.
 func (p *Projection) Validate() error {
@@ -48,14 +48,14 @@ func (p *Projection) Predict(data table.Data) (table.Result, error) {
 		return table.Result{}, fmt.Errorf("the model has %d columns and the data has %d", len(p.Mean), data.Width)
 	}
 	fields := slices.Clone(data.Original)
-	for i := range p.Components() {
+	for i := range p.K() {
 		fields = append(fields, table.Field{Name: fmt.Sprint("component", i+1), Kind: table.Float})
 	}
 	return table.Result{Fields: fields, Batches: project.Apply(data.Blocks, *p)}, nil
 }
 
 var project = mr.Define("decompose.predict", func(p Projection, blocks mr.Flow[table.Block]) mr.Flow[table.Batch] {
-	k, onto := p.Components(), newBasis(p.weights(), p.Mean)
+	k, onto := p.K(), newBasis(p.weights(), p.Mean)
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Batch]) error {
 		s := mr.Scratch[struct {
 			projecting

@@ -14,8 +14,8 @@ type ComponentsOptions struct {
 	Nodes *table.Data
 }
 
-// A Partition is the result of [Components]. The engine holds its members until it is released.
-type Partition struct {
+// A ComponentsResult is what [Components] found. The engine holds its members until it is released.
+type ComponentsResult struct {
 	Nodes, Components int
 	// Largest is the number of nodes in the largest component.
 	Largest int
@@ -36,7 +36,7 @@ const forestBytes = 4 * 4
 //
 // It takes one pass, however long the paths are: each task reduces its edges to a
 // spanning forest, and forests merge.
-func Components(ctx context.Context, edges table.Data, options ComponentsOptions) (_ *Partition, err error) {
+func Components(ctx context.Context, edges table.Data, options ComponentsOptions) (_ *ComponentsResult, err error) {
 	// The forests need room beside the edges, which are cached before the number of nodes is known.
 	defer edges.Session().SetAside(edges.Session().Memory() / 6)()
 	g, err := number(ctx, edges, options.Nodes)
@@ -61,7 +61,7 @@ func Components(ctx context.Context, edges table.Data, options ComponentsOptions
 		parents[node] = parents[parent] // An earlier node already points at its root.
 		sizes[parents[node]]++
 	}
-	p := &Partition{Nodes: g.nodes, Sizes: map[int]int{}, graph: g}
+	p := &ComponentsResult{Nodes: g.nodes, Sizes: map[int]int{}, graph: g}
 	for _, size := range sizes {
 		if size > 0 {
 			p.Components++
@@ -134,7 +134,7 @@ func (f forest) joinAll(sources, targets []uint32) {
 }
 
 // Members returns the first n nodes in order of id, or all if n is negative.
-func (p *Partition) Members(ctx context.Context, n int) (mr.Dataset[Member], error) {
+func (p *ComponentsResult) Members(ctx context.Context, n int) (mr.Dataset[Member], error) {
 	if n < 0 || n > p.Nodes {
 		n = p.Nodes
 	}
@@ -150,7 +150,7 @@ func (p *Partition) Members(ctx context.Context, n int) (mr.Dataset[Member], err
 }
 
 // Release frees the members.
-func (p *Partition) Release() {
+func (p *ComponentsResult) Release() {
 	p.roots.Release(p.graph.session)
 	p.graph.release()
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/quarry/quarry/mr/mrtest"
 )
 
-func (s sample) members(t *testing.T, session *mr.Session, n int) (*graph.Partition, []graph.Member) {
+func (s sample) members(t *testing.T, session *mr.Session, n int) (*graph.ComponentsResult, []graph.Member) {
 	edges, nodes := s.data(t, session)
 	partition, err := graph.Components(t.Context(), edges, graph.ComponentsOptions{Nodes: nodes})
 	testkit.Check(t, err)

@@ -18,8 +18,8 @@ type DegreesOptions struct {
 	Nodes *table.Data
 }
 
-// A Distribution is the result of [Degrees].
-type Distribution struct {
+// A DegreesResult is what [Degrees] found.
+type DegreesResult struct {
 	Size
 	// Counts holds the degrees that occur, from the lowest.
 	Counts []DegreeCount
@@ -29,7 +29,7 @@ type Distribution struct {
 type DegreeCount struct{ Degree, In, Out int64 }
 
 // Degrees counts the nodes of each degree. A repeated edge counts once.
-func Degrees(ctx context.Context, edges table.Data, options DegreesOptions) (*Distribution, error) {
+func Degrees(ctx context.Context, edges table.Data, options DegreesOptions) (*DegreesResult, error) {
 	g, err := number(ctx, edges, options.Nodes)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func Degrees(ctx context.Context, edges table.Data, options DegreesOptions) (*Di
 	}
 	degrees := slices.AppendSeq(slices.Collect(maps.Keys(in)), maps.Keys(out))
 	slices.Sort(degrees)
-	d := &Distribution{Size: size}
+	d := &DegreesResult{Size: size}
 	for _, degree := range slices.Compact(degrees) {
 		d.Counts = append(d.Counts, DegreeCount{degree, in[degree], out[degree]})
 	}

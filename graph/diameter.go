@@ -33,11 +33,12 @@ type DiameterOptions struct {
 	// SketchBits is the size of a node's sketch; with as many bits as nodes, the counts are exact.
 	// The default is exact up to 15,000 nodes, and falls to 1,024 bits for large graphs.
 	SketchBits int
-	Seed       uint64
+	// Seed decides the random choices.
+	Seed uint64
 }
 
-// A HopPlot is the result of [Diameter].
-type HopPlot struct {
+// A DiameterResult is what [Diameter] found.
+type DiameterResult struct {
 	Size
 	// Pairs[h] is the number of ordered pairs of nodes with a path of at most h hops, a node
 	// and itself included. Its last index is the diameter if the counts are exact and
@@ -53,7 +54,7 @@ type HopPlot struct {
 
 // Diameter counts the pairs of nodes within each number of hops, as HADI does. Each node
 // keeps a sketch of the nodes that reach it, and a pass unites it with its neighbours'.
-func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*HopPlot, error) {
+func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*DiameterResult, error) {
 	if b := options.SketchBits; b != 0 && (b < MinSketchBits || b > MaxSketchBits) || options.Iterations < 0 {
 		return nil, fmt.Errorf("a sketch has from %d to %d bits, and the iterations cannot be negative", MinSketchBits, MaxSketchBits)
 	}
@@ -76,7 +77,7 @@ func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*
 
 	s := newSketcher(g.nodes, width)
 	sketches := s.singletons(options.Seed)
-	plot := &HopPlot{Size: size, Pairs: []int64{int64(g.nodes)}, RelativeError: s.relativeError, SketchBits: width}
+	plot := &DiameterResult{Size: size, Pairs: []int64{int64(g.nodes)}, RelativeError: s.relativeError, SketchBits: width}
 	for !plot.Converged && plot.Iterations < cmp.Or(options.Iterations, DefaultIterations) {
 		var pairs int64
 		plot.Converged = true
@@ -102,7 +103,7 @@ var hopStep = adjacency.DefineStep("diameter.step", func(received, sketches []ui
 
 // EffectiveDiameter returns the number of hops within which 90% of the connected pairs
 // lie, interpolated between whole hops.
-func (p *HopPlot) EffectiveDiameter() float64 {
+func (p *DiameterResult) EffectiveDiameter() float64 {
 	wanted := 0.9 * float64(p.Pairs[len(p.Pairs)-1])
 	hops := slices.IndexFunc(p.Pairs, func(pairs int64) bool { return float64(pairs) >= wanted })
 	if hops == 0 {

@@ -44,7 +44,7 @@ func TestSmallGraphsHaveExactPairs(t *testing.T) {
 
 func TestSketchesKeepToTheirStatedError(t *testing.T) {
 	s := randomSample(rand.New(rand.NewPCG(1, 0)), 2000, 3200, false)
-	want := graph.HopPlot{Pairs: s.searchedPairs(false)}
+	want := graph.DiameterResult{Pairs: s.searchedPairs(false)}
 	edges, _ := s.data(t, testkit.Session(t))
 	for _, bits := range []int{64, 200, 1024} {
 		const seeds = 30
@@ -68,7 +68,7 @@ func TestSketchesKeepToTheirStatedError(t *testing.T) {
 
 func TestHopsDoNotDependOnTheEngine(t *testing.T) {
 	s := randomSample(rand.New(rand.NewPCG(1, 0)), 30_000, 60_000, false)
-	plot := mrtest.Same(t, func(session *mr.Session) (*graph.HopPlot, error) {
+	plot := mrtest.Same(t, func(session *mr.Session) (*graph.DiameterResult, error) {
 		edges, _ := s.data(t, session)
 		return graph.Diameter(t.Context(), edges, graph.DiameterOptions{SketchBits: 2048, Iterations: 3})
 	})

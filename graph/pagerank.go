@@ -42,7 +42,7 @@ type PageRankOptions struct {
 // restarts. It always restarts at a sink, so the ranks sum to 1.
 //
 // Each pass is one step of the power method, from the distribution of restarts.
-func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_ *Ranking, err error) {
+func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_ *PageRankResult, err error) {
 	options.Damping = cmp.Or(options.Damping, DefaultDamping)
 	if !(options.Damping > 0 && options.Damping < 1) || options.Iterations < 0 {
 		return nil, fmt.Errorf("the damping (%v) must lie between 0 and 1, and the iterations (%d) cannot be negative", options.Damping, options.Iterations)
@@ -65,7 +65,7 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 			return nil, err
 		}
 	}
-	r := &Ranking{graph: g}
+	r := &PageRankResult{graph: g}
 	shape := adjacency.Shape{Symmetric: options.Undirected, Weighted: edges.Width > 0 || options.KeepDuplicates}
 	if w.links, r.Size, err = g.matrix(ctx, shape); err != nil {
 		return nil, err

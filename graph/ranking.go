@@ -8,8 +8,8 @@ import (
 	"github.com/quarry/quarry/mr"
 )
 
-// A Ranking is the result of [PageRank]. The engine holds its ranks until it is released.
-type Ranking struct {
+// A PageRankResult is what [PageRank] found. The engine holds its ranks until it is released.
+type PageRankResult struct {
 	Size
 	// Sinks is the number of nodes with no way out.
 	Sinks int
@@ -28,7 +28,7 @@ type Rank struct {
 }
 
 // Top returns the n highest ranks, or all if n is negative. Ties go by id.
-func (r *Ranking) Top(ctx context.Context, n int) (mr.Dataset[Rank], error) {
+func (r *PageRankResult) Top(ctx context.Context, n int) (mr.Dataset[Rank], error) {
 	if n >= r.Nodes {
 		n = -1
 	}
@@ -51,7 +51,7 @@ func (r *Ranking) Top(ctx context.Context, n int) (mr.Dataset[Rank], error) {
 }
 
 // Release frees the ranks and the nodes' ids.
-func (r *Ranking) Release() {
+func (r *PageRankResult) Release() {
 	r.ranks.Release(r.graph.session)
 	r.graph.release()
 }

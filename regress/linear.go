@@ -18,7 +18,7 @@ import (
 // MaxDegree is the highest power that a fit may have.
 const MaxDegree = 30
 
-// LinearOptions control [LeastSquares].
+// LinearOptions configure [LeastSquares].
 type LinearOptions struct {
 	// Degree is the highest power of each numeric column. The default is 1. There are no products of columns.
 	Degree      int

@@ -17,7 +17,7 @@ import (
 // MaxLocalFeatures is the most features of a local regression, whose time grows with their square.
 const MaxLocalFeatures = 200
 
-// LocalOptions control [LocallyWeighted].
+// LocalOptions configure [LocallyWeighted].
 type LocalOptions struct {
 	// Bandwidth is T in a row's weight, exp(−d²/2T²). By default it is chosen by leave-one-out cross-validation.
 	Bandwidth float64

@@ -28,8 +28,8 @@ type Model struct {
 	Probabilities model.Floats `json:"probabilities"`
 }
 
-// Topics returns the number of topics.
-func (m *Model) Topics() int { return len(m.Probabilities) / len(m.Vocabulary) }
+// K returns the number of topics.
+func (m *Model) K() int { return len(m.Probabilities) / len(m.Vocabulary) }
 
 // Validate implements model.Validator.
 func (m *Model) Validate() error {
@@ -46,7 +46,7 @@ func (m *Model) Predict(data table.Data) (table.Result, error) {
 	if m.Pairs && len(data.Text) > 0 {
 		fields = []table.Field{{Name: data.Text[0], Kind: table.Text}}
 	}
-	for j := range m.Topics() {
+	for j := range m.K() {
 		fields = append(fields, table.Field{Name: fmt.Sprint("component", j+1), Kind: table.Float})
 	}
 	return table.Result{Fields: fields, Batches: predict.Apply(data.Blocks, *m)}, m.check(data)
@@ -123,7 +123,7 @@ type inference struct {
 }
 
 func (m *Model) inferrer() inferrer {
-	t, n := topics{k: m.Topics(), starts: 1, alpha: m.Alpha}, len(m.Vocabulary)
+	t, n := topics{k: m.K(), starts: 1, alpha: m.Alpha}, len(m.Vocabulary)
 	t.values = make([]float64, n*t.width())
 	kernel.Transpose(t.of(t.values, 0).Part(0, 0, n, t.k), kernel.Dense(m.Probabilities, t.k, n))
 	return inferrer{t, newVocabularyTable(m.Vocabulary)}

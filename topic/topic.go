@@ -38,7 +38,7 @@ const (
 // largestPrior keeps the sums of smoothed counts finite.
 const largestPrior = 1e100
 
-// Options are those of [Fit].
+// Options configure [Fit].
 type Options struct {
 	Reading
 	K      int
@@ -51,7 +51,8 @@ type Options struct {
 	Iterations int
 	// Tolerance ends the loop when a pass gains less than this in log probability for each word. A negative one is 0.
 	Tolerance float64
-	Seed      uint64
+	// Seed decides the random choices.
+	Seed uint64
 
 	// By default, English stop words, words that are spread evenly over most documents, and words
 	// of one document only are left out, unless too little would remain. KeepAllWords turns that off.

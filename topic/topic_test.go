@@ -27,7 +27,7 @@ func ExampleFit() {
 		{"granite slate granite"}, {"slate granite marble"}, {"granite slate"}, {"invoice order invoice"}, {"order invoice"},
 	}})
 	found, _ := topic.Fit(context.Background(), documents, topic.Options{K: 2})
-	for i := range found.Topics() {
+	for i := range found.K() {
 		words, _ := found.Likeliest(i, 2)
 		fmt.Println(words)
 	}

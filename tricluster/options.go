@@ -1,6 +1,7 @@
 package tricluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -9,15 +10,16 @@ import (
 )
 
 // An Algorithm is a way to come by prime sets. All give the same result.
-type Algorithm int
+type Algorithm string
 
+// The algorithms. The zero value is Keys.
 const (
 	// Keys sends each tuple to one composite key for each of its columns.
-	Keys Algorithm = iota
+	Keys Algorithm = "keys"
 	// TwoStage sends each tuple to one reducer, which builds partial prime sets, and merges those by key.
-	TwoStage
+	TwoStage Algorithm = "two-stage"
 	// OnePass adds the tuples to an [Online], in the calling process.
-	OnePass
+	OnePass Algorithm = "online"
 )
 
 // MaxReducers is the most that [Options.Reducers] can be.
@@ -60,9 +62,9 @@ func (o Options) check(arity int, valued bool) error {
 		return fmt.Errorf("delta must be a finite number from 0 up, not %v", o.Delta)
 	case o.Delta > 0 && !valued:
 		return errors.New("delta needs a column of values")
-	case o.Algorithm < Keys || o.Algorithm > OnePass:
-		return fmt.Errorf("there is no algorithm %d", o.Algorithm)
-	case valued && o.Algorithm != Keys:
+	case !slices.Contains([]Algorithm{"", Keys, TwoStage, OnePass}, o.Algorithm):
+		return fmt.Errorf("there is no algorithm %q", o.Algorithm)
+	case valued && cmp.Or(o.Algorithm, Keys) != Keys:
 		return errors.New("only the default algorithm takes a column of values")
 	case o.GroupBy < 0 || o.GroupBy >= arity:
 		return fmt.Errorf("there is no column %d to group by", o.GroupBy)

@@ -59,7 +59,7 @@ func randomRelation(random *rand.Rand, arity, rows int) (r relation) {
 }
 
 func randomOptions(random *rand.Rand, arity int) Options {
-	o := Options{Generators: random.IntN(2) == 0, Algorithm: Algorithm(random.IntN(3)), GroupBy: random.IntN(arity), Reducers: random.IntN(5)}
+	o := Options{Generators: random.IntN(2) == 0, Algorithm: []Algorithm{Keys, TwoStage, OnePass}[random.IntN(3)], GroupBy: random.IntN(arity), Reducers: random.IntN(5)}
 	if o.SkipDensity = random.IntN(5) == 0; !o.SkipDensity && random.IntN(2) == 0 {
 		o.MinDensity = big.NewRat(int64(random.IntN(13)), 12)
 	}
@@ -207,7 +207,7 @@ func TestRefusals(t *testing.T) {
 	}
 	for _, options := range []Options{
 		{MinDensity: big.NewRat(3, 2)}, {MinDensity: big.NewRat(1, 2), SkipDensity: true}, {MinSize: []int{1, 2}},
-		{Delta: 1}, {Algorithm: 3}, {GroupBy: 3}, {Reducers: -1},
+		{Delta: 1}, {Algorithm: "other"}, {GroupBy: 3}, {Reducers: -1},
 	} {
 		if _, err := Find(ctx, dataOf(session, tuplesOf("a b c")), options); err == nil {
 			t.Errorf("%+v was taken", options)

@@ -43,7 +43,7 @@ func defineBayes(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := bayesModel.keep(ctx, r, keep, m, s.in); err != nil {
+		if err := bayesModel.keep(ctx, r, keep, m); err != nil {
 			return err
 		}
 		if err := s.drawTraining(ctx, m, examples); err != nil {

@@ -30,16 +30,15 @@ var canopyModel = registerModel("canopy", predictNearest)
 func defineCanopy(r *run) func(context.Context) error {
 	var o cluster.CanopyOptions
 	r.thresholdFlags(&o, "")
-	flags := r.clusterFlags(&o.Scale)
+	flags := r.pointFlags(&o.Scale, &o.Seed, listedWidth)
 	return func(ctx context.Context) error {
 		if err := checkThresholds(o); err != nil {
 			return err
 		}
-		in, data, err := flags.read(ctx, r)
+		data, err := flags.read(ctx, r)
 		if err != nil {
 			return err
 		}
-		o.Seed = *flags.seed
 		found, err := cluster.Canopy(ctx, data, o)
 		if err != nil {
 			return err
@@ -48,7 +47,7 @@ func defineCanopy(r *run) func(context.Context) error {
 		if err := r.illustrate(func(page *report.Page) error { return drawCanopies(ctx, page, data, found) }); err != nil {
 			return err
 		}
-		if err := canopyModel.keep(ctx, r, flags.keep, &found.Model, in); err != nil {
+		if err := canopyModel.keep(ctx, r, flags.keep, &found.Model); err != nil {
 			return err
 		}
 		return r.emitClusters(ctx, &found.Clustering, data)

@@ -10,33 +10,8 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// clusterFlags are those that kmeans, canopy and gmm share.
-type clusterFlags struct {
-	id   *string
-	seed *uint64
-	keep modelFlags
-}
-
-func (r *run) clusterFlags(scale *bool) clusterFlags {
-	r.scaleFlag(scale)
-	return clusterFlags{r.idFlag(), r.seedFlag(), r.modelFlags()}
-}
-
-func (f clusterFlags) read(ctx context.Context, r *run) (*table.Input, table.Data, error) {
-	in, err := r.openTable(ctx)
-	if err != nil {
-		return nil, table.Data{}, err
-	}
-	data, err := r.readListedPoints(ctx, in, *f.id, listedWidth)
-	return in, data, err
-}
-
-func predictNearest(ctx context.Context, _ *run, m *cluster.Model, open opener) (table.Result, error) {
-	data, err := readForListed(ctx, open, m.Columns)
-	if err != nil {
-		return table.Result{}, err
-	}
-	return m.Predict(data)
+func predictNearest(ctx context.Context, r *run, m *cluster.Model) (table.Result, error) {
+	return r.predictPoints(ctx, m.Columns, m.Predict)
 }
 
 // readStart reads starting centres for the data's columns, which the file has by name, or else in order.
@@ -82,13 +57,8 @@ func startColumns(in *table.Input, data table.Data) ([]int, error) {
 	for _, field := range numberFields(data) {
 		names = append(names, field.Name)
 	}
-	var numeric []int
-	for i, column := range in.Columns() {
-		if column.Numeric && !column.RowNames {
-			numeric = append(numeric, i)
-		}
-	}
-	named, err := matchColumns(in, names)
+	numeric := in.NumericColumns()
+	named, err := in.Match(names)
 	isUnnamed := func(names []string) bool { return len(names) > 0 && names[0] == "c1" }
 	if err != nil && len(numeric) == data.Width && (data.Sparse || isUnnamed(names) || isUnnamed(columnNames(in, numeric))) {
 		return numeric, nil

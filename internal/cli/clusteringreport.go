@@ -58,7 +58,7 @@ func drawKMeans(ctx context.Context, page *report.Page, data table.Data, found *
 	if err := p.draw(ctx, page, data); err != nil {
 		return err
 	}
-	page.Add("SSE by pass", "At the start of each pass, and at the end.", report.Curve("pass", "SSE", slices.Concat(found.PassSSE, []float64{found.SSE})))
+	page.Add("SSE by pass", "At the start of each pass, and at the end.", report.Curve("pass", "SSE", slices.Concat(found.Objectives, []float64{found.SSE})))
 	var sses, silhouettes []report.Point
 	for _, tried := range found.Candidates {
 		sses, silhouettes = append(sses, report.Point{X: float64(tried.K), Y: tried.SSE}), append(silhouettes, report.Point{X: float64(tried.K), Y: tried.Silhouette})
@@ -100,7 +100,7 @@ func drawMixture(ctx context.Context, page *report.Page, data table.Data, found 
 		return err
 	}
 	page.Add("Likelihood by pass", "At the start of each pass, and at the end.",
-		report.Curve("pass", "mean log-likelihood", slices.Concat(found.PassLikelihood, []float64{found.MeanLogLikelihood})))
+		report.Curve("pass", "mean log-likelihood", slices.Concat(found.Objectives, []float64{found.MeanLogLikelihood})))
 	return nil
 }
 
@@ -151,7 +151,7 @@ func (p *clusterPicture) plane(ctx context.Context, rows table.Data) (*decompose
 	scaled := len(p.space.Scaling.Factor) > 0
 	if rows.Width > 2 {
 		// It fails only for rows that are all alike, which their first columns show as well.
-		if found, err := decompose.PCA(ctx, rows, decompose.Options{K: 2, Scale: scaled}); err == nil && found.Components() == 2 {
+		if found, err := decompose.PCA(ctx, rows, decompose.Options{K: 2, Scale: scaled}); err == nil && found.K() == 2 {
 			return &found.Projection, report.Plot{X: report.Axis{Label: "component 1"}, Y: report.Axis{Label: "component 2"}, SameUnits: true}
 		}
 	}

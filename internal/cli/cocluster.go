@@ -43,7 +43,8 @@ func defineCocluster(r *run) func(context.Context) error {
 	parsedFlag(r.flags, &groups, "k", "the numbers of groups, as `ROWS,COLUMNS`, or one number for both", parseGroupCounts)
 	choiceFlag(r.flags, &layout, "layout", "the input's `LAYOUT`, if it is not to be detected", asPairs, asTable)
 	intFlag(r.flags, &options.Restarts, "restarts", 1, "keep the best of `N` starts (default 2 to 12, by the input's size)")
-	id, seed := r.idFlag(), r.seedFlag()
+	id := r.idFlag()
+	r.seedFlag(&options.Seed)
 	r.loopFlags(&options.Iterations, &options.Tolerance, "the share of the cost that a pass saves")
 	return func(ctx context.Context) error {
 		if err := r.require("k"); err != nil {
@@ -54,7 +55,6 @@ func defineCocluster(r *run) func(context.Context) error {
 			return err
 		}
 		options.RowGroups, options.ColumnGroups = groups[0], groups[1]
-		options.Seed, options.Tolerance = *seed, exactlyZero(options.Tolerance)
 		if r.reportFile.wanted() {
 			options.PictureSide = pictureSide
 		}
@@ -166,7 +166,7 @@ func (r *run) sayCoclusters(found *cocluster.Result, wanted [2]int) {
 		r.warn(fmt.Sprintf("only %s and %s differ in their densities; -k asked for %d,%d",
 			count(rows, "row group"), count(columns, "column group"), wanted[0], wanted[1]))
 	}
-	r.sayWhyStopped(len(found.Costs), found.Converged)
+	r.sayWhyStopped(len(found.Objectives), found.Converged)
 }
 
 func (r *run) warnOfEmptyLines(ctx context.Context, found *cocluster.Result) error {

@@ -34,7 +34,7 @@ func (r *run) drawCoclusters(found *cocluster.Result) {
 	r.page.Add("Density of each block", "Row groups go down and column groups across, each with its size.", report.Heatmap{
 		Rows: groups[rows], Columns: groups[columns], Value: func(i, j int) float64 { return found.Blocks[i*len(groups[columns])+j].Density },
 	})
-	if len(found.Costs) > 1 {
-		r.page.Add("Code length", "After each pass from the best start.", report.Curve("pass", "bits", found.Costs))
+	if len(found.Objectives) > 1 {
+		r.page.Add("Code length", "After each pass from the best start.", report.Curve("pass", "bits", found.Objectives))
 	}
 }

@@ -63,28 +63,6 @@ func columnNames(in *table.Input, columns []int) []string {
 	return names
 }
 
-// matchColumns finds, in another table, the columns that a model or a first table used.
-// Letter case is ignored where no name matches exactly.
-func matchColumns(in *table.Input, names []string) ([]int, error) {
-	exact, folded := map[string]int{}, map[string]int{}
-	var present []string
-	for i, column := range in.Columns() {
-		exact[column.Name], folded[strings.ToLower(column.Name)] = i, i
-		present = append(present, column.Name)
-	}
-	columns := make([]int, len(names))
-	for i, name := range names {
-		var found bool
-		if columns[i], found = exact[name]; !found {
-			columns[i], found = folded[strings.ToLower(name)]
-		}
-		if !found {
-			return nil, fmt.Errorf("%s has no column %q, which is needed; it has %s", in.Report().Description, name, listed(present))
-		}
-	}
-	return columns, nil
-}
-
 // idFlag declares --id.
 func (r *run) idFlag() *string {
 	return r.columnFlag("id", "the `COLUMN` that names the rows, and is no feature")

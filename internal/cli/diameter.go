@@ -32,7 +32,8 @@ func defineDiameter(r *run) func(context.Context) error {
 	r.undirectedFlag(&options.Undirected)
 	intFlag(r.flags, &options.SketchBits, "sketch-bits", graph.MinSketchBits, "give each node's sketch `N` bits; four times as many halve the error")
 	intFlag(r.flags, &options.Iterations, "iterations", 1, "follow at most `N` hops")
-	flags, seed := r.edgeFlags(), r.seedFlag()
+	flags := r.edgeFlags()
+	r.seedFlag(&options.Seed)
 	return func(ctx context.Context) error {
 		if options.SketchBits > graph.MaxSketchBits {
 			return usagef("--sketch-bits can be at most %d", graph.MaxSketchBits)
@@ -41,7 +42,6 @@ func defineDiameter(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		options.Seed = *seed
 		plot, err := graph.Diameter(ctx, edges, options)
 		if _, tooLarge := errors.AsType[*mr.MemoryError](err); tooLarge {
 			return fmt.Errorf("%w (--sketch-bits sets their size)", err)
@@ -57,7 +57,7 @@ func defineDiameter(r *run) func(context.Context) error {
 	}
 }
 
-func (r *run) sayHopPlot(plot *graph.HopPlot) {
+func (r *run) sayHopPlot(plot *graph.DiameterResult) {
 	r.sayGraphSize(plot.Size, "Merged")
 	record(r, "effective_diameter", plot.EffectiveDiameter())
 	record(r, "diameter", len(plot.Pairs)-1)

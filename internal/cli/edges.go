@@ -97,7 +97,7 @@ func (r *run) readBacklinks(ctx context.Context) (table.Data, error) {
 	if err != nil {
 		return table.Data{}, err
 	}
-	columns, err := matchColumns(in, []string{"target", "sources"})
+	columns, err := in.Match([]string{"target", "sources"})
 	if err != nil {
 		return table.Data{}, err
 	}

@@ -77,17 +77,8 @@ func (s *supervised) read(ctx context.Context, kind labelKind) (examples learn.E
 	examples.Regress = kind(s.in.Columns()[found.label[0]])
 	request.Numbers, request.Text = append(request.Numbers, found.weight...), append(request.Text, found.text...)
 	request.Unnumbered = !s.numbered && found.weight == nil
-	examples.Data, err = s.in.Read(ctx, withLabel(request, found.label[0], examples.Regress))
+	examples.Data, err = s.in.Read(ctx, learn.WithLabel(request, found.label[0], examples.Regress))
 	return examples, err
-}
-
-func withLabel(request table.Request, label int, regress bool) table.Request {
-	if regress && !request.Sparse {
-		request.Numbers = append(request.Numbers, label)
-	} else {
-		request.Labels = append(request.Labels, label)
-	}
-	return request
 }
 
 func (s *supervised) chooseFeatures(found roles) (request table.Request, err error) {
@@ -167,47 +158,4 @@ func looksCategorical(sample []string) bool {
 		return 2*distinct <= filled && wordCount < sentenceWords*filled
 	}
 	return true
-}
-
-// modelColumns names the columns that a model reads.
-func modelColumns(e *learn.Encoder) []string {
-	return slices.Concat(e.Numbers, e.TextColumns(), []string{e.Label})
-}
-
-// readFeatures reads a model's features from another table, and its label if that is wanted.
-// The request says how; the columns are given the model's names.
-func readFeatures(ctx context.Context, in *table.Input, e *learn.Encoder, request table.Request, labelled bool) (table.Data, error) {
-	if request.Sparse = e.Sparse; e.Sparse != in.Sparse() {
-		return table.Data{}, fmt.Errorf("%s and the training table must both be sparse, or both have named columns", in.Report().Description)
-	}
-	names := modelColumns(e)
-	if !labelled {
-		names = names[:len(names)-1]
-	}
-	columns, err := matchColumns(in, names)
-	if err != nil {
-		return table.Data{}, err
-	}
-	nameOf, all := map[int]string{}, in.Columns()
-	for at, i := range columns {
-		switch nameOf[i] = names[at]; {
-		case at < len(e.Numbers):
-			request.Numbers = append(request.Numbers, i)
-		case labelled && at == len(names)-1:
-			request = withLabel(request, i, e.Regress)
-		case all[i].Numeric && names[at] != e.Document:
-			request.Labels = append(request.Labels, i)
-		default:
-			request.Text = append(request.Text, i)
-		}
-	}
-	data, err := in.Read(ctx, request)
-	data.Numbers, data.Text = nil, nil
-	for _, i := range request.Numbers {
-		data.Numbers = append(data.Numbers, nameOf[i])
-	}
-	for _, i := range slices.Concat(request.Text, request.Labels) {
-		data.Text = append(data.Text, nameOf[i])
-	}
-	return data, err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math"
@@ -48,7 +49,7 @@ func (r *run) defineCommonFlags() {
 	})
 	if r.flags.Lookup("seed") == nil {
 		// Scripts can then pass one seed to every command.
-		r.seedFlag()
+		r.seedFlag(new(uint64))
 		r.flags.Lookup("seed").Hidden = true
 	}
 }
@@ -101,6 +102,14 @@ type interval struct {
 	holds   func(float64) bool
 }
 
+func (within interval) parse(text string) (float64, error) {
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsInf(x, 0) || !within.holds(x) {
+		return 0, fmt.Errorf("want a number %s", within.wording)
+	}
+	return x, nil
+}
+
 var (
 	positive    = interval{"above 0", func(x float64) bool { return x > 0 }}
 	nonNegative = interval{"of at least 0", func(x float64) bool { return x >= 0 }}
@@ -109,12 +118,14 @@ var (
 
 // floatFlag declares a finite number in an interval, whose default is what value holds.
 func floatFlag(f *pflag.FlagSet, value *float64, name string, within interval, usage string) {
+	parsedFlag(f, value, name, usage, within.parse)
+}
+
+// optionalFlag declares an amount that 0 turns off. The library takes 0 for the default, so that is passed on as -1.
+func optionalFlag(f *pflag.FlagSet, value *float64, name, usage string) {
 	parsedFlag(f, value, name, usage, func(text string) (float64, error) {
-		x, err := strconv.ParseFloat(text, 64)
-		if err != nil || math.IsInf(x, 0) || !within.holds(x) {
-			return 0, fmt.Errorf("want a number %s", within.wording)
-		}
-		return x, nil
+		x, err := nonNegative.parse(text)
+		return cmp.Or(x, -1), err
 	})
 }
 
@@ -132,8 +143,8 @@ func choiceFlag[T ~string](f *pflag.FlagSet, value *T, name, usage string, choic
 	})
 }
 
-func (r *run) seedFlag() *uint64 {
-	return r.flags.Uint64("seed", 1, "the `N` from which all random choices follow")
+func (r *run) seedFlag(seed *uint64) {
+	r.flags.Uint64Var(seed, "seed", 1, "the `N` from which all random choices follow")
 }
 
 // given reports whether a flag was on the command line.
@@ -165,15 +176,7 @@ func dashed(name string) string { return "--"[:min(len(name), 2)] + name }
 // Measure says what the tolerance bounds.
 func (r *run) loopFlags(iterations *int, tolerance *float64, measure string) {
 	intFlag(r.flags, iterations, "iterations", 1, "make at most `N` passes")
-	floatFlag(r.flags, tolerance, "tolerance", nonNegative, "stop when "+measure+" is under `T`; 0 runs every pass unless nothing changes")
-}
-
-// exactlyZero passes a tolerance to the library, where 0 means the default and a negative one means 0.
-func exactlyZero(tolerance float64) float64 {
-	if tolerance == 0 {
-		return -1
-	}
-	return tolerance
+	optionalFlag(r.flags, tolerance, "tolerance", "stop when "+measure+" is under `T`; 0 runs every pass unless nothing changes")
 }
 
 func (r *run) scaleFlag(scale *bool) {

@@ -78,10 +78,11 @@ func defineGenerate(r *run) func(context.Context) error {
 	intFlag(f, &g.text.Words, "words", 1, "text: put `N` words in a line")
 	intFlag(f, &g.text.Vocabulary, "vocabulary", 1, "text: draw from `N` words")
 	floatFlag(f, &g.skew, "skew", nonNegative, "the Zipf exponent `X`; 0 is uniform (default 0 for triples, 1 for graph and text)")
-	seed := r.seedFlag()
+	var seed uint64
+	r.seedFlag(&seed)
 	r.printsLines = func() bool { return r.arguments[0] == "text" }
 	return func(ctx context.Context) error {
-		g.sample.Seed = *seed
+		g.sample.Seed = seed
 		result, err := g.table(r.arguments[0])
 		if err != nil {
 			return err

@@ -29,12 +29,8 @@ and the mean in the input's columns and units. Of two fits, that with the lower 
 	})
 }
 
-var gmmModel = registerModel("gmm", func(ctx context.Context, _ *run, m *cluster.Mixture, open opener) (table.Result, error) {
-	data, err := readForListed(ctx, open, m.Columns)
-	if err != nil {
-		return table.Result{}, err
-	}
-	return m.Predict(data)
+var gmmModel = registerModel("gmm", func(ctx context.Context, r *run, m *cluster.Mixture) (table.Result, error) {
+	return r.predictPoints(ctx, m.Columns, m.Predict)
 })
 
 func defineGMM(r *run) func(context.Context) error {
@@ -44,28 +40,27 @@ func defineGMM(r *run) func(context.Context) error {
 	start := r.inputFlag("init", "start from the means in `FILE`, with equal weights and identity covariances")
 	intFlag(r.flags, &o.Restarts, "restarts", 1, "try `N` starts (default: from 10 on a small table down to 2)")
 	r.loopFlags(&o.Iterations, &o.Tolerance, "the gain in mean log-likelihood")
-	flags := r.clusterFlags(&o.Scale)
+	flags := r.pointFlags(&o.Scale, &o.Seed, listedWidth)
 	return func(ctx context.Context) error {
 		if err := r.require("k"); err != nil && *start == "" {
 			return err
 		}
-		in, data, err := flags.read(ctx, r)
+		data, err := flags.read(ctx, r)
 		if err == nil && *start != "" {
 			o.Means, err = r.readStart(ctx, *start, data)
 		}
 		if err != nil {
 			return err
 		}
-		o.Seed, o.Tolerance = *flags.seed, exactlyZero(o.Tolerance)
 		found, err := cluster.GMM(ctx, data, o)
 		if err != nil {
 			return err
 		}
-		r.sayGMM(found, in.Report().Rows)
+		r.sayGMM(found, r.rowsRead())
 		if err := r.illustrate(func(page *report.Page) error { return drawMixture(ctx, page, data, found) }); err != nil {
 			return err
 		}
-		if err := gmmModel.keep(ctx, r, flags.keep, &found.Mixture, in); err != nil {
+		if err := gmmModel.keep(ctx, r, flags.keep, &found.Mixture); err != nil {
 			return err
 		}
 		fields, means := []table.Field{{Name: "cluster", Kind: table.Int}, {Name: "weight", Kind: table.Float}}, found.Centres()

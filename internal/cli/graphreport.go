@@ -18,7 +18,7 @@ func (r *run) rowsWantedOrListed() int {
 	return rows
 }
 
-func (r *run) drawRanking(ranking *graph.Ranking) {
+func (r *run) drawRanking(ranking *graph.PageRankResult) {
 	r.barsOf("The highest ranks", "node", "rank")
 	r.fromListing = append(r.fromListing, func(listing report.Table) {
 		top := listing.Batches[0].Columns
@@ -29,7 +29,7 @@ func (r *run) drawRanking(ranking *graph.Ranking) {
 	})
 }
 
-func (r *run) drawComponentSizes(found *graph.Partition) {
+func (r *run) drawComponentSizes(found *graph.ComponentsResult) {
 	var bars report.Bars
 	for _, size := range slices.Backward(slices.Sorted(maps.Keys(found.Sizes))) {
 		bars.Labels = append(bars.Labels, fmt.Sprintf("%s × %s", report.Number(float64(found.Sizes[size])), count(size, "node")))
@@ -38,7 +38,7 @@ func (r *run) drawComponentSizes(found *graph.Partition) {
 	r.page.Add("Components by size", "The number of nodes in the components of each size, from the largest.", bars)
 }
 
-func (r *run) drawDegrees(found *graph.Distribution, undirected bool) {
+func (r *run) drawDegrees(found *graph.DegreesResult, undirected bool) {
 	lines := []report.Line{{Name: "in"}, {Name: "out"}}
 	var atLeast [2]int64
 	for _, c := range slices.Backward(found.Counts) {
@@ -56,7 +56,7 @@ func (r *run) drawDegrees(found *graph.Distribution, undirected bool) {
 	})
 }
 
-func (r *run) drawHops(plot *graph.HopPlot) {
+func (r *run) drawHops(plot *graph.DiameterResult) {
 	line := report.Line{Name: "pairs"}
 	for hops, pairs := range plot.Pairs {
 		line.Points = append(line.Points, report.Point{X: float64(hops), Y: float64(pairs)})

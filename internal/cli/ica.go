@@ -29,7 +29,7 @@ var icaModel = registerModel("ica", predictComponents)
 func defineICA(r *run) func(context.Context) error {
 	flags := r.componentFlags("the turn of every direction, as 1 − |cos|,")
 	return func(ctx context.Context) error {
-		in, data, err := flags.read(ctx, r)
+		data, err := flags.read(ctx, r)
 		if err != nil {
 			return err
 		}
@@ -39,8 +39,8 @@ func defineICA(r *run) func(context.Context) error {
 		}
 		r.warn(found.Warnings...)
 		record(r, "rank", found.Rank)
-		r.find("Found %s in %s.", count(found.Components(), "independent component"), count(data.Width, "column"))
-		if r.sayWhyStopped(len(found.Changes), found.Converged); !found.Converged {
+		r.find("Found %s in %s.", count(found.K(), "independent component"), count(data.Width, "column"))
+		if r.sayWhyStopped(len(found.Residuals), found.Converged); !found.Converged {
 			r.say("Components that are nearly Gaussian cannot be told apart, and never settle; try a smaller -k.")
 		}
 		err = r.illustrate(func(page *report.Page) error {
@@ -49,11 +49,11 @@ func defineICA(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := icaModel.keep(ctx, r, flags.keep, &found.Projection, in); err != nil {
+		if err := icaModel.keep(ctx, r, flags.keep, &found.Projection); err != nil {
 			return err
 		}
 		fields := append([]table.Field{{Name: "component", Kind: table.Int}}, numberFields(data)...)
-		return r.emit(ctx, table.NewResult(r.session, fields, found.Components(), func(i int, row *table.Row) {
+		return r.emit(ctx, table.NewResult(r.session, fields, found.K(), func(i int, row *table.Row) {
 			row.Int(int64(i + 1)).Float(found.Row(i)...)
 		}))
 	}

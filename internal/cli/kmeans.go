@@ -42,15 +42,15 @@ func defineKMeans(r *run) func(context.Context) error {
 	start := r.inputFlag("init", "the `START`: kmeans++ (the default), random, canopy, or a file of centres")
 	intFlag(r.flags, &o.Restarts, "restarts", 1, "try `N` starts (default: from 32 on a small table down to 2)")
 	r.loopFlags(&o.Iterations, &o.Tolerance, "the share of the SSE that moving the centres saves")
-	flags := r.clusterFlags(&o.Scale)
+	flags := r.pointFlags(&o.Scale, &o.Seed, listedWidth)
 	r.thresholdFlags(&o.Canopy, "with --init canopy, ")
 	return func(ctx context.Context) error {
-		o.K, o.MaxK, o.Seed, o.Tolerance = k[0], k[1], *flags.seed, exactlyZero(o.Tolerance)
+		o.K, o.MaxK = k[0], k[1]
 		file, err := r.chooseStart(&o, *start)
 		if err != nil {
 			return err
 		}
-		in, data, err := flags.read(ctx, r)
+		data, err := flags.read(ctx, r)
 		if err == nil && file != "" {
 			o.Centres, err = r.readStart(ctx, file, data)
 		}
@@ -61,11 +61,11 @@ func defineKMeans(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.sayKMeans(found, in.Report().Rows)
+		r.sayKMeans(found, r.rowsRead())
 		if err := r.illustrate(func(page *report.Page) error { return drawKMeans(ctx, page, data, found) }); err != nil {
 			return err
 		}
-		if err := kmeansModel.keep(ctx, r, flags.keep, &found.Model, in); err != nil {
+		if err := kmeansModel.keep(ctx, r, flags.keep, &found.Model); err != nil {
 			return err
 		}
 		return r.emitClusters(ctx, &found.Clustering, data)

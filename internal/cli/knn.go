@@ -74,7 +74,7 @@ func (c *knnCommand) list(ctx context.Context) error {
 		if asked, err = r.openOther(ctx, []string{*c.query}, r.readOptions(rows.Numbers...)); err != nil {
 			return err
 		}
-		columns, err := matchColumns(asked, rows.Numbers)
+		columns, err := asked.Match(rows.Numbers)
 		if err != nil {
 			return err
 		}
@@ -130,7 +130,7 @@ func (c *knnCommand) predict(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := knnModel.keep(ctx, r, c.keep, m, c.in); err != nil {
+	if err := knnModel.keep(ctx, r, c.keep, m); err != nil {
 		return err
 	}
 	return r.emit(ctx, result)
@@ -147,7 +147,7 @@ func (c *knnCommand) answers(ctx context.Context, m *classify.KNN, path string) 
 		} else if in, err = c.r.openFor(ctx, path, &m.Encoder); err != nil {
 			return result, err
 		}
-		data, err := readFeatures(ctx, in, &m.Encoder, table.Request{}, false)
+		data, err := m.Encoder.Read(ctx, in, table.Request{}, false)
 		if err != nil {
 			return result, err
 		}

@@ -57,7 +57,7 @@ func defineLinreg(r *run) func(context.Context) error {
 		if err := cmp.Or(s.drawTraining(ctx, m, examples), r.drawTerms(m)); err != nil {
 			return err
 		}
-		if err := linregModel.keep(ctx, r, keep, m, s.in); err != nil {
+		if err := linregModel.keep(ctx, r, keep, m); err != nil {
 			return err
 		}
 		fields := []table.Field{{Name: "term", Kind: table.Text}}

@@ -50,7 +50,7 @@ func defineLinearClassifier(kind modelKind[classify.Linear], method linearMethod
 	return func(r *run) func(context.Context) error {
 		s := r.supervisedFlags().withText()
 		options := classify.LinearOptions{L2: 1, Iterations: classify.DefaultLinearIterations, Tolerance: classify.DefaultLinearTolerance}
-		floatFlag(r.flags, &options.L2, "l2", nonNegative, "add `L`/2 times the squared weights to the loss")
+		optionalFlag(r.flags, &options.L2, "l2", "add `L`/2 times the squared weights to the loss")
 		r.loopFlags(&options.Iterations, &options.Tolerance, "the share of the objective left to gain")
 		keep := r.modelFlags()
 		return func(ctx context.Context) error {
@@ -58,15 +58,15 @@ func defineLinearClassifier(kind modelKind[classify.Linear], method linearMethod
 			if err != nil {
 				return err
 			}
-			options.Scale, options.L2, options.Tolerance = s.scale, exactlyZero(options.L2), exactlyZero(options.Tolerance)
+			options.Scale = s.scale
 			m, err := fitAndTest(ctx, s, examples, func(e learn.Examples) (*classify.Linear, error) { return method(ctx, e, options) })
 			if err != nil {
 				return err
 			}
-			objective := m.Objectives[m.Passes()-1]
+			objective := m.Objectives[m.Iterations()-1]
 			record(r, "objective", objective)
 			r.say("The objective is %.9g.", objective)
-			r.sayWhyStopped(m.Passes(), m.Converged)
+			r.sayWhyStopped(m.Iterations(), m.Converged)
 			s.sayUnits()
 			r.warnOfDependent(m.Dependent)
 			if m.Separable {
@@ -75,7 +75,7 @@ func defineLinearClassifier(kind modelKind[classify.Linear], method linearMethod
 			if err := cmp.Or(s.drawTraining(ctx, m, examples), r.drawLinearClassifier(m)); err != nil {
 				return err
 			}
-			if err := kind.keep(ctx, r, keep, m, s.in); err != nil {
+			if err := kind.keep(ctx, r, keep, m); err != nil {
 				return err
 			}
 			return r.emitFirst(ctx, func(rows int) table.Result { return r.coefficientTable(m, rows) })

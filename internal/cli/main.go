@@ -36,6 +36,10 @@ func Main() {
 	os.Exit(execute(ctx, os.Args[1:], environment{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, open: openSession}))
 }
 
+func openSession(ctx context.Context, config *mrflag.Config) (*mr.Session, error) {
+	return config.Open(ctx)
+}
+
 // execute runs one command line and returns its exit status.
 func execute(ctx context.Context, args []string, env environment) int {
 	env.args = args

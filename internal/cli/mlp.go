@@ -42,7 +42,7 @@ func defineMLP(r *run) func(context.Context) error {
 		options.Hidden, err = parseLayers(text)
 		return text, err
 	})
-	intFlag(r.flags, &options.Epochs, "iterations", 1, "train for `N` epochs (default: 10 to 300, by the input's size)")
+	intFlag(r.flags, &options.Iterations, "iterations", 1, "train for `N` epochs (default: 10 to 300, by the input's size)")
 	floatFlag(r.flags, &options.Tolerance, "tolerance", nonNegative, "stop when ten epochs lower the loss by less than `T` (default 0)")
 	floatFlag(r.flags, &options.Rate, "rate", positive, "the learning rate `R`, which then falls to 0 (default 0.02, less for wide layers)")
 	keep := r.modelFlags()
@@ -51,21 +51,21 @@ func defineMLP(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		options.Seed = *s.seed
-		m, err := fitAndTest(ctx, s, examples, func(e learn.Examples) (*classify.MLP, error) { return classify.Perceptron(ctx, e, options) })
+		options.Seed = s.seed
+		m, err := fitAndTest(ctx, s, examples, func(e learn.Examples) (*classify.MLP, error) { return classify.NeuralNetwork(ctx, e, options) })
 		if err != nil {
 			return err
 		}
 		s.doubtClasses(&m.Encoder)
-		record(r, "iterations", m.Passes())
-		record(r, "loss", m.Losses[m.Passes()-1])
-		r.say("Trained %s for %s, to a loss of %.4g.", count(len(m.Weights), "weight"), count(m.Passes(), "epoch"), m.Losses[m.Passes()-1])
-		r.page.Add("The loss, epoch by epoch", "On the training rows, as they were met.", report.Curve("epoch", "loss", m.Losses))
-		if err := mlpModel.keep(ctx, r, keep, m, s.in); err != nil {
+		record(r, "iterations", m.Iterations())
+		record(r, "loss", m.Objectives[m.Iterations()-1])
+		r.say("Trained %s for %s, to a loss of %.4g.", count(len(m.Weights), "weight"), count(m.Iterations(), "epoch"), m.Objectives[m.Iterations()-1])
+		r.page.Add("The loss, epoch by epoch", "On the training rows, as they were met.", report.Curve("epoch", "loss", m.Objectives))
+		if err := mlpModel.keep(ctx, r, keep, m); err != nil {
 			return err
 		}
 		fields := []table.Field{{Name: "epoch", Kind: table.Int}, {Name: "loss", Kind: table.Float}}
-		return r.emit(ctx, table.NewResult(r.session, fields, m.Passes(), func(i int, row *table.Row) { row.Int(int64(i + 1)).Float(m.Losses[i]) }))
+		return r.emit(ctx, table.NewResult(r.session, fields, m.Iterations(), func(i int, row *table.Row) { row.Int(int64(i + 1)).Float(m.Objectives[i]) }))
 	}
 }
 

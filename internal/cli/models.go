@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/table"
@@ -11,23 +10,20 @@ import (
 // A modelKind is a kind of model that predict can apply. M is saved as JSON.
 type modelKind[M any] struct {
 	name string
-	// predict opens the run's inputs with open, and gives their rows with the model's columns added.
-	predict func(ctx context.Context, r *run, m *M, open opener) (table.Result, error)
+	// predict gives the rows of the run's inputs with the model's columns added.
+	predict func(ctx context.Context, r *run, m *M) (table.Result, error)
 }
-
-// An opener gives the table to predict on. Names are the columns that the model needs.
-type opener func(names ...string) (*table.Input, error)
 
 var predictors = map[string]func(context.Context, *run, *model.File) (table.Result, error){}
 
 // registerModel teaches predict a kind of model.
-func registerModel[M any](name string, predict func(context.Context, *run, *M, opener) (table.Result, error)) modelKind[M] {
+func registerModel[M any](name string, predict func(context.Context, *run, *M) (table.Result, error)) modelKind[M] {
 	predictors[name] = func(ctx context.Context, r *run, file *model.File) (table.Result, error) {
 		m, err := model.ReadValue[M](file)
 		if err != nil {
 			return table.Result{}, err
 		}
-		return predict(ctx, r, &m, func(names ...string) (*table.Input, error) { return r.openTable(ctx, names...) })
+		return predict(ctx, r, &m)
 	}
 	return modelKind[M]{name, predict}
 }
@@ -43,7 +39,7 @@ func (r *run) modelFlags() modelFlags {
 }
 
 // keep writes the model, and its predictions on the table that it learnt from, where the flags ask for them.
-func (k modelKind[M]) keep(ctx context.Context, r *run, flags modelFlags, m *M, in *table.Input) error {
+func (k modelKind[M]) keep(ctx context.Context, r *run, flags modelFlags, m *M) error {
 	if flags.model.wanted() {
 		if err := model.Write(flags.model, k.name, func(w *model.Writer) error { return model.WriteValue(w, m) }); err != nil {
 			return err
@@ -57,26 +53,9 @@ func (k modelKind[M]) keep(ctx context.Context, r *run, flags modelFlags, m *M, 
 	// What predict would say of these rows is no part of this command's summary.
 	aside := *r
 	aside.summary, aside.reporting = summary{}, reporting{reportFile: new(output)}
-	result, err := k.predict(ctx, &aside, m, func(...string) (*table.Input, error) { return in, nil })
+	result, err := k.predict(ctx, &aside, m)
 	if err != nil {
 		return err
 	}
 	return r.writeTable(ctx, flags.assign, result)
-}
-
-// readForModel reads the rows as they stand, with the numeric columns that a model
-// learnt from. A model without names for them learnt from sparse rows.
-func readForModel(ctx context.Context, open opener, names []string) (table.Data, error) {
-	in, err := open(names...)
-	if err != nil {
-		return table.Data{}, err
-	}
-	if len(names) == 0 && !in.Sparse() {
-		return table.Data{}, fmt.Errorf("the model learnt from sparse rows, and %s has none", in.Report().Description)
-	}
-	columns, err := matchColumns(in, names)
-	if err != nil {
-		return table.Data{}, err
-	}
-	return in.Read(ctx, table.Request{Numbers: columns, Sparse: len(names) == 0, KeepMissing: true, Original: true, Unnumbered: true})
 }

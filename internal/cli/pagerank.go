@@ -41,7 +41,7 @@ func definePageRank(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		options.Nodes, options.Tolerance = nodes, exactlyZero(options.Tolerance)
+		options.Nodes = nodes
 		ranking, err := graph.PageRank(ctx, edges, options)
 		if err != nil {
 			return err
@@ -59,7 +59,7 @@ func definePageRank(r *run) func(context.Context) error {
 	}
 }
 
-func (r *run) sayRanking(ranking *graph.Ranking, keptDuplicates, weighted bool) {
+func (r *run) sayRanking(ranking *graph.PageRankResult, keptDuplicates, weighted bool) {
 	switch {
 	case keptDuplicates:
 		r.sayGraphSize(ranking.Size, "Kept")

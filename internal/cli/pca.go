@@ -35,7 +35,7 @@ var pcaModel = registerModel("pca", predictComponents)
 func definePCA(r *run) func(context.Context) error {
 	flags := r.componentFlags("the residual of a wide table's components")
 	return func(ctx context.Context) error {
-		in, data, err := flags.read(ctx, r)
+		data, err := flags.read(ctx, r)
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func definePCA(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := pcaModel.keep(ctx, r, flags.keep, &found.Projection, in); err != nil {
+		if err := pcaModel.keep(ctx, r, flags.keep, &found.Projection); err != nil {
 			return err
 		}
 		fields := []table.Field{{Name: "component", Kind: table.Int}, {Name: "variance", Kind: table.Float}, {Name: "ratio", Kind: table.Float}}

@@ -19,7 +19,7 @@ type supervised struct {
 	words                                *words.Options
 
 	scale        bool
-	seed         *uint64
+	seed         uint64
 	testFile     *string
 	holdout      float64
 	folds        int
@@ -46,7 +46,7 @@ func (r *run) supervisedFlags() *supervised {
 	floatFlag(r.flags, &s.holdout, "holdout", share, "learn without a random `SHARE` of each class's rows, and score the model on them")
 	intFlag(r.flags, &s.folds, "folds", 2, "score by cross-validation over `N` folds, and learn from all rows")
 	r.flags.BoolVar(&s.trainMetrics, "train-metrics", false, "score the model on its training rows, even if that takes another pass")
-	s.seed = r.seedFlag()
+	r.seedFlag(&s.seed)
 	return s
 }
 
@@ -65,7 +65,7 @@ func fitAndTest[M learn.Model](ctx context.Context, s *supervised, examples lear
 	defer func() { err = withLearningHint(err) }()
 	var held learn.Examples
 	if s.holdout > 0 {
-		if examples, held, err = learn.Holdout(ctx, examples, s.holdout, *s.seed); err != nil {
+		if examples, held, err = learn.Holdout(ctx, examples, s.holdout, s.seed); err != nil {
 			return m, err
 		}
 	}
@@ -84,7 +84,7 @@ func fitAndTest[M learn.Model](ctx context.Context, s *supervised, examples lear
 		s.test, err = learn.Evaluate(ctx, m, held.Data)
 	case s.folds > 0:
 		where = fmt.Sprintf("Over %d folds", s.folds)
-		s.test, err = learn.CrossValidate(ctx, examples, s.folds, *s.seed, fit)
+		s.test, err = learn.CrossValidate(ctx, examples, s.folds, s.seed, fit)
 	case *s.testFile != "":
 		where = "Test rows"
 		s.test, err = s.scoreTestFile(ctx, m)
@@ -105,7 +105,7 @@ func fitAndTest[M learn.Model](ctx context.Context, s *supervised, examples lear
 const smallTraining = 100_000
 
 func (s *supervised) scoreTraining(ctx context.Context, m learn.Model, examples learn.Examples) (*learn.Scores, error) {
-	_, iterates := m.(interface{ Passes() int })
+	_, iterates := m.(interface{ Iterations() int })
 	if s.trainMetrics || iterates && s.in.Report().Rows <= smallTraining {
 		return learn.Evaluate(ctx, m, examples.Data)
 	}
@@ -121,7 +121,7 @@ func (s *supervised) scoreTestFile(ctx context.Context, m learn.Model) (*learn.S
 		return nil, err
 	}
 	s.testIn = in
-	data, err := readFeatures(ctx, in, m.Features(), table.Request{Unnumbered: !s.numbered}, true)
+	data, err := m.Features().Read(ctx, in, table.Request{Unnumbered: !s.numbered}, true)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func (s *supervised) scoreTestFile(ctx context.Context, m learn.Model) (*learn.S
 
 // openFor opens a further table, which is expected to have a model's columns.
 func (r *run) openFor(ctx context.Context, path string, e *learn.Encoder) (*table.Input, error) {
-	return r.openOther(ctx, []string{path}, r.readOptions(modelColumns(e)...))
+	return r.openOther(ctx, []string{path}, r.readOptions(e.InputColumns()...))
 }
 
 func withLearningHint(err error) error {
@@ -152,14 +152,14 @@ func registerSupervised[M any, P interface {
 	*M
 	learn.Model
 }](name string) modelKind[M] {
-	return registerModel(name, func(ctx context.Context, r *run, saved *M, open opener) (table.Result, error) {
+	return registerModel(name, func(ctx context.Context, r *run, saved *M) (table.Result, error) {
 		m := P(saved)
-		in, err := open(modelColumns(m.Features())...)
+		in, err := r.openTable(ctx, m.Features().InputColumns()...)
 		if err != nil {
 			return table.Result{}, err
 		}
 		// With --assign, the training rows have been scored already if that was wanted.
-		if _, missing := matchColumns(in, []string{m.Features().Label}); missing == nil && r.command.name == "predict" {
+		if _, missing := in.Match([]string{m.Features().Label}); missing == nil && r.command.name == "predict" {
 			if err := r.scoreLabelled(ctx, m, in); err != nil {
 				return table.Result{}, err
 			}
@@ -169,7 +169,7 @@ func registerSupervised[M any, P interface {
 }
 
 func (r *run) scoreLabelled(ctx context.Context, m learn.Model, in *table.Input) error {
-	data, err := readFeatures(ctx, in, m.Features(), table.Request{KeepMissing: true, Unnumbered: true}, true)
+	data, err := m.Features().Read(ctx, in, table.Request{KeepMissing: true, Unnumbered: true}, true)
 	if err != nil {
 		return err
 	}
@@ -183,7 +183,7 @@ func (r *run) scoreLabelled(ctx context.Context, m learn.Model, in *table.Input)
 
 // predictions returns a table's rows as they stand, with a model's answers.
 func (r *run) predictions(ctx context.Context, m learn.Model, in *table.Input) (table.Result, error) {
-	data, err := readFeatures(ctx, in, m.Features(), table.Request{KeepMissing: true, Original: true, Unnumbered: true}, false)
+	data, err := m.Features().Read(ctx, in, table.Request{KeepMissing: true, Original: true, Unnumbered: true}, false)
 	if err != nil {
 		return table.Result{}, err
 	}

@@ -58,12 +58,13 @@ func defineTopics(r *run) func(context.Context) error {
 	intFlag(f, &o.MaxWords, "max-words", 1, "keep at most the `N` commonest words")
 	intFlag(f, &o.Restarts, "restarts", 1, "keep the best of `N` starts (default: up to 8, by the input's size)")
 	r.loopFlags(&o.Iterations, &o.Tolerance, "a pass's gain in log probability for each word")
-	keep, seed := r.modelFlags(), r.seedFlag()
+	keep := r.modelFlags()
+	r.seedFlag(&o.Seed)
 	return func(ctx context.Context) error {
 		if o.Method == topic.PLSI && (r.given("alpha") || r.given("beta")) {
 			return usagef("--alpha and --beta are the priors of lda; plsi has none")
 		}
-		o.Words, o.Seed, o.Tolerance, documents.unnumbered = *documents.words, *seed, exactlyZero(o.Tolerance), true
+		o.Words, documents.unnumbered = *documents.words, true
 		data, err := r.readTopicInput(ctx, documents, o.Pairs)
 		if err != nil {
 			return err
@@ -77,7 +78,7 @@ func defineTopics(r *run) func(context.Context) error {
 			drawTopics(&r.page, found)
 		}
 		saved := savedTopics{found.Model, o.Pairs || *documents.text != "", documents.perFile}
-		if err := topicsModel.keep(ctx, r, keep, &saved, r.table); err != nil {
+		if err := topicsModel.keep(ctx, r, keep, &saved); err != nil {
 			return err
 		}
 		fields := []table.Field{{Name: "topic", Kind: table.Int}, {Name: "weight", Kind: table.Float}, {Name: "words", Kind: table.TextList}}
@@ -125,7 +126,7 @@ func (r *run) summariseTopics(found *topic.Result) {
 	record(r, "terms", len(found.Vocabulary))
 	record(r, "objectives", found.Objectives)
 	largest, _ := found.Likeliest(0, 4)
-	r.find("The largest of %s has %.0f%% of the words, led by %s.", count(found.Topics(), "topic"), 100*found.Weights[0], listed(largest))
+	r.find("The largest of %s has %.0f%% of the words, led by %s.", count(found.K(), "topic"), 100*found.Weights[0], listed(largest))
 	r.say("Kept %s in %s, and left out %d common and %d rare ones.",
 		count(len(found.Vocabulary), "distinct word"), count(found.Documents, "document"), found.Common, found.Rare)
 	r.say("The perplexity is %.5g for each word, from the best of %s.", found.Perplexity, count(found.Starts, "start"))
@@ -133,15 +134,15 @@ func (r *run) summariseTopics(found *topic.Result) {
 }
 
 func drawTopics(page *report.Page, found *topic.Result) {
-	for i, weight := range found.Weights[:min(found.Topics(), 24)] {
+	for i, weight := range found.Weights[:min(found.K(), 24)] {
 		likeliest, probabilities := found.Likeliest(i, 8)
 		page.Add(fmt.Sprintf("Topic %d: %.1f%% of the words", i+1, 100*weight), "", report.Bars{Labels: likeliest, Values: probabilities, Percent: true})
 	}
 	page.Add("The fit, pass by pass", "It includes the priors, and can only rise.", report.Curve("pass", "log probability for each word", found.Objectives))
 }
 
-func predictTopics(ctx context.Context, r *run, m *savedTopics, open opener) (table.Result, error) {
-	data, err := m.read(ctx, r, open)
+func predictTopics(ctx context.Context, r *run, m *savedTopics) (table.Result, error) {
+	data, err := m.read(ctx, r)
 	if err != nil {
 		return table.Result{}, err
 	}
@@ -162,7 +163,7 @@ func predictTopics(ctx context.Context, r *run, m *savedTopics, open opener) (ta
 }
 
 // read reads documents as the model's were read.
-func (m *savedTopics) read(ctx context.Context, r *run, open opener) (table.Data, error) {
+func (m *savedTopics) read(ctx context.Context, r *run) (table.Data, error) {
 	if !m.Table {
 		in, err := r.openText(ctx)
 		if err != nil {
@@ -176,11 +177,11 @@ func (m *savedTopics) read(ctx context.Context, r *run, open opener) (table.Data
 		data.Blocks = showDocuments.Apply(data.Blocks, len(data.Original))
 		return data, err
 	}
-	in, err := open(m.Columns...)
+	in, err := r.openTable(ctx, m.Columns...)
 	if err != nil {
 		return table.Data{}, err
 	}
-	columns, err := matchColumns(in, m.Columns)
+	columns, err := in.Match(m.Columns)
 	if err != nil {
 		return table.Data{}, err
 	}

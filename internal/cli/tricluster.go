@@ -41,20 +41,18 @@ reads an index of about 50 bytes a triple, which is a mapped file outside --memo
 	})
 }
 
-var triclusterAlgorithms = map[string]tricluster.Algorithm{"keys": tricluster.Keys, "two-stage": tricluster.TwoStage, "online": tricluster.OnePass}
-
 type triclusterRun struct {
 	*run
-	search           tricluster.Options
-	algorithm, state string
-	value, groupBy   *string
-	sets             *output
-	quality          bool
-	seed             *uint64
+	search         tricluster.Options
+	state          string
+	value, groupBy *string
+	sets           *output
+	quality        bool
+	seed           uint64
 }
 
 func defineTricluster(r *run) func(context.Context) error {
-	t, f := &triclusterRun{run: r, algorithm: "keys"}, r.flags
+	t, f := &triclusterRun{run: r, search: tricluster.Options{Algorithm: tricluster.Keys}}, r.flags
 	parsedFlag(f, &t.search.MinDensity, "min-density", "keep triclusters at least this dense: a `SHARE` such as 0.5 or 2/3, compared exactly", parseDensity)
 	f.Var(&parsedValue[[]int]{value: &t.search.MinSize, parse: parseLeastSizes}, "min-size", "keep those whose sets have at least `N` members, or N,N,N")
 	f.BoolVar(&t.search.SkipDensity, "skip-density", false, "leave out density and covered, which take most of the time")
@@ -63,11 +61,11 @@ func defineTricluster(r *run) func(context.Context) error {
 	f.BoolVar(&t.quality, "quality", false, "measure the coverage and the diversity of the kept triclusters")
 	t.value = r.columnFlag("value", "the numeric `COLUMN` of many-valued data")
 	floatFlag(f, &t.search.Delta, "delta", nonNegative, "keep in a set the members whose value is within `X` of the generating triple's")
-	choiceFlag(f, &t.algorithm, "algorithm", "the `PLAN`, which never changes the result", "keys", "two-stage", "online")
+	choiceFlag(f, &t.search.Algorithm, "algorithm", "the `PLAN`, which never changes the result", tricluster.Keys, tricluster.TwoStage, tricluster.OnePass)
 	t.groupBy = r.columnFlag("group-by", "two-stage: the `COLUMN` whose hash picks a triple's reducer (default: the first)")
 	intFlag(f, &t.search.Reducers, "reducers", 1, "two-stage: use `N` first reducers (default: by the input's size)")
 	f.StringVar(&t.state, "state", "", "online: add the input, if any, to the triples kept in `FILE`, and report on them all")
-	t.seed = r.seedFlag()
+	r.seedFlag(&t.seed)
 	return t.work
 }
 
@@ -123,27 +121,27 @@ func (t *triclusterRun) work(ctx context.Context) (err error) {
 func (t *triclusterRun) checkFlags() error {
 	splits := t.given("group-by") || t.given("reducers")
 	if !t.given("algorithm") && t.state != "" {
-		t.algorithm = "online"
+		t.search.Algorithm = tricluster.OnePass
 	} else if !t.given("algorithm") && splits {
-		t.algorithm = "two-stage"
+		t.search.Algorithm = tricluster.TwoStage
 	}
-	switch t.search.Algorithm = triclusterAlgorithms[t.algorithm]; {
+	switch {
 	case t.given("state") && t.state == "":
 		return usagef("--state needs the name of a file")
 	case len(t.inputs) == 0 && t.state == "":
 		return usagef("an argument is missing: quarry tricluster INPUT... (an input of - is standard input)")
 	case t.state != "" && t.search.Algorithm != tricluster.OnePass:
-		return usagef("--state is for --algorithm online, not %s", t.algorithm)
+		return usagef("--state is for --algorithm online, not %s", t.search.Algorithm)
 	case (*t.value != "") != t.given("delta"):
 		return usagef("--value COLUMN and --delta X go together")
 	case *t.value != "" && t.search.Algorithm != tricluster.Keys:
-		return usagef("--value is for the default algorithm, keys, not for %s", t.algorithm)
+		return usagef("--value is for the default algorithm, keys, not for %s", t.search.Algorithm)
 	case t.search.Reducers > tricluster.MaxReducers:
 		return usagef("--reducers can be at most %d", tricluster.MaxReducers)
 	case t.search.SkipDensity && t.search.MinDensity != nil && t.search.MinDensity.Sign() > 0:
 		return usagef("--min-density and --skip-density cannot be used together")
 	case splits && t.search.Algorithm != tricluster.TwoStage:
-		t.warn("--group-by and --reducers have no effect on --algorithm " + t.algorithm)
+		t.warn("--group-by and --reducers have no effect on --algorithm " + string(t.search.Algorithm))
 	}
 	return nil
 }
@@ -182,7 +180,7 @@ func (t *triclusterRun) tupleColumns(in *table.Input, value []int, earlier []str
 	if err != nil {
 		return nil, err
 	}
-	if matched, _ := matchColumns(in, earlier); earlier != nil && t.columns == "" && slices.Equal(slices.Sorted(slices.Values(matched)), columns) {
+	if matched, _ := in.Match(earlier); earlier != nil && t.columns == "" && slices.Equal(slices.Sorted(slices.Values(matched)), columns) {
 		return matched, nil // The state's columns, perhaps in another order.
 	}
 	names, source := columnNames(in, columns), in.Report().Description

@@ -51,7 +51,7 @@ func (t *triclusterRun) summarise(ctx context.Context, found *tricluster.Result)
 	if err != nil {
 		return err
 	}
-	diversity, err := found.Diversity(ctx, *t.seed)
+	diversity, err := found.Diversity(ctx, t.seed)
 	if err != nil {
 		return err
 	}

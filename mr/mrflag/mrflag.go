@@ -67,7 +67,19 @@ func (c *Config) addSparkConf(text string) error {
 }
 
 // Open starts the engine that the flags ask for. The caller closes the session.
+//
+// It is for a program whose main work is the session's: it also sizes Go's heap for speed and,
+// unless GOMEMLIMIT is set, limits it by the budget. [mr.Open] leaves the heap alone.
 func (c *Config) Open(ctx context.Context) (*mr.Session, error) {
+	e, err := c.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fitCollector(e.Memory())
+	return mr.Open(e), nil
+}
+
+func (c *Config) start(ctx context.Context) (engine.Engine, error) {
 	if err := engine.NewStore(0, c.TempDir).Check(); err != nil {
 		return nil, fmt.Errorf("%w; choose another folder with --temp-dir", err)
 	}
@@ -75,16 +87,12 @@ func (c *Config) Open(ctx context.Context) (*mr.Session, error) {
 		if len(c.SparkConf) > 0 || c.TaskBinary != "" {
 			return nil, errors.New("--spark-conf and --task-binary need --spark")
 		}
-		return mr.Open(local.New(local.Options{Workers: c.Workers, Memory: c.Memory, TempDir: c.TempDir})), nil
+		return local.New(local.Options{Workers: c.Workers, Memory: c.Memory, TempDir: c.TempDir}), nil
 	}
-	e, err := spark.Start(ctx, spark.Options{
+	return spark.Start(ctx, spark.Options{
 		Master: c.Spark, Conf: c.SparkConf, Tasks: c.Workers, Memory: c.Memory, TempDir: c.TempDir, TaskBinary: c.TaskBinary,
 		Waiting: func(log string) {
 			fmt.Fprintf(os.Stderr, "Still waiting for executors from %s; Spark's log is %s\n", c.Spark, log)
 		},
 	})
-	if err != nil {
-		return nil, err
-	}
-	return mr.Open(e), nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,21 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
+// pointFlags are those of the commands that learn a model from rows of numbers alone.
+type pointFlags struct {
+	id   *string
+	keep modelFlags
+	// widest is the most columns of a sparse table that the result lists.
+	widest int
+}
+
+func (r *run) pointFlags(scale *bool, seed *uint64, widest int) pointFlags {
+	r.scaleFlag(scale)
+	id := r.idFlag()
+	r.seedFlag(seed)
+	return pointFlags{id, r.modelFlags(), widest}
+}
+
 // readPoints is readNumbers, but refuses flags that would do nothing to a sparse table.
 func (r *run) readPoints(ctx context.Context, in *table.Input, id string) (table.Data, error) {
 	if in.Sparse() && (r.columns != "" || r.ignore != "" && !strings.EqualFold(r.ignore, "label")) {
@@ -19,11 +35,15 @@ func (r *run) readPoints(ctx context.Context, in *table.Input, id string) (table
 	return r.readNumbers(ctx, in, id)
 }
 
-// readListedPoints is readPoints for a result that lists up to widest columns. A sparse table that counts
-// from 1 loses its empty column 0, and the others are named by their indices, which a model then remembers.
-func (r *run) readListedPoints(ctx context.Context, in *table.Input, id string, widest int) (table.Data, error) {
-	data, err := r.readPoints(ctx, in, id)
-	if err != nil || !data.Sparse || data.Width < 2 || data.Width > widest {
+// read returns the input's points. A sparse table that counts from 1 loses its empty
+// column 0, and the others are named by their indices, which a model then remembers.
+func (f pointFlags) read(ctx context.Context, r *run) (table.Data, error) {
+	in, err := r.openTable(ctx)
+	if err != nil {
+		return table.Data{}, err
+	}
+	data, err := r.readPoints(ctx, in, *f.id)
+	if err != nil || !data.Sparse || data.Width < 2 || data.Width > f.widest {
 		return data, err
 	}
 	uses, err := usesOfColumnZero.Apply(data.Blocks, mr.None{}).One(ctx)
@@ -35,21 +55,30 @@ func (r *run) readListedPoints(ctx context.Context, in *table.Input, id string, 
 	return data, nil
 }
 
-// readForListed is readForModel for a model of what readListedPoints read.
-func readForListed(ctx context.Context, open opener, names []string) (table.Data, error) {
-	in, err := open(names...)
+// predictPoints applies a model of the named columns to the input's rows. A model without names learnt from sparse rows.
+func (r *run) predictPoints(ctx context.Context, names []string, predict func(table.Data) (table.Result, error)) (table.Result, error) {
+	in, err := r.openTable(ctx, names...)
 	if err != nil {
-		return table.Data{}, err
+		return table.Result{}, err
 	}
-	opened := func(...string) (*table.Input, error) { return in, nil }
-	if !in.Sparse() || !countsFromOne(names) {
-		return readForModel(ctx, opened, names)
+	shifted := in.Sparse() && countsFromOne(names)
+	request := table.Request{Sparse: shifted || len(names) == 0, KeepMissing: true, Original: true, Unnumbered: true}
+	if !request.Sparse {
+		request.Numbers, err = in.Match(names)
+	} else if !in.Sparse() {
+		err = fmt.Errorf("the model learnt from sparse rows, and %s has none", in.Report().Description)
 	}
-	data, err := readForModel(ctx, opened, nil)
 	if err != nil {
-		return data, err
+		return table.Result{}, err
 	}
-	return withoutColumnZero(data), nil
+	data, err := in.Read(ctx, request)
+	if err != nil {
+		return table.Result{}, err
+	}
+	if shifted {
+		data = withoutColumnZero(data)
+	}
+	return predict(data)
 }
 
 func indicesFromOne(n int) []string {

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/pprof"
+
+	"github.com/spf13/pflag"
+)
+
+type profiles struct{ cpu, heap *output }
+
+func (p *profiles) define(r *run, f *pflag.FlagSet) {
+	p.cpu = r.outputIn(f, "cpuprofile", "write a CPU profile, for go tool pprof, to `FILE`")
+	p.heap = r.outputIn(f, "memprofile", "write a heap profile to `FILE`")
+}
+
+func (p *profiles) start() (stop func() error) {
+	var err error
+	if p.cpu.wanted() {
+		err = pprof.StartCPUProfile(p.cpu)
+	}
+	return func() error {
+		if p.cpu.wanted() && err == nil {
+			pprof.StopCPUProfile()
+		}
+		if !p.heap.wanted() || err != nil {
+			return err
+		}
+		runtime.GC()
+		return pprof.WriteHeapProfile(p.heap)
+	}
+}

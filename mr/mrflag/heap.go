@@ -1,0 +1,28 @@
+package mrflag
+
+import (
+	"os"
+	"runtime/debug"
+	"sync"
+)
+
+// ballast is never touched, so it takes no memory. It keeps the collector from running
+// every few megabytes, as it would because the data lies outside the heap.
+var ballast []byte
+
+const ballastBytes = 16 << 20
+
+var growHeap = sync.OnceFunc(func() {
+	percent := debug.SetGCPercent(-1) // Neither allocation is worth a collection of its own.
+	ballast = make([]byte, ballastBytes)
+	prepareHeap()
+	debug.SetGCPercent(percent)
+})
+
+// fitCollector fits Go's collector to an engine's budget.
+func fitCollector(budget int64) {
+	growHeap()
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(budget/4*3, 128<<20) + ballastBytes)
+	}
+}
