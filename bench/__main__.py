@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import json
 import os
-import pkgutil
 import shlex
 import subprocess
 import sys
@@ -16,8 +14,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from bench import cases
-from bench.case import Answer, Case, Json, Workload
+from bench.case import DATA, Answer, Case, Json
+from bench.cases import all_cases
 
 # A peer that takes longer than this is run only once.
 PATIENCE_SECONDS = 4
@@ -30,21 +28,6 @@ class Outcome:
     peer: str
     peer_seconds: float
     agrees: bool
-
-
-def all_cases() -> list[Case]:
-    modules = (importlib.import_module(f"bench.cases.{module.name}") for module in pkgutil.iter_modules(cases.__path__))
-    return [case for module in modules for case in module.CASES]
-
-
-def files_of(workload: Workload, data: Path, seed: int, scale: float) -> list[str]:
-    folder = data / f"{workload.name}-seed{seed}-scale{scale:g}"
-    listing = folder / "files.json"
-    if not listing.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        listing.write_text(json.dumps([str(path) for path in workload.make(folder, seed, scale)]))
-        os.sync()
-    return list(json.loads(listing.read_text()))
 
 
 def run(command: list[str], case: Case) -> bytes:
@@ -87,7 +70,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=["*"], help="cases to run, with * for anything")
     parser.add_argument("--list", action="store_true", help="name the cases")
     parser.add_argument("--quarry", default="quarry", help="the binary")
-    parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "quarry-bench"))
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--repeats", type=int, default=3, help="the best of this many runs counts")
@@ -103,7 +86,7 @@ def main() -> None:
     print("|---|--:|--:|---|--:|--:|--:|")
     disagreeing = []
     for case in chosen:
-        files = files_of(case.workload, options.data, options.seed, options.scale)
+        files = case.workload.files(options.data, options.seed, options.scale)
         with tempfile.TemporaryDirectory() as out:
             o = measure(case, options.quarry, files, Path(out), options.repeats)
         ratio = o.peer_seconds / o.seconds

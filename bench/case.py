@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import csv
 import io
+import json
 import math
+import os
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+
+DATA = Path(tempfile.gettempdir(), "quarry-bench")
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,16 @@ class Workload:
 
     name: str
     make: Callable[[Path, int, float], list[Path]]
+
+    def files(self, data: Path, seed: int, scale: float) -> list[str]:
+        """Makes the files under `data`, unless they are there."""
+        folder = data / f"{self.name}-seed{seed}-scale{scale:g}"
+        listing = folder / "files.json"
+        if not listing.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            listing.write_text(json.dumps([str(path) for path in self.make(folder, seed, scale)]))
+            os.sync()
+        return list(json.loads(listing.read_text()))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
@@ -59,7 +58,7 @@ var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.F
 			for i := range *sums {
 				(*sums)[i].merge(&(*later)[i], &r)
 			}
-			bound(*sums, &r)
+			bound(*sums)
 		},
 	})
 })
@@ -77,42 +76,45 @@ func (a *adder) add(sums []summary, p *layout, b *table.Block) {
 	a.sortSparse(b, p.Sparse)
 	for i, from := range p.Sources {
 		s := &sums[i]
-		a.keys = a.keys[:0]
 		if from.Number >= 0 {
 			s.addNumbers(a.column(b, p, from.Number), &a.moments)
 		}
+		present := len(a.numbers)
 		if from.Text >= 0 {
+			a.keys = a.keys[:0]
 			for _, cell := range b.Text[from.Text] {
 				if cell != "" {
 					a.keys = append(a.keys, keyOfText(cell))
 				}
 			}
+			present = len(a.keys)
+			s.values.addText(a.keys, &a.room)
 		} else {
-			for i := range a.numbers {
-				a.keys = append(a.keys, unsafe.String((*byte)(unsafe.Pointer(&a.numbers[i])), 8))
-			}
+			s.values.addNumbers(a.numbers, &a.room)
 		}
-		s.count, s.missing = s.count+int64(len(a.keys)), s.missing+int64(b.Len-len(a.keys))
-		s.values.add(a.keys, nil, &a.room)
+		s.count, s.missing = s.count+int64(present), s.missing+int64(b.Len-present)
 	}
 	a.sketchMeasurements(sums, p)
-	bound(sums, &a.room)
+	bound(sums)
 }
 
 // sketchMeasurements gives up early on columns of fractions that hardly ever repeat, if at
 // that rate they would overflow the tallies. Counting them exactly until then costs ten times as much.
 func (a *adder) sketchMeasurements(sums []summary, p *layout) {
-	size := 0
+	var projected float64
 	a.measurements = a.measurements[:0]
 	for i := range sums {
 		s := &sums[i]
-		if n := int64(len(s.values.counts)); n > candidates && 100*n > 99*s.count && s.least != math.Trunc(s.least) && !s.values.sketched() {
-			size, a.measurements = size+s.values.size(), append(a.measurements, &s.values)
+		n := int64(len(s.values.counts))
+		if repeats := s.count - n; 100*repeats < n && s.least != math.Trunc(s.least) {
+			// By the birthday bound, so few repeats mean that there are about n²/2r values to draw from.
+			growth := min(float64(p.Partitions), float64(n)/float64(2*(repeats+1)))
+			projected, a.measurements = projected+growth*float64(s.values.size()), append(a.measurements, &s.values)
 		}
 	}
-	if size*p.Partitions > 2*tallyBytes {
+	if projected > 2*tallyBytes {
 		for _, t := range a.measurements {
-			t.sketch(&a.room)
+			t.startSketch()
 		}
 	}
 }
@@ -139,20 +141,31 @@ func (a *adder) column(b *table.Block, p *layout, number int) []float64 {
 		stored = append(stored, make([]float64, b.Len-len(stored))...)
 		values, stride, number = stored, 1, 0
 	}
-	a.numbers = a.numbers[:0]
+	numbers := a.numbers[:0]
 	for i := number; i < len(values); i += stride {
 		if x := values[i]; !math.IsNaN(x) {
-			a.numbers = append(a.numbers, x+0)
+			numbers = append(numbers, x+0)
 		}
 	}
-	return a.numbers
+	a.numbers = numbers
+	return numbers
 }
 
 func (s *summary) addNumbers(values []float64, scratch *moments.Scratch) {
-	if len(values) > 0 {
-		s.cover(slices.Min(values), slices.Max(values))
-		s.moments.Add(values, moments.Options{Width: 1}, scratch)
+	if len(values) == 0 {
+		return
 	}
+	least, most := values[0], values[0]
+	for _, x := range values {
+		// A new extreme is rare, so branches beat min and max, which also look for NaN.
+		if x < least {
+			least = x
+		} else if x > most {
+			most = x
+		}
+	}
+	s.cover(least, most)
+	s.moments.Add(values, moments.Options{Width: 1}, scratch)
 }
 
 // cover widens the range for values that have yet to join the moments.
@@ -173,17 +186,11 @@ func (s *summary) merge(later *summary, r *room) {
 }
 
 // bound sketches the largest tallies until the rest fit.
-func bound(sums []summary, r *room) {
+func bound(sums []summary) {
 	size := 0
 	var large []*tally
 	for i := range sums {
-		t := &sums[i].values
-		if len(t.counts) <= candidates {
-			continue
-		}
-		if t.sketched() {
-			t.sketch(r)
-		} else {
+		if t := &sums[i].values; len(t.counts) > fewValues {
 			size, large = size+t.size(), append(large, t)
 		}
 	}
@@ -192,7 +199,7 @@ func bound(sums []summary, r *room) {
 	}
 	for ; size > tallyBytes; large = large[1:] {
 		size -= large[0].size()
-		large[0].sketch(r)
+		large[0].startSketch()
 	}
 }
 

@@ -33,7 +33,7 @@ func startsWithJSONObject(start []byte) bool {
 
 // A jsonField says where the value under one key goes.
 type jsonField struct {
-	Key string
+	Key, Opening string
 	// An object has Fields, in their usual order, and their Places by key.
 	Fields []jsonField
 	Places map[string]int
@@ -157,7 +157,7 @@ func (f *jsonField) addField(key string) int {
 		f.Places, f.Folded = map[string]int{}, map[string]int{}
 	}
 	f.Folded[strings.ToLower(key)] = len(f.Fields)
-	f.Places[key], f.Fields = len(f.Fields), append(f.Fields, jsonField{Key: key})
+	f.Places[key], f.Fields = len(f.Fields), append(f.Fields, jsonField{Key: key, Opening: jsonline.Opening(key)})
 	return len(f.Fields) - 1
 }
 

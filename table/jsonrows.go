@@ -46,12 +46,12 @@ func (w *jsonWalker) walk(line []byte, root *jsonField) {
 
 func (w *jsonWalker) object(f *jsonField) {
 	for place, more := 0, w.Enter(); more; place, more = place+1, w.Next('}') {
-		key, known := w.Key(), true
-		if place >= len(f.Fields) || f.Fields[place].Key != string(key) {
-			place, known = f.Places[string(key)]
-		}
-		if !known && w.anyCase {
-			place, known = f.Folded[strings.ToLower(string(key))]
+		known := place < len(f.Fields) && w.SkipOpening(f.Fields[place].Opening)
+		if !known {
+			key := w.Key()
+			if place, known = f.Places[string(key)]; !known && w.anyCase {
+				place, known = f.Folded[strings.ToLower(string(key))]
+			}
 		}
 		if known {
 			w.value(&f.Fields[place])
@@ -114,8 +114,8 @@ var jsonParser = defineLineParser("parse.jsonl", func(t *mr.Task, root *jsonFiel
 	rows.b, rows.row, rows.walker.cells, rows.walker.anyCase = b, 0, rows, chunk.File > 0
 	b.clear()
 	valid, withNewKeys := utf8.Valid(chunk.Bytes), 0
-	for _, line := range scanner.Rows(chunk.Bytes) {
-		if !valid && !utf8.Valid(line) {
+	for start, line := range scanner.Rows(chunk.Bytes) {
+		if rows.lineStart = start; !valid && !utf8.Valid(line) {
 			rows.reject(wholeRow, errNotUTF8)
 		} else if rows.walker.walk(line, root); rows.walker.newKeys {
 			withNewKeys++
@@ -127,6 +127,7 @@ var jsonParser = defineLineParser("parse.jsonl", func(t *mr.Task, root *jsonFiel
 		}
 		rows.row++
 	}
+	rows.readNumbers(chunk.Bytes)
 	newKeyRows.add(t, b.ID, withNewKeys)
 })
 
@@ -137,6 +138,11 @@ type jsonRows struct {
 	walker jsonWalker
 	text   []byte
 	kept   stringPool
+
+	// The cells that go in Block.Numbers are read together, once their places in the chunk are known.
+	lineStart           int
+	starts, ends, slots []uint32
+	numbers             []float64
 }
 
 func (r *jsonRows) reject(column int, cause error) {
@@ -147,8 +153,11 @@ func (r *jsonRows) reject(column int, cause error) {
 
 func (r *jsonRows) take(column int, value []byte) {
 	b, use := r.b, &r.b.uses[column]
-	for _, slot := range use.numbers {
-		b.block.Numbers[r.row*len(b.Numbers)+slot] = r.number(column, value)
+	if end := r.walker.Offset(); end > 0 {
+		for _, slot := range use.numbers {
+			r.starts, r.ends = append(r.starts, uint32(r.lineStart+end-len(value))), append(r.ends, uint32(r.lineStart+end))
+			r.slots = append(r.slots, uint32(r.row*len(b.Numbers)+slot))
+		}
 	}
 	for _, slot := range use.text {
 		b.block.Text[slot][r.row] = r.cell(value)
@@ -162,11 +171,23 @@ func (r *jsonRows) take(column int, value []byte) {
 	}
 }
 
+func (r *jsonRows) readNumbers(text []byte) {
+	b := r.b
+	r.numbers = resized(r.numbers, len(r.slots))
+	number.ParseCells(r.numbers, text, r.starts, r.ends, '.')
+	for i, x := range r.numbers {
+		slot := int(r.slots[i])
+		if math.IsNaN(x) {
+			r.row = slot / len(b.Numbers)
+			x = r.number(b.Numbers[slot%len(b.Numbers)], text[r.starts[i]:r.ends[i]])
+		}
+		b.block.Numbers[slot] = x
+	}
+	r.starts, r.ends, r.slots = r.starts[:0], r.ends[:0], r.slots[:0]
+}
+
 // number reads a JSON number with a decimal point, whatever mark the column's strings have.
 func (r *jsonRows) number(column int, value []byte) float64 {
-	if x, n := number.Prefix(value, '.'); n == len(value) {
-		return x
-	}
 	if r.text = appendJSONCell(r.text[:0], value); !isJSONNumber(value) {
 		return r.b.number(r.row, column, r.text)
 	}

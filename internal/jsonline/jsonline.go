@@ -6,9 +6,13 @@ package jsonline
 
 import (
 	"bytes"
+	"crypto/subtle"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -113,6 +117,33 @@ func (s *Scanner) Key() []byte {
 	return key[1 : len(key)-1]
 }
 
+// Opening returns how a member with a key starts, as most writers spell it.
+func Opening(key string) string {
+	if strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
+		return ""
+	}
+	return `"` + key + `":`
+}
+
+// SkipOpening is a quick Key for a member that is expected. It does nothing if another comes next.
+func (s *Scanner) SkipOpening(opening string) bool {
+	s.Peek()
+	rest := s.text[s.at:]
+	if opening == "" || len(rest) < len(opening) || string(rest[:len(opening)]) != opening {
+		return false
+	}
+	s.at += len(opening)
+	return true
+}
+
+// Offset returns how much of the line has been read, or 0 after a fault.
+func (s *Scanner) Offset() int {
+	if s.faultAt != 0 {
+		return 0
+	}
+	return s.at
+}
+
 var null = []byte("null")
 
 // Value reads a whole value and returns its text, which is null after a fault.
@@ -154,31 +185,46 @@ func (s *Scanner) skipWord() bool {
 
 func (s *Scanner) skipNumber() bool {
 	text, at := s.text, s.at
-	take := func(a, b byte) bool {
-		found := at < len(text) && (text[at] == a || text[at] == b)
-		if found {
-			at++
-		}
-		return found
-	}
-	digits := func() bool {
-		start := at
-		for at < len(text) && text[at]-'0' <= 9 {
-			at++
-		}
-		return at > start
-	}
-	take('-', '-')
-	if !take('0', '0') && !digits() || take('.', '.') && !digits() {
+	if at == len(text) {
 		return false
 	}
-	if take('e', 'E') {
-		if take('+', '-'); !digits() {
-			return false
+	// Signs are as good as random, so they take no branch.
+	start := at + subtle.ConstantTimeByteEq(text[at], '-')
+	if at = pastDigits(text, start); at == start {
+		return false
+	}
+	if at > start+1 && text[start] == '0' {
+		at = start + 1
+	}
+	if at < len(text) && text[at] == '.' {
+		start = at + 1
+		at = pastDigits(text, start)
+	}
+	if at > start && at < len(text) && text[at]|0x20 == 'e' {
+		if start = at + 1; start < len(text) && (text[start] == '+' || text[start] == '-') {
+			start++
+		}
+		at = pastDigits(text, start)
+	}
+	if at > start {
+		s.at = at
+	}
+	return at > start
+}
+
+// pastDigits looks at eight bytes at a time, since the length of a number cannot be predicted.
+func pastDigits(text []byte, at int) int {
+	const ones = 0x0101010101010101
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:]) ^ '0'*ones
+		if others := (word + (0x80-10)*ones | word) & (0x80 * ones); others != 0 {
+			return at + bits.TrailingZeros64(others)/8
 		}
 	}
-	s.at = at
-	return true
+	for at < len(text) && text[at]-'0' <= 9 {
+		at++
+	}
+	return at
 }
 
 func (s *Scanner) skipString() (escaped bool) {
