@@ -87,20 +87,28 @@ func (t *Table) Find(ids []uint32, keys []string) {
 	}
 }
 
-// resolve works in two sweeps so that the cache misses of a batch overlap.
+// A batch is keys on their way through the table. Each step is a loop of its own, without
+// branches that cannot be predicted, so that its cache misses overlap.
+type batch struct {
+	wanted [batchSize]entry
+	long   [batchSize]uint8 // the places of the long keys
+	longs  int
+}
+
 func (t *Table) resolve(ids []uint32, keys []string, add bool) {
-	var wanted [batchSize]entry
+	var b batch
 	for len(keys) > 0 {
 		n := min(len(keys), batchSize)
-		batch, found := keys[:n], ids[:n]
-		t.guess(wanted[:n], found, batch)
-		if len(t.long) > cachedBytes {
-			t.warm(found)
+		found := ids[:n]
+		b.pack(keys[:n])
+		t.guess(found, b.wanted[:n])
+		if b.longs > 0 && len(t.long) > 0 {
+			t.confirmLong(&b, found, keys)
 		}
 		entries := t.entries
 		for i, slot := range found {
-			if entries[slot] != wanted[uint8(i)] && !t.holdsLong(entries[slot], wanted[uint8(i)], batch[i]) {
-				slot = t.probe(wanted[uint8(i)], batch[i], add)
+			if entries[slot] != b.wanted[uint8(i)] {
+				slot = t.probe(b.wanted[uint8(i)], keys[i], add)
 				entries = t.entries
 			}
 			found[i] = slot - 1
@@ -109,40 +117,60 @@ func (t *Table) resolve(ids []uint32, keys []string, add bool) {
 	}
 }
 
-// guess packs each key and reads its home slot. A short key is loaded as 16 bytes
-// and masked, which is safe as long as the load stays inside the key's page.
+// pack loads each key as 16 bytes and masks it, which is safe as long as the load stays inside the key's page.
 //
 //go:norace
 //go:nocheckptr
-func (t *Table) guess(wanted []entry, found []uint32, keys []string) {
-	slots := t.slots
-	wanted, found = wanted[:len(keys)], found[:len(keys)]
+func (b *batch) pack(keys []string) {
+	longs := uint(0)
 	for i, key := range keys {
-		var e entry
-		data := unsafe.Pointer(unsafe.StringData(key))
-		switch {
-		case uint(len(key)-1) < inlineBytes && uintptr(data)&4095 <= 4096-16:
+		if data := unsafe.Pointer(unsafe.StringData(key)); key != "" && uintptr(data)&4095 <= 4096-16 {
 			mask := &masks[len(key)&15]
-			e = entry{(*entry)(data).low & mask.low, (*entry)(data).high&mask.high | uint64(len(key))<<56}
-		case len(key) > inlineBytes:
-			e = entry{xxh3.HashString(key), longMark}
-		default:
-			e = packShort(key)
+			b.wanted[uint8(i)] = entry{(*entry)(data).low & mask.low, (*entry)(data).high&mask.high | uint64(len(key))<<56}
+		} else {
+			b.wanted[uint8(i)] = packShort(key)
 		}
-		wanted[i] = e
+		b.long[uint8(longs)] = uint8(i)
+		longs += uint(inlineBytes-len(key)) >> (bits.UintSize - 1)
+	}
+	b.longs = int(longs)
+	for _, i := range b.long[:longs] {
+		b.wanted[i] = entry{xxh3.HashString(keys[i]), longMark}
+	}
+}
+
+// guess reads each key's home slot.
+func (t *Table) guess(found []uint32, wanted []entry) {
+	slots := t.slots
+	for i, e := range wanted[:len(found)] {
 		found[i] = slots[e.hash()&uint64(len(slots)-1)]
 	}
 }
 
-// warm touches the stored bytes of the long keys in some slots, so that comparing them later does not wait.
+// confirmLong makes the wanted entry of each long key that was guessed right equal to the table's.
+func (t *Table) confirmLong(b *batch, found []uint32, keys []string) {
+	long := b.long[:b.longs]
+	if len(t.long) > cachedBytes {
+		t.warm(long, found)
+	}
+	for _, i := range long {
+		if e := t.entries[found[i]]; t.holdsLong(e, b.wanted[i], keys[i]) {
+			b.wanted[i] = e
+		}
+	}
+}
+
+// warm touches the stored bytes of some long keys, so that comparing them does not wait.
 //
 //go:noinline
-func (t *Table) warm(slots []uint32) (sum byte) {
-	entries, long := t.entries, t.long
-	last := uint64(len(long) - 1)
-	for _, slot := range slots {
-		place := min(entries[slot].high-longMark, last)
-		sum += long[place] + long[min(place+32, last)]
+func (t *Table) warm(long []uint8, found []uint32) (sum byte) {
+	var places [batchSize]uint64
+	last := uint64(len(t.long) - 1)
+	for k, i := range long {
+		places[uint8(k)] = min(t.entries[found[i]].high-longMark, last)
+	}
+	for _, place := range places[:len(long)] {
+		sum += t.long[place] + t.long[min(place+32, last)]
 	}
 	return sum
 }

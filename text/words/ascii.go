@@ -35,20 +35,28 @@ func (s *Splitter) classify(document string) (capitals, wide bool) {
 			upper |= letters &^ (eight << 2) &^ eight
 			all |= eight
 			marks := letters | between(low, '0', '9') | eight&topBits
-			mask = mask>>8 | marks*0x0002040810204081&(0xff<<56)
+			mask = shiftIn(mask, marks)
 		}
 		s.masks = append(s.masks, mask)
 	}
 	return upper != 0, all&topBits != 0
 }
 
-// lowerASCII returns a copy of the document with A to Z in lower case.
-func (s *Splitter) lowerASCII(document string) string {
-	lowered := s.keep((len(document) + 7) &^ 7)
-	copy(lowered, document)
-	for rest := lowered; len(rest) >= 8; rest = rest[8:] {
-		eight := binary.LittleEndian.Uint64(rest)
-		binary.LittleEndian.PutUint64(rest, eight|between(eight&^topBits, 'A', 'Z')&^eight>>2)
+// shiftIn moves a mask down by eight bits, and puts the top bits of eight bytes above it.
+func shiftIn(mask, tops uint64) uint64 { return mask>>8 | tops*0x0002040810204081&(0xff<<56) }
+
+// padded returns a copy of the document, with room after it for a wide load.
+func (s *Splitter) padded(document string) []byte {
+	text := s.keep(len(document) + 8)[:len(document)]
+	copy(text, document)
+	return text
+}
+
+// lowerASCII puts A to Z in lower case, in padded text.
+func lowerASCII(text []byte) []byte {
+	for at := 0; at < len(text); at += 8 {
+		eight := binary.LittleEndian.Uint64(text[at : at+8])
+		binary.LittleEndian.PutUint64(text[at:at+8], eight|between(eight&^topBits, 'A', 'Z')&^eight>>2)
 	}
-	return asString(lowered[:len(document)])
+	return text
 }

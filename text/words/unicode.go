@@ -44,30 +44,6 @@ func describePage(number rune) *[128]trait {
 	return page
 }
 
-// plainLength returns how much of a run is plain: ASCII, and characters of two or three bytes
-// that are known to belong in a word just as they are. Most runs are plain throughout.
-func plainLength(run string) (i int) {
-	for i < len(run) {
-		r, width := rune(run[i]), 2
-		switch {
-		case r < utf8.RuneSelf:
-			i++
-			continue
-		case r >= 0xc2 && r < 0xe0 && i+1 < len(run) && run[i+1]&0xc0 == 0x80:
-			r = r&0x1f<<6 | rune(run[i+1]&0x3f)
-		case r&0xf0 == 0xe0 && i+2 < len(run) && run[i+1]&0xc0 == 0x80 && run[i+2]&0xc0 == 0x80 && (r > 0xe0 || run[i+1] >= 0xa0):
-			r, width = r&0x0f<<12|rune(run[i+1]&0x3f)<<6|rune(run[i+2]&0x3f), 3 // A surrogate is in no word.
-		default:
-			return i
-		}
-		if page := traits[r>>7].Load(); page == nil || page[r&127]&^lowerCase != inWord {
-			return i
-		}
-		i += width
-	}
-	return i
-}
-
 func describe(r rune) trait {
 	lower := unicode.ToLower(r)
 	t := trait(lower)
@@ -97,7 +73,7 @@ type wideSplitter struct {
 // appendWide appends the words of a run whose ASCII is all letters and digits, in the wanted case.
 func (s *Splitter) appendWide(words []string, run string) []string {
 	start, seen := 0, trait(0)
-	for i := plainLength(run); i < len(run); i += plainLength(run[i:]) {
+	for i := 0; i < len(run); {
 		r, width := utf8.DecodeRuneInString(run[i:])
 		t := traitOf(r)
 		if t&inWord != 0 {

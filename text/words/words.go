@@ -32,12 +32,13 @@ type Splitter struct {
 	// Invalid counts the bytes that were not UTF-8.
 	Invalid int64
 
-	free  []byte // room for words that differ from their document's bytes
-	masks []uint64
-	edges []uint32
-	runs  []string
-	wide  wideSplitter
-	stems map[string]string
+	free    []byte // room for words that differ from their document's bytes
+	masks   []uint64
+	edges   []uint32
+	awkward []uint32
+	runs    []string
+	wide    wideSplitter
+	stems   map[string]string
 }
 
 // For returns the calling step's splitter. Call Done when a block has been split.
@@ -59,15 +60,12 @@ func (s *Splitter) Done(t *mr.Task) {
 func (s *Splitter) Append(words []string, document string) []string {
 	first := len(words)
 	capitals, wide := s.classify(document)
-	if capitals && !s.KeepCase {
-		document = s.lowerASCII(document)
-	}
-	if wide {
-		s.runs = s.appendRuns(s.runs[:0], document)
-		for _, run := range s.runs {
-			words = s.appendWide(words, run)
-		}
-	} else {
+	switch {
+	case wide:
+		words = s.appendMixed(words, document)
+	case capitals && !s.KeepCase:
+		words = s.appendRuns(words, asString(lowerASCII(s.padded(document))))
+	default:
 		words = s.appendRuns(words, document)
 	}
 	if s.StopWords {

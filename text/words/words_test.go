@@ -42,16 +42,20 @@ func TestWordsMatchTheirDefinition(t *testing.T) {
 	pieces := []string{
 		" ", " ", "a", "Z", "q", "0", "9", "@", "[", "`", "{", "/", ":", "_", "\x00", "\x10", "\x7f", strings.Repeat("x", 61),
 		"É", "e\u0301", "E\u0301", "ß", "Σ", "Ο", "ς", "İ", "Ж", "ж", "\u212a", "\u212b", "ǅ", "字", "\uf900", "の", "가", "\u1100\u1161",
-		"٣", "²", "कि", "—", "\u00a0", "😀", "𐐀", "\xff", "\xc3", "\ufffd",
+		"٣", "²", "कि", "—", "\u00a0", "😀", "𐐀", "Ა", "ა", "Ⱥ", "ẞ", "\ufffd",
+		"\xff", "\xc3", "\x96", "\xe0\x90\x96", "\xc1\x81", "\xed\xa0\x80", "\xe1\x83",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, keepCase := range []bool{false, true} {
 		splitter := words.Splitter{Options: words.Options{KeepCase: keepCase}}
 		for range 3000 {
 			var document strings.Builder
-			choices := []int{18, len(pieces)}[random.IntN(2)]
+			choices := make([]string, 1+random.IntN(12))
+			for i := range choices {
+				choices[i] = pieces[random.IntN(len(pieces))]
+			}
 			for range random.IntN(150) {
-				document.WriteString(pieces[random.IntN(choices)])
+				document.WriteString(choices[random.IntN(len(choices))])
 			}
 			if got, want := splitter.Append(nil, document.String()), plainWords(document.String(), keepCase); !slices.Equal(got, want) {
 				t.Fatalf("%q: got %q, want %q", document.String(), got, want)
