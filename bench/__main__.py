@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import shlex
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
 from bench.case import DATA, Answer, Case, Json
 from bench.cases import all_cases
+from bench.process import timed
 
 # A peer that takes longer than this is run only once.
 PATIENCE_SECONDS = 4
@@ -30,39 +28,31 @@ class Outcome:
     agrees: bool
 
 
-def run(command: list[str], case: Case) -> bytes:
-    done = subprocess.run(command, env=os.environ | dict(case.environment), capture_output=True, check=False)
-    if done.returncode != 0:
-        sys.exit(f"{shlex.join(command)} failed:\n{done.stderr.decode()}")
-    return done.stdout
-
-
 def measure(case: Case, quarry: str, files: list[str], out: Path, repeats: int) -> Outcome:
     def arguments(line: str) -> list[str]:
         return [word.format(*files, out=out) for word in shlex.split(line)]
 
     for line in case.before:
-        run([quarry, *arguments(line)], case)
-    summary, peak = out / "summary.json", out / "peak"
-    # GNU time starts the process, because a child of ours would inherit our own peak.
-    command = ["time", "-f", "%M", "-o", str(peak), quarry, *arguments(case.ours), "--summary", str(summary)]
+        timed([quarry, *arguments(line)], case.environment)
+    summary = out / "summary.json"
+    command = [quarry, *arguments(case.ours), "--summary", str(summary)]
     ours: list[float] = []
     theirs: dict[str, list[Json]] = {name: [] for name in case.peers}
     for _ in range(repeats):
-        start = time.perf_counter()
-        stdout = run(command, case)
-        ours.append(time.perf_counter() - start)
+        last = timed(command, case.environment)
+        ours.append(last.seconds)
         if case.own_clock:
             times = json.loads(summary.read_text())
             ours[-1] = times["seconds"] - times["start_seconds"]
         for name, line in case.peers.items():
             if not theirs[name] or theirs[name][0]["total_s"] < PATIENCE_SECONDS:
                 module, *rest = arguments(line)
-                theirs[name].append(json.loads(run([sys.executable, "-m", f"bench.peers.{module}", *rest], case)))
-    answer = Answer(stdout.decode(), json.loads(summary.read_text()), out)
+                peer = timed([sys.executable, "-m", f"bench.peers.{module}", *rest], case.environment)
+                theirs[name].append(json.loads(peer.stdout))
+    answer = Answer(last.stdout.decode(), json.loads(summary.read_text()), out)
     seconds, fastest = min((result["total_s"], name) for name, results in theirs.items() for result in results)
     agrees = all(case.agree(answer, results[0]) for results in theirs.values())
-    return Outcome(min(ours), int(peak.read_text()) * 1024 / 1e6, fastest, seconds, agrees)
+    return Outcome(min(ours), last.megabytes, fastest, seconds, agrees)
 
 
 def main() -> None:

@@ -1,0 +1,139 @@
+"""Times each command on a tiny input, the usual one and ten times that: by the command line and the
+library, embedded and on Spark. It fails if Spark's bytes differ from the embedded engine's.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from bench.case import DATA, Case, Workload
+from bench.cases import all_cases
+from bench.cases.spark import ENVIRONMENT
+from bench.process import Timed, timed
+
+TINY = 0.001
+ON_SPARK = ["--spark", "local[*]", "--spark-conf", "spark.ui.enabled=false"]
+WAYS = ["command", "library", "spark", "library-on-spark"]
+# A run that is quicker than this is repeated, and the best counts.
+PATIENCE_SECONDS = 1.5
+# These draw each line from one fixed distribution, and would take more memory to make than to mine.
+REPEATED = ("corpus", "access-log")
+
+CASES = {case.name: case for case in all_cases()}
+
+
+@dataclass(frozen=True)
+class Job:
+    """A case's command line, and the arguments with which bench/library does the same."""
+
+    case: Case
+    library: str = "{0}"
+    line: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.command.split()[0] + ("-count" if "--skip-density" in self.command else "")
+
+    @property
+    def command(self) -> str:
+        return self.line or self.case.ours
+
+
+JOBS = [
+    Job(CASES["tricluster-density"]),
+    Job(CASES["tricluster-count"]),
+    Job(CASES["cocluster-sparse"]),
+    Job(CASES["kmeans-32"], "{0} {1}"),
+    Job(CASES["gmm"], "{0} {1}"),
+    Job(CASES["gmm"], line="canopy {0}"),
+    *(Job(CASES[name]) for name in ("pca", "ica", "topics")),
+    Job(CASES["knn"], "{0} {1}"),
+    Job(CASES["lwlr"], "{0} {1}"),
+    *(Job(CASES[name]) for name in ("linreg", "bayes", "svm", "mlp")),
+    Job(CASES["logreg"], "{0} {out}/other-model"),
+    Job(CASES["predict"], "{0} {out}/model {out}/ours.csv"),
+    *(Job(CASES[name]) for name in ("pagerank", "components")),
+    *(Job(CASES["pagerank"], line=f"{name} {{0}} --top 10") for name in ("degrees", "diameter", "backlinks")),
+    *(Job(CASES[name]) for name in ("wordcount", "urls", "grep-literal")),
+    Job(CASES["index-saved"], "{0} {out}/index"),
+    Job(CASES["search"], "{out}/index"),
+    Job(CASES["pca"], line="describe {0}"),
+]
+
+
+def files_of(workload: Workload, data: Path, seed: int, scale: float) -> list[str]:
+    """Past the usual size only the first file grows, so that queries do not multiply the work."""
+    usual = workload.files(data, seed, min(scale, 1))
+    if scale <= 1:
+        return usual
+
+    def repeat(out: Path, _seed: int, times: float) -> list[Path]:
+        with (out / "repeated.txt").open("wb") as repeated:
+            for _ in range(round(times)):
+                with open(usual[0], "rb") as once:
+                    shutil.copyfileobj(once, repeated)
+        return [Path(repeated.name)]
+
+    grown = Workload(f"{workload.name}-repeated", repeat) if workload.name in REPEATED else workload
+    return [grown.files(data, seed, scale)[0], *usual[1:]]
+
+
+def measure(job: Job, files: list[str], options: argparse.Namespace, out: Path) -> dict[str, Timed]:
+    def words(line: str) -> list[str]:
+        return [word.format(*files, out=out) for word in shlex.split(line)]
+
+    for line in job.case.before:
+        if not job.line and "--model" in job.command:
+            timed([options.quarry, *words(line)], {})
+    command, library = [options.quarry, *words(job.command)], [job.name, *words(job.library)]
+    lines = [command, [options.library, *library], command + ON_SPARK, [options.library, *ON_SPARK, *library]]
+    statuses = (0, 1) if job.name == "grep" else (0,)  # A tiny file may have no match.
+    best = {}
+    for way, arguments in zip(WAYS, lines, strict=True):
+        if way in options.ways:
+            runs: list[Timed] = []
+            while not runs or (len(runs) < 3 and runs[-1].seconds < PATIENCE_SECONDS):
+                runs.append(timed(arguments, ENVIRONMENT, statuses))
+            best[way] = min(runs, key=lambda run: run.seconds)
+    if "command" in best and "spark" in best and best["command"].stdout != best["spark"].stdout:
+        sys.exit(f"{shlex.join(command)} gives other bytes on Spark")
+    return best
+
+
+def rounded(seconds: float) -> str:
+    return f"{seconds:.2f}" if seconds < 2 else f"{seconds:.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run sizes", description=__doc__)
+    parser.add_argument("names", nargs="*", default=["*"], help="commands to run, with * for anything")
+    parser.add_argument("--quarry", default="quarry", help="the binary")
+    parser.add_argument("--library", default="library", help="the binary of bench/library")
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--scales", type=float, nargs="+", default=[TINY, 1, 10])
+    parser.add_argument("--ways", choices=WAYS, nargs="+", default=WAYS)
+    options = parser.parse_args()
+    options.ways = [way for way in WAYS if way in options.ways]
+
+    print(f"| Job | {' | '.join(options.ways)} | Peak (MB) |\n|---{'|--:' * (len(options.ways) + 1)}|")
+    for job in (job for job in JOBS if any(fnmatch(job.name, name) for name in options.names)):
+        sizes = []
+        for scale in options.scales:
+            with tempfile.TemporaryDirectory() as out:
+                files = files_of(job.case.workload, options.data, options.seed, scale)
+                sizes.append(measure(job, files, options, Path(out)))
+        cells = [" / ".join(rounded(size[way].seconds) for size in sizes) for way in options.ways]
+        peaks = " / ".join(f"{size[options.ways[0]].megabytes:.0f}" for size in sizes)
+        print(f"| `{job.name}` | {' | '.join(cells)} | {peaks} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
