@@ -102,6 +102,7 @@ var readable = []readingCase{
 	{name: "quotes that swallow rows", files: txtFile("id\ttext\n1\t\"a\n2\tb\"\n"), want: "id:|text / 1|a\n2\tb", warning: "across several lines"},
 	{name: "ragged rows", files: csvFile("a,b\na,b,c\na,b,c,d\na,b\n"), want: "c1 / a,b / a,b,c / a,b,c,d / a,b", warning: "--delimiter"},
 	{name: "UTF-16", files: csvFile("\xff\xfex\x00\n\x001\x00\n\x00"), want: "x: / 1"},
+	{name: "UTF-16 that holds U+FFFD", files: csvFile("\xff\xfe\xfd\xff\n\x001\x00\n\x00"), want: "\ufffd: / 1"},
 	{name: "Latin-1", files: csvFile("caf\xe9\n1\n"), options: table.Options{Encoding: "latin1"}, want: "café: / 1"},
 
 	{name: "no header", files: csvFile("1,12\n2,14\n"), want: "c1:|c2: / 1|12 / 2|14"},
@@ -172,7 +173,11 @@ var refused = []readingCase{
 	{name: "an unclosed quote", files: csvFile("x,t\n1,a\n2,\"b\n3,c\n"), want: `line 3, column "t": a cell opens with a quote`},
 	{name: "an unclosed quote in the header", files: csvFile("x,\"t\n1,2\n"), want: "line 1: a cell opens with a quote"},
 	{name: "invalid bytes", files: csvFile("x,t\n1,caf\xe9\n"), want: "--encoding"},
-	{name: "invalid bytes in the header", files: csvFile("x,\xe9\n1,2\n"), want: "line 1: the text is not valid UTF-8"},
+	{name: "invalid bytes in the header", files: csvFile("x,\xe9\n1,2\n"), want: "line 1: the text is not valid in its encoding"},
+	{
+		name: "bytes that the named encoding lacks", files: csvFile("name,x\n\x90\xce,1\n\x90\xff,2\n"), options: table.Options{Encoding: "shift_jis"},
+		want: "line 3",
+	},
 	{name: "either mark", files: csvFile("x;y\n1,234;1\n950;2\n"), want: "--decimal"},
 	{name: "points among commas", files: csvFile("x;y\n1.234;1,5\n950;2,5\n"), want: "--decimal"},
 	{name: "either mark far down", files: csvFile(manyRows + "\"1,234\",2\n"), want: `line 10052, column "x": "1,234" could have`},

@@ -172,7 +172,7 @@ func (b *rowBuilder) number(row, column int, cell []byte) float64 {
 	return math.NaN()
 }
 
-var errNotUTF8 = errors.New("the text is not valid UTF-8 (name its encoding, as in --encoding latin1)")
+var errNotUTF8 = errors.New("the text is not valid in its encoding, which is UTF-8 unless --encoding names another, such as latin1")
 
 func notANumber(cell []byte, status number.Status, style number.Style) error {
 	text := excerpt(string(cell))

@@ -79,7 +79,7 @@ func (r *run) writeSummary() error {
 	record(r, "command", r.command.name)
 	r.summariseInputs()
 	if invalid := r.session.Counter(words.InvalidCounter); invalid > 0 {
-		r.warn(fmt.Sprintf("the text has %s of invalid UTF-8, and a word ended at each; --encoding names another encoding", count(invalid, "byte")))
+		r.warn(fmt.Sprintf("the text has %s invalid in its encoding, and a word ended at each; that is UTF-8 unless --encoding names another", count(invalid, "byte")))
 	}
 	for _, f := range own {
 		record(r, f.key, f.value)

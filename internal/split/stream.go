@@ -10,8 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/transform"
 
 	"github.com/quarry/quarry/mr/engine"
 )
@@ -140,24 +139,9 @@ func (s *stream) decompress(compression string, goroutines int) error {
 func (s *stream) decode(name string) bool {
 	e, _ := encodingNamed(name) // The name has been checked.
 	if e != nil {
-		s.Reader = e.NewDecoder().Reader(s.Reader)
+		s.Reader = transform.NewReader(s.Reader, strictDecoder(e))
 	}
 	return e != nil
-}
-
-// encodingNamed returns nil for UTF-8, whose invalid bytes must be seen rather than replaced.
-func encodingNamed(name string) (encoding.Encoding, error) {
-	if name == "" {
-		return nil, nil
-	}
-	e, err := htmlindex.Get(name)
-	if err != nil || e == encoding.Replacement {
-		return nil, fmt.Errorf("--encoding %s is not known; names are such as latin1, windows-1251, shift_jis and utf-16le", name)
-	}
-	if canonical, _ := htmlindex.Name(e); canonical == "utf-8" {
-		return nil, nil
-	}
-	return e, nil
 }
 
 func (s *stream) Read(to []byte) (int, error) {
@@ -195,10 +179,4 @@ func (r bareCRReader) Read(to []byte) (int, error) {
 		}
 	}
 	return n, err
-}
-
-// CheckEncoding returns an error if an encoding's name is not known.
-func CheckEncoding(name string) error {
-	_, err := encodingNamed(name)
-	return err
 }
