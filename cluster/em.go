@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -183,7 +184,7 @@ func (a *ascent) run(expect func(*Mixture) (statistics, error), rows float64, fl
 		if err != nil {
 			return err
 		}
-		if a.likelihood = sums[0] / rows; !isFinite(a.likelihood) {
+		if a.likelihood = sums[0] / rows; !number.IsFinite(a.likelihood) {
 			return errTooLarge
 		}
 		if n := len(a.earlier); n > 0 {

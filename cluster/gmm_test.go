@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distmv"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/testkit"
 )
 
@@ -107,7 +108,7 @@ func TestTheLikelihoodNeverFallsEvenAtTheFloor(t *testing.T) {
 func TestAMeanFarFromEveryRowStaysFinite(t *testing.T) {
 	got, err := GMM(t.Context(), dense(t, blobs(seeded(), 100, 1, 1, 0)), GMMOptions{Means: [][]float64{{0}, {1e6}}})
 	testkit.Check(t, err)
-	if !isFinite(got.MeanLogLikelihood) || got.Weights[0] != 1 || got.Centres()[1][0] != 1e6 || !slices.Equal(got.Collapsed, []int{1}) {
+	if !number.IsFinite(got.MeanLogLikelihood) || got.Weights[0] != 1 || got.Centres()[1][0] != 1e6 || !slices.Equal(got.Collapsed, []int{1}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -58,7 +59,7 @@ func (d *descent) run(ctx context.Context, rows population, stop stopping, repor
 		if err != nil {
 			return err
 		}
-		if !isFinite(sums.sse) {
+		if !number.IsFinite(sums.sse) {
 			return errTooLarge
 		}
 		d.sse, d.sizes = sums.sse, sums.weights(d.centres)

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -112,7 +113,7 @@ func newDensity(m *Mixture) (*density, error) {
 		for j := range d {
 			peak += math.Log(w[j*step])
 		}
-		if !ok || !isFinite(peak) {
+		if !ok || !number.IsFinite(peak) {
 			return nil, errors.New("a component's weight or covariance is not positive")
 		}
 		f.whitening, f.peaks = append(f.whitening, append(kernel.Resize(new([]float64), len(w))[:0], w...)), append(f.peaks, peak)

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"iter"
-	"math"
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/table"
@@ -103,8 +102,6 @@ func newRuler(to points) ruler {
 		return distances
 	}
 }
-
-func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // denseRows yields the points as rows of d values: all at once, or sparse ones
 // a few at a time in the buffer, without their columns from d on.

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -186,7 +187,7 @@ func (s *source) samples(ctx context.Context, k int, init Init, seed uint64) (ev
 	}
 	_, distances := newFinder(rough).nearest(&even.points, new(room))
 	typical := max(floats.Sum(distances)/float64(even.n), 0x1p-900)
-	if !isFinite(typical * float64(s.n) * 2) {
+	if !number.IsFinite(typical * float64(s.n) * 2) {
 		return even, tried, errTooLarge
 	}
 	cut := 2 * typical * float64(s.n) / float64(even.n)

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/number"
 )
 
 // silhouetteRows is the most rows that a silhouette is taken over. Its cost grows with their square.
@@ -81,7 +83,7 @@ func (s *silhouette) score(row int, distances []float64) float64 {
 			outside = min(outside, s.totals[c]/size)
 		}
 	}
-	if inside := s.totals[own] / (s.sizes[own] - 1); s.sizes[own] > 1 && isFinite(outside) && max(inside, outside) > 0 {
+	if inside := s.totals[own] / (s.sizes[own] - 1); s.sizes[own] > 1 && number.IsFinite(outside) && max(inside, outside) > 0 {
 		return (outside - inside) / max(inside, outside)
 	}
 	return 0

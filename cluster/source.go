@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -74,7 +75,7 @@ func (s *source) measureColumns(ctx context.Context, scale bool) error {
 	if err != nil {
 		return err
 	}
-	if s.variance = m.Variance(); !isFinite(floats.Sum(s.variance) * float64(s.n)) {
+	if s.variance = m.Variance(); !number.IsFinite(floats.Sum(s.variance) * float64(s.n)) {
 		return errTooLarge
 	}
 	if scale {
@@ -110,7 +111,7 @@ func (s *source) given(rows [][]float64) (points, error) {
 		if len(row) != s.d {
 			return centres, fmt.Errorf("starting centre %d has %d values, not %d", i+1, len(row), s.d)
 		}
-		if j := slices.IndexFunc(row, func(x float64) bool { return !isFinite(x) }); j >= 0 {
+		if j := slices.IndexFunc(row, func(x float64) bool { return !number.IsFinite(x) }); j >= 0 {
 			return centres, fmt.Errorf("starting centre %d, column %q: the value is missing or infinite", i+1, s.columnName(j))
 		}
 		row, centres.n = s.scaling.Apply(new([]float64), row), centres.n+1

@@ -3,14 +3,14 @@ package model
 import (
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"sync"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/quarry/quarry/internal/patherr"
 )
 
 // A File is open for reading. Only its directory has been read; a page is checked when it is used.
@@ -29,8 +29,8 @@ type File struct {
 // Open opens a file. It refuses one that is foreign, cut short or from a newer version.
 func Open(path string) (*File, error) {
 	opened, err := os.Open(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("%s: %w", path, pathErr.Err)
+	if err != nil {
+		return nil, patherr.Named(path, err)
 	}
 	f := &File{path: path, file: opened}
 	if err := f.readDirectory(); err != nil {

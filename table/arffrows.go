@@ -10,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -120,7 +121,7 @@ func (r *arffRow) readSparse(attributes []arffAttribute, give func(int, []byte))
 	}
 	for i, given := range r.given {
 		if !given {
-			give(i, bytesOf(attributes[i].Omitted))
+			give(i, view.Bytes(attributes[i].Omitted))
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/view"
 )
 
 // numericSample is how many cells a numeric column keeps in its Sample.
@@ -166,7 +167,7 @@ func typeFromSamples(columns []InputColumn, decimal string) {
 	tallies := make([]tally, len(columns))
 	for i, c := range columns {
 		for _, cell := range c.Sample {
-			tallies[i].add(bytesOf(cell))
+			tallies[i].add(view.Bytes(cell))
 		}
 		if tallies[i].numeric() {
 			columns[i].Sample = c.Sample[:min(len(c.Sample), numericSample)]

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/view"
 )
 
 // usualNames are listed in docs/input.md.
@@ -62,8 +63,8 @@ type verdict struct {
 }
 
 func isText(cell string) bool {
-	_, point := number.Style{}.Parse(bytesOf(cell))
-	_, comma := number.Style{Comma: true}.Parse(bytesOf(cell))
+	_, point := number.Style{}.Parse(view.Bytes(cell))
+	_, comma := number.Style{Comma: true}.Parse(view.Bytes(cell))
 	return point == number.Invalid && comma == number.Invalid
 }
 

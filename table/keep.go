@@ -1,7 +1,5 @@
 package table
 
-import "unsafe"
-
 // keepGood removes the other rows in place, and records the numbers of those that stay.
 func (b *Block) keepGood(states []rowState, fields []Field) {
 	for row, state := range states {
@@ -71,6 +69,3 @@ func keepEnds(ends, kept []uint32) []uint32 {
 	}
 	return ends[:len(kept)]
 }
-
-// bytesOf returns a string's memory, for reading only.
-func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

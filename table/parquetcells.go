@@ -9,7 +9,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/parquet"
+	"github.com/quarry/quarry/internal/view"
 )
 
 // readLeaf fills the current block from one column of the file.
@@ -83,7 +85,7 @@ func (r *parquetRows) placeVectors(l *leafReader) bool {
 			return false
 		}
 	}
-	if sum := floats.Sum(r.floats); math.IsNaN(sum) || math.IsInf(sum, 0) {
+	if !number.IsFinite(floats.Sum(r.floats)) {
 		return false
 	}
 	for row := range b.block.Len {
@@ -127,7 +129,7 @@ func (r *parquetRows) placeText(l *leafReader, column int, cells []string, strid
 	for i := 0; l.parsed && i < len(use.numbers); i++ {
 		b.complete = false
 		for row := range b.block.Len {
-			b.block.Numbers[row*len(b.Numbers)+use.numbers[i]] = b.number(row, column, bytesOf(cells[row*stride]))
+			b.block.Numbers[row*len(b.Numbers)+use.numbers[i]] = b.number(row, column, view.Bytes(cells[row*stride]))
 		}
 	}
 	for row := 0; b.Original && row < b.block.Len; row++ {

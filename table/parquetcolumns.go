@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/quarry/quarry/internal/parquet"
+	"github.com/quarry/quarry/internal/view"
 )
 
 // parquetSampleCells bounds the first rows of one column of long lists.
@@ -100,7 +101,7 @@ func parquetKind(column *parquet.Column) Kind {
 func (s *parquetSample) holdsLongIDs() bool {
 	return s.column.Type == parquet.Decimal && slices.ContainsFunc(s.cells, func(cell string) bool {
 		x, _ := strconv.ParseFloat(cell, 64)
-		return isIDLike(bytesOf(cell), x)
+		return isIDLike(view.Bytes(cell), x)
 	})
 }
 
@@ -158,6 +159,6 @@ func (s *parquetSample) addTo(typed *typedSample, leaf *parquetLeaf) {
 		}
 	}
 	for i, cell := range cells {
-		typed.add(leaf.Column+i%width, bytesOf(cell), s.column.IsNumber())
+		typed.add(leaf.Column+i%width, view.Bytes(cell), s.column.IsNumber())
 	}
 }

@@ -29,7 +29,7 @@ var previewStyles = []previewStyle{{6, true, 2, 16}, {4, true, 2, 16}, {4, false
 // fit are left out from the middle.
 func Preview(ctx context.Context, w io.Writer, result Result, rows, width int) (more bool, err error) {
 	rows = min(max(rows, 0), math.MaxInt-1)
-	head, err := firstRows(ctx, result, rows+1)
+	head, err := result.First(ctx, rows+1)
 	if err != nil {
 		return false, err
 	}
@@ -55,17 +55,18 @@ var (
 	errEnoughRows = errors.New("enough rows")
 )
 
-func firstRows(ctx context.Context, result Result, n int) (Batch, error) {
-	head := Batch{Columns: make([]Column, len(result.Fields))}
-	err := previewJob.Apply(result.Batches, n).Each(ctx, func(batches []Batch) error {
+// First fetches up to n rows of a result, and stops the job once it has them.
+func (r Result) First(ctx context.Context, n int) (Batch, error) {
+	head := Batch{Columns: make([]Column, len(r.Fields))}
+	err := previewJob.Apply(r.Batches, n).Each(ctx, func(batches []Batch) error {
 		for i := range batches {
-			if err := batches[i].check(result.Fields); err != nil {
+			if err := batches[i].check(r.Fields); err != nil {
 				return err
 			}
 			head.appendRows(&batches[i], 0, min(batches[i].Len, n-head.Len))
 		}
 		// A lone partition has stopped by itself, and its stage may as well be counted.
-		if head.Len == n && result.Batches.Partitions() > 1 {
+		if head.Len == n && r.Batches.Partitions() > 1 {
 			return errEnoughRows
 		}
 		return nil

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -139,7 +140,7 @@ func (b *rowBuilder) wants(column int) bool {
 func (b *rowBuilder) set(row, column int, cell string) {
 	use := &b.uses[column]
 	for _, slot := range use.numbers {
-		b.block.Numbers[row*len(b.Numbers)+slot] = b.number(row, column, bytesOf(cell))
+		b.block.Numbers[row*len(b.Numbers)+slot] = b.number(row, column, view.Bytes(cell))
 	}
 	for _, slot := range use.text {
 		b.block.Text[slot][row] = cell
@@ -153,7 +154,7 @@ func (b *rowBuilder) setOriginal(row, column int, cell string) {
 	c := &b.block.Original[column]
 	c.Text[row], c.Missing[row] = cell, cell == ""
 	if b.Fields[column].Kind == Numeral {
-		x, status := b.Styles[column].Parse(bytesOf(cell))
+		x, status := b.Styles[column].Parse(view.Bytes(cell))
 		if c.Floats[row] = x; status != number.Valid {
 			c.Floats[row] = math.NaN()
 		}

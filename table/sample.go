@@ -7,6 +7,7 @@ import (
 
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/internal/view"
 )
 
 // A cellSample gathers what the first rows of delimited text hold, column by column.
@@ -87,7 +88,7 @@ func valueIn(copied string, cells *scan.Cells, cell int) string {
 // addFirst puts a row before the others.
 func (s *cellSample) addFirst(cells []string) {
 	for i, cell := range cells {
-		s.tallies[i].add(bytesOf(cell))
+		s.tallies[i].add(view.Bytes(cell))
 		s.written[i] = s.written[i] || cell != ""
 		s.columns[i].Sample = slices.Insert(s.columns[i].Sample, 0, cell)
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/quarry/quarry/internal/parquet"
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -109,7 +110,7 @@ func encodeRowGroups(t *mr.Task, how rendering, in mr.In[Batch], emit func(parqu
 func numeralValues(name string, c Column) (Column, error) {
 	values := Column{Floats: c.Floats, Missing: c.Missing}
 	for row, x := range c.Floats {
-		if !c.IsMissing(row) && (isStrayText(c.Text[row], x) || isIDLike(bytesOf(c.Text[row]), x)) {
+		if !c.IsMissing(row) && (isStrayText(c.Text[row], x) || isIDLike(view.Bytes(c.Text[row]), x)) {
 			return values, fmt.Errorf("column %s starts with numbers but also holds %s, which one Parquet column cannot; write a text format",
 				excerpt(name), excerpt(c.Text[row]))
 		}

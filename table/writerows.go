@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/view"
 )
 
 // A rowRenderer spells rows in one of the text formats.
@@ -189,7 +190,7 @@ func isStrayText(cell string, x float64) bool { return math.IsNaN(x) && !number.
 func appendJSONNumeral(line []byte, cell string, x float64) []byte {
 	sign, digits, whole := wholeNumber(cell)
 	switch {
-	case isStrayText(cell, x), hasLeadingZero(bytesOf(cell)):
+	case isStrayText(cell, x), hasLeadingZero(view.Bytes(cell)):
 		return appendJSONString(line, cell)
 	case !whole:
 		return appendJSONFloat(line, x)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text/words"
@@ -180,7 +181,7 @@ func (n DocumentNames) AppendIDs(ids []string, rows ...int64) []string {
 			all, row = append(append(all, n.Files[after-1]...), ':'), row-n.FirstRows[after-1]+1
 		}
 		all = strconv.AppendInt(all, row, 10)
-		ids = append(ids, view(all[start:]))
+		ids = append(ids, view.String(all[start:]))
 	}
 	return ids
 }

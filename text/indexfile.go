@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -95,7 +96,7 @@ var packTerms = mr.Define("index.terms", func(_ mr.None, lists mr.Flow[postings]
 		s := mr.Scratch[stretch](t)
 		for p := range in.Records() {
 			if p.term != everyDocument {
-				s.add(out, hashTerm(p.term), uint64(p.documents), p.term, view(p.encoded))
+				s.add(out, hashTerm(p.term), uint64(p.documents), p.term, view.String(p.encoded))
 			}
 		}
 		s.flush(out)

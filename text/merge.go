@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/internal/intern"
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -58,7 +59,7 @@ func (m *merger) add(s *share) {
 		places, size := binary.Uvarint(rest)
 		length, more := binary.Uvarint(rest[size:])
 		rest = rest[size+more:]
-		m.names, rest = append(m.names, view(rest[:length])), rest[length:]
+		m.names, rest = append(m.names, view.String(rest[:length])), rest[length:]
 		m.stints = append(m.stints, stint{start: start, end: start + uint32(places), share: uint32(len(m.firsts))})
 		start += uint32(places)
 	}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"unsafe"
 
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -46,7 +46,7 @@ var countRequests = mr.Define("urls", func(by LogField, chunks mr.Flow[table.Chu
 		keys, entry := mr.Scratch[[]string](t), mr.Scratch[logEntry](t)
 		for _, chunk := range chunks {
 			found := (*keys)[:0]
-			lines := view(chunk.Bytes) // The keys can be views too, because Count copies those that it keeps.
+			lines := view.String(chunk.Bytes) // The keys can be views too, because Count copies those that it keeps.
 			if chunk.Lines == 1 {
 				lines = strings.ReplaceAll(lines, "\r", "\n") // Servers escape a CR, so these end lines.
 			}
@@ -72,6 +72,3 @@ var countRequests = mr.Define("urls", func(by LogField, chunks mr.Flow[table.Chu
 		return nil
 	}))
 })
-
-// view returns bytes as a string that lasts only as long as they are left alone.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

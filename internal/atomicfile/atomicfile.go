@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/quarry/quarry/internal/patherr"
 )
 
 // A File takes its name when it is committed. Until then, an earlier file of that name is intact.
@@ -21,7 +23,7 @@ type File struct {
 // Create starts a file. It fails now if the path could not be written later.
 func Create(path string) (*File, error) {
 	f := &File{name: path}
-	return f, f.explain(f.open())
+	return f, patherr.Writing(f.name, f.open())
 }
 
 func (f *File) open() (err error) {
@@ -78,7 +80,7 @@ func (f *File) stagingName() string {
 // Write implements io.Writer.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
-	return n, f.explain(err)
+	return n, patherr.Writing(f.name, err)
 }
 
 // Sync puts what was written on the disk, for a file that could not be made again after a power cut.
@@ -86,7 +88,7 @@ func (f *File) Sync() error {
 	if f.target == "" {
 		return nil
 	}
-	return f.explain(f.file.Sync())
+	return patherr.Writing(f.name, f.file.Sync())
 }
 
 // Commit gives the file its name.
@@ -95,14 +97,14 @@ func (f *File) Commit() error {
 	if f.target != "" && f.staging == "" {
 		staging := f.stagingName()
 		if err := link(f.file, staging); err != nil {
-			return f.explain(err)
+			return patherr.Writing(f.name, err)
 		}
 		f.staging = staging
 	}
 	if err := f.file.Close(); err != nil || f.target == "" {
-		return f.explain(err)
+		return patherr.Writing(f.name, err)
 	}
-	return f.explain(os.Rename(f.staging, f.target))
+	return patherr.Writing(f.name, os.Rename(f.staging, f.target))
 }
 
 // Discard drops the file. After Commit it does nothing.
@@ -113,14 +115,4 @@ func (f *File) Discard() {
 	if f.staging != "" {
 		_ = os.Remove(f.staging)
 	}
-}
-
-func (f *File) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", f.name, err)
 }

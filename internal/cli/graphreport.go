@@ -13,7 +13,7 @@ import (
 func (r *run) rowsWantedOrListed() int {
 	rows := r.rowsWanted()
 	if rows >= 0 && r.reportFile.wanted() {
-		return max(rows, report.TableRows+1)
+		return max(rows, listedRows)
 	}
 	return rows
 }
@@ -21,7 +21,7 @@ func (r *run) rowsWantedOrListed() int {
 func (r *run) drawRanking(ranking *graph.PageRankResult) {
 	r.barsOf("The highest ranks", "node", "rank")
 	r.fromListing = append(r.fromListing, func(listing report.Table) {
-		top := listing.Batches[0].Columns
+		top := listing.Rows.Columns
 		r.page.Finding = fmt.Sprintf("Node %.80s ranks highest of %s, with %.3g%% of the walk.", top[0].Text[0], count(ranking.Nodes, "node"), 100*top[1].Floats[0])
 		curve := report.Curve("pass", "L1 change of the ranks", ranking.Residuals)
 		curve.Y.Log = true

@@ -136,7 +136,6 @@ func (r *run) summariseInputs() {
 			record(r, "skipped_rows", report.Skipped)
 		}
 		if i == 0 && r.stoppedEarly {
-			record(r, "stopped_early", true)
 			r.say("Read %s only as far as was needed, so any counts are of that part.", report.Description)
 		} else {
 			r.say("Read %s from %s.", count(report.Rows, "row"), report.Description)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/quarry/quarry/internal/atomicfile"
+	"github.com/quarry/quarry/internal/patherr"
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/table"
 )
@@ -209,13 +209,11 @@ func (o *output) checkFolder() error {
 		return usagef("%s %s: the folder is not empty", o.flag, o.path)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot write %s: %w", o.path, errors.Unwrap(err))
+		return patherr.Writing(o.path, err)
 	}
 	probe, err := atomicfile.Create(filepath.Join(filepath.Dir(absolute(o.path)), ".quarry-probe"))
-	if probe.Discard(); err != nil {
-		return fmt.Errorf("cannot write %s: %w", o.path, errors.Unwrap(err))
-	}
-	return nil
+	probe.Discard()
+	return patherr.Writing(o.path, errors.Unwrap(err))
 }
 
 func (r *run) commitOutputs() error {

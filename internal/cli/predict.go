@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -48,8 +50,20 @@ func definePredict(r *run) func(context.Context) error {
 		}
 		r.say("Applied the %s model in %s.", file.Kind(), *path)
 		streams := r.rowsRead() == 0 // Scoring, for one, has read them all.
-		err = r.emit(ctx, result)
-		r.stoppedEarly = streams && (r.cutShort || r.pipeClosed)
+		if err := r.emit(ctx, result); err != nil {
+			return err
+		}
+		partial := streams && (r.cutShort || r.pipeClosed)
+		if !partial || !r.summaryFile.wanted() {
+			r.stoppedEarly = partial
+			return nil
+		}
+		// A program that reads the summary takes its counts for those of the whole input.
+		_, err = dropRows.Apply(result.Batches, mr.None{}).Collect(ctx)
 		return err
 	}
 }
+
+var dropRows = mr.Define("predict.count", func(_ mr.None, rows mr.Flow[table.Batch]) mr.Flow[table.Batch] {
+	return mr.Filter(rows, func(table.Batch) bool { return false })
+})

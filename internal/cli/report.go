@@ -42,15 +42,13 @@ func (r *run) barsOf(title, labels, values string) {
 	r.fromListing = append(r.fromListing, func(listing report.Table) { r.page.Add(title, "", listing.Bars(labels, values)) })
 }
 
+// listedRows is how many rows a page is given. One more than it lists shows whether there are more.
+const listedRows = report.TableRows + 1
+
 // listFirstRows gives the page the first rows of a result.
-func (r *run) listFirstRows(ctx context.Context, first func(rows int) table.Result) error {
-	if r.listing != nil {
-		return nil
-	}
-	rows := report.TableRows + 1 // One more shows whether there are more.
-	result := first(rows).Head(rows)
-	batches, err := result.Batches.Collect(ctx)
-	r.listing = &report.Table{Fields: result.Fields, Batches: batches}
+func (r *run) listFirstRows(ctx context.Context, result table.Result) error {
+	rows, err := result.First(ctx, listedRows)
+	r.listing = &report.Table{Fields: result.Fields, Rows: rows}
 	return err
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -78,10 +77,29 @@ func (r *run) emit(ctx context.Context, result table.Result) error {
 
 // emitFirst is emit for a result whose first rows cost less than all of them, which -1 asks for.
 func (r *run) emitFirst(ctx context.Context, first func(rows int) table.Result) error {
-	if err := r.writeResult(ctx, first(r.rowsWanted())); err != nil {
+	rows := r.rowsWanted()
+	if !r.reportFile.wanted() || r.listing != nil {
+		return r.writeResult(ctx, first(rows))
+	}
+	if rows < 0 {
+		// The tasks write the whole result, and none of it reaches the driver, so the page fetches its own few rows.
+		if err := r.writeResult(ctx, first(rows)); err != nil {
+			return err
+		}
+		return r.listFirstRows(ctx, first(listedRows))
+	}
+	rows = max(rows, listedRows)
+	result := first(rows).Head(rows)
+	cached, err := result.Batches.Cache(ctx)
+	if err != nil {
 		return err
 	}
-	return r.illustrate(func(*report.Page) error { return r.listFirstRows(ctx, first) })
+	defer cached.Release()
+	result.Batches = cached.Dataset
+	if err := r.writeResult(ctx, result); err != nil {
+		return err
+	}
+	return r.listFirstRows(ctx, result)
 }
 
 func (r *run) writeResult(ctx context.Context, result table.Result) error {

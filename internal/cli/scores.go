@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/learn"
 )
 
@@ -61,7 +62,7 @@ type scoreFacts struct {
 const matrixClasses = 1000
 
 func defined(x float64) *float64 {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
+	if !number.IsFinite(x) {
 		return nil
 	}
 	return &x

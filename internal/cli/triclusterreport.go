@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/report"
-	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/tricluster"
 )
 
@@ -23,11 +22,11 @@ func (t *triclusterRun) draw(ctx context.Context, page *report.Page, found *tric
 		}
 		t.drawMeasures(page, sample, shown)
 	}
-	first, err := found.Table(ctx, report.TableRows+1)
+	first, err := found.Table(ctx, listedRows)
 	if err != nil {
 		return err
 	}
-	if err := t.listFirstRows(ctx, func(int) table.Result { return first.Result }); err != nil {
+	if err := t.listFirstRows(ctx, first.Result); err != nil {
 		return err
 	}
 	// Two columns make a grid, and the next two a few of them.

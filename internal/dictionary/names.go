@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unsafe"
 
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -37,8 +37,7 @@ func (w *Words) view(i int) string {
 	if i > 0 {
 		start = w.ends[i-1]
 	}
-	word := w.text[start:w.ends[i]]
-	return unsafe.String(unsafe.SliceData(word), len(word))
+	return view.String(w.text[start:w.ends[i]])
 }
 
 func (w *Words) reset(first uint32) { *w = Words{first, w.ends[:0], w.text[:0]} }

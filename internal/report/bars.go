@@ -3,6 +3,8 @@ package report
 import (
 	"io"
 	"math"
+
+	"github.com/quarry/quarry/internal/number"
 )
 
 const mostBars = 25
@@ -28,12 +30,12 @@ func (b Bars) draw(w io.Writer) error {
 	values := b.Values[:min(len(b.Values), mostBars)]
 	var least, most float64
 	for _, x := range values {
-		if isFinite(x) {
+		if number.IsFinite(x) {
 			least, most = min(least, x), max(most, x)
 		}
 	}
 	percent := func(x float64) float64 {
-		if !isFinite(x) || most == least {
+		if !number.IsFinite(x) || most == least {
 			return 0
 		}
 		return math.Round(1000*x/(most-least)) / 10
@@ -55,5 +57,3 @@ func (b Bars) draw(w io.Writer) error {
 		Note string
 	}{bars, leftOut(len(bars), len(b.Values), "values")})
 }
-
-func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

@@ -3,6 +3,8 @@ package report
 import (
 	"io"
 	"math"
+
+	"github.com/quarry/quarry/internal/number"
 )
 
 const (
@@ -46,7 +48,7 @@ func (h Heatmap) draw(w io.Writer) error {
 		rows[i].Label = h.Rows[i]
 		for j := range columns {
 			c := cell{Value: Number(h.Value(i, j))}
-			if shade := h.Shade(i, j); isFinite(shade) {
+			if shade := h.Shade(i, j); number.IsFinite(shade) {
 				c.Strength, c.Negative = int(math.Ceil(9*min(math.Abs(shade), 1)-0.01)), shade < 0
 			}
 			rows[i].Cells = append(rows[i].Cells, c)

@@ -5,6 +5,8 @@ import (
 	"io"
 	"math"
 	"strings"
+
+	"github.com/quarry/quarry/internal/number"
 )
 
 // MostDots is how many dots a [Plot] shows; more are thinned evenly.
@@ -107,7 +109,7 @@ func (p Plot) frame() frame {
 
 // place returns a point's pixels. One that cannot be drawn goes outside the picture, where it keeps its turn.
 func (f frame) place(p Point) Point {
-	if placed := (Point{f.x.pixel(p.X), f.y.pixel(p.Y)}); isFinite(placed.X) && isFinite(placed.Y) {
+	if placed := (Point{f.x.pixel(p.X), f.y.pixel(p.Y)}); number.IsFinite(placed.X) && number.IsFinite(placed.Y) {
 		return placed
 	}
 	return Point{-99, -99}
@@ -150,7 +152,7 @@ func (f frame) ellipse(e Ellipse, colour int) drawnLine {
 	}
 	var path strings.Builder
 	for _, point := range points {
-		if x, y := f.x.pixel(point.X), f.y.pixel(point.Y); isFinite(x) && isFinite(y) {
+		if x, y := f.x.pixel(point.X), f.y.pixel(point.Y); number.IsFinite(x) && number.IsFinite(y) {
 			fmt.Fprintf(&path, "%g,%g ", x, y)
 		}
 	}

@@ -3,6 +3,8 @@ package report
 import (
 	"math"
 	"strconv"
+
+	"github.com/quarry/quarry/internal/number"
 )
 
 // An Axis is one direction of a [Plot].
@@ -37,7 +39,7 @@ func (s *scale) straighten(x float64) float64 {
 }
 
 func (s *scale) include(x float64) {
-	if x = s.straighten(x); isFinite(x) {
+	if x = s.straighten(x); number.IsFinite(x) {
 		s.least, s.most = min(s.least, x), max(s.most, x)
 	}
 }

@@ -22,8 +22,8 @@ const (
 
 // A Table lists rows, to be searched, sorted and filtered.
 type Table struct {
-	Fields  []table.Field
-	Batches []table.Batch
+	Fields []table.Field
+	Rows   table.Batch
 	// Boxes, if there are any, holds a picture for each of the first rows, shown when that row is chosen.
 	Boxes []Box
 }
@@ -44,11 +44,9 @@ func (t Table) Bars(labels, values string) (bars Bars) {
 		return slices.IndexFunc(t.Fields, func(field table.Field) bool { return field.Name == name })
 	}
 	label, value := find(labels), find(values)
-	for _, batch := range t.Batches {
-		for i := 0; i < batch.Len && len(bars.Values) < mostBars; i++ {
-			x, _ := strconv.ParseFloat(cellOf(t.Fields[value].Kind, &batch.Columns[value], i).Key, 64) // A missing one is 0.
-			bars.Labels, bars.Values = append(bars.Labels, cellOf(t.Fields[label].Kind, &batch.Columns[label], i).Text), append(bars.Values, x)
-		}
+	for i := range min(t.Rows.Len, mostBars) {
+		x, _ := strconv.ParseFloat(cellOf(t.Fields[value].Kind, &t.Rows.Columns[value], i).Key, 64) // A missing one is 0.
+		bars.Labels, bars.Values = append(bars.Labels, cellOf(t.Fields[label].Kind, &t.Rows.Columns[label], i).Text), append(bars.Values, x)
 	}
 	return bars
 }
@@ -74,20 +72,16 @@ func (t Table) draw(w io.Writer) error {
 		headings[j] = heading{t.Fields[j].Name, kind == table.Int || kind == table.Float || kind == table.Numeral}
 	}
 	var rows [][]tableCell
-	room, all := tableCharacters, 0
-	for _, batch := range t.Batches {
-		all += batch.Len
-		for i := 0; i < batch.Len && len(rows) < TableRows && room > 0; i++ {
-			row := make([]tableCell, len(headings))
-			for j := range row {
-				row[j] = cellOf(t.Fields[j].Kind, &batch.Columns[j], i)
-				room -= len(row[j].Text) + len(row[j].Key)/4
-			}
-			rows = append(rows, row)
+	for i, room := 0, tableCharacters; i < min(t.Rows.Len, TableRows) && room > 0; i++ {
+		row := make([]tableCell, len(headings))
+		for j := range row {
+			row[j] = cellOf(t.Fields[j].Kind, &t.Rows.Columns[j], i)
+			room -= len(row[j].Text) + len(row[j].Key)/4
 		}
+		rows = append(rows, row)
 	}
 	note := leftOut(len(headings), len(t.Fields), "columns")
-	if all > len(rows) {
+	if t.Rows.Len > len(rows) {
 		note += fmt.Sprintf("The first %d rows; -o FILE writes them all.", len(rows))
 	}
 	return templates().ExecuteTemplate(w, "table", struct {

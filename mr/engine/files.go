@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/quarry/quarry/internal/patherr"
 )
 
 // A FileSystem lists and opens input files.
@@ -65,7 +67,7 @@ type LocalFiles struct{}
 // List implements FileSystem.
 func (LocalFiles) List(pattern string) ([]FileInfo, error) {
 	if IsURI(pattern) {
-		return nil, named(pattern, ErrURI)
+		return nil, patherr.Named(pattern, ErrURI)
 	}
 	names := []string{pattern}
 	if _, err := os.Lstat(pattern); err != nil && strings.ContainsAny(pattern, "*?[") {
@@ -97,7 +99,7 @@ func (LocalFiles) List(pattern string) ([]FileInfo, error) {
 func appendFiles(files []FileInfo, name string, above []fs.FileInfo) ([]FileInfo, error) {
 	info, err := os.Stat(name)
 	if err != nil {
-		return nil, named(name, err)
+		return nil, patherr.Named(name, err)
 	}
 	if !info.IsDir() {
 		path, err := filepath.Abs(name)
@@ -114,7 +116,7 @@ func appendFiles(files []FileInfo, name string, above []fs.FileInfo) ([]FileInfo
 	}
 	entries, err := os.ReadDir(name)
 	if err != nil {
-		return nil, named(name, err)
+		return nil, patherr.Named(name, err)
 	}
 	for _, entry := range entries {
 		if Hidden(entry.Name()) {
@@ -131,7 +133,7 @@ func appendFiles(files []FileInfo, name string, above []fs.FileInfo) ([]FileInfo
 func (LocalFiles) Open(info FileInfo) (File, error) {
 	opened, err := os.Open(info.Path)
 	if err != nil {
-		return nil, named(info.Name, err)
+		return nil, patherr.Named(info.Name, err)
 	}
 	file := localFile{opened, info}
 	if err := file.unchanged(); err != nil {
@@ -150,23 +152,7 @@ func (f localFile) Close() error { return errors.Join(f.unchanged(), f.File.Clos
 func (f localFile) unchanged() error {
 	now, err := f.Stat()
 	if err != nil {
-		return named(f.listed.Name, err)
+		return patherr.Named(f.listed.Name, err)
 	}
 	return f.listed.Unchanged(now.Size(), now.ModTime().UnixNano())
-}
-
-// WriteError says that a folder could not be saved. It returns nil for nil.
-func WriteError(folder string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("cannot write %w", named(folder, err))
-}
-
-// named replaces the system call and path in an error with the name that the user knows.
-func named(name string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("%s: %w", name, err)
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/edsrzf/mmap-go"
+
+	"github.com/quarry/quarry/internal/patherr"
 )
 
 // WorkerMemory is the part of a budget that each running task has for its tables,
@@ -141,5 +143,5 @@ func (f *scratchFile) discard() {
 var ErrScratch = errors.New("cannot use scratch space")
 
 func (s *Store) scratchError(err error) error {
-	return fmt.Errorf("%w in %w", ErrScratch, named(s.folder, err))
+	return fmt.Errorf("%w in %w", ErrScratch, patherr.Named(s.folder, err))
 }

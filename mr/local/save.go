@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/quarry/quarry/internal/patherr"
 	"github.com/quarry/quarry/mr/engine"
 )
 
@@ -15,7 +16,7 @@ import (
 // the wanted one, which takes its name at the end.
 func (e *Engine) Save(ctx context.Context, stage *engine.Stage, folder, suffix string) (engine.Counters, error) {
 	if engine.IsURI(folder) {
-		return engine.Counters{}, engine.WriteError(folder, engine.ErrURI)
+		return engine.Counters{}, patherr.Writing(folder, engine.ErrURI)
 	}
 	r, err := e.newRun(stage)
 	if err != nil {
@@ -23,18 +24,18 @@ func (e *Engine) Save(ctx context.Context, stage *engine.Stage, folder, suffix s
 	}
 	target, err := emptyFolder(folder)
 	if err != nil {
-		return engine.Counters{}, engine.WriteError(folder, err)
+		return engine.Counters{}, patherr.Writing(folder, err)
 	}
 	staging := filepath.Join(filepath.Dir(target), ".quarry-"+rand.Text())
 	if err := os.Mkdir(staging, 0o777); err != nil {
-		return engine.Counters{}, engine.WriteError(folder, err)
+		return engine.Counters{}, patherr.Writing(folder, err)
 	}
 	defer func() { _ = os.RemoveAll(staging) }()
 	counters, err := r.execute(ctx, func() output { return &partOutput{folder: folder, staging: staging, suffix: suffix} })
 	if err != nil {
 		return counters, err
 	}
-	return counters, engine.WriteError(folder, commit(staging, target))
+	return counters, patherr.Writing(folder, commit(staging, target))
 }
 
 // emptyFolder returns the real path of a folder that is absent or empty.
@@ -76,11 +77,11 @@ func (o *partOutput) begin(int) {}
 func (o *partOutput) write(from, _ int, block []byte) (err error) {
 	if o.file == nil {
 		if o.file, err = os.Create(filepath.Join(o.staging, engine.PartName(from, o.suffix))); err != nil {
-			return engine.WriteError(o.folder, err)
+			return patherr.Writing(o.folder, err)
 		}
 	}
 	_, err = o.file.Write(block)
-	return engine.WriteError(o.folder, err)
+	return patherr.Writing(o.folder, err)
 }
 
 func (o *partOutput) end() error {
@@ -89,5 +90,5 @@ func (o *partOutput) end() error {
 	}
 	file := o.file
 	o.file = nil
-	return engine.WriteError(o.folder, file.Close())
+	return patherr.Writing(o.folder, file.Close())
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/quarry/quarry/internal/patherr"
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/internal/blocks"
 	"github.com/quarry/quarry/mr/internal/wire"
@@ -109,7 +110,7 @@ func (e *Engine) Collect(ctx context.Context, stage *engine.Stage, each func([]b
 func (e *Engine) Save(ctx context.Context, stage *engine.Stage, folder, suffix string) (engine.Counters, error) {
 	uri, err := folderURI(folder)
 	if err != nil {
-		return engine.Counters{}, engine.WriteError(folder, err)
+		return engine.Counters{}, patherr.Writing(folder, err)
 	}
 	r, err := e.newRun(ctx, stage)
 	if err != nil {
@@ -120,7 +121,7 @@ func (e *Engine) Save(ctx context.Context, stage *engine.Stage, folder, suffix s
 	r.spec.Files = true
 	counters, err := r.execute(ctx, plan{action: wire.SaveStage, target: uri + "\x00" + suffix})
 	if refusal, ok := errors.AsType[*wire.Refusal](err); ok && !refusal.BySpark {
-		err = engine.WriteError(folder, err)
+		err = patherr.Writing(folder, err)
 	}
 	return counters, err
 }

@@ -1,6 +1,10 @@
 package words
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/quarry/quarry/internal/view"
+)
 
 const (
 	eachByte = 0x0101010101010101
@@ -18,7 +22,7 @@ func between(eight uint64, low, high byte) uint64 {
 func (s *Splitter) classify(document string) (capitals, wide bool) {
 	var upper, all uint64
 	var tail [64]byte
-	rest := asBytes(document)
+	rest := view.Bytes(document)
 	s.masks = s.masks[:0]
 	for more := true; more; {
 		chunk := &tail

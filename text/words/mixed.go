@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"sync/atomic"
 	"unicode/utf8"
+
+	"github.com/quarry/quarry/internal/view"
 )
 
 // plain holds the UTF-8 of the lower case of each character that has been met and can be
@@ -28,9 +30,9 @@ func (s *Splitter) appendMixed(words []string, document string) []string {
 		}
 	}
 	if stray == 0 && len(s.awkward) == 0 {
-		return s.appendRuns(words, asString(text))
+		return s.appendRuns(words, view.String(text))
 	}
-	s.runs = s.appendRuns(s.runs[:0], asString(text))
+	s.runs = s.appendRuns(s.runs[:0], view.String(text))
 	awkward := s.awkward
 	for i, run := range s.runs {
 		before := len(awkward)

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/quarry/quarry/internal/view"
 )
 
 // A trait is what the splitter needs to know of a character, with its lower case in the low bits.
@@ -113,7 +115,7 @@ func (s *Splitter) normalise(word string, seen trait) string {
 		for _, r := range word {
 			w.changed = utf8.AppendRune(w.changed, rune(traitOf(r)&lowerCase))
 		}
-		word = asString(append(s.keep(len(w.changed))[:0], w.changed...))
+		word = view.String(append(s.keep(len(w.changed))[:0], w.changed...))
 	}
 	if seen&unstable != 0 {
 		return norm.NFC.String(word)

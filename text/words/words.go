@@ -9,8 +9,8 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
-	"unsafe"
 
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -64,7 +64,7 @@ func (s *Splitter) Append(words []string, document string) []string {
 	case wide:
 		words = s.appendMixed(words, document)
 	case capitals && !s.KeepCase:
-		words = s.appendRuns(words, asString(lowerASCII(s.padded(document))))
+		words = s.appendRuns(words, view.String(lowerASCII(s.padded(document))))
 	default:
 		words = s.appendRuns(words, document)
 	}
@@ -139,7 +139,3 @@ func (s *Splitter) keep(size int) []byte {
 	s.free = s.free[size:]
 	return room
 }
-
-func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
