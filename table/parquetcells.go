@@ -122,8 +122,13 @@ func (r *parquetRows) placeNumbers(column int, values []float64, stride int) {
 func (r *parquetRows) placeText(l *leafReader, column int, cells []string, stride int) {
 	b, use := r.b, &r.b.uses[column]
 	for _, slot := range use.text {
-		for row := range b.block.Text[slot] {
-			b.block.Text[slot][row] = cells[row*stride]
+		to := b.block.Text[slot]
+		if stride == 1 {
+			copy(to, cells)
+			continue
+		}
+		for row := range to {
+			to[row] = cells[row*stride]
 		}
 	}
 	for i := 0; l.parsed && i < len(use.numbers); i++ {

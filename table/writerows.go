@@ -3,7 +3,6 @@ package table
 import (
 	"bytes"
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/quarry/quarry/internal/number"
@@ -68,11 +67,11 @@ func (r *rowRenderer) appendRow(line []byte, columns []Column, row int) []byte {
 		switch c, kind := &columns[i], r.fields[i].Kind; {
 		case c.IsMissing(row):
 		case kind == Float:
-			line = appendFloat(line, c.Floats[row])
+			line = number.AppendFloat(line, c.Floats[row])
 		case kind == Text, kind == Numeral:
 			line = r.appendText(line, c.Text[row])
 		case kind == Int:
-			line = strconv.AppendInt(line, c.Ints[row], 10)
+			line = number.AppendInt(line, c.Ints[row])
 		case r.format == TSV:
 			line = appendJSONList(line, c.List(row))
 		default:
@@ -157,7 +156,7 @@ func (r *rowRenderer) appendObject(line []byte, columns []Column, row int) []byt
 		case kind == Text:
 			line = appendJSONString(line, c.Text[row])
 		case kind == Int:
-			line = strconv.AppendInt(line, c.Ints[row], 10)
+			line = number.AppendInt(line, c.Ints[row])
 		default:
 			line = appendJSONList(line, c.List(row))
 		}
@@ -177,7 +176,7 @@ func appendJSONFloat(line []byte, x float64) []byte {
 		return append(line, `"-Infinity"`...)
 	}
 	start := len(line)
-	if line = appendFloat(line, x); x == math.Trunc(x) && !bytes.ContainsRune(line[start:], 'e') {
+	if line = number.AppendFloat(line, x); x == math.Trunc(x) && !bytes.ContainsRune(line[start:], 'e') {
 		line = append(line, ".0"...)
 	}
 	return line

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -180,7 +180,7 @@ func (n DocumentNames) AppendIDs(ids []string, rows ...int64) []string {
 		if after, _ := slices.BinarySearch(n.FirstRows, row+1); after > 0 && after <= len(n.Files) {
 			all, row = append(append(all, n.Files[after-1]...), ':'), row-n.FirstRows[after-1]+1
 		}
-		all = strconv.AppendInt(all, row, 10)
+		all = number.AppendInt(all, row)
 		ids = append(ids, view.String(all[start:]))
 	}
 	return ids

@@ -5,9 +5,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"strconv"
 	"strings"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
@@ -155,7 +155,7 @@ func (g *grep) writeFiles(ctx context.Context, byFile []int64, printer *linePrin
 		if namesOnly {
 			printer.print(file, 0, []byte(g.files[file]))
 		} else {
-			printer.print(file, 0, strconv.AppendInt(nil, byFile[file], 10))
+			printer.print(file, 0, number.AppendInt(nil, byFile[file]))
 		}
 	}
 	return printer.Flush()
@@ -185,7 +185,7 @@ func (g *grep) newPrinter() *linePrinter {
 	return p
 }
 
-func (p *linePrinter) print(file int, number int64, line []byte) {
+func (p *linePrinter) print(file int, at int64, line []byte) {
 	if p.left == 0 {
 		return
 	}
@@ -195,7 +195,7 @@ func (p *linePrinter) print(file int, number int64, line []byte) {
 		out = append(append(out, p.files[file]...), ':')
 	}
 	if p.numbers {
-		out = append(strconv.AppendInt(out, number, 10), ':')
+		out = append(number.AppendInt(out, at), ':')
 	}
 	if p.escapes {
 		out, line = printableLine(out), printableLine(line)

@@ -1,4 +1,4 @@
-// Package number reads decimal numbers as people and programs write them, correctly rounded.
+// Package number reads decimal numbers as people and programs write them, correctly rounded, and spells them.
 package number
 
 import (

@@ -120,3 +120,13 @@ func FuzzNumbers(f *testing.F) {
 	f.Add("1.5;-2;3e-7;0.12345678901234567;1,234.5;NA;12345678901234567890;.5;7;8;9;-10.25;1 000;5.;6;7")
 	f.Fuzz(func(t *testing.T, text string) { checkAgainstStrconv(t, strings.Split(text, ";")) })
 }
+
+func TestAppendIntAgreesWithStrconv(t *testing.T) {
+	for power := int64(1); power > 0 && power <= 1e18; power *= 10 {
+		for _, n := range []int64{power - 1, power, power + 1, 7*power + power/3, -power} {
+			if got := string(AppendInt([]byte("x"), n)); got != "x"+strconv.FormatInt(n, 10) {
+				t.Errorf("%d is spelt %q", n, got)
+			}
+		}
+	}
+}

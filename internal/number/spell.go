@@ -1,4 +1,4 @@
-package table
+package number
 
 import (
 	"encoding/binary"
@@ -8,14 +8,33 @@ import (
 	"strconv"
 )
 
+// eightZeros turns the values of eight digits into their characters.
+const eightZeros = 0x3030303030303030
+
+// AppendInt is strconv.AppendInt in base 10, without a branch on the length of a short number.
+func AppendInt(dst []byte, n int64) []byte {
+	if uint64(n) >= 1e8 {
+		return strconv.AppendInt(dst, n, 10)
+	}
+	digits, length := wholeDigits(uint64(n))
+	return binary.LittleEndian.AppendUint64(dst, digits)[:len(dst)+length]
+}
+
+// wholeDigits spells a number of up to eight digits, the first in the lowest byte.
+func wholeDigits(n uint64) (digits uint64, length int) {
+	digits = spreadDigits(n)
+	leading := bits.TrailingZeros64(digits|1<<56) / 8
+	return (digits | eightZeros) >> (8 * leading), 8 - leading
+}
+
 // Floats between these sizes are written without an exponent.
 const (
 	leastPlainFloat = 1e-5
 	plainFloatLimit = 1e15
 )
 
-// appendFloat appends the shortest decimal that reads back as x, or NaN, Inf or -Inf.
-func appendFloat(dst []byte, x float64) []byte {
+// AppendFloat appends the shortest decimal that reads back as x, or NaN, Inf or -Inf.
+func AppendFloat(dst []byte, x float64) []byte {
 	size := math.Abs(x)
 	if size >= 1e-3 && size < 1e7 {
 		// Measured values have few digits. Two decimals of at most 15 digits never share
@@ -35,7 +54,7 @@ func appendFloat(dst []byte, x float64) []byte {
 
 // appendEightPlaces appends scaled/1e8 without needless zeros. It does not branch on the digits.
 func appendEightPlaces(dst []byte, negative bool, scaled uint64) []byte {
-	const zeros, room = 0x3030303030303030, 24
+	const room = 24
 	start := len(dst)
 	dst = slices.Grow(dst, room)
 	text := (*[room]byte)(dst[start : start+room])
@@ -44,12 +63,12 @@ func appendEightPlaces(dst []byte, negative bool, scaled uint64) []byte {
 	if negative {
 		n = 1
 	}
-	whole, places := spreadDigits(scaled/1e8), spreadDigits(scaled%1e8)
-	leading := bits.TrailingZeros64(whole|1<<56) / 8
-	binary.LittleEndian.PutUint64(text[n:], (whole|zeros)>>(8*leading))
-	n += 8 - leading
+	whole, length := wholeDigits(scaled / 1e8)
+	binary.LittleEndian.PutUint64(text[n:], whole)
+	n += length
+	places := spreadDigits(scaled % 1e8)
 	text[n] = '.'
-	binary.LittleEndian.PutUint64(text[n+1:], places|zeros)
+	binary.LittleEndian.PutUint64(text[n+1:], places|eightZeros)
 	if places != 0 {
 		n += 9 - bits.LeadingZeros64(places)/8
 	}
