@@ -37,6 +37,7 @@ func largest(sizes []uint32) (axis int) {
 type batch struct {
 	rows              int
 	words, generating []uint32
+	tally             tally
 }
 
 // Records implements mr.Batch.
@@ -72,11 +73,14 @@ func (r *Result) assemble(ctx context.Context, primes mr.Dataset[parcel]) (err e
 	if r.kept, err = keep(ctx, r, assembleJob.Apply(r.tuples.Dataset, identified.Consume(), p)); err != nil {
 		return err
 	}
-	if r.tally, err = tallyJob.Apply(r.kept.Dataset, mr.None{}).One(ctx); err != nil {
-		return err
+	tallies, err := tallyJob.Apply(r.kept.Dataset, mr.None{}).Collect(ctx)
+	for _, tally := range tallies {
+		r.tally.add(tally)
+		r.leaders = append(r.leaders, tally.leader)
 	}
+	slices.Sort(r.leaders)
 	r.Count, r.MeanDensity = r.kept.Len(), r.tally.meanDensity(r.kept.Len())
-	return nil
+	return err
 }
 
 type assembly struct {
@@ -93,38 +97,66 @@ var assembleJob = mr.Define2("tricluster.merge", func(p assembly, tuples, identi
 	return mr.MapPartitions(boxes, p.merge)
 })
 
-// makeBoxes gives each tuple's box, without its counts. Boxes are addressed by their largest
-// set, so that equal ones meet, and so do those whose densities share work.
+// makeBoxes gives each tuple's box, without its counts, addressed so that equal ones meet.
 func (p *assembly) makeBoxes(t *mr.Task, tuples, notices mr.In[parcel], out *mr.Out[parcel]) error {
-	arity, tupleWidth, width := p.arity(), p.tupleWidth(), 3*p.arity()
-	held := mr.Scratch[[]uint32](t)
-	boxes := (*held)[:0]
-	for block := range tuples.Records() {
-		at := len(boxes)
-		boxes = codec.Resized(boxes, at+block.rows*width)
-		for i := range block.rows {
-			b := boxes[at+i*width:][:width]
-			for axis, id := range block.words[i*tupleWidth:][:arity] {
-				b[axis], b[arity+axis], b[2*arity+axis] = lone|id, 1, id
-			}
-		}
-	}
+	w := mr.Scratch[struct {
+		dealing
+		told []setRef // by axis, and then by tuple
+	}](t)
+	arity, width := p.arity(), 3*p.arity()
+	w.told = codec.Resized(w.told[:0], arity*p.partRows)
+	clear(w.told)
 	for block := range notices.Records() {
-		sets, base := boxes[p.axisOf(block.from):], p.bases[block.from]
-		for notice := range slices.Chunk(block.words, noticeWidth) {
-			at := int(notice[0]) * width
-			sets[at], sets[at+arity] = base+notice[1], notice[2]
+		told, base := w.told[p.axisOf(block.from)*p.partRows:], p.bases[block.from]
+		for rest := block.words; len(rest) >= noticeWidth; rest = rest[noticeWidth:] {
+			told[rest[0]] = setRef{base + rest[1], rest[2]}
 		}
 	}
-	outbox := openOutbox(t, out, p.parts)
-	for b := range slices.Chunk(boxes, width) {
-		if sizes := b[arity : 2*arity]; p.largeEnough(sizes) {
-			copy(outbox.add(mr.Bucket(meetingHash(b[:arity], sizes), p.parts), width), b)
+	outbox, first, axes := openOutbox(t, out, p.parts), 0, firstNumbers(arity)
+	for block := range tuples.Records() {
+		for words := range slices.Chunk(block.words[:block.rows*p.tupleWidth()], rowBatch*p.tupleWidth()) {
+			rows := rowList{p.tupleWidth(), words}
+			boxes := w.start(rows.len(), width)
+			for axis := range arity {
+				fillAxis(boxes[axis:], arity, words[axis:], rows.width, w.told[axis*p.partRows+first:][:rows.len()])
+			}
+			p.sendBoxes(outbox, w.rows, w.hash(axes))
+			first += rows.len()
 		}
 	}
 	outbox.flush()
-	*held = boxes
 	return nil
+}
+
+// A setRef is a set's id and its size. It is zero for a tuple that has had no notice, and so is alone in its set.
+type setRef struct{ id, size uint32 }
+
+// fillAxis sets one axis of some boxes, from its ids in their tuples.
+func fillAxis(boxes []uint32, arity int, ids []uint32, tupleWidth int, sets []setRef) {
+	for i, set := range sets {
+		id, at, alone := ids[i*tupleWidth], i*3*arity, uint32(1-nonZero(set.size))
+		boxes[at], boxes[at+arity], boxes[at+2*arity] = set.id|(lone|id)&-alone, set.size|alone, id
+	}
+}
+
+// sendBoxes takes the hash of each box's sets.
+func (p *assembly) sendBoxes(o *outbox, boxes rowList, hashes []uint64) {
+	arity, filters := p.arity(), slices.Max(p.leastSizes) > 1
+	for i, hash := range hashes {
+		b := boxes.at(uint32(i))
+		if filters && !p.largeEnough(b[arity:]) {
+			continue
+		}
+		if p.density != nil {
+			hash = meetingHash(hash, b[:arity], b[arity:2*arity])
+		}
+		to := mr.Bucket(hash, p.parts)
+		t := &o.trays[to]
+		if t.lacks(len(b)) {
+			o.makeRoom(to, len(b))
+		}
+		copy(t.add(len(b)), b)
+	}
 }
 
 func (p *assembly) largeEnough(sizes []uint32) bool {
@@ -136,82 +168,14 @@ func (p *assembly) largeEnough(sizes []uint32) bool {
 	return true
 }
 
-// meetingHash also heeds the other sets where one set could draw too many boxes. Any number may
-// share a small set, and have little work in common; a vast one is split among several partitions.
-func meetingHash(sets, sizes []uint32) uint64 {
+// meetingHash addresses a box by its largest set, so that those whose densities share work meet.
+// It heeds the hash of all the sets where one set could draw too many boxes. Any number may share
+// a small set, and have little work in common; a vast one is split among several partitions.
+func meetingHash(hash uint64, sets, sizes []uint32) uint64 {
 	const worthSharing, membersPerPartition = 64, 1 << 16
-	axis, hash := largest(sizes), hashOf(sets)
+	axis := largest(sizes)
 	if sizes[axis] < worthSharing {
 		return hash
 	}
 	return mix(mix(0, sets[axis]), uint32(mr.Bucket(hash, int(sizes[axis]/membersPerPartition+1))))
-}
-
-// A merger holds a partition's distinct boxes.
-type merger struct {
-	seen  rowTable
-	boxes []uint32
-	// generators holds rows of a box's number and a generating tuple, when those are listed.
-	generators rowSorter
-	out        batch
-}
-
-func (p *assembly) merge(t *mr.Task, in mr.In[parcel], out *mr.Out[batch]) error {
-	m, arity, width := mr.Scratch[merger](t), p.arity(), boxWidth(p.arity())
-	m.seen.Reset()
-	m.boxes = m.boxes[:0]
-	m.generators.start(1+arity, append([]uint{32}, p.idBits(firstNumbers(arity))...))
-	for block := range in.Records() {
-		for i, number := range m.seen.addRows(block.words, 3*arity, arity) {
-			row, at := block.words[i*3*arity:][:3*arity], int(number)*width
-			if p.listed {
-				m.generators.words = append(append(m.generators.words, number), row[2*arity:]...)
-			}
-			if at == len(m.boxes) {
-				m.boxes = append(append(m.boxes, row...), 1, 0)
-				continue
-			}
-			b := box(m.boxes[at:][:width])
-			*b.generators()++
-			if t.CountGroup(int(*b.generators())); slices.Compare(row[2*arity:], b.least()) < 0 {
-				copy(b.least(), row[2*arity:])
-			}
-		}
-	}
-	if p.density != nil {
-		p.density.measure(t, m.boxes)
-	}
-	p.send(m, out)
-	return nil
-}
-
-// send passes on the boxes that were dense enough.
-func (p *assembly) send(m *merger, out *mr.Out[batch]) {
-	flush := func() {
-		if m.out.rows > 0 {
-			out.Emit(m.out)
-		}
-		m.out = batch{0, m.out.words[:0], m.out.generating[:0]}
-	}
-	m.generators.sort()
-	generators := m.generators.items
-	for row := range slices.Chunk(m.boxes, boxWidth(p.arity())) {
-		b := box(row)
-		kept := p.density == nil || *b.covered() > 0
-		if kept {
-			m.out.rows, m.out.words = m.out.rows+1, append(m.out.words, b...)
-		}
-		if p.listed {
-			for _, item := range generators[:*b.generators()] {
-				if kept {
-					m.out.generating = append(m.out.generating, m.generators.row(item)[1:]...)
-				}
-			}
-			generators = generators[*b.generators():]
-		}
-		if len(m.out.words)+len(m.out.generating) >= 2*parcelWords {
-			flush()
-		}
-	}
-	flush()
 }

@@ -48,7 +48,7 @@ func (r *Result) diversity(ctx context.Context, seed uint64, affordable float64)
 	if err != nil {
 		return Diversity{}, err
 	}
-	if p.boxes, err = mr.Broadcast(ctx, setIDsJob.Apply(orderJob.Apply(r.kept.Dataset, -1), mr.None{})); err != nil {
+	if p.boxes, err = mr.Broadcast(ctx, setIDsJob.Apply(r.ordered(-1), mr.None{})); err != nil {
 		return Diversity{}, err
 	}
 	defer p.boxes.Release(r.session)

@@ -1,116 +1,102 @@
 package tricluster
 
 import (
-	"iter"
+	"math/bits"
 	"slices"
-	"sort"
 
-	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/internal/codec"
 )
 
 // A cell is a row of a key, a member and a tag, and then a value if the data has them.
 // The tag is the number of the tuple that the cell stands for or, in the index, a node.
 const memberAndTag = 2
 
-const (
-	// heldWords is how much a grouper holds before it looks for hot keys, which have at least hotCells.
-	heldWords = 1 << 20
-	hotCells  = 1 << 12
-)
-
-// A grouper sorts cells into groups by key. The cells of a hot key are set aside as they
-// come, without their key or their sort items, where they take a sixth of the room.
+// A grouper sorts cells into groups by key. Its leading ids are those of a key, and then a member.
 type grouper struct {
-	cells rowSorter
-	limit int
-	hot   []*group // by key
-	group group
+	rowSorter
+	// allMembers and allTags are in the order of the items.
+	allMembers, allTags []uint32
+	starts              []uint32
+	bySize              []group
+	largest             int
 }
 
-// A group is the cells of one key, by rising member.
-type group struct {
-	key           []uint32
-	members, tags []uint32
-	values        []float64
+// A group is the stretch of a grouper's sorted cells that have one key, by rising member.
+type group struct{ start, end uint32 }
+
+func (g *grouper) keyWidth() int { return len(g.idBits) - 1 }
+
+func (g *grouper) key(of group) []uint32     { return g.row(g.items[of.start])[:g.keyWidth()] }
+func (g *grouper) members(of group) []uint32 { return g.allMembers[of.start:of.end] }
+func (g *grouper) tags(of group) []uint32    { return g.allTags[of.start:of.end] }
+
+func (g *grouper) value(cell uint32) float64 {
+	return valueAt(g.row(g.items[cell])[g.keyWidth()+memberAndTag:])
 }
 
-// start empties the grouper. IDBits gives the bits in each id of a key, and then in a member.
-func (g *grouper) start(width int, idBits []uint) {
-	g.cells.start(width, idBits)
-	g.limit, g.hot = heldWords, nil
-}
-
-// add takes whole cells.
-func (g *grouper) add(cells []uint32) {
-	if g.cells.words = append(g.cells.words, cells...); len(g.cells.words) < g.limit {
-		return
+// groups sorts the cells, and returns the groups that have at least the given few.
+//
+// Short groups come by size. The branches of every loop over them, here and in the
+// stages that they are sent to, are then foreseen.
+func (g *grouper) groups(least int) []group {
+	const long = 32
+	starts := g.findStarts(g.sort())
+	g.gather()
+	var places [long + 1]uint32
+	largest := uint32(0)
+	for i, end := range starts[1:] {
+		places[min(end-starts[i], long)]++
+		largest = max(largest, end-starts[i])
 	}
-	var others []uint32
-	for key, items := range g.cells.runs() {
-		i, known := g.findHot(key)
-		if !known && len(items) < hotCells {
-			for _, item := range items {
-				others = append(others, g.cells.row(item)...)
+	var n uint32
+	for size, count := range places {
+		places[size], n = n, n+count
+	}
+	bySize, first := codec.Resized(g.bySize[:0], int(n)), places[least]
+	for i, end := range starts[1:] {
+		place := &places[min(end-starts[i], long)]
+		bySize[*place] = group{starts[i], end}
+		*place++
+	}
+	g.bySize, g.largest = bySize, int(largest)
+	return bySize[first:]
+}
+
+// findStarts returns the first item of each group, and then their number. The items hold so many of the leading ids.
+func (g *grouper) findStarts(packed int) []uint32 {
+	items := g.items
+	g.starts = codec.Resized(g.starts[:0], len(items)+1)
+	starts, n := g.starts, min(len(items), 1)
+	if starts[0] = 0; packed >= g.keyWidth() {
+		below := g.rowBits
+		if packed > g.keyWidth() {
+			below += g.idBits[g.keyWidth()]
+		}
+		for i, keyMask := 1, ^(uint64(1)<<below - 1); i < len(items); i++ {
+			_, differs := bits.Sub64(0, (items[i]^items[i-1])&keyMask, 0)
+			starts[n] = uint32(i)
+			n += int(differs)
+		}
+	} else {
+		for i := 1; i < len(items); i++ {
+			if !slices.Equal(g.row(items[i])[:g.keyWidth()], g.row(items[i-1])[:g.keyWidth()]) {
+				starts[n] = uint32(i)
+				n++
 			}
-			continue
-		}
-		if !known {
-			g.hot = slices.Insert(g.hot, i, &group{key: slices.Clone(key)})
-		}
-		g.hot[i].add(&g.cells, items)
-	}
-	g.cells.words, g.limit = append(g.cells.words[:0], others...), max(heldWords, 2*len(others))
-}
-
-func (g *grouper) findHot(key []uint32) (int, bool) {
-	return slices.BinarySearchFunc(g.hot, key, func(hot *group, key []uint32) int { return slices.Compare(hot.key, key) })
-}
-
-// groups yields each group, which lasts until the next.
-func (g *grouper) groups(t *mr.Task) iter.Seq[*group] {
-	return func(yield func(*group) bool) {
-		for key, items := range g.cells.runs() {
-			if len(g.hot) > 0 {
-				if i, known := g.findHot(key); known {
-					g.hot[i].add(&g.cells, items)
-					continue
-				}
-			}
-			next := &g.group
-			next.key, next.members, next.tags, next.values = key, next.members[:0], next.tags[:0], next.values[:0]
-			next.add(&g.cells, items)
-			if t.CountGroup(len(items)); !yield(next) {
-				return
-			}
-		}
-		for i, hot := range g.hot {
-			sort.Sort(hot)
-			t.CountGroup(hot.Len())
-			if g.hot[i] = nil; !yield(hot) {
-				return
-			}
 		}
 	}
+	starts[n] = uint32(len(items))
+	return starts[:n+1]
 }
 
-func (g *group) add(cells *rowSorter, items []rowItem) {
-	members, tags := g.members, g.tags
-	for _, item := range items {
-		cell := cells.row(item)[len(g.key):]
-		if members, tags = append(members, cell[0]), append(tags, cell[1]); len(cell) > memberAndTag {
-			g.values = append(g.values, valueAt(cell[memberAndTag:]))
-		}
+// gather sets the members and tags, in the room that the sort has left.
+func (g *grouper) gather() {
+	items, room := g.items, codec.View[uint32](codec.Bytes(g.scratch))
+	members, tags := room[:len(items)], room[len(items):][:len(items)]
+	words, width, first, rowMask := g.words, uint64(g.width), uint64(g.keyWidth()), uint64(1)<<g.rowBits-1
+	for i, item := range items {
+		at := item&rowMask*width + first
+		members[i], tags[i] = words[at], words[at+1]
 	}
-	g.members, g.tags = members, tags
-}
-
-func (g *group) Len() int { return len(g.members) }
-
-func (g *group) Less(i, j int) bool { return g.members[i] < g.members[j] }
-
-func (g *group) Swap(i, j int) {
-	g.members[i], g.members[j], g.tags[i], g.tags[j] = g.members[j], g.members[i], g.tags[j], g.tags[i]
-	if len(g.values) > 0 {
-		g.values[i], g.values[j] = g.values[j], g.values[i]
-	}
+	g.allMembers, g.allTags = members, tags
 }

@@ -3,6 +3,8 @@ package tricluster
 import (
 	"context"
 
+	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -60,31 +62,43 @@ var identityJob = mr.Define("tricluster.identify", func(s shape, primes mr.Flow[
 
 func (s *shape) identify(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
 	w := mr.Scratch[struct {
-		sets   rowTable
-		places []uint32
+		sets            intern.Table
+		keys            []string
+		numbers, places []uint32
 	}](t)
 	w.sets.Reset()
 	w.places = w.places[:0]
 	box, shelver := openOutbox(t, out, s.parts), openShelver(t, out)
 	for p := range in.Records() {
-		w.sets.keys = w.sets.keys[:0]
+		w.keys, w.numbers = codec.Resized(w.keys, p.rows), codec.Resized(w.numbers, p.rows)
 		var members, tuples []uint32
-		for rest := p.words; len(rest) > 0; {
+		for i, rest := 0, p.words; i < p.rows; i++ {
 			members, _, rest = cutPrime(rest)
-			w.sets.keys = append(w.sets.keys, asKey(members))
+			w.keys[i] = asKey(members)
 		}
+		w.sets.Add(w.numbers, w.keys)
 		rest := p.words
-		for _, set := range w.sets.addKeys() {
+		for _, set := range w.numbers {
 			if members, tuples, rest = cutPrime(rest); int(set) == len(w.places) {
 				w.places = append(w.places, shelver.add(members))
 			}
-			for _, tuple := range tuples {
-				notice := box.add(int(tuple>>s.placeBits), noticeWidth)
-				notice[0], notice[1], notice[2] = tuple&(1<<s.placeBits-1), w.places[set], uint32(len(members))
-			}
+			s.notify(box, tuples, w.places[set], uint32(len(members)))
 		}
 	}
 	box.flush()
 	shelver.flush()
 	return nil
+}
+
+func (s *shape) notify(box *outbox, tuples []uint32, set, size uint32) {
+	shift := s.placeBits % 64
+	for _, tuple := range tuples {
+		to := int(uint64(tuple) >> shift)
+		t := &box.trays[to]
+		if t.lacks(noticeWidth) {
+			box.makeRoom(to, noticeWidth)
+		}
+		notice := (*[noticeWidth]uint32)(t.add(noticeWidth))
+		notice[0], notice[1], notice[2] = tuple-uint32(to<<shift), set, size
+	}
 }

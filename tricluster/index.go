@@ -85,49 +85,46 @@ func (p *levelPlan) build(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) err
 	path := p.paths()[axis][:p.level+1]
 	g.start(p.level+memberAndTag, p.idBits(path))
 	for cells := range in.Records() {
-		g.add(p.rebased(t, cells))
-	}
-	box, nodes := openOutbox(t, out, p.lanes()), openShelver(t, out)
-	for node := range g.groups(t) {
-		place := p.shelve(nodes, node, p.sizes[path[p.level]])
-		if p.level > 0 {
-			cell := box.add(p.lane(axis, hashOf(node.key[:p.level-1])), p.level+1)
-			cell[copy(cell, node.key)] = place
+		at := len(g.words)
+		if g.words = append(g.words, cells.words...); !p.leaves() {
+			rebase(rowList{g.width, g.words[at:]}, p.bases[cells.from])
 		}
 	}
+	box, nodes := openOutbox(t, out, p.lanes()), openShelver(t, out)
+	for _, node := range g.groups(1) {
+		place := p.shelve(nodes, g.members(node), g.tags(node), p.sizes[path[p.level]])
+		if key := g.key(node); p.level > 0 {
+			cell := box.add(p.lane(axis, hashOf(key[:p.level-1])), p.level+1)
+			cell[copy(cell, key)] = place
+		}
+	}
+	t.CountGroup(g.largest)
 	box.flush()
 	nodes.flush()
 	return nil
 }
 
-// rebased turns the places of some cells' children in a lane into places in the axis.
-func (p *levelPlan) rebased(t *mr.Task, cells parcel) []uint32 {
-	if p.leaves() {
-		return cells.words
-	}
-	held, width := mr.Scratch[[]uint32](t), p.level+memberAndTag
-	*held = append((*held)[:0], cells.words...)
-	words := *held
-	for at := width - 1; at < len(words); at += width {
-		if words[at]&lone == 0 {
-			words[at] += p.bases[cells.from]
+// rebase turns the places of some cells' children in a lane into places in the axis.
+func rebase(cells rowList, base uint32) {
+	for at := cells.width - 1; at < len(cells.words); at += cells.width {
+		if cells.words[at]&lone == 0 {
+			cells.words[at] += base
 		}
 	}
-	return words
 }
 
-func (p *levelPlan) shelve(nodes *shelver, node *group, size int) (place uint32) {
+func (p *levelPlan) shelve(nodes *shelver, members, tags []uint32, size int) (place uint32) {
 	switch {
 	case !p.leaves():
-		return nodes.addTable(node.members, node.tags)
+		return nodes.addTable(members, tags)
 	case p.numbered:
-		place = nodes.add(node.members)
-		nodes.pending = append(nodes.pending, node.tags...)
-	case len(node.members) == 1:
-		return lone | node.members[0]
+		place = nodes.add(members)
+		nodes.pending = append(nodes.pending, tags...)
+	case len(members) == 1:
+		return lone | members[0]
 	default:
-		if place = nodes.add(node.members); crowded(len(node.members), size) {
-			flip(bitmapAt(nodes.addZeros(2*bitmapWords(size)), size), node.members)
+		if place = nodes.add(members); crowded(len(members), size) {
+			flip(bitmapAt(nodes.addZeros(2*bitmapWords(size)), size), members)
 		}
 	}
 	return place

@@ -2,9 +2,9 @@ package tricluster
 
 import (
 	"context"
+	"math"
 	"slices"
 
-	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/mr"
 )
@@ -34,31 +34,60 @@ var rowOrder = mr.Order[row]{
 }
 
 // score orders boxes by covered times density or, if that was skipped, by volume.
-func (b box) score() uint64 {
-	if covered := uint64(*b.covered()); covered > 0 {
-		return ^mr.FloatKey(perVolume(covered*covered, b.sizes()))
+func (b box) score(volume uint64) uint64 {
+	if *b.covered() == 0 {
+		return ^volume
 	}
-	return ^volumeOf(b.sizes())
+	return b.denseScore()
 }
 
-var orderJob = mr.Define("tricluster.order", func(top int, in mr.Flow[batch]) mr.Flow[row] {
+func (b box) denseScore() uint64 {
+	covered := uint64(*b.covered())
+	return ^mr.FloatKey(perVolume(covered*covered, b.sizes()))
+}
+
+// ordered returns the first top rows, or all if top is negative.
+func (r *Result) ordered(top int) mr.Dataset[row] {
+	p := ordering{top, math.MaxUint64}
+	if top >= 0 && top < len(r.leaders) {
+		p.last = r.leaders[top]
+	}
+	return orderJob.Apply(r.kept.Dataset, p)
+}
+
+type ordering struct {
+	top int
+	// last is a score that at least top rows reach, so those after it need not be sorted.
+	last uint64
+}
+
+var orderJob = mr.Define("tricluster.order", func(p ordering, in mr.Flow[batch]) mr.Flow[row] {
 	return mr.Top(mr.MapBlocks(in, func(t *mr.Task, batches []batch, out *mr.Out[row]) error {
 		rows := mr.Scratch[[]row](t)
 		for _, boxes := range batches {
-			*rows = codec.Resized(*rows, boxes.rows)
-			for i := range *rows {
-				r := &(*rows)[i]
-				r.box = boxes.box(i)
-				if r.score = r.box.score(); len(boxes.generating) > 0 {
-					n := int(*r.box.generators()) * r.box.arity()
-					r.generating, boxes.generating = boxes.generating[:n], boxes.generating[n:]
-				}
+			if boxes.tally.leader <= p.last {
+				*rows = boxes.appendRows((*rows)[:0], p.last)
+				out.EmitBlock(*rows)
 			}
-			out.EmitBlock(*rows)
 		}
 		return nil
-	}), top, rowOrder)
+	}), p.top, rowOrder)
 })
+
+func (b *batch) appendRows(rows []row, last uint64) []row {
+	generating := b.generating
+	for i := range b.rows {
+		r := row{box: b.box(i)}
+		if len(generating) > 0 {
+			n := int(*r.box.generators()) * r.box.arity()
+			r.generating, generating = generating[:n], generating[n:]
+		}
+		if r.score = r.box.score(volumeOf(r.box.sizes())); r.score <= last {
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
 
 // A legend is what it takes to spell out rows.
 type legend struct {
@@ -68,7 +97,7 @@ type legend struct {
 
 // list returns the first top rows, or all if top is negative, with their legend.
 func (r *Result) list(ctx context.Context, top int) (mr.Dataset[row], legend, error) {
-	rows, l := orderJob.Apply(r.kept.Dataset, top), legend{}
+	rows, l := r.ordered(top), legend{}
 	var wanted [][]uint32
 	var err error
 	if top >= 0 && top <= fewRows {

@@ -13,9 +13,6 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// addBatch is how many tuples are added together: few enough for their slots to stay in the cache.
-const addBatch = 512
-
 // Online is the paper's Algorithm 1. It takes tuples one at a time or in batches, in constant
 // time and memory for each, and can be asked for its triclusters at any moment.
 //
@@ -24,8 +21,7 @@ const addBatch = 512
 type Online struct {
 	columns []string
 	axes    []onlineAxis
-	tuples  tupleList
-	seen    keyTable
+	tuples  rowSet
 	batch   []uint32
 	ids     []uint32
 }
@@ -38,9 +34,9 @@ type onlineAxis struct {
 // NewOnline returns an empty Online for tuples with the given columns.
 func NewOnline(columns ...string) *Online {
 	o := &Online{columns: slices.Clone(columns), axes: make([]onlineAxis, len(columns))}
-	o.tuples.arity, o.seen.free = len(columns), -1
+	o.tuples.reset(len(columns), len(columns))
 	for axis := range o.axes {
-		o.axes[axis].primes.free = axis
+		o.axes[axis].primes.key = slices.Delete(firstNumbers(len(columns)), axis, axis+1)
 	}
 	return o
 }
@@ -49,7 +45,7 @@ func NewOnline(columns ...string) *Online {
 func (o *Online) Columns() []string { return slices.Clone(o.columns) }
 
 // Len returns the number of distinct tuples.
-func (o *Online) Len() int { return o.seen.keys }
+func (o *Online) Len() int { return o.tuples.len() }
 
 // Add adds a tuple. Adding one again changes nothing.
 func (o *Online) Add(tuple ...string) error {
@@ -72,7 +68,7 @@ func (o *Online) AddData(ctx context.Context, data table.Data) error {
 }
 
 func (o *Online) size() int {
-	bytes := 8*len(o.seen.slots) + 4*cap(o.tuples.ids)
+	bytes := 8*len(o.tuples.table.slots) + 4*cap(o.tuples.words)
 	for i := range o.axes {
 		a := &o.axes[i]
 		bytes += a.names.Size() + 8*len(a.primes.slots) + 4*cap(a.primes.earlier)
@@ -102,24 +98,14 @@ func (o *Online) addColumns(columns [][]string) error {
 
 // addIDs adds each tuple that is new to one prime set on each axis.
 func (o *Online) addIDs(ids []uint32) {
-	for chunk := range slices.Chunk(ids, addBatch*len(o.axes)) {
-		batch := tupleList{len(o.axes), chunk}
-		o.tuples.ids = codec.Doubled(o.tuples.ids, len(chunk))
-		for i, hash := range o.seen.prepare(&o.tuples, batch) {
-			tuple := batch.at(uint32(i))
-			if s := o.seen.find(&o.tuples, tuple, hash); *s == 0 {
-				o.seen.put(s, hash, o.Len())
-				o.tuples.ids = append(o.tuples.ids, tuple...)
-			}
-		}
-	}
+	o.tuples.add(rowList{len(o.axes), ids})
 	// The axes share only the list of tuples, which they do not change.
 	var extending sync.WaitGroup
 	for axis := range o.axes {
-		if primes := &o.axes[axis].primes; len(ids) > addBatch*len(o.axes) {
-			extending.Go(func() { primes.extend(&o.tuples) })
+		if primes := &o.axes[axis].primes; len(ids) > rowBatch*len(o.axes) {
+			extending.Go(func() { primes.extend(&o.tuples.rowList) })
 		} else {
-			primes.extend(&o.tuples)
+			primes.extend(&o.tuples.rowList)
 		}
 	}
 	extending.Wait()
@@ -135,13 +121,13 @@ func (o *Online) Sets(tuple ...string) [][]string {
 	for axis := range ids {
 		o.axes[axis].names.Find(ids[axis:], tuple[axis:axis+1])
 	}
-	if o.seen.latest(&o.tuples, ids) == none {
+	if o.tuples.table.latest(&o.tuples.rowList, ids) == none {
 		return nil
 	}
 	sets := make([][]string, len(tuple))
 	for axis := range sets {
 		a := &o.axes[axis]
-		for number := range a.primes.from(a.primes.latest(&o.tuples, ids)) {
+		for number := range a.primes.from(a.primes.latest(&o.tuples.rowList, ids)) {
 			sets[axis] = append(sets[axis], strings.Clone(a.names.Key(o.tuples.at(number)[axis])))
 		}
 		slices.SortFunc(sets[axis], table.CompareIDs)

@@ -1,6 +1,8 @@
 package tricluster
 
 import (
+	"slices"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/quarry/quarry/mr"
@@ -12,7 +14,7 @@ var primesJob = mr.Define("tricluster.primes", func(s shape, tuples mr.Flow[parc
 	return mr.MapPartitions(s.cells(tuples, s.valued).Named("tricluster.keys"), func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
 		g := s.laneGrouper(t)
 		for cells := range in.Records() {
-			g.add(cells.words)
+			g.words = append(g.words, cells.words...)
 		}
 		s.sendGroups(t, g, out)
 		return nil
@@ -22,28 +24,20 @@ var primesJob = mr.Define("tricluster.primes", func(s shape, tuples mr.Flow[parc
 // cells shuffles each tuple to its keys.
 func (s *shape) cells(tuples mr.Flow[parcel], withValues bool) mr.Flow[parcel] {
 	paths, arity, tupleWidth := s.paths(), s.arity(), s.tupleWidth()
-	width := s.cellWidth(withValues)
+	// A tuple's number is put after its row, and each axis picks its cell from the two.
+	picks := make([][]int, arity)
+	for axis, path := range paths {
+		picks[axis] = slices.Concat(path, []int{tupleWidth, arity, arity + 1})[:s.cellWidth(withValues)]
+	}
 	return deliver(mr.MapPartitions(tuples, func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-		box, first := openOutbox(t, out, s.lanes()), uint32(t.Partition())<<s.placeBits
+		box, number := openOutbox(t, out, s.lanes()), uint32(t.Partition())<<s.placeBits
+		w := mr.Scratch[dealing](t)
 		for p := range in.Records() {
+			w.number(rowList{tupleWidth, p.words[:p.rows*tupleWidth]}, number)
 			for axis, path := range paths {
-				key := path[:arity-1]
-				for i := range p.rows {
-					tuple := p.words[i*tupleWidth:][:tupleWidth]
-					var hash uint64
-					for _, from := range key {
-						hash = mix(hash, tuple[from])
-					}
-					cell := box.add(s.lane(axis, hash), width)
-					for to, from := range path {
-						cell[to] = tuple[from]
-					}
-					if cell[arity] = first + uint32(i); withValues {
-						copy(cell[arity+1:], tuple[arity:])
-					}
-				}
+				box.deal(w.rows, picks[axis], w.hash(path[:arity-1]), axis*s.parts, s.parts)
 			}
-			first += uint32(p.rows)
+			number += uint32(p.rows)
 		}
 		box.flush()
 		return nil
@@ -61,21 +55,23 @@ func (s *shape) cellWidth(withValues bool) int {
 func (s *shape) laneGrouper(t *mr.Task) *grouper {
 	g := mr.Scratch[grouper](t)
 	g.start(s.cellWidth(s.valued), s.idBits(s.paths()[s.axisOf(t.Partition())]))
+	g.words = slices.Grow(g.words, s.partRows*g.width)
 	return g
 }
 
 // sendGroups sends on the prime sets of a lane's cells.
 func (s *shape) sendGroups(t *mr.Task, g *grouper, out *mr.Out[parcel]) {
 	axis, sender, windows := s.axisOf(t.Partition()), s.primeSender(t, out), mr.Scratch[windows](t)
-	for group := range g.groups(t) {
+	for _, group := range g.groups(2) {
 		if !s.valued {
-			sender.send(axis, group.members, group.tags)
+			sender.send(axis, g.members(group), g.tags(group))
 			continue
 		}
-		for members, tuples := range windows.of(group, s.delta) {
+		for members, tuples := range windows.of(g, group, s.delta) {
 			sender.send(axis, members, tuples)
 		}
 	}
+	t.CountGroup(g.largest)
 	sender.flush()
 }
 

@@ -17,6 +17,8 @@ type shape struct {
 	sizes []int // the number of ids on each axis
 	// parts is the number of partitions of tuples. Shuffles by key have as many for each axis.
 	parts int
+	// partRows is the most tuples in one of them. Until repeats are dropped it is an estimate.
+	partRows int
 	// A tuple's number is its partition, shifted by this much, and its place there.
 	placeBits uint
 	valued    bool
@@ -24,7 +26,8 @@ type shape struct {
 }
 
 func newShape(sizes []int, tuples int64) shape {
-	return shape{sizes: sizes, parts: mr.PartitionsFor(tuples * int64(16*(len(sizes)+1)))}
+	parts := mr.PartitionsFor(tuples * int64(16*(len(sizes)+1)))
+	return shape{sizes: sizes, parts: parts, partRows: int(tuples / int64(parts) * 17 / 16)}
 }
 
 func (s *shape) arity() int { return len(s.sizes) }

@@ -25,7 +25,7 @@ func (o *Online) Triclusters(ctx context.Context, session *mr.Session, options O
 		}
 		r.Tuples, r.shape = int64(o.Len()), newShape(r.Sizes, int64(o.Len()))
 		r.shape.placeBits = uint(bits.Len(uint(o.Len() / r.shape.parts)))
-		r.shape.parts = (o.Len()-1)>>r.shape.placeBits + 1
+		r.shape.parts, r.shape.partRows = (o.Len()-1)>>r.shape.placeBits+1, min(1<<r.shape.placeBits, o.Len())
 		if r.tuples, err = mr.FromPartitions(ctx, session, o.tupleParcels(ranks, r.shape.placeBits)); err != nil {
 			return primes.Dataset, err
 		}
@@ -78,7 +78,7 @@ func (o *Online) rank(ctx context.Context, r *Result) (ranks [][]uint32, err err
 func (o *Online) tupleParcels(ranks [][]uint32, placeBits uint) iter.Seq2[[]parcel, error] {
 	return func(yield func([]parcel, error) bool) {
 		var words []uint32
-		for tuples := range slices.Chunk(o.tuples.ids, len(ranks)<<placeBits) {
+		for tuples := range slices.Chunk(o.tuples.words, len(ranks)<<placeBits) {
 			words = codec.Resized(words, len(tuples))
 			for axis, rank := range ranks {
 				for i := axis; i < len(tuples); i += len(ranks) {

@@ -1,83 +1,61 @@
 package tricluster
 
 import (
-	"iter"
-	"slices"
+	"math/bits"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/radix"
 )
 
-// A rowItem is a row's number with its sort key.
-type rowItem = radix.Item[uint32]
-
 // A rowSorter sorts rows of any width by their leading ids.
 type rowSorter struct {
-	words []uint32
-	width int
+	rowList
 	// idBits gives the bits in each leading id.
-	idBits         []uint
-	items, scratch []rowItem
+	idBits []uint
+	// An item is a row's number in the low rowBits, below as many of its ids as fit.
+	items, scratch []uint64
+	rowBits        uint
 }
 
 func (s *rowSorter) start(width int, idBits []uint) {
-	s.words, s.width, s.idBits = s.words[:0], width, idBits
+	s.rowList, s.idBits = rowList{width, s.words[:0]}, idBits
 }
 
-func (s *rowSorter) row(item rowItem) []uint32 { return s.words[int(item.Value)*s.width:][:s.width] }
+func (s *rowSorter) row(item uint64) []uint32 { return s.at(uint32(item & (1<<(s.rowBits%64) - 1))) }
 
-// sort sets s.items to the rows in order. It reports whether each item's key holds all the leading ids.
-func (s *rowSorter) sort() (packed bool) {
-	s.items = codec.Resized(s.items, len(s.words)/s.width)
-	s.scratch = codec.Resized(s.scratch, len(s.items))
+// sort sets s.items to the rows in order. It returns how many of the leading ids they hold.
+func (s *rowSorter) sort() (packed int) {
+	n := s.len()
+	s.items, s.scratch, s.rowBits = codec.Resized(s.items[:0], n), codec.Resized(s.scratch[:0], n), uint(bits.Len(uint(n)))
 	for i := range s.items {
-		s.items[i].Value = uint32(i)
+		s.items[i] = uint64(i)
 	}
-	return s.sortFrom(s.items, 0)
+	return s.sortFrom(0)
 }
 
-// sortFrom orders rows by their ids from the given one on, packing as many as fit into each radix key.
-func (s *rowSorter) sortFrom(items []rowItem, from int) (packed bool) {
-	to := from
-	for used := uint(0); to < len(s.idBits) && used+s.idBits[to] <= 64; to++ {
-		used += s.idBits[to]
+// sortFrom orders rows by their ids from the given one on. Those that do not fit in an item go first.
+func (s *rowSorter) sortFrom(from int) (to int) {
+	high := s.rowBits
+	for to = from; to < len(s.idBits) && high+s.idBits[to] <= 64; to++ {
+		high += s.idBits[to]
 	}
-	shifts := s.idBits[from:to]
+	if to < len(s.idBits) {
+		s.sortFrom(to)
+	}
+	kept, shift := uint64(1)<<s.rowBits-1, high
+	for column := from; column < to && len(s.items) > 0; column++ {
+		shift -= s.idBits[column]
+		s.pack(s.words[column:], shift, kept)
+		kept = 1<<64 - 1
+	}
+	s.items, s.scratch = radix.SortBits(s.items, s.scratch, s.rowBits, high)
+	return to
+}
+
+// pack keeps some bits of each item, and adds to them its row's id in a column.
+func (s *rowSorter) pack(column []uint32, shift uint, kept uint64) {
+	items, width, rowMask, scale := s.items, uint64(s.width), uint64(1)<<s.rowBits-1, uint64(1)<<shift
 	for i, item := range items {
-		var key uint64
-		for j, id := range s.words[int(item.Value)*s.width+from:][:len(shifts)] {
-			key = key<<(shifts[j]&63) | uint64(id)
-		}
-		items[i].Key = key
-	}
-	if radix.Sort(items, s.scratch); to == len(s.idBits) {
-		return true
-	}
-	for tied := range radix.Ties(items) {
-		s.sortFrom(tied, to)
-	}
-	return false
-}
-
-// runs sorts the rows, and yields each stretch that differs only in the last leading id, with the ids that it shares.
-func (s *rowSorter) runs() iter.Seq2[[]uint32, []rowItem] {
-	return func(yield func([]uint32, []rowItem) bool) {
-		keyWidth, packed := len(s.idBits)-1, s.sort()
-		for rest := s.items; len(rest) > 0; {
-			n, key := 1, s.row(rest[0])[:keyWidth]
-			if shift := s.idBits[keyWidth] & 63; packed {
-				for n < len(rest) && (rest[n].Key^rest[0].Key)>>shift == 0 {
-					n++
-				}
-			} else {
-				for n < len(rest) && slices.Equal(s.row(rest[n])[:keyWidth], key) {
-					n++
-				}
-			}
-			if !yield(key, rest[:n]) {
-				return
-			}
-			rest = rest[n:]
-		}
+		items[i] = item&kept | uint64(column[item&rowMask*width])*scale
 	}
 }

@@ -41,7 +41,7 @@ func (o *Online) Save(w *model.Writer) error {
 		}
 	}
 	section := w.Section(tuplesSection)
-	for ids := range slices.Chunk(o.tuples.ids, parcelWords) {
+	for ids := range slices.Chunk(o.tuples.words, parcelWords) {
 		if err := binary.Write(section, binary.LittleEndian, ids); err != nil {
 			return err
 		}

@@ -35,6 +35,7 @@ type Result struct {
 	sets    catalogue
 	kept    mr.Cached[batch]
 	tally   tally
+	leaders []uint64 // the first score in each batch of kept, rising
 	cleanup []func()
 }
 

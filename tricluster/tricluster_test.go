@@ -294,10 +294,10 @@ func TestCornersAndSample(t *testing.T) {
 	}
 }
 
-// One key holds more cells than a grouper sorts at once.
+// One prime set is longer than a parcel, and than the share of a partition.
 func TestAHotKey(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
-	const n = heldWords/4 + 10_000
+	const n = 100_000
 	block := table.Block{Len: n + 1, Text: [][]string{slices.Repeat([]string{"u"}, n+1), slices.Repeat([]string{"t"}, n+1), nil}}
 	for i := range n + 1 {
 		block.Text[2] = append(block.Text[2], fmt.Sprint(i%n))

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -30,7 +29,8 @@ func (r *Result) readTuples(ctx context.Context, data table.Data) (err error) {
 		return err
 	}
 	r.names.ReleaseBlocks()
-	r.Tuples, r.shape.placeBits = r.tuples.Len(), uint(bits.Len64(uint64(slices.Max(r.tuples.Sizes))))
+	r.Tuples, r.shape.partRows = r.tuples.Len(), int(slices.Max(r.tuples.Sizes))
+	r.shape.placeBits = uint(bits.Len(uint(r.shape.partRows)))
 	if r.Tuples > maxTuples || r.shape.tupleNumbers() > math.MaxUint32 {
 		return errTooManyTuples
 	}
@@ -45,21 +45,19 @@ var distinctJob = mr.Define("tricluster.distinct", func(s shape, in mr.Flow[dict
 })
 
 func (s *shape) scatterTuples(t *mr.Task, in mr.In[dictionary.Block], out *mr.Out[parcel]) error {
-	box, width := openOutbox(t, out, s.parts), s.tupleWidth()
+	box, width, axes := openOutbox(t, out, s.parts), s.tupleWidth(), firstNumbers(s.arity())
+	w, whole := mr.Scratch[dealing](t), firstNumbers(width)
 	for block := range in.Records() {
-		for i := range block.Len {
-			var hash uint64
-			for _, ids := range block.IDs {
-				hash = mix(hash, ids[i])
-			}
-			row := box.add(mr.Bucket(hash, s.parts), width)
-			for axis, ids := range block.IDs {
-				row[axis] = ids[i]
-			}
-			if s.valued {
-				putValue(row[s.arity():], block.Numbers[i])
+		words := w.start(block.Len, width)
+		for axis, ids := range block.IDs {
+			for i, id := range ids {
+				words[i*width+axis] = id
 			}
 		}
+		for i, value := range block.Numbers {
+			putValue(words[i*width+s.arity():], value)
+		}
+		box.deal(w.rows, whole, w.hash(axes), 0, s.parts)
 	}
 	box.flush()
 	return nil
@@ -68,31 +66,22 @@ func (s *shape) scatterTuples(t *mr.Task, in mr.In[dictionary.Block], out *mr.Ou
 // dropRepeats passes on each tuple once. The least tuple that has two values follows in a
 // parcel that stays and has no rows.
 func (s *shape) dropRepeats(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	w := mr.Scratch[struct {
-		seen   rowTable
-		fresh  []uint32
-		values []float64
-	}](t)
-	w.seen.Reset()
-	w.values = w.values[:0]
-	arity, width, next := s.arity(), s.tupleWidth(), uint32(0)
+	seen, arity, width := mr.Scratch[rowSet](t), s.arity(), s.tupleWidth()
+	seen.reset(width, arity)
+	seen.reserve(s.partRows)
 	var clash []uint32
 	for p := range in.Records() {
-		w.fresh = w.fresh[:0]
-		for i, number := range w.seen.addRows(p.words, width, arity) {
-			row := p.words[i*width:][:width]
-			if number == next {
-				if w.fresh, next = append(w.fresh, row...), next+1; s.valued {
-					w.values = append(w.values, valueAt(row[arity:]))
-				}
-			} else if s.valued && w.values[number] != valueAt(row[arity:]) && (clash == nil || slices.Compare(row[:arity], clash[:arity]) < 0) {
-				clash = codec.Resized(slices.Clone(row), width+valueWords)
-				putValue(clash[width:], w.values[number])
+		rows := rowList{width, p.words}
+		numbers := seen.add(rows)
+		for i := 0; s.valued && i < len(numbers); i++ {
+			row, first := rows.at(uint32(i)), seen.at(numbers[i])[arity:]
+			if valueAt(first) != valueAt(row[arity:]) && (clash == nil || slices.Compare(row[:arity], clash[:arity]) < 0) {
+				clash = slices.Concat(row, first)
 			}
 		}
-		if len(w.fresh) > 0 {
-			out.Emit(parcel{rows: len(w.fresh) / width, words: w.fresh})
-		}
+	}
+	for words := range slices.Chunk(seen.words, max(parcelWords/width, 1)*width) {
+		out.Emit(parcel{rows: len(words) / width, words: words})
 	}
 	if clash != nil {
 		out.Emit(parcel{to: stays, words: clash})

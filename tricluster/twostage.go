@@ -28,13 +28,11 @@ var twoStageJob = mr.Define("tricluster.merge-partials", func(p twoStage, tuples
 // split sends each tuple, with its number, to its reducer.
 func (p *twoStage) split(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
 	box, arity, number := openOutbox(t, out, p.reducers), p.arity(), uint32(t.Partition())<<p.placeBits
+	w, whole := mr.Scratch[dealing](t), firstNumbers(arity+1)
 	for tuples := range in.Records() {
-		for i := range tuples.rows {
-			tuple := tuples.words[i*arity:][:arity]
-			row := box.add(mr.Bucket(mix(0, tuple[p.groupBy]), p.reducers), arity+1)
-			row[copy(row, tuple)] = number
-			number++
-		}
+		w.number(rowList{arity, tuples.words}, number)
+		box.deal(w.rows, whole, w.hash([]int{p.groupBy}), 0, p.reducers)
+		number += uint32(tuples.rows)
 	}
 	box.flush()
 	return nil
@@ -42,7 +40,7 @@ func (p *twoStage) split(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) erro
 
 // buildPartials gives rows of a key, a count, and that many members, each with its tuple.
 func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	box, cells, held := openOutbox(t, out, p.lanes()), mr.Scratch[rowSorter](t), mr.Scratch[[]uint32](t)
+	box, cells, held := openOutbox(t, out, p.lanes()), mr.Scratch[grouper](t), mr.Scratch[[]uint32](t)
 	paths, arity, width := p.paths(), p.arity(), p.cellWidth(false)
 	send := func() {
 		for axis, path := range paths {
@@ -55,12 +53,12 @@ func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parce
 				}
 				cell[arity] = tuple[arity]
 			}
-			for key, items := range cells.runs() {
-				row := box.add(p.lane(axis, hashOf(key)), arity+memberAndTag*len(items))
-				row[copy(row, key)] = uint32(len(items))
-				for i, item := range items {
-					cell := cells.row(item)
-					row[arity+2*i], row[arity+2*i+1] = cell[arity-1], cell[arity]
+			for _, group := range cells.groups(1) {
+				key, members := cells.key(group), cells.members(group)
+				row := box.add(p.lane(axis, hashOf(key)), arity+memberAndTag*len(members))
+				row[copy(row, key)] = uint32(len(members))
+				for i, tuple := range cells.tags(group) {
+					row[arity+2*i], row[arity+2*i+1] = members[i], tuple
 				}
 			}
 		}
@@ -79,17 +77,16 @@ func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parce
 }
 
 func (p *twoStage) mergePartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	g, arity, held := p.laneGrouper(t), p.arity(), mr.Scratch[[]uint32](t)
+	g, arity := p.laneGrouper(t), p.arity()
 	for partials := range in.Records() {
-		cells := (*held)[:0]
+		cells := g.words
 		for rest := partials.words; len(rest) > 0; {
 			key, n := rest[:arity-1], rest[arity-1]
 			for rest = rest[arity:]; n > 0; n, rest = n-1, rest[memberAndTag:] {
 				cells = append(append(cells, key...), rest[0], rest[1])
 			}
 		}
-		g.add(cells)
-		*held = cells
+		g.words = cells
 	}
 	p.sendGroups(t, g, out)
 	return nil

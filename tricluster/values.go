@@ -16,19 +16,23 @@ import (
 type windows struct {
 	byValue, scratch []radix.Item[uint32]
 	members, tuples  []uint32
+	values           []float64
 }
 
 // of yields each distinct prime set of a group, with the tuples that it belongs to.
 // In order of value such a set is a window, whose ends only move forwards.
-func (w *windows) of(g *group, delta float64) iter.Seq2[[]uint32, []uint32] {
+func (w *windows) of(g *grouper, cells group, delta float64) iter.Seq2[[]uint32, []uint32] {
 	return func(yield func(members, tuples []uint32) bool) {
-		n := len(g.members)
+		members, tags := g.members(cells), g.tags(cells)
+		n := len(members)
 		w.byValue, w.scratch, w.tuples = codec.Resized(w.byValue, n), codec.Resized(w.scratch, n), w.tuples[:0]
-		for i, value := range g.values {
-			w.byValue[i] = radix.Item[uint32]{Key: mr.FloatKey(value), Value: uint32(i)}
+		w.values = codec.Resized(w.values, n)
+		for i := range n {
+			w.values[i] = g.value(cells.start + uint32(i))
+			w.byValue[i] = radix.Item[uint32]{Key: mr.FloatKey(w.values[i]), Value: uint32(i)}
 		}
 		radix.Sort(w.byValue, w.scratch)
-		value := func(i int) float64 { return g.values[w.byValue[i].Value] }
+		value := func(i int) float64 { return w.values[w.byValue[i].Value] }
 		start, end := 0, 0
 		for i, cell := range w.byValue {
 			nextStart, nextEnd := start, end
@@ -39,21 +43,21 @@ func (w *windows) of(g *group, delta float64) iter.Seq2[[]uint32, []uint32] {
 				nextEnd++
 			}
 			if i > 0 && (nextStart != start || nextEnd != end) {
-				if !yield(w.membersOf(g, start, end), w.tuples) {
+				if !yield(w.membersOf(members, start, end), w.tuples) {
 					return
 				}
 				w.tuples = w.tuples[:0]
 			}
-			start, end, w.tuples = nextStart, nextEnd, append(w.tuples, g.tags[cell.Value])
+			start, end, w.tuples = nextStart, nextEnd, append(w.tuples, tags[cell.Value])
 		}
-		yield(w.membersOf(g, start, end), w.tuples)
+		yield(w.membersOf(members, start, end), w.tuples)
 	}
 }
 
-func (w *windows) membersOf(g *group, start, end int) []uint32 {
+func (w *windows) membersOf(members []uint32, start, end int) []uint32 {
 	w.members = w.members[:0]
 	for _, cell := range w.byValue[start:end] {
-		w.members = append(w.members, g.members[cell.Value])
+		w.members = append(w.members, members[cell.Value])
 	}
 	slices.Sort(w.members)
 	return w.members

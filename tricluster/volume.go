@@ -69,8 +69,10 @@ func (t threshold) need(sizes []uint32) uint64 {
 	return need.Uint64() + uint64(remainder.Sign())
 }
 
-// A tally sums up the kept triclusters.
+// A tally sums up some kept triclusters.
 type tally struct {
+	// leader is the first score in a batch.
+	leader     uint64
 	generators int64
 	hugeVolume bool
 	// densities is a sum in fixed point, high word first, so that no order of adding changes it.
@@ -91,21 +93,20 @@ func (t *tally) meanDensity(count int64) float64 {
 	return math.Ldexp(float64(mean), -densityPoint)
 }
 
+func tallyOf(boxes rowList) tally {
+	sum, arity := tally{leader: math.MaxUint64}, box(boxes.at(0)).arity()
+	for rest := boxes.words; len(rest) > 0; rest = rest[boxes.width:] {
+		b := box(rest[:boxes.width])
+		volume := volumeOf(b[arity : 2*arity])
+		sum.generators += int64(*b.generators())
+		sum.hugeVolume = sum.hugeVolume || volume == huge
+		if sum.leader = min(sum.leader, b.score(volume)); *b.covered() > 0 {
+			sum.add(tally{densities: [2]uint64{0, uint64(int64(b.density() * (1 << densityPoint)))}})
+		}
+	}
+	return sum
+}
+
 var tallyJob = mr.Define("tricluster.tally", func(_ mr.None, in mr.Flow[batch]) mr.Flow[tally] {
-	return mr.Aggregate(in, mr.Aggregator[batch, tally]{
-		Exact: true,
-		Merge: func(sum, later *tally) { sum.add(*later) },
-		Add: func(_ *mr.Task, sum *tally, batches []batch) {
-			for _, boxes := range batches {
-				for i := range boxes.rows {
-					b := boxes.box(i)
-					one := tally{generators: int64(*b.generators()), hugeVolume: volumeOf(b.sizes()) == huge}
-					if *b.covered() > 0 {
-						one.densities[1] = uint64(int64(b.density() * (1 << densityPoint)))
-					}
-					sum.add(one)
-				}
-			}
-		},
-	})
+	return mr.Map(in, func(boxes batch) tally { return boxes.tally })
 })

@@ -34,7 +34,7 @@ type walker struct {
 	levels  []level
 	reached func(trip *trip, leaves []uint32)
 
-	order, scratch  []rowItem
+	order, scratch  []radix.Item[uint32]
 	trips           []trip
 	stored, lengths []uint32
 	warmed          uint32 // keeps the compiler from dropping loads that only fill the cache
@@ -103,7 +103,7 @@ func (w *walker) walk(boxes []uint32, choose func(box) (need uint64, wanted bool
 		b := box(row)
 		if need, wanted := choose(b); wanted {
 			axis := largest(b.sizes())
-			w.order = append(w.order, rowItem{Key: setKey(axis, b[axis]), Value: uint32(len(w.trips))})
+			w.order = append(w.order, radix.Item[uint32]{Key: setKey(axis, b[axis]), Value: uint32(len(w.trips))})
 			w.trips = append(w.trips, newTrip(b, need))
 		}
 	}
