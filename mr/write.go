@@ -12,7 +12,7 @@ const (
 	// scatterBytes is what one task may buffer for all the partitions of a shuffle.
 	scatterBytes = 4 << 20
 	// loneBytes is the size from which a record is sent as a block by itself, sparing the buffers.
-	loneBytes = 8 << 10
+	loneBytes = 2 << 10
 )
 
 // A blockWriter encodes records into blocks of about blockBytes.

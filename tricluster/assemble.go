@@ -100,8 +100,9 @@ var assembleJob = mr.Define2("tricluster.merge", func(p assembly, tuples, identi
 // makeBoxes gives each tuple's box, without its counts, addressed so that equal ones meet.
 func (p *assembly) makeBoxes(t *mr.Task, tuples, notices mr.In[parcel], out *mr.Out[parcel]) error {
 	w := mr.Scratch[struct {
-		dealing
-		told []setRef // by axis, and then by tuple
+		boxes  []uint32
+		hashes []uint64
+		told   []setRef // by axis, and then by tuple
 	}](t)
 	arity, width := p.arity(), 3*p.arity()
 	w.told = codec.Resized(w.told[:0], arity*p.partRows)
@@ -112,15 +113,16 @@ func (p *assembly) makeBoxes(t *mr.Task, tuples, notices mr.In[parcel], out *mr.
 			told[rest[0]] = setRef{base + rest[1], rest[2]}
 		}
 	}
-	outbox, first, axes := openOutbox(t, out, p.parts), 0, firstNumbers(arity)
+	outbox, first, hash := openOutbox(t, out, p.parts), 0, hashOver(firstNumbers(arity))
 	for block := range tuples.Records() {
-		for words := range slices.Chunk(block.words[:block.rows*p.tupleWidth()], rowBatch*p.tupleWidth()) {
+		for words := range slices.Chunk(p.tuplesIn(block).words, rowBatch*p.tupleWidth()) {
 			rows := rowList{p.tupleWidth(), words}
-			boxes := w.start(rows.len(), width)
+			boxes := rowList{width, codec.Resized(w.boxes, rows.len()*width)}
 			for axis := range arity {
-				fillAxis(boxes[axis:], arity, words[axis:], rows.width, w.told[axis*p.partRows+first:][:rows.len()])
+				fillAxis(boxes.words[axis:], arity, words[axis:], rows.width, w.told[axis*p.partRows+first:][:rows.len()])
 			}
-			p.sendBoxes(outbox, w.rows, w.hash(axes))
+			w.boxes, w.hashes = boxes.words, boxes.sums(w.hashes, hash)
+			p.sendBoxes(outbox, boxes, w.hashes)
 			first += rows.len()
 		}
 	}
@@ -132,6 +134,8 @@ func (p *assembly) makeBoxes(t *mr.Task, tuples, notices mr.In[parcel], out *mr.
 type setRef struct{ id, size uint32 }
 
 // fillAxis sets one axis of some boxes, from its ids in their tuples.
+//
+//go:noinline
 func fillAxis(boxes []uint32, arity int, ids []uint32, tupleWidth int, sets []setRef) {
 	for i, set := range sets {
 		id, at, alone := ids[i*tupleWidth], i*3*arity, uint32(1-nonZero(set.size))

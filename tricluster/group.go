@@ -7,7 +7,7 @@ import (
 	"github.com/quarry/quarry/internal/codec"
 )
 
-// A cell is a row of a key, a member and a tag, and then a value if the data has them.
+// A cell is a row of a key, a member, a value if the data has them, and a tag.
 // The tag is the number of the tuple that the cell stands for or, in the index, a node.
 const memberAndTag = 2
 
@@ -31,7 +31,7 @@ func (g *grouper) members(of group) []uint32 { return g.allMembers[of.start:of.e
 func (g *grouper) tags(of group) []uint32    { return g.allTags[of.start:of.end] }
 
 func (g *grouper) value(cell uint32) float64 {
-	return valueAt(g.row(g.items[cell])[g.keyWidth()+memberAndTag:])
+	return valueAt(g.row(g.items[cell])[g.keyWidth()+1:])
 }
 
 // groups sorts the cells, and returns the groups that have at least the given few.
@@ -95,8 +95,8 @@ func (g *grouper) gather() {
 	members, tags := room[:len(items)], room[len(items):][:len(items)]
 	words, width, first, rowMask := g.words, uint64(g.width), uint64(g.keyWidth()), uint64(1)<<g.rowBits-1
 	for i, item := range items {
-		at := item&rowMask*width + first
-		members[i], tags[i] = words[at], words[at+1]
+		at := item & rowMask * width
+		members[i], tags[i] = words[at+first], words[at+width-1]
 	}
 	g.allMembers, g.allTags = members, tags
 }

@@ -36,7 +36,7 @@ func NewOnline(columns ...string) *Online {
 	o := &Online{columns: slices.Clone(columns), axes: make([]onlineAxis, len(columns))}
 	o.tuples.reset(len(columns), len(columns))
 	for axis := range o.axes {
-		o.axes[axis].primes.key = slices.Delete(firstNumbers(len(columns)), axis, axis+1)
+		o.axes[axis].primes.key = hashOver(slices.Delete(firstNumbers(len(columns)), axis, axis+1))
 	}
 	return o
 }

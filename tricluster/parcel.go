@@ -10,6 +10,7 @@ import (
 const (
 	// outboxWords is what a task buffers for all the partitions that it sends to.
 	outboxWords = 256 << 10
+	trayWords   = 2 << 10
 	parcelWords = 16 << 10
 	// stays is the address of a parcel that is not for a shuffle.
 	stays = -1
@@ -49,7 +50,7 @@ type tray struct {
 func openOutbox(t *mr.Task, out *mr.Out[parcel], partitions int) *outbox {
 	o := mr.Scratch[outbox](t)
 	o.out, o.from, o.trays = out, t.Partition(), codec.Resized(o.trays, partitions)
-	o.limit = min(max(outboxWords/partitions, 256), parcelWords)
+	o.limit = min(max(outboxWords/partitions, 256), trayWords)
 	return o
 }
 
@@ -77,7 +78,7 @@ func (o *outbox) makeRoom(to, width int) {
 		o.send(to)
 	}
 	if need := t.filled + width; t.lacks(width) {
-		words := make([]uint32, max(need, min(16*need, o.limit)))
+		words := make([]uint32, max(need, min(64*need, o.limit)))
 		copy(words, t.words[:t.filled])
 		t.words = words
 	}
@@ -99,52 +100,44 @@ func (o *outbox) flush() {
 	}
 }
 
-// deal adds, for each hash, the given columns of a row, to one of n partitions from the first.
-func (o *outbox) deal(rows rowList, columns []int, hashes []uint64, first, n int) {
-	trays, width, words := o.trays[first:][:n], len(columns), rows.words
-	for _, hash := range hashes {
-		to := mr.Bucket(hash, n)
+// A dealer sends some columns of each tuple, and then its number, to one of n partitions from the first.
+type dealer struct {
+	columns  []int
+	hash     []term
+	first, n int
+}
+
+// deal sends a partition's tuples out once for each dealer.
+func (s *shape) deal(tuples mr.Flow[parcel], partitions int, dealers ...dealer) mr.Flow[parcel] {
+	return deliver(mr.MapPartitions(tuples, func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
+		box, hashes, number := openOutbox(t, out, partitions), mr.Scratch[[]uint64](t), uint32(t.Partition())<<s.placeBits
+		for p := range in.Records() {
+			rows := s.tuplesIn(p)
+			for _, d := range dealers {
+				*hashes = rows.sums(*hashes, d.hash)
+				d.deal(box, rows, *hashes, number)
+			}
+			number += uint32(p.rows)
+		}
+		box.flush()
+		return nil
+	}), partitions)
+}
+
+func (d *dealer) deal(o *outbox, rows rowList, hashes []uint64, number uint32) {
+	trays, columns, words := o.trays[d.first:][:d.n], d.columns, rows.words
+	for i, hash := range hashes {
+		to := mr.Bucket(hash, len(trays))
 		t := &trays[to]
-		if t.lacks(width) {
-			o.makeRoom(first+to, width)
+		if t.lacks(len(columns) + 1) {
+			o.makeRoom(d.first+to, len(columns)+1)
 		}
-		row := t.add(width)[:len(columns)]
-		for i, column := range columns {
-			row[i] = words[column]
-		}
-		words = words[rows.width:]
-	}
-}
-
-// dealing holds the rows that a step is about to deal.
-type dealing struct {
-	rows   rowList
-	hashes []uint64
-}
-
-// start returns the words of n new rows.
-func (d *dealing) start(n, width int) []uint32 {
-	d.rows = rowList{width, codec.Resized(d.rows.words[:0], n*width)}
-	return d.rows.words
-}
-
-// number sets the rows to the given ones, each followed by its number.
-func (d *dealing) number(rows rowList, first uint32) {
-	n, width := rows.len(), rows.width+1
-	words := d.start(n, width)
-	for column := range rows.width {
-		for i := range n {
-			words[i*width+column] = rows.words[i*rows.width+column]
+		row, at := t.add(len(columns)+1), i*rows.width
+		row[len(columns)] = number + uint32(i)
+		for j, column := range columns {
+			row[j] = words[at+column]
 		}
 	}
-	for i := range n {
-		words[i*width+rows.width] = first + uint32(i)
-	}
-}
-
-func (d *dealing) hash(columns []int) []uint64 {
-	d.hashes = d.rows.hashes(d.hashes, columns)
-	return d.hashes
 }
 
 func asKey(ids []uint32) string {

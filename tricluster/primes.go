@@ -23,25 +23,15 @@ var primesJob = mr.Define("tricluster.primes", func(s shape, tuples mr.Flow[parc
 
 // cells shuffles each tuple to its keys.
 func (s *shape) cells(tuples mr.Flow[parcel], withValues bool) mr.Flow[parcel] {
-	paths, arity, tupleWidth := s.paths(), s.arity(), s.tupleWidth()
-	// A tuple's number is put after its row, and each axis picks its cell from the two.
-	picks := make([][]int, arity)
-	for axis, path := range paths {
-		picks[axis] = slices.Concat(path, []int{tupleWidth, arity, arity + 1})[:s.cellWidth(withValues)]
-	}
-	return deliver(mr.MapPartitions(tuples, func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-		box, number := openOutbox(t, out, s.lanes()), uint32(t.Partition())<<s.placeBits
-		w := mr.Scratch[dealing](t)
-		for p := range in.Records() {
-			w.number(rowList{tupleWidth, p.words[:p.rows*tupleWidth]}, number)
-			for axis, path := range paths {
-				box.deal(w.rows, picks[axis], w.hash(path[:arity-1]), axis*s.parts, s.parts)
-			}
-			number += uint32(p.rows)
+	var dealers []dealer
+	for axis, path := range s.paths() {
+		d := dealer{path, hashOver(path[:len(path)-1]), axis * s.parts, s.parts}
+		if withValues {
+			d.columns = slices.Concat(path, firstNumbers(s.tupleWidth())[s.arity():])
 		}
-		box.flush()
-		return nil
-	}), s.lanes())
+		dealers = append(dealers, d)
+	}
+	return s.deal(tuples, s.lanes(), dealers...)
 }
 
 func (s *shape) cellWidth(withValues bool) int {

@@ -2,6 +2,7 @@ package tricluster
 
 import (
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/quarry/quarry/internal/codec"
@@ -23,22 +24,45 @@ func (l rowList) len() int { return len(l.words) / max(l.width, 1) }
 
 func (l *rowList) at(number uint32) []uint32 { return l.words[int(number)*l.width:][:l.width] }
 
-// hashes appends to an empty buffer what [hashOf] gives for some columns of each row.
-func (l rowList) hashes(buffer []uint64, columns []int) []uint64 {
-	hashes := codec.Resized(buffer[:0], l.len())
-	clear(hashes)
-	for _, at := range columns {
-		for i, hash := range hashes {
-			hashes[i] = mix(hash, l.words[at])
-			at += l.width
-		}
+// A term is a column of a row with a factor.
+type term struct {
+	column int
+	factor uint64
+}
+
+// hashOver returns the terms whose sum is a hash of some columns. Its high bits are the good ones.
+func hashOver(columns []int) []term {
+	terms, factors := make([]term, len(columns)), rand.NewPCG(1, 1)
+	for i, column := range columns {
+		terms[i] = term{column, factors.Uint64() | 1}
 	}
-	return hashes
+	return terms
+}
+
+// sums fills a buffer with each row's sum of terms.
+func (l rowList) sums(buffer []uint64, terms []term) []uint64 {
+	sums := codec.Resized(buffer[:0], l.len())
+	clear(sums)
+	for some := range slices.Chunk(terms, 3) {
+		var padded [3]term
+		copy(padded[:], some)
+		l.addTerms(sums, &padded)
+	}
+	return sums
+}
+
+// addTerms takes three at once, which leaves no inner loop for rows of the usual widths.
+func (l rowList) addTerms(sums []uint64, t *[3]term) {
+	words, at := l.words, 0
+	for i := range sums {
+		sums[i] += uint64(words[at+t[0].column])*t[0].factor + uint64(words[at+t[1].column])*t[1].factor + uint64(words[at+t[2].column])*t[2].factor
+		at += l.width
+	}
 }
 
 // A keyTable finds the latest row of a list that has a key. It holds no keys, since the list does.
 type keyTable struct {
-	key []int // the columns of a key
+	key []term
 	// A slot holds a key's hash in its high half and 1 more than a row's number in its low half, or is 0.
 	slots  []slot
 	keys   int
@@ -52,8 +76,8 @@ func shorten(hash uint64) uint32 { return uint32(mix(hash, 0) >> 32) }
 func (t *keyTable) home(hash uint32) int { return int(uint64(hash) * uint64(len(t.slots)) >> 32) }
 
 func (t *keyTable) sameKey(a, b []uint32) bool {
-	for _, column := range t.key {
-		if a[column] != b[column] {
+	for _, term := range t.key {
+		if a[term.column] != b[term.column] {
 			return false
 		}
 	}
@@ -67,7 +91,7 @@ func (t *keyTable) prepare(list *rowList, rows rowList) []uint64 {
 	if need := 3 * (t.keys + rows.len()) / 2; need >= len(t.slots) {
 		t.grow(1 << bits.Len(uint(need)))
 	}
-	hashes, warmed := rows.hashes(t.hashes, t.key), uint32(0)
+	hashes, warmed := rows.sums(t.hashes, t.key), uint32(0)
 	for i, hash := range hashes {
 		hashes[i] = uint64(shorten(hash))
 		warmed += t.slots[t.home(shorten(hash))].low()
@@ -119,7 +143,7 @@ func (t *keyTable) latest(list *rowList, row []uint32) uint32 {
 	if t.keys == 0 {
 		return none
 	}
-	hash := shorten(rowList{len(row), row}.hashes(nil, t.key)[0])
+	hash := shorten(rowList{len(row), row}.sums(nil, t.key)[0])
 	return t.slots[t.find(list, row, hash, t.candidate(t.home(hash), hash))].low() - 1
 }
 
@@ -135,7 +159,7 @@ type rowSet struct {
 // reset empties the set, for rows of a width whose keys are their first words.
 func (s *rowSet) reset(width, keyWidth int) {
 	clear(s.table.slots)
-	s.rowList, s.table.key, s.table.keys = rowList{width, s.words[:0]}, firstNumbers(keyWidth), 0
+	s.rowList, s.table.key, s.table.keys = rowList{width, s.words[:0]}, hashOver(firstNumbers(keyWidth)), 0
 }
 
 // reserve makes room for about so many rows, which spares growing by steps.

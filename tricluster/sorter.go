@@ -25,11 +25,7 @@ func (s *rowSorter) row(item uint64) []uint32 { return s.at(uint32(item & (1<<(s
 
 // sort sets s.items to the rows in order. It returns how many of the leading ids they hold.
 func (s *rowSorter) sort() (packed int) {
-	n := s.len()
-	s.items, s.scratch, s.rowBits = codec.Resized(s.items[:0], n), codec.Resized(s.scratch[:0], n), uint(bits.Len(uint(n)))
-	for i := range s.items {
-		s.items[i] = uint64(i)
-	}
+	s.rowBits = uint(bits.Len(uint(s.len())))
 	return s.sortFrom(0)
 }
 
@@ -39,23 +35,24 @@ func (s *rowSorter) sortFrom(from int) (to int) {
 	for to = from; to < len(s.idBits) && high+s.idBits[to] <= 64; to++ {
 		high += s.idBits[to]
 	}
-	if to < len(s.idBits) {
-		s.sortFrom(to)
+	terms, shift := make([]term, to-from), high
+	for i := range terms {
+		shift -= s.idBits[from+i]
+		terms[i] = term{from + i, 1 << shift}
 	}
-	kept, shift := uint64(1)<<s.rowBits-1, high
-	for column := from; column < to && len(s.items) > 0; column++ {
-		shift -= s.idBits[column]
-		s.pack(s.words[column:], shift, kept)
-		kept = 1<<64 - 1
+	if to == len(s.idBits) {
+		items := s.sums(s.items, terms)
+		for i := range items {
+			items[i] |= uint64(i)
+		}
+		s.items, s.scratch = items, codec.Resized(s.scratch[:0], len(items))
+	} else {
+		s.sortFrom(to)
+		items, keys, rowMask := s.items, s.sums(s.scratch, terms), uint64(1)<<s.rowBits-1
+		for i, item := range items {
+			items[i] = keys[item&rowMask] | item&rowMask
+		}
 	}
 	s.items, s.scratch = radix.SortBits(s.items, s.scratch, s.rowBits, high)
 	return to
-}
-
-// pack keeps some bits of each item, and adds to them its row's id in a column.
-func (s *rowSorter) pack(column []uint32, shift uint, kept uint64) {
-	items, width, rowMask, scale := s.items, uint64(s.width), uint64(1)<<s.rowBits-1, uint64(1)<<shift
-	for i, item := range items {
-		items[i] = item&kept | uint64(column[item&rowMask*width])*scale
-	}
 }

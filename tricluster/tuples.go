@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -45,22 +46,36 @@ var distinctJob = mr.Define("tricluster.distinct", func(s shape, in mr.Flow[dict
 })
 
 func (s *shape) scatterTuples(t *mr.Task, in mr.In[dictionary.Block], out *mr.Out[parcel]) error {
-	box, width, axes := openOutbox(t, out, s.parts), s.tupleWidth(), firstNumbers(s.arity())
-	w, whole := mr.Scratch[dealing](t), firstNumbers(width)
+	box, width, hashes := openOutbox(t, out, s.parts), s.tupleWidth(), mr.Scratch[[]uint64](t)
 	for block := range in.Records() {
-		words := w.start(block.Len, width)
-		for axis, ids := range block.IDs {
-			for i, id := range ids {
-				words[i*width+axis] = id
+		*hashes = codec.Resized(*hashes, block.Len)
+		hashColumns(*hashes, block.IDs)
+		for i, hash := range *hashes {
+			to := mr.Bucket(hash, s.parts)
+			tray := &box.trays[to]
+			if tray.lacks(width) {
+				box.makeRoom(to, width)
+			}
+			row := tray.add(width)
+			for axis, ids := range block.IDs {
+				row[axis] = ids[i]
+			}
+			if s.valued {
+				putValue(row[s.arity():], block.Numbers[i])
 			}
 		}
-		for i, value := range block.Numbers {
-			putValue(words[i*width+s.arity():], value)
-		}
-		box.deal(w.rows, whole, w.hash(axes), 0, s.parts)
 	}
 	box.flush()
 	return nil
+}
+
+func hashColumns(hashes []uint64, columns [][]uint32) {
+	clear(hashes)
+	for _, ids := range columns {
+		for i, id := range ids[:len(hashes)] {
+			hashes[i] = mix(hashes[i], id)
+		}
+	}
 }
 
 // dropRepeats passes on each tuple once. The least tuple that has two values follows in a

@@ -20,23 +20,10 @@ type twoStage struct {
 // stage merges them. It does so by key, where the paper's second mapper reads all of them.
 var twoStageJob = mr.Define("tricluster.merge-partials", func(p twoStage, tuples mr.Flow[parcel]) mr.Flow[parcel] {
 	p.reducers = cmp.Or(p.reducers, p.parts)
-	split := deliver(mr.MapPartitions(tuples, p.split), p.reducers).Named("tricluster.split")
+	split := p.deal(tuples, p.reducers, dealer{firstNumbers(p.arity()), hashOver([]int{p.groupBy}), 0, p.reducers}).Named("tricluster.split")
 	partials := deliver(mr.MapPartitions(split, p.buildPartials), p.lanes()).Named("tricluster.partials")
 	return mr.MapPartitions(partials, p.mergePartials)
 })
-
-// split sends each tuple, with its number, to its reducer.
-func (p *twoStage) split(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	box, arity, number := openOutbox(t, out, p.reducers), p.arity(), uint32(t.Partition())<<p.placeBits
-	w, whole := mr.Scratch[dealing](t), firstNumbers(arity+1)
-	for tuples := range in.Records() {
-		w.number(rowList{arity, tuples.words}, number)
-		box.deal(w.rows, whole, w.hash([]int{p.groupBy}), 0, p.reducers)
-		number += uint32(tuples.rows)
-	}
-	box.flush()
-	return nil
-}
 
 // buildPartials gives rows of a key, a count, and that many members, each with its tuple.
 func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
