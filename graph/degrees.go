@@ -66,9 +66,7 @@ var histogramJob = mr.Define("degrees.count", func(_ mr.None, degrees mr.Flow[ad
 		Zero:  func() histogram { return histogram{} },
 		Add: func(_ *mr.Task, nodes *histogram, runs []adjacency.Run[float64]) {
 			for _, run := range runs {
-				for _, degree := range run.Values {
-					(*nodes)[int64(degree)]++
-				}
+				countDegrees(*nodes, run.Values)
 			}
 		},
 		Merge: func(nodes, later *histogram) {
@@ -78,3 +76,20 @@ var histogramJob = mr.Define("degrees.count", func(_ mr.None, degrees mr.Flow[ad
 		},
 	})
 })
+
+// countDegrees spares the map the low degrees, which most nodes have.
+func countDegrees(nodes histogram, degrees []float64) {
+	var low [256]int64
+	for _, degree := range degrees {
+		if int(degree) < len(low) {
+			low[int(degree)]++
+		} else {
+			nodes[int64(degree)]++
+		}
+	}
+	for degree, n := range low {
+		if n > 0 {
+			nodes[int64(degree)] += n
+		}
+	}
+}

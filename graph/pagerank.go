@@ -170,13 +170,26 @@ func (w *walk) set(first int, received []float64, restart float64) (change float
 var spreadStep = adjacency.DefineStep("pagerank.step", spread, adjacency.Add)
 
 func spread(received, shares []float64, _ int, tile *adjacency.Tile) {
-	if len(tile.Weights) == 0 {
+	hub, dominant := tile.Hub()
+	switch {
+	case len(tile.Weights) > 0:
+		for i, cell := range tile.Cells {
+			received[cell.Target()] += tile.Weights[i] * shares[cell.Source()]
+		}
+	case dominant:
+		// Each sum in memory would wait for the one before it.
+		var sum float64
+		for _, cell := range tile.Cells {
+			if cell.Target() == hub {
+				sum += shares[cell.Source()]
+			} else {
+				received[cell.Target()] += shares[cell.Source()]
+			}
+		}
+		received[hub] += sum
+	default:
 		for _, cell := range tile.Cells {
 			received[cell.Target()] += shares[cell.Source()]
 		}
-		return
-	}
-	for i, cell := range tile.Cells {
-		received[cell.Target()] += tile.Weights[i] * shares[cell.Source()]
 	}
 }

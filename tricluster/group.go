@@ -17,7 +17,7 @@ type grouper struct {
 	// allMembers and allTags are in the order of the items.
 	allMembers, allTags []uint32
 	starts              []uint32
-	bySize              []group
+	found, bySize       []group
 	largest             int
 }
 
@@ -38,28 +38,30 @@ func (g *grouper) value(cell uint32) float64 {
 //
 // Short groups come by size. The branches of every loop over them, here and in the
 // stages that they are sent to, are then foreseen.
-func (g *grouper) groups(least int) []group {
+func (g *grouper) groups(least uint32) []group {
 	const long = 32
 	starts := g.findStarts(g.sort())
 	g.gather()
-	var places [long + 1]uint32
-	largest := uint32(0)
+	found, n, largest := codec.Resized(g.found[:0], len(starts)), 0, uint32(0)
 	for i, end := range starts[1:] {
-		places[min(end-starts[i], long)]++
-		largest = max(largest, end-starts[i])
+		found[n], largest = group{starts[i], end}, max(largest, end-starts[i])
+		n += int((least - 1 - (end - starts[i])) >> 31)
 	}
-	var n uint32
-	for size, count := range places {
-		places[size], n = n, n+count
+	var places [long + 2]uint32
+	for _, group := range found[:n] {
+		places[min(group.end-group.start, long)+1]++
 	}
-	bySize, first := codec.Resized(g.bySize[:0], int(n)), places[least]
-	for i, end := range starts[1:] {
-		place := &places[min(end-starts[i], long)]
-		bySize[*place] = group{starts[i], end}
+	for size := range long {
+		places[size+1] += places[size]
+	}
+	bySize := codec.Resized(g.bySize[:0], n)
+	for _, group := range found[:n] {
+		place := &places[min(group.end-group.start, long)]
+		bySize[*place] = group
 		*place++
 	}
-	g.bySize, g.largest = bySize, int(largest)
-	return bySize[first:]
+	g.found, g.bySize, g.largest = found, bySize, int(largest)
+	return bySize
 }
 
 // findStarts returns the first item of each group, and then their number. The items hold so many of the leading ids.

@@ -34,16 +34,11 @@ var rowOrder = mr.Order[row]{
 }
 
 // score orders boxes by covered times density or, if that was skipped, by volume.
-func (b box) score(volume uint64) uint64 {
-	if *b.covered() == 0 {
-		return ^volume
+func (b box) score() uint64 {
+	if covered := uint64(*b.covered()); covered > 0 {
+		return ^mr.FloatKey(perVolume(covered*covered, b.sizes()))
 	}
-	return b.denseScore()
-}
-
-func (b box) denseScore() uint64 {
-	covered := uint64(*b.covered())
-	return ^mr.FloatKey(perVolume(covered*covered, b.sizes()))
+	return ^volumeOf(b.sizes())
 }
 
 // ordered returns the first top rows, or all if top is negative.
@@ -82,7 +77,7 @@ func (b *batch) appendRows(rows []row, last uint64) []row {
 			n := int(*r.box.generators()) * r.box.arity()
 			r.generating, generating = generating[:n], generating[n:]
 		}
-		if r.score = r.box.score(volumeOf(r.box.sizes())); r.score <= last {
+		if r.score = r.box.score(); r.score <= last {
 			rows = append(rows, r)
 		}
 	}

@@ -23,66 +23,65 @@ func (p *assembly) merge(t *mr.Task, in mr.In[parcel], out *mr.Out[batch]) error
 	for block := range in.Records() {
 		t.CountGroup(m.add(rowList{3 * arity, block.words}, p.listed))
 	}
-	if p.density != nil {
+	if m.generators.sort(); p.density != nil {
 		p.density.measure(t, m.boxes.words)
+		m.dropUncovered(p.listed)
 	}
-	m.send(out, p.density != nil, p.listed)
+	m.send(out)
 	return nil
 }
 
 // add takes boxes without counts, and returns the most generators that one of them now has.
 func (m *merger) add(rows rowList, listed bool) int {
 	next, least, most := uint32(m.boxes.len()), rows.width/3*2, uint32(1)
-	for i, number := range m.boxes.add(rows) {
-		b, tuple := box(m.boxes.at(number)), rows.at(uint32(i))[least:]
-		if listed {
-			m.generators.words = append(append(m.generators.words, number), tuple...)
-		}
+	numbers := m.boxes.add(rows)
+	words, width := m.boxes.words, m.boxes.width
+	for i, number := range numbers {
+		counts := (*[boxCounts]uint32)(words[int(number)*width+rows.width:])
 		if number == next {
-			*b.generators(), *b.covered(), next = 1, 0, next+1
+			*counts, next = [boxCounts]uint32{1, 0}, next+1
 			continue
 		}
-		*b.generators()++
-		if most = max(most, *b.generators()); slices.Compare(tuple, b[least:][:len(tuple)]) < 0 {
-			copy(b[least:], tuple)
+		counts[0]++
+		most = max(most, counts[0])
+		if tuple, first := rows.at(uint32(i))[least:], m.boxes.at(number)[least:rows.width]; slices.Compare(tuple, first) < 0 {
+			copy(first, tuple)
 		}
+	}
+	for i := 0; listed && i < len(numbers); i++ {
+		m.generators.words = append(append(m.generators.words, numbers[i]), rows.at(uint32(i))[least:]...)
 	}
 	return int(most)
 }
 
-// send passes on the boxes, without those that were measured and are not dense enough.
-func (m *merger) send(out *mr.Out[batch], measured, listed bool) {
-	m.generators.sort()
-	generators, width := m.generators.items, m.boxes.width
-	// The boxes that are kept move up in place.
-	kept := batch{words: m.boxes.words[:0], generating: m.generating[:0]}
-	flush := func() {
-		if kept.rows > 0 {
-			kept.tally = tallyOf(rowList{width, kept.words})
-			out.Emit(kept)
-		}
-		kept = batch{words: kept.words[len(kept.words):], generating: kept.generating[:0]}
-	}
-	for rest, dropped := m.boxes.words, false; len(rest) > 0; rest = rest[width:] {
-		b := box(rest[:width])
-		var own []uint64
+// dropUncovered takes out the boxes that were not dense enough, and their generators, which are sorted.
+func (m *merger) dropUncovered(listed bool) {
+	boxes, generators, rest := m.boxes.words[:0], m.generators.items[:0], m.generators.items
+	for row := range slices.Chunk(m.boxes.words, m.boxes.width) {
+		b, n := box(row), uint32(0)
 		if listed {
-			own, generators = generators[:*b.generators()], generators[*b.generators():]
+			n = *b.generators()
 		}
-		if measured && *b.covered() == 0 {
-			dropped = true
-			continue
+		if *b.covered() > 0 {
+			boxes, generators = append(boxes, b...), append(generators, rest[:n]...)
 		}
-		if kept.rows, kept.words = kept.rows+1, kept.words[:len(kept.words)+width]; dropped {
-			copy(kept.words[len(kept.words)-width:], b)
-		}
-		for _, item := range own {
-			kept.generating = append(kept.generating, m.generators.row(item)[1:]...)
-		}
-		if len(kept.words)+len(kept.generating) >= 2*parcelWords {
-			flush()
-		}
+		rest = rest[n:]
 	}
-	flush()
-	m.generating = kept.generating
+	m.boxes.words, m.generators.items = boxes, generators
+}
+
+// send passes on the boxes in batches.
+func (m *merger) send(out *mr.Out[batch]) {
+	generators, width := m.generators.items, m.boxes.width
+	for words := range slices.Chunk(m.boxes.words, (parcelWords/width+1)*width) {
+		boxes := rowList{width, words}
+		tally, generating := tallyOf(boxes), m.generating[:0]
+		if len(generators) > 0 {
+			for _, item := range generators[:tally.generators] {
+				generating = append(generating, m.generators.row(item)[1:]...)
+			}
+			generators, m.generating = generators[tally.generators:], generating
+		}
+		out.Emit(batch{boxes.len(), words, generating, tally})
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"slices"
 
 	"github.com/quarry/quarry/mr"
 )
@@ -94,14 +95,18 @@ func (t *tally) meanDensity(count int64) float64 {
 }
 
 func tallyOf(boxes rowList) tally {
-	sum, arity := tally{leader: math.MaxUint64}, box(boxes.at(0)).arity()
-	for rest := boxes.words; len(rest) > 0; rest = rest[boxes.width:] {
-		b := box(rest[:boxes.width])
-		volume := volumeOf(b[arity : 2*arity])
-		sum.generators += int64(*b.generators())
-		sum.hugeVolume = sum.hugeVolume || volume == huge
-		if sum.leader = min(sum.leader, b.score(volume)); *b.covered() > 0 {
-			sum.add(tally{densities: [2]uint64{0, uint64(int64(b.density() * (1 << densityPoint)))}})
+	var generators int64
+	var largest uint64
+	for at, arity := 0, box(boxes.at(0)).arity(); at < len(boxes.words); at += boxes.width {
+		b := box(boxes.words[at : at+boxes.width])
+		generators, largest = generators+int64(*b.generators()), max(largest, volumeOf(b[arity:2*arity]))
+	}
+	sum := tally{leader: ^largest, generators: generators, hugeVolume: largest == huge}
+	if measured := *box(boxes.at(0)).covered() > 0; measured {
+		sum.leader = math.MaxUint64
+		for row := range slices.Chunk(boxes.words, boxes.width) {
+			sum.leader = min(sum.leader, box(row).score())
+			sum.add(tally{densities: [2]uint64{0, uint64(int64(box(row).density() * (1 << densityPoint)))}})
 		}
 	}
 	return sum

@@ -59,6 +59,18 @@ type Tile struct {
 // Records implements mr.Batch.
 func (t *Tile) Records() int { return len(t.Cells) }
 
+// Hub returns a target, and whether nearly all of the tile's links seem to go to it.
+func (t *Tile) Hub() (target int, dominant bool) {
+	const samples = 8
+	target, others := t.Cells[len(t.Cells)/2].Target(), 0
+	for i := range samples {
+		if t.Cells[(2*i+1)*len(t.Cells)/(2*samples)].Target() != target {
+			others++
+		}
+	}
+	return target, others <= 1
+}
+
 // Build makes a matrix of rows whose first two ids are a source and a target.
 func Build(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (Matrix, error) {
 	if shape.Reversed {

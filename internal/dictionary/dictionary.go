@@ -45,7 +45,7 @@ type Dictionary struct {
 
 	drafts   mr.Cached[draft]
 	ranked   mr.Cached[ranking]
-	literals []mr.Shared[literalWord]
+	literals []literalSet
 }
 
 // Encode numbers the strings of data's text columns. Domains gives each column the number,
@@ -55,7 +55,7 @@ func Encode(ctx context.Context, data table.Data, domains []int) (_ *Dictionary,
 		return nil, fmt.Errorf("there are %d text columns and %d domains", len(data.Text), len(domains))
 	}
 	n := slices.Max(domains) + 1
-	d := &Dictionary{Sizes: make([]int, n), Words: make([]mr.Dataset[Words], n), literals: make([]mr.Shared[literalWord], n)}
+	d := &Dictionary{Sizes: make([]int, n), Words: make([]mr.Dataset[Words], n), literals: make([]literalSet, n)}
 	defer func() {
 		if err != nil {
 			d.Release()
@@ -84,14 +84,14 @@ func (d *Dictionary) Release() {
 	d.drafts.Release()
 	d.ranked.Release()
 	for _, literals := range d.literals {
-		literals.Release(d.drafts.Session())
+		literals.shared.Release(d.drafts.Session())
 	}
 }
 
 type translation struct {
 	domains  []int
 	firsts   [][]uint32 // by domain, the first id of each range of words
-	literals []mr.Shared[literalWord]
+	literals []literalSet
 }
 
 var translateJob = mr.Define2("dictionary.translate", func(p translation, drafts mr.Flow[draft], ranked mr.Flow[ranking]) mr.Flow[Block] {
@@ -124,7 +124,7 @@ func (p translation) translate(t *mr.Task, drafts mr.In[draft], replies mr.In[re
 		for c, codes := range d.rows.IDs {
 			ids, domain := codec.Resized(s.columns[c], len(codes)), p.domains[c]
 			if s.columns[c] = ids; d.literal[c] {
-				rankLiterals(ids, codes, p.literals[domain].Get(t))
+				rankLiterals(ids, codes, p.literals[domain].shared.Get(t))
 				continue
 			}
 			idOf := s.idOf[domain]

@@ -10,8 +10,12 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// tableBytes is how much a task's tables hold before they start afresh.
-const tableBytes = 8 << 20
+const (
+	// tableBytes is how much a task's tables hold before they start afresh.
+	tableBytes = 8 << 20
+	// draftBytes is about the most text in a draft, which then stays in the cache while it is routed.
+	draftBytes = 256 << 10
+)
 
 // A draft is rows in codes that mean something only in their partition, or else some of those codes' words.
 type draft struct {
@@ -110,13 +114,14 @@ func (c *coder) size() (bytes int) {
 func (c *coder) flush(out *mr.Out[draft]) {
 	for domain := range c.tables {
 		words := &c.tables[domain]
+		emit := func(run Words) { out.Emit(draft{domain: domain, words: run}) }
 		c.words.reset(c.flushed[domain])
 		for code := range uint32(words.Len()) {
-			c.words.add(words.Key(code))
+			if c.words.add(words.Key(code)); len(c.words.text) >= draftBytes {
+				c.words.emit(emit)
+			}
 		}
-		if words.Len() > 0 {
-			out.Emit(draft{domain: domain, words: c.words})
-		}
+		c.words.emit(emit)
 		c.flushed[domain] += uint32(words.Len())
 		words.Reset()
 	}

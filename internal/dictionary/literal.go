@@ -64,6 +64,12 @@ func markLiterals(present []uint64, literals []uint32) []uint64 {
 // A literalWord says which of 32 literals occur, and how many smaller ones do.
 type literalWord struct{ present, before uint32 }
 
+// A literalSet is the broadcast words of a domain. There are none unless it is of literals.
+type literalSet struct {
+	shared mr.Shared[literalWord]
+	words  int
+}
+
 func (d *Dictionary) rankLiterals(ctx context.Context, surveys []survey) (err error) {
 	session := d.drafts.Session()
 	for domain, s := range surveys {
@@ -78,10 +84,11 @@ func (d *Dictionary) rankLiterals(ctx context.Context, surveys []survey) (err er
 		if words[len(words)-1].present == 0 {
 			words = words[:len(words)-1]
 		}
-		if d.literals[domain], err = mr.BroadcastSlice(ctx, session, words); err != nil {
+		d.literals[domain].words = len(words)
+		if d.literals[domain].shared, err = mr.BroadcastSlice(ctx, session, words); err != nil {
 			return err
 		}
-		d.Words[domain] = spellJob.Apply(session, spelling{d.literals[domain], len(words)})
+		d.Words[domain] = spellJob.Apply(session, spelling{literalSet: d.literals[domain]})
 	}
 	return nil
 }
@@ -99,16 +106,23 @@ func rankLiterals(ids, literals []uint32, words []literalWord) {
 }
 
 type spelling struct {
-	literals mr.Shared[literalWord]
-	words    int
+	literalSet
+	// If picks is set, only the words that hold these ids are spelt.
+	picks bool
+	ids   []uint32
 }
 
 var spellJob = mr.DefineSource("dictionary.spell", func(p spelling) mr.Flow[Words] {
 	const step = 1 << 13
 	return mr.Generate((p.words+step-1)/step, func(t *mr.Task, out *mr.Out[Words]) error {
-		start, words := t.Partition()*step, p.literals.Get(t)
+		start, words := t.Partition()*step, p.shared.Get(t)
 		run := Words{First: words[start].before}
 		for i := start; i < min(start+step, p.words); i++ {
+			if n := bits.OnesCount32(words[i].present); p.picks && !anyWithin(p.ids, words[i].before, n) {
+				run.emit(out.Emit)
+				run.First += uint32(n)
+				continue
+			}
 			for rest := words[i].present; rest != 0; rest &= rest - 1 {
 				run.text = strconv.AppendInt(run.text, int64(32*i+bits.TrailingZeros32(rest)), 10)
 				if run.endWord(); run.full() {

@@ -71,15 +71,26 @@ func (d *Dictionary) Names(ctx context.Context, domain int) (Names, error) {
 
 // NamesOf is Names for a caller who will ask only for the given ids, which must rise.
 func (d *Dictionary) NamesOf(ctx context.Context, domain int, ids []uint32) (Names, error) {
-	runs, err := mr.Broadcast(ctx, pickJob.Apply(d.Words[domain], ids))
+	runs, err := mr.Broadcast(ctx, d.pick(domain, ids))
 	return Names{runs}, err
 }
 
+// pick gives runs that hold the given ids.
+func (d *Dictionary) pick(domain int, ids []uint32) mr.Dataset[Words] {
+	if s := d.literals[domain]; s.words > 0 {
+		return spellJob.Apply(d.drafts.Session(), spelling{s, true, ids})
+	}
+	return pickJob.Apply(d.Words[domain], ids)
+}
+
+// anyWithin reports whether one of some rising ids is among the n from the first.
+func anyWithin(ids []uint32, first uint32, n int) bool {
+	i, _ := slices.BinarySearch(ids, first)
+	return i < len(ids) && int(ids[i]-first) < n
+}
+
 var pickJob = mr.Define("dictionary.pick", func(ids []uint32, in mr.Flow[Words]) mr.Flow[Words] {
-	return mr.Filter(in, func(w Words) bool {
-		i, _ := slices.BinarySearch(ids, w.First)
-		return i < len(ids) && int(ids[i]-w.First) < w.Len()
-	})
+	return mr.Filter(in, func(w Words) bool { return anyWithin(ids, w.First, w.Len()) })
 })
 
 // Release frees the broadcast.
@@ -120,7 +131,7 @@ func (l *Lookup) Name(id uint32) string {
 
 // Name fetches one string to the driver, as for a message.
 func (d *Dictionary) Name(ctx context.Context, domain int, id uint32) (string, error) {
-	run, err := pickJob.Apply(d.Words[domain], []uint32{id}).One(ctx)
+	run, err := d.pick(domain, []uint32{id}).One(ctx)
 	if err != nil {
 		return "", err
 	}

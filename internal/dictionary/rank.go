@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"sort"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
@@ -135,45 +134,6 @@ var rankJob = mr.Define("dictionary.rank", func(p ranges, in mr.Flow[draft]) mr.
 	})
 })
 
-// route sends each word to its range.
-func route(p ranges, in mr.Flow[draft]) mr.Flow[request] {
-	keys := make([][]uint64, len(p.bounds))
-	for domain, bounds := range p.bounds {
-		for _, bound := range bounds {
-			keys[domain] = append(keys[domain], table.IDKey(bound))
-		}
-	}
-	return mr.MapBlocks(in, func(t *mr.Task, drafts []draft, out *mr.Out[request]) error {
-		requests := mr.Scratch[[]request](t)
-		*requests = codec.Resized(*requests, p.n)
-		for _, d := range drafts {
-			if d.words.Len() == 0 {
-				continue
-			}
-			bounds, keys := p.bounds[d.domain], keys[d.domain]
-			for i := range d.words.Len() {
-				word := d.words.view(i)
-				key := table.IDKey(word)
-				to := radix.CountBelow(keys, key)
-				if to < len(keys) && keys[to] == key {
-					to += sort.Search(len(keys)-to, func(j int) bool { return keys[to+j] > key || table.CompareIDs(word, bounds[to+j]) <= 0 })
-				}
-				r := &(*requests)[to]
-				r.codes = append(r.codes, d.words.First+uint32(i))
-				r.words.add(word)
-			}
-			for to := range *requests {
-				if r := &(*requests)[to]; len(r.codes) > 0 {
-					out.Emit(request{t.Partition(), to, d.domain, r.codes, r.words})
-					r.codes = r.codes[:0]
-					r.words.reset(0)
-				}
-			}
-		}
-		return nil
-	})
-}
-
 // A ranker sorts the distinct words of one range.
 type ranker struct {
 	tables  []intern.Table
@@ -237,7 +197,7 @@ func (r *ranker) sort(words *intern.Table, items []radix.Item[uint32], depth int
 	const keyBytes, fewWords, deepest = 7, 8, 256
 	radix.Sort(items, r.scratch)
 	for tied := range radix.Ties(items) {
-		if isText := depth > 0 || tied[0].Key >= 1<<63; !isText || len(tied) < fewWords || depth > deepest {
+		if depth == 0 && !isText(tied[0].Key) || len(tied) < fewWords || depth > deepest {
 			slices.SortFunc(tied, func(a, b radix.Item[uint32]) int { return table.CompareIDs(words.Key(a.Value), words.Key(b.Value)) })
 			continue
 		}

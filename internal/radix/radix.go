@@ -94,17 +94,17 @@ func Ties[V any](items []Item[V]) iter.Seq[[]Item[V]] {
 	}
 }
 
-// CountBelow returns how many of the sorted keys are less than key. It does not branch
-// on them, which makes it several times as fast as a binary search for random keys.
-func CountBelow(keys []uint64, key uint64) int {
-	if len(keys) == 0 {
-		return 0
+// CountBelow sets, for each wanted key, how many of the sorted ones are less. It takes each step of
+// all the binary searches together, without a branch, which is several times as fast for random keys.
+func CountBelow(counts []uint32, sorted, wanted []uint64) {
+	counts = counts[:len(wanted)]
+	clear(counts)
+	for n := len(sorted); n > 0; n /= 2 {
+		step := uint32(n - n/2)
+		middles := sorted[step-1:]
+		for i, key := range wanted {
+			_, below := bits.Sub64(middles[counts[i]], key, 0)
+			counts[i] += step & -uint32(below)
+		}
 	}
-	base := 0
-	for n := len(keys); n > 1; n -= n / 2 {
-		_, below := bits.Sub64(keys[base+n/2-1], key, 0)
-		base += n / 2 & -int(below)
-	}
-	_, below := bits.Sub64(keys[base], key, 0)
-	return base + int(below)
 }
