@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -140,9 +141,7 @@ func (d *dealer) deal(o *outbox, rows rowList, hashes []uint64, number uint32) {
 	}
 }
 
-func asKey(ids []uint32) string {
-	return unsafe.String((*byte)(unsafe.Pointer(unsafe.SliceData(ids))), 4*len(ids))
-}
+func asKey(ids []uint32) string { return view.String(codec.Bytes(ids)) }
 
 // one returns a slice of one id.
 func one(id *uint32) []uint32 { return unsafe.Slice(id, 1) }

@@ -5,6 +5,7 @@ package engine
 func (s *Store) SetAside(bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.replaceSpare(nil)
 	for s.room -= bytes; s.room < 0 && len(s.idle) > 0; {
 		s.unmap(s.popIdle())
 	}

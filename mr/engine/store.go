@@ -30,6 +30,9 @@ type Store struct {
 	mu   sync.Mutex
 	room int64 // the limit, less what is mapped
 	idle []mmap.MMap
+	// spare is the last released region that is no slab. It lasts only until another is mapped,
+	// and serves a loop that broadcasts a vector on each pass.
+	spare mmap.MMap
 }
 
 // NewStore returns a store whose scratch files go in folder, or in the system's if that is empty.
@@ -54,7 +57,7 @@ func (s *Store) Room() int64 {
 	return s.available()
 }
 
-func (s *Store) available() int64 { return s.room + int64(len(s.idle))*slabSize }
+func (s *Store) available() int64 { return s.room + int64(len(s.idle))*slabSize + int64(len(s.spare)) }
 
 // Check returns an error if scratch files cannot be made.
 func (s *Store) Check() error {
@@ -67,6 +70,7 @@ func (s *Store) Check() error {
 func (s *Store) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.replaceSpare(nil)
 	for len(s.idle) > 0 {
 		s.unmap(s.popIdle())
 	}
@@ -79,7 +83,11 @@ func (s *Store) acquire(size int) mmap.MMap {
 	if size == slabSize && len(s.idle) > 0 {
 		return s.popIdle()
 	}
-	if s.available() < int64(size) {
+	if region := s.spare; region != nil && size == len(region) {
+		s.spare = nil
+		return region
+	}
+	if s.replaceSpare(nil); s.available() < int64(size) {
 		return nil
 	}
 	for s.room < int64(size) {
@@ -100,8 +108,18 @@ func (s *Store) release(region mmap.MMap) {
 	if len(region) == slabSize {
 		s.idle = append(s.idle, region)
 	} else if region != nil {
-		s.unmap(region)
+		s.replaceSpare(region)
 	}
+	if s.room < 0 {
+		s.replaceSpare(nil)
+	}
+}
+
+func (s *Store) replaceSpare(region mmap.MMap) {
+	if s.spare != nil {
+		s.unmap(s.spare)
+	}
+	s.spare = region
 }
 
 func (s *Store) popIdle() mmap.MMap {

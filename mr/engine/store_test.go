@@ -1,0 +1,24 @@
+package engine
+
+import "testing"
+
+func TestALargeRegionIsUsedAgainAndGivesWay(t *testing.T) {
+	const limit, large = 3 * slabSize, 2*slabSize + 1
+	s := NewStore(limit, t.TempDir())
+	defer s.Close()
+	first := s.acquire(large)
+	first[0] = 7
+	s.release(first)
+	again := s.acquire(large)
+	if again[0] != 7 {
+		t.Error("the region was mapped anew")
+	}
+	if s.release(again); s.Room() != limit {
+		t.Errorf("the room is %d, want %d", s.Room(), limit)
+	}
+	whole := s.acquire(limit)
+	if whole == nil || s.Room() != 0 {
+		t.Error("the spare region did not give way")
+	}
+	s.release(whole)
+}
