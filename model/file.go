@@ -73,6 +73,9 @@ func (f *File) readDirectory() error {
 	return f.load(0)
 }
 
+// Path returns the name by which the file was opened.
+func (f *File) Path() string { return f.path }
+
 // Kind returns what the file holds, such as "kmeans".
 func (f *File) Kind() string { return f.directory.Kind }
 

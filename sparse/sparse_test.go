@@ -199,3 +199,12 @@ func Example() {
 	// ⎡25   3⎤
 	// ⎣ 3   1⎦
 }
+
+func TestAColumnMatrixSharesItsCellsWithItsViews(t *testing.T) {
+	m := sparse.NewColumnMatrix(2, 3)
+	m.Column(2).SetVec(0, 5)
+	m.Transpose().Set(0, 1, 7)
+	if want := mat.NewDense(2, 3, []float64{0, 0, 5, 7, 0, 0}); !mat.Equal(m, want) {
+		t.Errorf("got\n%v", mat.Formatted(m))
+	}
+}

@@ -124,7 +124,7 @@ func (d *delimitedTable) decide(head *split.Head) error {
 	if d.cells > scan.MaxColumns {
 		return errTooWide(file)
 	}
-	if err := in.session.Fit(fmt.Sprintf("the %d columns of %s", d.cells, file.Name), columnBytes*float64(d.cells)); err != nil {
+	if err := in.session.Fit(fmt.Sprintf("the %s of %s", counted(int64(d.cells), "column"), file.Name), columnBytes*float64(d.cells)); err != nil {
 		return err
 	}
 	first, err := d.findTop(file, head, offset)

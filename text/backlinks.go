@@ -25,26 +25,29 @@ type Backlinks struct {
 }
 
 // Top returns the n targets with the most sources, or all if n is negative. Ties go by target.
-func (b Backlinks) Top(n int) mr.Dataset[Backlink] { return mostLinked.Apply(b.reversed.Dataset, n) }
+func (b *Backlinks) Top(n int) mr.Dataset[Backlink] { return mostLinked.Apply(b.reversed.Dataset, n) }
 
 // Release frees the graph.
-func (b Backlinks) Release() { b.reversed.Release() }
+func (b *Backlinks) Release() { b.reversed.Release() }
 
 // ReverseLinks turns round the links of a table whose two text columns are source and
 // target; see also [PageLinks]. The sources of one target must fit in memory.
-func ReverseLinks(ctx context.Context, links table.Data) (Backlinks, error) {
+func ReverseLinks(ctx context.Context, links table.Data) (*Backlinks, error) {
 	if len(links.Text) != 2 {
-		return Backlinks{}, errors.New("links need two text columns: source and target")
+		return nil, errors.New("links need two text columns: source and target")
 	}
 	reversed, err := reverseLinks.Apply(links.Blocks, mr.None{}).Cache(ctx)
 	if err != nil {
-		return Backlinks{}, err
+		return nil, err
 	}
 	edges, err := countLinks.Apply(reversed.Dataset, mr.None{}).One(ctx)
 	if err != nil {
 		reversed.Release()
 	}
-	return Backlinks{edges, reversed.Len(), reversed}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Backlinks{edges, reversed.Len(), reversed}, nil
 }
 
 var reverseLinks = mr.Define("backlinks", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[Backlink] {

@@ -20,18 +20,21 @@ type Counts struct {
 }
 
 // Top returns the n commonest keys, or all if n is negative. Ties go by the key's bytes.
-func (c Counts) Top(n int) mr.Dataset[Count] { return commonest.Apply(c.counted.Dataset, n) }
+func (c *Counts) Top(n int) mr.Dataset[Count] { return commonest.Apply(c.counted.Dataset, n) }
 
 // Release frees the counts.
-func (c Counts) Release() { c.counted.Release() }
+func (c *Counts) Release() { c.counted.Release() }
 
 // countings keeps the counters of a session's counts apart.
 var countings atomic.Int64
 
-func newCounts(ctx context.Context, counted mr.Dataset[Count]) (Counts, error) {
+func newCounts(ctx context.Context, counted mr.Dataset[Count]) (*Counts, error) {
 	counter := fmt.Sprint("counts.total.", countings.Add(1))
 	cached, err := addUp.Apply(counted, counter).Cache(ctx)
-	return Counts{Total: counted.Session().Counter(counter), Distinct: cached.Len(), counted: cached}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Counts{Total: counted.Session().Counter(counter), Distinct: cached.Len(), counted: cached}, nil
 }
 
 var addUp = mr.Define("counts.total", func(counter string, counts mr.Flow[Count]) mr.Flow[Count] {

@@ -31,7 +31,7 @@ const (
 )
 
 // CountRequests counts the requests in logs of the Common or Combined format, as Apache and nginx write them.
-func CountRequests(ctx context.Context, chunks mr.Dataset[table.Chunk], by LogField) (Counts, error) {
+func CountRequests(ctx context.Context, chunks mr.Dataset[table.Chunk], by LogField) (*Counts, error) {
 	return newCounts(ctx, countRequests.Apply(chunks, cmp.Or(by, URL)))
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // WordCount counts the words in the text columns of a table.
-func WordCount(ctx context.Context, documents table.Data, options words.Options) (Counts, error) {
+func WordCount(ctx context.Context, documents table.Data, options words.Options) (*Counts, error) {
 	return newCounts(ctx, countWords.Apply(documents.Blocks, options))
 }
 

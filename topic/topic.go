@@ -4,6 +4,7 @@ package topic
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -41,15 +42,18 @@ const largestPrior = 1e100
 // Options configure [Fit].
 type Options struct {
 	Reading
+	// K is the number of topics.
 	K      int
 	Method Method // LDA by default
 	// Alpha and Beta are LDA's priors, as the counts that they add to each topic of a
 	// document and to each word of a topic.
 	Alpha, Beta float64
 	// Restarts is how many starts are tried. By default small inputs get several.
-	Restarts   int
+	Restarts int
+	// Iterations is the most passes.
 	Iterations int
-	// Tolerance ends the loop when a pass gains less than this in log probability for each word. A negative one is 0.
+	// Tolerance ends the loop when a pass gains less than this in log probability for each word.
+	// If it is negative, every pass runs unless nothing changes.
 	Tolerance float64
 	// Seed decides the random choices.
 	Seed uint64
@@ -69,13 +73,13 @@ func (o Options) completed() (Options, error) {
 	o.Alpha, o.Beta = cmp.Or(o.Alpha, DefaultAlpha), cmp.Or(o.Beta, DefaultBeta)
 	o.Iterations, o.Tolerance = cmp.Or(o.Iterations, DefaultIterations), max(cmp.Or(o.Tolerance, DefaultTolerance), 0)
 	if o.Method != LDA && o.Method != PLSI {
-		return o, fmt.Errorf("the method is %s or %s, not %q", LDA, PLSI, o.Method)
+		return o, fmt.Errorf("there is no method called %q", o.Method)
 	}
-	if min(o.K, o.MaxWords, o.Iterations, o.Restarts) < 0 || !(min(o.Alpha, o.Beta) > 0) {
-		return o, fmt.Errorf("an option is negative: %+v", o)
+	if min(o.K, o.MaxWords, o.Iterations, o.Restarts) < 0 {
+		return o, errors.New("the numbers of topics, words, restarts and iterations cannot be negative")
 	}
-	if max(o.Alpha, o.Beta) > largestPrior {
-		return o, fmt.Errorf("alpha and beta can be at most %g", largestPrior)
+	if !(min(o.Alpha, o.Beta) > 0) || max(o.Alpha, o.Beta) > largestPrior {
+		return o, fmt.Errorf("alpha and beta are %v and %v, and must be above 0 and at most %g", o.Alpha, o.Beta, largestPrior)
 	}
 	if o.Method == PLSI {
 		o.Alpha, o.Beta = 0, 0

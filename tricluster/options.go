@@ -63,7 +63,7 @@ func (o Options) check(arity int, valued bool) error {
 	case o.Delta > 0 && !valued:
 		return errors.New("delta needs a column of values")
 	case !slices.Contains([]Algorithm{"", Keys, TwoStage, OnePass}, o.Algorithm):
-		return fmt.Errorf("there is no algorithm %q", o.Algorithm)
+		return fmt.Errorf("there is no algorithm called %q", o.Algorithm)
 	case valued && cmp.Or(o.Algorithm, Keys) != Keys:
 		return errors.New("only the default algorithm takes a column of values")
 	case o.GroupBy < 0 || o.GroupBy >= arity:

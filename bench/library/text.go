@@ -19,7 +19,7 @@ func wordCount(t trial) string {
 
 func urls(t trial) string { return t.commonest(must(text.CountRequests(t.ctx, t.chunks(), text.URL))) }
 
-func (t trial) commonest(counts text.Counts) string {
+func (t trial) commonest(counts *text.Counts) string {
 	return fmt.Sprintf("%d distinct, led by %v", counts.Distinct, must(counts.Top(shown).Collect(t.ctx))[0])
 }
 

@@ -57,9 +57,18 @@ func register(c command) {
 	slices.SortFunc(commands, func(a, b *command) int { return strings.Compare(a.name, b.name) })
 }
 
+func (c *command) usage() string { return c.name + " " + cmp.Or(c.arguments, "INPUT...") }
+
+func (c *command) errMissingArgument() error {
+	if c.noInputs {
+		return usagef("an argument is missing: quarry %s", c.usage())
+	}
+	return usagef("an argument is missing: quarry %s (an input of - is standard input)", c.usage())
+}
+
 func (c *command) build(env environment) *cobra.Command {
 	built := &cobra.Command{
-		Use:     c.name + " " + cmp.Or(c.arguments, "INPUT..."),
+		Use:     c.usage(),
 		GroupID: string(c.group),
 		Short:   c.meaning,
 		Long:    c.about + "\n\nMemory: " + c.memory,

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -144,7 +145,14 @@ func choiceFlag[T ~string](f *pflag.FlagSet, value *T, name, usage string, choic
 }
 
 func (r *run) seedFlag(seed *uint64) {
-	r.flags.Uint64Var(seed, "seed", 1, "the `N` from which all random choices follow")
+	*seed = 1
+	parsedFlag(r.flags, seed, "seed", "the `N` from which all random choices follow", func(text string) (uint64, error) {
+		n, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			return 0, errors.New("want a whole number from 0 to 2^64 - 1")
+		}
+		return n, nil
+	})
 }
 
 // given reports whether a flag was on the command line.

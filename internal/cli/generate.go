@@ -67,6 +67,7 @@ func defineGenerate(r *run) func(context.Context) error {
 	f := r.flags
 	intFlag(f, &g.sample.Rows, "rows", 0, "make `N` triples, points, edges or lines")
 	parsedFlag(f, &g.triples.Sizes, "sizes", "triples: how many values each column has, as `N` or N,N,N", parseSizes)
+	f.Lookup("sizes").DefValue = strconv.Itoa(g.triples.Sizes[0])
 	f.BoolVar(&g.triples.Full, "full", false, "triples: make every combination once")
 	intFlag(f, &g.context, "context", 1, "triples: make synthetic context `N`: 1, 2 or 3")
 	intFlag(f, &g.points.Dimensions, "dimensions", 1, "points: make `N` columns")
@@ -78,11 +79,9 @@ func defineGenerate(r *run) func(context.Context) error {
 	intFlag(f, &g.text.Words, "words", 1, "text: put `N` words in a line")
 	intFlag(f, &g.text.Vocabulary, "vocabulary", 1, "text: draw from `N` words")
 	floatFlag(f, &g.skew, "skew", nonNegative, "the Zipf exponent `X`; 0 is uniform (default 0 for triples, 1 for graph and text)")
-	var seed uint64
-	r.seedFlag(&seed)
+	r.seedFlag(&g.sample.Seed)
 	r.printsLines = func() bool { return r.arguments[0] == "text" }
 	return func(ctx context.Context) error {
-		g.sample.Seed = seed
 		result, err := g.table(r.arguments[0])
 		if err != nil {
 			return err

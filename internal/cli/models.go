@@ -59,3 +59,14 @@ func (k modelKind[M]) keep(ctx context.Context, r *run, flags modelFlags, m *M) 
 	}
 	return r.writeTable(ctx, flags.assign, result)
 }
+
+// savedFlag declares --model for a command that reads one, and returns what opens it.
+func (r *run) savedFlag(usage string) func() (*model.File, error) {
+	path := r.inputFlag("model", usage)
+	return func() (*model.File, error) {
+		if err := r.require("model"); err != nil {
+			return nil, err
+		}
+		return model.Open(*path)
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -27,28 +26,25 @@ Columns are matched by name, and scaling and vocabulary come from the model.`,
 }
 
 func definePredict(r *run) func(context.Context) error {
-	path := r.inputFlag("model", "the `FILE` that another command saved with --model")
+	open := r.savedFlag("the `FILE` that another command saved with --model")
 	return func(ctx context.Context) error {
-		if err := r.require("model"); err != nil {
-			return err
-		}
 		if r.columns != "" || r.ignore != "" {
 			r.warn("--columns and --ignore are not used: the model names its columns, and the rows are repeated whole")
 		}
-		file, err := model.Open(*path)
+		file, err := open()
 		if err != nil {
 			return err
 		}
 		defer file.Close()
 		predict, ok := predictors[file.Kind()]
 		if !ok {
-			return fmt.Errorf("%s: what %s saves is not a model that predict can apply", *path, file.Kind())
+			return fmt.Errorf("%s: what %s saves is not a model that predict can apply", file.Path(), file.Kind())
 		}
 		result, err := predict(ctx, r, file)
 		if err != nil {
 			return err
 		}
-		r.say("Applied the %s model in %s.", file.Kind(), *path)
+		r.say("Applied the %s model in %s.", file.Kind(), file.Path())
 		streams := r.rowsRead() == 0 // Scoring, for one, has read them all.
 		if err := r.emit(ctx, result); err != nil {
 			return err

@@ -64,10 +64,13 @@ func (r *run) execute(ctx context.Context, args []string, work func(context.Cont
 func (r *run) takeArguments(args []string) error {
 	c := r.command
 	if len(args) < c.leading || len(args) == c.leading && !c.inputsOptional && !c.noInputs {
-		return usagef("an argument is missing: quarry %s %s (an input of - is standard input)", c.name, cmp.Or(c.arguments, "INPUT..."))
+		return c.errMissingArgument()
 	}
 	if c.noInputs && len(args) > c.leading {
-		return usagef("unexpected argument %q: quarry %s %s", args[c.leading], c.name, c.arguments)
+		return usagef("unexpected argument %q: quarry %s", args[c.leading], c.usage())
+	}
+	if err := r.engine.Check(); err != nil {
+		return usagef("%w", err)
 	}
 	r.arguments, r.inputs = args[:c.leading], args[c.leading:]
 	return r.exclusive("header", "no-header")

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
@@ -34,12 +33,9 @@ The result has document, score (BM25) and snippet, best first.`,
 }
 
 func defineSearch(r *run) func(context.Context) error {
-	path := r.inputFlag("model", "the `FILE` that quarry index saved")
+	open := r.savedFlag("the `FILE` that quarry index saved")
 	return func(ctx context.Context) error {
-		if err := r.require("model"); err != nil {
-			return err
-		}
-		file, err := model.Open(*path)
+		file, err := open()
 		if err != nil {
 			return err
 		}

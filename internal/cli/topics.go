@@ -126,7 +126,7 @@ func (r *run) summariseTopics(found *topic.Result) {
 	record(r, "terms", len(found.Vocabulary))
 	record(r, "objectives", found.Objectives)
 	largest, _ := found.Likeliest(0, 4)
-	r.find("The largest of %s has %.0f%% of the words, led by %s.", count(found.K(), "topic"), 100*found.Weights[0], listed(largest))
+	r.find("Found %s; the largest has %.0f%% of the words, led by %s.", count(found.K(), "topic"), 100*found.Weights[0], listed(largest))
 	r.say("Kept %s in %s, and left out %d common and %d rare ones.",
 		count(len(found.Vocabulary), "distinct word"), count(found.Documents, "document"), found.Common, found.Rare)
 	r.say("The perplexity is %.5g for each word, from the best of %s.", found.Perplexity, count(found.Starts, "start"))

@@ -129,7 +129,7 @@ func (t *triclusterRun) checkFlags() error {
 	case t.given("state") && t.state == "":
 		return usagef("--state needs the name of a file")
 	case len(t.inputs) == 0 && t.state == "":
-		return usagef("an argument is missing: quarry tricluster INPUT... (an input of - is standard input)")
+		return t.command.errMissingArgument()
 	case t.state != "" && t.search.Algorithm != tricluster.OnePass:
 		return usagef("--state is for --algorithm online, not %s", t.search.Algorithm)
 	case (*t.value != "") != t.given("delta"):

@@ -66,6 +66,14 @@ func (c *Config) addSparkConf(text string) error {
 	return nil
 }
 
+// Check returns an error if the flags do not go together, as Open would.
+func (c *Config) Check() error {
+	if c.Spark == "" && (len(c.SparkConf) > 0 || c.TaskBinary != "") {
+		return errors.New("--spark-conf and --task-binary need --spark")
+	}
+	return nil
+}
+
 // Open starts the engine that the flags ask for. The caller closes the session.
 //
 // It is for a program whose main work is the session's: it also sizes Go's heap for speed and,
@@ -80,13 +88,13 @@ func (c *Config) Open(ctx context.Context) (*mr.Session, error) {
 }
 
 func (c *Config) start(ctx context.Context) (engine.Engine, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
 	if err := engine.NewStore(0, c.TempDir).Check(); err != nil {
 		return nil, fmt.Errorf("%w; choose another folder with --temp-dir", err)
 	}
 	if c.Spark == "" {
-		if len(c.SparkConf) > 0 || c.TaskBinary != "" {
-			return nil, errors.New("--spark-conf and --task-binary need --spark")
-		}
 		return local.New(local.Options{Workers: c.Workers, Memory: c.Memory, TempDir: c.TempDir}), nil
 	}
 	return spark.Start(ctx, spark.Options{
