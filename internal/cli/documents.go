@@ -2,6 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
 
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text/words"
@@ -42,15 +46,7 @@ func (r *run) readDocuments(ctx context.Context, d *documentFlags) (table.Data, 
 		return table.Data{}, err
 	}
 	if *d.text == "" {
-		if r.columns != "" || r.ignore != "" {
-			return table.Data{}, usagef("plain text has no columns; --text COLUMN reads a table")
-		}
-		in, err := r.openText(ctx)
-		if err != nil {
-			return table.Data{}, err
-		}
-		d.input = in
-		return in.Documents(ctx, table.DocumentOptions{PerFile: d.perFile, Unnumbered: d.unnumbered})
+		return r.readPlainDocuments(ctx, d)
 	}
 	in, err := r.openTable(ctx)
 	if err != nil {
@@ -62,4 +58,31 @@ func (r *run) readDocuments(ctx context.Context, d *documentFlags) (table.Data, 
 	}
 	d.input = in
 	return in.Read(ctx, table.Request{Text: column, Unnumbered: d.unnumbered})
+}
+
+func (r *run) readPlainDocuments(ctx context.Context, d *documentFlags) (table.Data, error) {
+	if r.columns != "" || r.ignore != "" {
+		return table.Data{}, usagef("plain text has no columns; --text COLUMN reads a table")
+	}
+	mayBeTable, advice := slices.ContainsFunc(r.inputs, isNamedAsTable), "--text COLUMN takes one column"
+	if r.flags.Lookup("pairs") != nil {
+		advice += ", and --pairs users and items"
+	}
+	in, err := r.openText(ctx)
+	if mayBeTable && err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; %s", err, advice)
+	}
+	if err != nil {
+		return table.Data{}, err
+	}
+	if mayBeTable && !d.perFile {
+		r.warn("each line of the table was read as a document, with all its columns; " + advice)
+	}
+	d.input = in
+	return in.Documents(ctx, table.DocumentOptions{PerFile: d.perFile, Unnumbered: d.unnumbered})
+}
+
+func isNamedAsTable(path string) bool {
+	_, err := table.FormatOf(path)
+	return err == nil
 }

@@ -38,6 +38,12 @@ func newRoot(env environment) *cobra.Command {
 	for _, c := range commands {
 		root.AddCommand(c.build(env))
 	}
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, unknown, _ := root.Find(args)
+		return refuseUnknownCommand(root, unknown)
+	}
 	return root
 }
 

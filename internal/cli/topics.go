@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
@@ -91,9 +90,6 @@ func defineTopics(r *run) func(context.Context) error {
 
 func (r *run) readTopicInput(ctx context.Context, documents *documentFlags, pairs bool) (table.Data, error) {
 	if !pairs {
-		if *documents.text == "" && !documents.perFile && slices.ContainsFunc(r.inputs, isNamedAsTable) {
-			r.warn("each line of the table was read as a document, with all its columns; --text COLUMN takes one, and --pairs users and items")
-		}
 		return r.readDocuments(ctx, documents)
 	}
 	if err := r.exclusive("pairs", "text", "per-file"); err != nil {
@@ -112,11 +108,6 @@ func (r *run) readTopicInput(ctx context.Context, documents *documentFlags, pair
 	}
 	r.say("Took %s as the users and items.", listed(columnNames(in, columns[:2])))
 	return in.Read(ctx, table.Request{Text: columns[:2], Unnumbered: true})
-}
-
-func isNamedAsTable(path string) bool {
-	_, err := table.FormatOf(path)
-	return err == nil
 }
 
 func (r *run) summariseTopics(found *topic.Result) {
