@@ -36,7 +36,7 @@ func Survey(ctx context.Context, examples Examples) (*Census, error) {
 }
 
 func survey(ctx context.Context, examples Examples, p surveyPlan) (*Census, error) {
-	if err := examples.Expect(examples.Classifies()); err != nil {
+	if err := examples.Expect(examples.classifies()); err != nil {
 		return nil, err
 	}
 	p.Outline, p.Heading, p.Budget = examples.outline(), headingOf(examples.Data, examples.Weight), float64(examples.Session().Memory())

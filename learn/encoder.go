@@ -87,8 +87,8 @@ func (e *Encoder) Terms() []string {
 	return append(terms, e.Vocabulary...)
 }
 
-// TextColumns names the text columns that a table needs, the label aside.
-func (e *Encoder) TextColumns() (names []string) {
+// textColumns names the text columns that a table needs, the label aside.
+func (e *Encoder) textColumns() (names []string) {
 	for _, category := range e.Categories {
 		names = append(names, category.Name)
 	}
@@ -98,7 +98,7 @@ func (e *Encoder) TextColumns() (names []string) {
 	return names
 }
 
-func (e *Encoder) onlyNumbers() bool { return !e.Sparse && len(e.TextColumns()) == 0 }
+func (e *Encoder) onlyNumbers() bool { return !e.Sparse && len(e.textColumns()) == 0 }
 
 // Validate reports an encoder whose parts do not agree, as those of a file from elsewhere may not.
 func (e *Encoder) Validate() error {
@@ -168,7 +168,7 @@ func (e *Encoder) locate(h heading) (l layout, err error) {
 		}
 		l.numbers = append(l.numbers, at)
 	}
-	for _, name := range e.TextColumns() {
+	for _, name := range e.textColumns() {
 		l.text = append(l.text, find(h.Text, name, "text"))
 	}
 	if h.Weight != "" {

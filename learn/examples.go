@@ -29,17 +29,17 @@ type Examples struct {
 // ErrNoRows is the error for examples of which none has all the values that are needed.
 var ErrNoRows = errors.New("there is no complete row to learn from")
 
-// Classifies reports whether the label is a class.
-func (e Examples) Classifies() bool { return !e.Regress && slices.Contains(e.Text, e.Label) }
+// classifies reports whether the label is a class.
+func (e Examples) classifies() bool { return !e.Regress && slices.Contains(e.Text, e.Label) }
 
 // Expect returns an error unless the label is of the kind that a method predicts.
 func (e Examples) Expect(classes bool) error {
 	switch {
 	case !slices.Contains(e.Text, e.Label) && !slices.Contains(e.Numbers, e.Label):
 		return fmt.Errorf("the table has no column %q to be the label", e.Label)
-	case classes && !e.Classifies():
+	case classes && !e.classifies():
 		return fmt.Errorf("the label %s must be a text column of classes", e.Label)
-	case !classes && e.Classifies():
+	case !classes && e.classifies():
 		return fmt.Errorf("the label %s must be a numeric column", e.Label)
 	}
 	return nil
@@ -47,7 +47,7 @@ func (e Examples) Expect(classes bool) error {
 
 // outline returns the encoder as far as the names of the columns settle it.
 func (e Examples) outline() Encoder {
-	encoder := Encoder{Label: e.Label, Regress: !e.Classifies(), Sparse: e.Sparse, Document: e.Document, Words: e.Words}
+	encoder := Encoder{Label: e.Label, Regress: !e.classifies(), Sparse: e.Sparse, Document: e.Document, Words: e.Words}
 	for _, name := range e.Numbers {
 		if name != e.Label && name != e.Weight {
 			encoder.Numbers = append(encoder.Numbers, name)

@@ -20,7 +20,7 @@ func WithLabel(request table.Request, column int, regress bool) table.Request {
 
 // InputColumns names the columns that the encoder reads. The last is the label.
 func (e *Encoder) InputColumns() []string {
-	return slices.Concat(e.Numbers, e.TextColumns(), []string{e.Label})
+	return slices.Concat(e.Numbers, e.textColumns(), []string{e.Label})
 }
 
 // Read reads the encoder's features from another table, and its label if that is wanted, for

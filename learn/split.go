@@ -92,12 +92,12 @@ type stratum struct {
 type classCount = mr.Pair[string, int64]
 
 func shuffle(ctx context.Context, examples Examples, seed uint64) (d division, rows int64, err error) {
-	if err := examples.Expect(examples.Classifies()); err != nil {
+	if err := examples.Expect(examples.classifies()); err != nil {
 		return d, 0, err
 	}
 	d.Label = absent
 	for j, name := range examples.Text {
-		if name == examples.Label && examples.Classifies() {
+		if name == examples.Label && examples.classifies() {
 			d.Label = j
 		}
 	}

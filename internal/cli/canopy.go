@@ -28,18 +28,18 @@ cluster, size (the rows nearest to it), and the centre in the input's columns an
 var canopyModel = registerModel("canopy", predictNearest)
 
 func defineCanopy(r *run) func(context.Context) error {
-	var o cluster.CanopyOptions
-	r.thresholdFlags(&o, "")
-	flags := r.pointFlags(&o.Scale, &o.Seed, listedWidth)
+	var options cluster.CanopyOptions
+	r.thresholdFlags(&options, "")
+	flags := r.pointFlags(&options.Scale, &options.Seed, listedWidth)
 	return func(ctx context.Context) error {
-		if err := checkThresholds(o); err != nil {
+		if err := checkThresholds(options); err != nil {
 			return err
 		}
 		data, err := flags.read(ctx, r)
 		if err != nil {
 			return err
 		}
-		found, err := cluster.Canopy(ctx, data, o)
+		found, err := cluster.Canopy(ctx, data, options)
 		if err != nil {
 			return err
 		}
@@ -54,15 +54,15 @@ func defineCanopy(r *run) func(context.Context) error {
 	}
 }
 
-func (r *run) thresholdFlags(o *cluster.CanopyOptions, when string) {
-	floatFlag(r.flags, &o.T1, "t1", positive, when+"a row joins the canopies nearer than `X`")
-	floatFlag(r.flags, &o.T2, "t2", positive, when+"a row starts a canopy unless one is nearer than `X`")
-	o.Distance = cluster.Euclidean
-	choiceFlag(r.flags, &o.Distance, "distance", when+"the `DISTANCE`", cluster.Euclidean, cluster.Manhattan, cluster.Cosine)
+func (r *run) thresholdFlags(options *cluster.CanopyOptions, when string) {
+	floatFlag(r.flags, &options.T1, "t1", positive, when+"a row joins the canopies nearer than `X`")
+	floatFlag(r.flags, &options.T2, "t2", positive, when+"a row starts a canopy unless one is nearer than `X`")
+	options.Distance = cluster.Euclidean
+	choiceFlag(r.flags, &options.Distance, "distance", when+"the `DISTANCE`", cluster.Euclidean, cluster.Manhattan, cluster.Cosine)
 }
 
-func checkThresholds(o cluster.CanopyOptions) error {
-	if o.T1 > 0 && o.T1 <= o.T2 {
+func checkThresholds(options cluster.CanopyOptions) error {
+	if options.T1 > 0 && options.T1 <= options.T2 {
 		return usagef("--t1 must be more than --t2")
 	}
 	return nil

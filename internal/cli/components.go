@@ -18,11 +18,11 @@ The result has node and component, in order of node. A component is named after 
 whole numbers go by value, and before other text.`,
 		memory:   "16 bytes for each node, and 4 more for each worker; the edges may spill.",
 		examples: []string{"quarry components examples/roads.csv --nodes examples/places.csv"},
-		define:   defineConnectedComponents,
+		define:   defineComponents,
 	})
 }
 
-func defineConnectedComponents(r *run) func(context.Context) error {
+func defineComponents(r *run) func(context.Context) error {
 	flags := r.edgeFlags()
 	flags.nodes = r.nodesFlag()
 	// It changes nothing, but scripts can then pass it to every graph command.

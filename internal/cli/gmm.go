@@ -34,25 +34,25 @@ var gmmModel = registerModel("gmm", func(ctx context.Context, r *run, m *cluster
 })
 
 func defineGMM(r *run) func(context.Context) error {
-	o := cluster.GMMOptions{Covariance: cluster.Full, Iterations: cluster.DefaultGMMIterations, Tolerance: cluster.DefaultGMMTolerance}
-	intFlag(r.flags, &o.K, "k", 1, "fit `N` components")
-	choiceFlag(r.flags, &o.Covariance, "covariance", "the covariances' `FORM`", cluster.Full, cluster.Diagonal)
+	options := cluster.GMMOptions{Covariance: cluster.Full, Iterations: cluster.DefaultGMMIterations, Tolerance: cluster.DefaultGMMTolerance}
+	intFlag(r.flags, &options.K, "k", 1, "fit `N` components")
+	choiceFlag(r.flags, &options.Covariance, "covariance", "the covariances' `FORM`", cluster.Full, cluster.Diagonal)
 	start := r.inputFlag("init", "start from the means in `FILE`, with equal weights and identity covariances")
-	intFlag(r.flags, &o.Restarts, "restarts", 1, "try `N` starts (default: from 10 on a small table down to 2)")
-	r.loopFlags(&o.Iterations, &o.Tolerance, "the gain in mean log-likelihood")
-	flags := r.pointFlags(&o.Scale, &o.Seed, listedWidth)
+	intFlag(r.flags, &options.Restarts, "restarts", 1, "try `N` starts (default: from 10 on a small table down to 2)")
+	r.loopFlags(&options.Iterations, &options.Tolerance, "the gain in mean log-likelihood")
+	flags := r.pointFlags(&options.Scale, &options.Seed, listedWidth)
 	return func(ctx context.Context) error {
 		if err := r.require("k"); err != nil && *start == "" {
 			return err
 		}
 		data, err := flags.read(ctx, r)
 		if err == nil && *start != "" {
-			o.Means, err = r.readStart(ctx, *start, data)
+			options.Means, err = r.readStart(ctx, *start, data)
 		}
 		if err != nil {
 			return err
 		}
-		found, err := cluster.GMM(ctx, data, o)
+		found, err := cluster.GMM(ctx, data, options)
 		if err != nil {
 			return err
 		}

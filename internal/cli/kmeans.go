@@ -36,28 +36,28 @@ table stays sparse; past 10,000 columns each centre is a list of index:value.`,
 var kmeansModel = registerModel("kmeans", predictNearest)
 
 func defineKMeans(r *run) func(context.Context) error {
-	o := cluster.KMeansOptions{Iterations: cluster.DefaultKMeansIterations, Tolerance: cluster.DefaultKMeansTolerance}
+	options := cluster.KMeansOptions{Iterations: cluster.DefaultKMeansIterations, Tolerance: cluster.DefaultKMeansTolerance}
 	var k [2]int
 	parsedFlag(r.flags, &k, "k", "make `N` clusters, or try each number in a range such as 2..12", parseRange)
 	start := r.inputFlag("init", "the `START`: kmeans++ (the default), random, canopy, or a file of centres")
-	intFlag(r.flags, &o.Restarts, "restarts", 1, "try `N` starts (default: from 32 on a small table down to 2)")
-	r.loopFlags(&o.Iterations, &o.Tolerance, "the share of the SSE that moving the centres saves")
-	flags := r.pointFlags(&o.Scale, &o.Seed, listedWidth)
-	r.thresholdFlags(&o.Canopy, "with --init canopy, ")
+	intFlag(r.flags, &options.Restarts, "restarts", 1, "try `N` starts (default: from 32 on a small table down to 2)")
+	r.loopFlags(&options.Iterations, &options.Tolerance, "the share of the SSE that moving the centres saves")
+	flags := r.pointFlags(&options.Scale, &options.Seed, listedWidth)
+	r.thresholdFlags(&options.Canopy, "with --init canopy, ")
 	return func(ctx context.Context) error {
-		o.K, o.MaxK = k[0], k[1]
-		file, err := r.chooseStart(&o, *start)
+		options.K, options.MaxK = k[0], k[1]
+		file, err := r.chooseStart(&options, *start)
 		if err != nil {
 			return err
 		}
 		data, err := flags.read(ctx, r)
 		if err == nil && file != "" {
-			o.Centres, err = r.readStart(ctx, file, data)
+			options.Centres, err = r.readStart(ctx, file, data)
 		}
 		if err != nil {
 			return err
 		}
-		found, err := cluster.KMeans(ctx, data, o)
+		found, err := cluster.KMeans(ctx, data, options)
 		if err != nil {
 			return err
 		}
@@ -85,18 +85,18 @@ func parseRange(text string) (k [2]int, err error) {
 }
 
 // chooseStart checks the flags that go with --init, and returns the file that it names, if any.
-func (r *run) chooseStart(o *cluster.KMeansOptions, start string) (file string, err error) {
-	switch o.Init = cluster.Init(strings.ToLower(start)); o.Init {
+func (r *run) chooseStart(options *cluster.KMeansOptions, start string) (file string, err error) {
+	switch options.Init = cluster.Init(strings.ToLower(start)); options.Init {
 	case "", cluster.InitPlusPlus, cluster.InitRandom:
 		err = r.require("k")
 	case cluster.InitCanopy:
 		if r.given("k") {
 			r.warn("-k is not used: --init canopy makes one cluster for each canopy")
 		}
-		o.K, o.MaxK = 0, 0
-		return "", checkThresholds(o.Canopy)
+		options.K, options.MaxK = 0, 0
+		return "", checkThresholds(options.Canopy)
 	default:
-		if file, o.Init = start, ""; o.MaxK != 0 {
+		if file, options.Init = start, ""; options.MaxK != 0 {
 			err = usagef("--init %s fixes k, so -k cannot be a range", file)
 		}
 	}

@@ -52,7 +52,7 @@ func defineLinreg(r *run) func(context.Context) error {
 		if err != nil {
 			return withTermsHint(err)
 		}
-		r.describeLine(m)
+		r.sayLine(m)
 		s.sayUnits()
 		if err := cmp.Or(s.drawTraining(ctx, m, examples), r.drawTerms(m)); err != nil {
 			return err
@@ -85,7 +85,7 @@ func withTermsHint(err error) error {
 	return err
 }
 
-func (r *run) describeLine(m *regress.Linear) {
+func (r *run) sayLine(m *regress.Linear) {
 	record(r, "terms", len(m.Terms))
 	record(r, "rank", m.Rank)
 	record(r, "rmse", m.RMSE)

@@ -12,8 +12,8 @@ import (
 	"github.com/quarry/quarry/learn"
 )
 
-// describeEncoder says what a model's features and classes came to.
-func (r *run) describeEncoder(e *learn.Encoder) {
+// sayEncoder says what a model's features and classes came to.
+func (r *run) sayEncoder(e *learn.Encoder) {
 	record(r, "label", e.Label)
 	record(r, "terms", e.Width())
 	if e.Regress {

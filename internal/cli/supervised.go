@@ -72,7 +72,7 @@ func fitAndTest[M learn.Model](ctx context.Context, s *supervised, examples lear
 	if m, err = fit(examples); err != nil {
 		return m, err
 	}
-	s.r.describeEncoder(m.Features())
+	s.r.sayEncoder(m.Features())
 	if s.train, err = s.scoreTraining(ctx, m, examples); err != nil {
 		return m, err
 	}

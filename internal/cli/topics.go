@@ -39,49 +39,49 @@ type savedTopics struct {
 var topicsModel = registerModel("topics", predictTopics)
 
 func defineTopics(r *run) func(context.Context) error {
-	o := topic.Options{
+	options := topic.Options{
 		K: topic.DefaultK, Method: topic.LDA, Alpha: topic.DefaultAlpha, Beta: topic.DefaultBeta,
 		Iterations: topic.DefaultIterations, Tolerance: topic.DefaultTolerance, MaxWords: topic.DefaultMaxWords,
 	}
 	f, shown := r.flags, 10
-	intFlag(f, &o.K, "k", 1, "find `N` topics")
-	choiceFlag(f, &o.Method, "method", "the `MODEL`", topic.LDA, topic.PLSI)
-	floatFlag(f, &o.Alpha, "alpha", positive, "lda: add `A` to each topic's count in a document")
-	floatFlag(f, &o.Beta, "beta", positive, "lda: add `B` to each word's count in a topic")
+	intFlag(f, &options.K, "k", 1, "find `N` topics")
+	choiceFlag(f, &options.Method, "method", "the `MODEL`", topic.LDA, topic.PLSI)
+	floatFlag(f, &options.Alpha, "alpha", positive, "lda: add `A` to each topic's count in a document")
+	floatFlag(f, &options.Beta, "beta", positive, "lda: add `B` to each word's count in a topic")
 	intFlag(f, &shown, "words", 1, "list `N` words for each topic")
-	f.BoolVar(&o.Pairs, "pairs", false, "read a table of users and items: its first two columns, or --columns")
+	f.BoolVar(&options.Pairs, "pairs", false, "read a table of users and items: its first two columns, or --columns")
 	documents := r.documentFlags()
-	f.BoolVar(&o.KeepAllWords, "keep-all-words", false, "do not leave out common and rare words")
-	intFlag(f, &o.MinDocuments, "min-documents", 1, "leave out words that are in fewer than `N` documents")
-	floatFlag(f, &o.MaxShare, "max-share", share, "leave out words that are in over the share `S` of the documents")
-	intFlag(f, &o.MaxWords, "max-words", 1, "keep at most the `N` commonest words")
-	intFlag(f, &o.Restarts, "restarts", 1, "keep the best of `N` starts (default: up to 8, by the input's size)")
-	r.loopFlags(&o.Iterations, &o.Tolerance, "a pass's gain in log probability for each word")
+	f.BoolVar(&options.KeepAllWords, "keep-all-words", false, "do not leave out common and rare words")
+	intFlag(f, &options.MinDocuments, "min-documents", 1, "leave out words that are in fewer than `N` documents")
+	floatFlag(f, &options.MaxShare, "max-share", share, "leave out words that are in over the share `S` of the documents")
+	intFlag(f, &options.MaxWords, "max-words", 1, "keep at most the `N` commonest words")
+	intFlag(f, &options.Restarts, "restarts", 1, "keep the best of `N` starts (default: up to 8, by the input's size)")
+	r.loopFlags(&options.Iterations, &options.Tolerance, "a pass's gain in log probability for each word")
 	keep := r.modelFlags()
-	r.seedFlag(&o.Seed)
+	r.seedFlag(&options.Seed)
 	return func(ctx context.Context) error {
-		if o.Method == topic.PLSI && (r.given("alpha") || r.given("beta")) {
+		if options.Method == topic.PLSI && (r.given("alpha") || r.given("beta")) {
 			return usagef("--alpha and --beta are the priors of lda; plsi has none")
 		}
-		o.Words, documents.unnumbered = *documents.words, true
-		data, err := r.readTopicInput(ctx, documents, o.Pairs)
+		options.Words, documents.unnumbered = *documents.words, true
+		data, err := r.readTopicInput(ctx, documents, options.Pairs)
 		if err != nil {
 			return err
 		}
-		found, err := topic.Fit(ctx, data, o)
+		found, err := topic.Fit(ctx, data, options)
 		if err != nil {
 			return err
 		}
-		r.summariseTopics(found)
+		r.sayTopics(found)
 		if r.reportFile.wanted() {
 			drawTopics(&r.page, found)
 		}
-		saved := savedTopics{found.Model, o.Pairs || *documents.text != "", documents.perFile}
+		saved := savedTopics{found.Model, options.Pairs || *documents.text != "", documents.perFile}
 		if err := topicsModel.keep(ctx, r, keep, &saved); err != nil {
 			return err
 		}
 		fields := []table.Field{{Name: "topic", Kind: table.Int}, {Name: "weight", Kind: table.Float}, {Name: "words", Kind: table.TextList}}
-		return r.emit(ctx, table.NewResult(r.session, fields, o.K, func(i int, row *table.Row) {
+		return r.emit(ctx, table.NewResult(r.session, fields, options.K, func(i int, row *table.Row) {
 			likeliest, _ := found.Likeliest(i, shown)
 			row.Int(int64(i + 1)).Float(found.Weights[i]).List(likeliest)
 		}))
@@ -110,7 +110,7 @@ func (r *run) readTopicInput(ctx context.Context, documents *documentFlags, pair
 	return in.Read(ctx, table.Request{Text: columns[:2], Unnumbered: true})
 }
 
-func (r *run) summariseTopics(found *topic.Result) {
+func (r *run) sayTopics(found *topic.Result) {
 	r.warn(found.Warnings...)
 	record(r, "perplexity", found.Perplexity)
 	record(r, "documents", found.Documents)

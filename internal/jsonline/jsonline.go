@@ -17,8 +17,8 @@ import (
 	"unicode/utf8"
 )
 
-// MaxDepth is how deep arrays and objects may be nested.
-const MaxDepth = 256
+// maxDepth is how deep arrays and objects may be nested.
+const maxDepth = 256
 
 // A Scanner reads values in order. After a fault it gives nothing more, so only Finish needs checking.
 type Scanner struct {
@@ -39,8 +39,8 @@ func (s *Scanner) Finish() error {
 	switch {
 	case s.faultAt == 0:
 		return nil
-	case s.depth > MaxDepth:
-		return fmt.Errorf("the JSON is nested over the limit of %d levels", MaxDepth)
+	case s.depth > maxDepth:
+		return fmt.Errorf("the JSON is nested over the limit of %d levels", maxDepth)
 	case s.faultAt > len(s.text):
 		return errUnfinished
 	}
@@ -75,7 +75,7 @@ func (s *Scanner) Enter() bool {
 	const toClosing = ']' - '[' // and from one brace to the other
 	closing := s.text[s.at] + toClosing
 	s.at++
-	if s.depth++; s.depth > MaxDepth {
+	if s.depth++; s.depth > maxDepth {
 		s.fail()
 		return false
 	}

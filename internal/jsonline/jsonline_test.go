@@ -21,7 +21,7 @@ func FuzzScanner(f *testing.F) {
 		s.Reset(line)
 		value := s.Value()
 		err := s.Finish()
-		if bytes.Contains(line, []byte("NaN")) || bytes.Contains(line, []byte("Infinity")) || s.depth > MaxDepth {
+		if bytes.Contains(line, []byte("NaN")) || bytes.Contains(line, []byte("Infinity")) || s.depth > maxDepth {
 			return
 		}
 		if (err == nil) != json.Valid(line) {
@@ -37,7 +37,7 @@ func FuzzScanner(f *testing.F) {
 }
 
 func TestNestingHasALimit(t *testing.T) {
-	for depth, fits := range map[int]bool{MaxDepth: true, MaxDepth + 1: false, 1 << 20: false} {
+	for depth, fits := range map[int]bool{maxDepth: true, maxDepth + 1: false, 1 << 20: false} {
 		var s Scanner
 		s.Reset([]byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)))
 		s.Value()

@@ -115,6 +115,9 @@ func (e *Engine) Files() engine.FileSystem { return engine.LocalFiles{} }
 // Memory implements engine.Engine.
 func (e *Engine) Memory() int64 { return e.memory }
 
+// SetAside serves mr.Session.SetAside.
+func (e *Engine) SetAside(bytes int64) { e.store.SetAside(bytes) }
+
 // Close implements engine.Engine.
 func (e *Engine) Close() error {
 	e.mu.Lock()
