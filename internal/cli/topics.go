@@ -142,7 +142,7 @@ func predictTopics(ctx context.Context, r *run, m *savedTopics) (table.Result, e
 		if err != nil {
 			return table.Result{}, err
 		}
-		record(r, "unseen", score.Unknown)
+		record(r, "unseen_values", score.Unknown)
 		if score.Known == 0 {
 			r.warn("the input has no word that the model knows, so every mixture is even")
 		} else {
