@@ -1,7 +1,6 @@
 package tricluster
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,7 +22,6 @@ type Online struct {
 	axes    []onlineAxis
 	tuples  rowSet
 	batch   []uint32
-	ids     []uint32
 }
 
 type onlineAxis struct {
@@ -52,19 +50,18 @@ func (o *Online) Add(tuple ...string) error {
 	if slices.Contains(tuple, "") {
 		return errors.New("a tuple cannot have an empty value")
 	}
-	return o.addColumns(slices.Collect(slices.Chunk(tuple, 1)))
-}
-
-// AddData adds the rows of data's text columns, by position. It is an error for them to outgrow the session's budget.
-func (o *Online) AddData(ctx context.Context, data table.Data) error {
-	return data.Blocks.Each(ctx, func(blocks []table.Block) error {
-		for _, block := range blocks {
-			if err := o.addColumns(block.Text); err != nil {
-				return err
-			}
-		}
-		return data.Session().Fit("the online algorithm's tuples and prime sets", float64(o.size()))
-	})
+	if err := o.checkArity(len(tuple)); err != nil {
+		return err
+	}
+	if o.Len() == maxTuples {
+		return errTooManyTuples
+	}
+	o.batch = codec.Resized(o.batch[:0], len(tuple))
+	for axis := range tuple {
+		o.axes[axis].names.Add(o.batch[axis:], tuple[axis:axis+1])
+	}
+	o.addIDs(o.batch)
+	return nil
 }
 
 func (o *Online) size() int {
@@ -76,23 +73,10 @@ func (o *Online) size() int {
 	return bytes
 }
 
-func (o *Online) addColumns(columns [][]string) error {
-	arity := len(o.axes)
-	if len(columns) != arity || arity == 0 {
-		return fmt.Errorf("a tuple has %d values, but there are %d columns", len(columns), arity)
+func (o *Online) checkArity(arity int) error {
+	if arity != len(o.axes) || arity == 0 {
+		return fmt.Errorf("a tuple has %d values, but there are %d columns", arity, len(o.axes))
 	}
-	n := len(columns[0])
-	if o.Len()+n > maxTuples {
-		return errTooManyTuples
-	}
-	o.batch, o.ids = codec.Resized(o.batch, n*arity), codec.Resized(o.ids, n)
-	for axis, names := range columns {
-		o.axes[axis].names.Add(o.ids, names)
-		for i, id := range o.ids {
-			o.batch[i*arity+axis] = id
-		}
-	}
-	o.addIDs(o.batch)
 	return nil
 }
 

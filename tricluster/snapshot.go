@@ -80,11 +80,7 @@ func (o *Online) tupleParcels(ranks [][]uint32, placeBits uint) iter.Seq2[[]parc
 		var words []uint32
 		for tuples := range slices.Chunk(o.tuples.words, len(ranks)<<placeBits) {
 			words = codec.Resized(words, len(tuples))
-			for axis, rank := range ranks {
-				for i := axis; i < len(tuples); i += len(ranks) {
-					words[i] = rank[tuples[i]]
-				}
-			}
+			translate(words, tuples, ranks)
 			if !yield([]parcel{{rows: len(words) / len(ranks), words: words}}, nil) {
 				return
 			}
