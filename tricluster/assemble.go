@@ -51,6 +51,7 @@ func (b *batch) box(i int) box {
 // assemble gives ids to the prime sets, and makes, merges, measures and filters the triclusters.
 func (r *Result) assemble(ctx context.Context, primes mr.Dataset[parcel]) (err error) {
 	p := assembly{shape: r.shape, leastSizes: r.options.leastSizes(r.shape.arity()), listed: r.options.Generators}
+	defer r.setAside()()
 	var tree index
 	if !r.options.SkipDensity {
 		// The index comes first, so that its shuffles are gone before those of the sets take their room.

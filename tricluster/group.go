@@ -19,10 +19,21 @@ type grouper struct {
 	starts              []uint32
 	found, bySize       []group
 	largest             int
+	limit               limit
 }
 
 // A group is the stretch of a grouper's sorted cells that have one key, by rising member.
 type group struct{ start, end uint32 }
+
+// room returns the words of n more cells, or nil once they are past the limit.
+func (g *grouper) room(n int) []uint32 {
+	if !g.limit.admits(n) {
+		return nil
+	}
+	at := len(g.words)
+	g.words = codec.Doubled(g.words, n*g.width)[:at+n*g.width]
+	return g.words[at:]
+}
 
 func (g *grouper) keyWidth() int { return len(g.idBits) - 1 }
 

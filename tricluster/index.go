@@ -84,11 +84,15 @@ func (p *levelPlan) build(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) err
 	g, axis := mr.Scratch[grouper](t), p.axisOf(t.Partition())
 	path := p.paths()[axis][:p.level+1]
 	g.start(p.level+memberAndTag, p.idBits(path))
+	g.limit = p.limit("a set of up to %d values in the density index", childBytes)
 	for cells := range in.Records() {
-		at := len(g.words)
-		if g.words = append(g.words, cells.words...); !p.leaves() {
-			rebase(rowList{g.width, g.words[at:]}, p.bases[cells.from])
+		words := g.room(cells.rows)
+		if copy(words, cells.words); !p.leaves() {
+			rebase(rowList{g.width, words}, p.bases[cells.from])
 		}
+	}
+	if err := g.limit.check(); err != nil {
+		return err
 	}
 	box, nodes := openOutbox(t, out, p.lanes()), openShelver(t, out)
 	for _, node := range g.groups(1) {

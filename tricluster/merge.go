@@ -20,8 +20,14 @@ func (p *assembly) merge(t *mr.Task, in mr.In[parcel], out *mr.Out[batch]) error
 	m.boxes.reset(boxWidth(arity), arity)
 	m.boxes.reserve(p.partRows)
 	m.generators.start(1+arity, append([]uint{32}, p.idBits(firstNumbers(arity))...))
+	limit := p.limit("a list of up to %d generators", generatorBytes)
 	for block := range in.Records() {
-		t.CountGroup(m.add(rowList{3 * arity, block.words}, p.listed))
+		if !p.listed || limit.admits(block.rows) {
+			t.CountGroup(m.add(rowList{3 * arity, block.words}, p.listed))
+		}
+	}
+	if err := limit.check(); err != nil {
+		return err
 	}
 	if m.generators.sort(); p.density != nil {
 		p.density.measure(t, m.boxes.words)

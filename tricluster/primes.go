@@ -14,10 +14,9 @@ var primesJob = mr.Define("tricluster.primes", func(s shape, tuples mr.Flow[parc
 	return mr.MapPartitions(s.cells(tuples, s.valued).Named("tricluster.keys"), func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
 		g := s.laneGrouper(t)
 		for cells := range in.Records() {
-			g.words = append(g.words, cells.words...)
+			copy(g.room(cells.rows), cells.words)
 		}
-		s.sendGroups(t, g, out)
-		return nil
+		return s.sendGroups(t, g, out)
 	})
 })
 
@@ -45,12 +44,15 @@ func (s *shape) cellWidth(withValues bool) int {
 func (s *shape) laneGrouper(t *mr.Task) *grouper {
 	g := mr.Scratch[grouper](t)
 	g.start(s.cellWidth(s.valued), s.idBits(s.paths()[s.axisOf(t.Partition())]))
-	g.words = slices.Grow(g.words, s.partRows*g.width)
+	g.words, g.limit = slices.Grow(g.words, s.partRows*g.width), s.limit("a prime set of up to %d members", memberBytes)
 	return g
 }
 
 // sendGroups sends on the prime sets of a lane's cells.
-func (s *shape) sendGroups(t *mr.Task, g *grouper, out *mr.Out[parcel]) {
+func (s *shape) sendGroups(t *mr.Task, g *grouper, out *mr.Out[parcel]) error {
+	if err := g.limit.check(); err != nil {
+		return err
+	}
 	axis, sender, windows := s.axisOf(t.Partition()), s.primeSender(t, out), mr.Scratch[windows](t)
 	for _, group := range g.groups(2) {
 		if !s.valued {
@@ -63,6 +65,7 @@ func (s *shape) sendGroups(t *mr.Task, g *grouper, out *mr.Out[parcel]) {
 	}
 	t.CountGroup(g.largest)
 	sender.flush()
+	return nil
 }
 
 // A primeSender addresses prime sets so that equal ones meet. Its rows are the number of

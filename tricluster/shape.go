@@ -23,11 +23,12 @@ type shape struct {
 	placeBits uint
 	valued    bool
 	delta     float64
+	budget    int64
 }
 
-func newShape(sizes []int, tuples int64) shape {
+func newShape(sizes []int, tuples, budget int64) shape {
 	parts := mr.PartitionsFor(tuples * int64(16*(len(sizes)+1)))
-	return shape{sizes: sizes, parts: parts, partRows: int(tuples / int64(parts) * 17 / 16)}
+	return shape{sizes: sizes, parts: parts, partRows: int(tuples / int64(parts) * 17 / 16), budget: budget}
 }
 
 func (s *shape) arity() int { return len(s.sizes) }

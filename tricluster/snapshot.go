@@ -23,7 +23,7 @@ func (o *Online) Triclusters(ctx context.Context, session *mr.Session, options O
 		if err != nil {
 			return primes.Dataset, err
 		}
-		r.Tuples, r.shape = int64(o.Len()), newShape(r.Sizes, int64(o.Len()))
+		r.Tuples, r.shape = int64(o.Len()), newShape(r.Sizes, int64(o.Len()), session.Memory())
 		r.shape.placeBits = uint(bits.Len(uint(o.Len() / r.shape.parts)))
 		r.shape.parts, r.shape.partRows = (o.Len()-1)>>r.shape.placeBits+1, min(1<<r.shape.placeBits, o.Len())
 		if r.tuples, err = mr.FromPartitions(ctx, session, o.tupleParcels(ranks, r.shape.placeBits)); err != nil {

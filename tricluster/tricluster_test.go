@@ -8,11 +8,13 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
 )
@@ -312,6 +314,38 @@ func TestAHotKey(t *testing.T) {
 	}
 	if got := must(must(Find(ctx, data, Options{})).List(ctx, 3)); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %d triclusters, or the wrong ones", len(got))
+	}
+}
+
+// Neither a line nor a plane of tuples can be split among tasks.
+func TestWhatIsHeldWholeIsRefusedPastTheBudget(t *testing.T) {
+	session := mr.Open(local.New(local.Options{Memory: leastBudget, TempDir: t.TempDir()}))
+	defer session.Close()
+	grid := func(width, length int) table.Data {
+		block := table.Block{Len: width * length, Text: [][]string{slices.Repeat([]string{"0"}, width*length), nil, nil}}
+		for i := range block.Len {
+			block.Text[1], block.Text[2] = append(block.Text[1], strconv.Itoa(i/length)), append(block.Text[2], strconv.Itoa(i%length))
+		}
+		return table.Data{Blocks: mr.FromSlice(session, []table.Block{block}).Dataset, Text: []string{"a", "b", "c"}}
+	}
+	line, plane := grid(1, 750_000), grid(600, 600)
+	for _, c := range []struct {
+		data    table.Data
+		options Options
+		want    string
+	}{
+		{line, Options{SkipDensity: true}, "a prime set of up to 750000 members"},
+		{line, Options{SkipDensity: true, Algorithm: TwoStage}, "a prime set of up to 750000 members"},
+		{line, Options{}, "a set of up to 750000 values in the density index"},
+		{plane, Options{SkipDensity: true, Generators: true}, "a list of up to 360000 generators"},
+	} {
+		_, err := Find(t.Context(), c.data, c.options)
+		if refusal, ok := errors.AsType[*mr.MemoryError](err); !ok || refusal.What != c.want {
+			t.Errorf("%+v: got %v, want a refusal of %s", c.options, err, c.want)
+		}
+	}
+	if got := must(Find(t.Context(), plane, Options{SkipDensity: true})).Count; got != 1 {
+		t.Errorf("a plane has %d triclusters", got)
 	}
 }
 

@@ -24,7 +24,7 @@ func (r *Result) readTuples(ctx context.Context, data table.Data) (err error) {
 	if err := r.number(ctx, data); err != nil {
 		return err
 	}
-	r.shape = newShape(r.Sizes, r.names.Rows)
+	r.shape = newShape(r.Sizes, r.names.Rows, r.session.Memory())
 	r.shape.valued, r.shape.delta = data.Width == 1, r.options.Delta
 	if r.tuples, err = keep(ctx, r, distinctJob.Apply(r.names.Blocks, r.shape)); err != nil {
 		return err

@@ -66,15 +66,15 @@ func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parce
 func (p *twoStage) mergePartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
 	g, arity := p.laneGrouper(t), p.arity()
 	for partials := range in.Records() {
-		cells := g.words
 		for rest := partials.words; len(rest) > 0; {
-			key, n := rest[:arity-1], rest[arity-1]
-			for rest = rest[arity:]; n > 0; n, rest = n-1, rest[memberAndTag:] {
-				cells = append(append(cells, key...), rest[0], rest[1])
+			key, n := rest[:arity-1], int(rest[arity-1])
+			members := rest[arity:][:memberAndTag*n]
+			for cells := g.room(n); len(cells) > 0; cells, members = cells[g.width:], members[memberAndTag:] {
+				copy(cells, key)
+				cells[arity-1], cells[arity] = members[0], members[1]
 			}
+			rest = rest[arity+memberAndTag*n:]
 		}
-		g.words = cells
 	}
-	p.sendGroups(t, g, out)
-	return nil
+	return p.sendGroups(t, g, out)
 }
