@@ -12,6 +12,9 @@ import tempfile
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
 
 from bench.case import DATA, Case, Workload
 from bench.cases import all_cases
@@ -23,8 +26,6 @@ ON_SPARK = ["--spark", "local[*]", "--spark-conf", "spark.ui.enabled=false"]
 WAYS = ["command", "library", "spark", "library-on-spark"]
 # A run that is quicker than this is repeated, and the best counts.
 PATIENCE_SECONDS = 1.5
-# These draw each line from one fixed distribution, and would take more memory to make than to mine.
-REPEATED = ("corpus", "access-log")
 
 CASES = {case.name: case for case in all_cases()}
 
@@ -68,21 +69,38 @@ JOBS = [
 ]
 
 
+def repeat(usual: str, grown: BinaryIO, times: int) -> None:
+    for _ in range(times):
+        with open(usual, "rb") as once:
+            shutil.copyfileobj(once, grown)
+
+
+def lift(usual: str, grown: BinaryIO, times: int) -> None:
+    """Gives each node several copies, and each edge too, crossing between them."""
+    source, target = pl.read_csv(usual, separator="\t", has_header=False).get_columns()
+    for copy in range(times):
+        edges = {"source": source * times + copy, "target": target * times + (source + target + copy) % times}
+        pl.DataFrame(edges).write_csv(grown, separator="\t", include_header=False)
+
+
+# These grow from the usual file, since drawing them afresh would take more memory than mining them.
+GROWERS = {"corpus": repeat, "access-log": repeat, "graph": lift}
+
+
 def files_of(workload: Workload, data: Path, seed: int, scale: float) -> list[str]:
     """Past the usual size only the first file grows, so that queries do not multiply the work."""
     usual = workload.files(data, seed, min(scale, 1))
     if scale <= 1:
         return usual
 
-    def repeat(out: Path, _seed: int, times: float) -> list[Path]:
-        with (out / "repeated.txt").open("wb") as repeated:
-            for _ in range(round(times)):
-                with open(usual[0], "rb") as once:
-                    shutil.copyfileobj(once, repeated)
-        return [Path(repeated.name)]
+    def grow(out: Path, _seed: int, times: float) -> list[Path]:
+        path = out / Path(usual[0]).name
+        with path.open("wb") as grown:
+            GROWERS[workload.name](usual[0], grown, round(times))
+        return [path]
 
-    grown = Workload(f"{workload.name}-repeated", repeat) if workload.name in REPEATED else workload
-    return [grown.files(data, seed, scale)[0], *usual[1:]]
+    larger = Workload(f"{workload.name}-grown", grow) if workload.name in GROWERS else workload
+    return [larger.files(data, seed, scale)[0], *usual[1:]]
 
 
 def measure(job: Job, files: list[str], options: argparse.Namespace, out: Path) -> dict[str, Timed]:
