@@ -46,6 +46,7 @@ class Answer:
 
     @property
     def rows(self) -> list[dict[str, str]]:
+        csv.field_size_limit(len(self.stdout) + 1)
         return list(csv.DictReader(io.StringIO(self.stdout), delimiter="\t"))
 
 

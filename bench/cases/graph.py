@@ -1,5 +1,6 @@
-"""PageRank and connected components."""
+"""PageRank, connected components, degrees and backlinks."""
 
+import json
 from functools import partial
 
 from bench import graph_workloads, workloads
@@ -23,6 +24,19 @@ def same_components(ours: Answer, peer: Json) -> bool:
     return all(ours.summary[key] == peer[key] for key in ("components", "largest"))
 
 
+def same_degrees(ours: Answer, peer: Json) -> bool:
+    return all(
+        {row["degree"]: int(row[end]) for row in ours.rows if row[end] != "0" != row["degree"]} == peer[end]
+        for end in ("in", "out")
+    )
+
+
+def same_backlinks(ours: Answer, peer: Json) -> bool:
+    return bool(
+        [[int(row["target"]), [int(s) for s in json.loads(row["sources"])]] for row in ours.rows] == peer["top"]
+    )
+
+
 def case(job: str, workload: Workload, target: float = 2) -> Case:
     peer = f"graph {job} {{0}}" if workload is STRINGS else f"yardstick {job} scipy {{0}}"
     agree = same_ranks if job == "pagerank" else same_components
@@ -34,4 +48,6 @@ CASES = [
     case("components", SORTED, 2.5),
     *(case("components", workload) for workload in (SHUFFLED, STRINGS, HUB)),
     case("components", PATH, 1),  # It is here to show that a long path costs no pass for each hop.
+    Case("degrees", SHUFFLED, "degrees {0}", {"polars": "links degrees {0}"}, same_degrees, 2),
+    Case("backlinks", SHUFFLED, "backlinks {0} --top 10", {"polars": "links backlinks {0}"}, same_backlinks, 2),
 ]

@@ -6,7 +6,6 @@ import (
 	"github.com/quarry/quarry/cocluster"
 	"github.com/quarry/quarry/graph"
 	"github.com/quarry/quarry/table"
-	"github.com/quarry/quarry/text"
 	"github.com/quarry/quarry/tricluster"
 )
 
@@ -43,6 +42,6 @@ func diameter(t trial) string {
 }
 
 func backlinks(t trial) string {
-	first := must(must(text.ReverseLinks(t.ctx, t.pairs())).Top(shown).Collect(t.ctx))[0]
+	first := must(must(must(graph.Backlinks(t.ctx, t.pairs())).Top(t.ctx, shown)).Collect(t.ctx))[0]
 	return fmt.Sprintf("%s has %d sources", first.Target, len(first.Sources))
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/quarry/quarry/graph"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
@@ -44,7 +45,7 @@ func defineBacklinks(r *run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		reversed, err := text.ReverseLinks(ctx, links)
+		reversed, err := graph.Backlinks(ctx, links)
 		if err != nil {
 			return err
 		}
@@ -56,14 +57,16 @@ func defineBacklinks(r *run) func(context.Context) error {
 		}
 		r.barsOf("The most linked", "target", "count")
 		fields := []table.Field{{Name: "target", Kind: table.Text}, {Name: "count", Kind: table.Int}, {Name: "sources", Kind: table.TextList}}
-		return r.emitFirst(ctx, func(rows int) table.Result {
-			return table.Result{Fields: fields, Batches: backlinkRows.Apply(reversed.Top(rows), mr.None{})}
-		})
+		mostLinked, err := reversed.Top(ctx, r.rowsWantedOrListed())
+		if err != nil {
+			return err
+		}
+		return r.emit(ctx, table.Result{Fields: fields, Batches: backlinkRows.Apply(mostLinked, mr.None{})})
 	}
 }
 
-var backlinkRows = mr.Define("backlinks.rows", func(_ mr.None, links mr.Flow[text.Backlink]) mr.Flow[table.Batch] {
-	return table.Tabulate(links, func(_ *mr.Task, b text.Backlink, row *table.Row) {
+var backlinkRows = mr.Define("backlinks.rows", func(_ mr.None, links mr.Flow[graph.Backlink]) mr.Flow[table.Batch] {
+	return table.Tabulate(links, func(_ *mr.Task, b graph.Backlink, row *table.Row) {
 		row.Text(b.Target).Int(int64(len(b.Sources))).List(b.Sources)
 	})
 })

@@ -1,4 +1,4 @@
-package text_test
+package graph_test
 
 import (
 	"cmp"
@@ -9,13 +9,13 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/quarry/quarry/graph"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
-	"github.com/quarry/quarry/text"
 )
 
-func TestReverseLinks(t *testing.T) {
+func TestBacklinksAreThoseOfAMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var edges [][]string
 	sources := map[int]map[int]bool{}
@@ -27,12 +27,12 @@ func TestReverseLinks(t *testing.T) {
 		sources[target][source], edges = true, append(edges, []string{strconv.Itoa(source), strconv.Itoa(target)})
 	}
 	type result struct {
-		Links []text.Backlink
+		Links []graph.Backlink
 		Edges int64
 	}
 	var want result
 	for _, target := range slices.SortedFunc(maps.Keys(sources), func(a, b int) int { return cmp.Or(len(sources[b])-len(sources[a]), a-b) }) {
-		link := text.Backlink{Target: strconv.Itoa(target)}
+		link := graph.Backlink{Target: strconv.Itoa(target)}
 		for _, source := range slices.Sorted(maps.Keys(sources[target])) {
 			link.Sources, want.Edges = append(link.Sources, strconv.Itoa(source)), want.Edges+1
 		}
@@ -43,11 +43,16 @@ func TestReverseLinks(t *testing.T) {
 		if err != nil {
 			return result{}, err
 		}
-		reversed, err := text.ReverseLinks(t.Context(), data)
+		reversed, err := graph.Backlinks(t.Context(), data)
 		if err != nil {
 			return result{}, err
 		}
-		links, err := reversed.Top(-1).Collect(t.Context())
+		defer reversed.Release()
+		all, err := reversed.Top(t.Context(), -1)
+		if err != nil {
+			return result{}, err
+		}
+		links, err := all.Collect(t.Context())
 		return result{links, reversed.Edges}, err
 	})
 	if !reflect.DeepEqual(got, want) {
