@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -29,9 +30,9 @@ type BayesOptions struct {
 type Bayes struct {
 	Encoder learn.Encoder `json:"features"`
 	Priors  model.Floats  `json:"priors"`
-	// Means and Variances describe the first features, which are Gaussian. A constant one has no variance, and no say.
-	Means     model.Floats `json:"means"`
-	Variances model.Floats `json:"variances"`
+	// Means and Deviations describe the first features, which are Gaussian. A constant one has no deviation, and no say.
+	Means      model.Floats `json:"means"`
+	Deviations model.Floats `json:"deviations"`
 	// LogRates holds, for the other features, the log probability of a word, a count or a category's value.
 	LogRates model.Floats `json:"log_rates"`
 }
@@ -57,7 +58,7 @@ func NaiveBayes(ctx context.Context, examples learn.Examples, options BayesOptio
 		}
 		b.addRates(census.Means, alpha)
 	} else {
-		b.Means, b.Variances = census.Means, census.Variances
+		b.Means, b.Deviations = census.Means, census.Deviations
 		b.floorVariances(options.Scale)
 	}
 	for _, counts := range append(census.Levels, census.Words) {
@@ -89,15 +90,18 @@ func (b *Bayes) floorVariances(scale bool) {
 	const ofWidest, mostOfOwn = 1e-9, 1e-2
 	overall := make([]float64, b.gaussians())
 	for j := range overall {
-		_, overall[j] = b.pooled(j)
+		overall[j] = b.pooled(j).Deviation()
 	}
 	widest := floats.Norm(overall, math.Inf(1))
-	for j, variance := range overall {
-		floor := min(ofWidest*widest, mostOfOwn*variance)
+	for j, deviation := range overall {
+		floor := min(math.Sqrt(ofWidest)*widest, math.Sqrt(mostOfOwn)*deviation)
 		if scale {
-			floor = ofWidest * variance
+			floor = math.Sqrt(ofWidest) * deviation
 		}
-		floats.AddConst(floor, b.byClass(b.Variances, j))
+		own := b.byClass(b.Deviations, j)
+		for c := range own {
+			own[c] = math.Hypot(own[c], floor)
+		}
 	}
 }
 
@@ -107,17 +111,13 @@ func (b *Bayes) byClass(values []float64, j int) []float64 {
 	return values[j*len(b.Priors):][:len(b.Priors)]
 }
 
-// pooled returns the mean and the variance of a Gaussian feature over all classes.
-func (b *Bayes) pooled(j int) (mean, variance float64) {
-	means, shift := b.byClass(b.Means, j), 0.0
+// pooled returns the spread of a Gaussian feature over all classes.
+func (b *Bayes) pooled(j int) (all moments.Spread) {
 	for c, prior := range b.Priors {
-		shift += prior * (means[c] - means[0])
+		all.Add(prior, b.byClass(b.Means, j)[c])
+		all.Squares.Add(prior, b.byClass(b.Deviations, j)[c])
 	}
-	for c, prior := range b.Priors {
-		gap := means[c] - means[0] - shift
-		variance += prior * (b.byClass(b.Variances, j)[c] + gap*gap)
-	}
-	return means[0] + shift, variance
+	return all
 }
 
 // Telling returns for each class the n features that speak for it most: those that add most
@@ -138,14 +138,14 @@ func (b *Bayes) Telling(n int) [][]string {
 		}
 	}
 	for j := range b.gaussians() {
-		mean, variance := b.pooled(j)
+		all := b.pooled(j)
 		for c, own := range b.byClass(b.Means, j) {
 			side := "high "
-			if own < mean {
+			if own < all.Mean {
 				side = "low "
 			}
-			if weight := (own - mean) * (own - mean) / (2 * variance); weight > bars[c] {
-				enter(c, weight, side+terms[j])
+			if gap := (own - all.Mean) / all.Deviation(); gap*gap/2 > bars[c] {
+				enter(c, gap*gap/2, side+terms[j])
 			}
 		}
 	}
@@ -175,7 +175,7 @@ func (b *Bayes) Features() *learn.Encoder { return &b.Encoder }
 // Validate implements model.Validator.
 func (b *Bayes) Validate() error {
 	classes := len(b.Encoder.Classes)
-	if classes == 0 || len(b.Priors) != classes || len(b.Means) != len(b.Variances) ||
+	if classes == 0 || len(b.Priors) != classes || len(b.Means) != len(b.Deviations) ||
 		len(b.Means) != 0 && len(b.Means) != classes*b.Encoder.NumberWidth() || len(b.Means)+len(b.LogRates) != classes*b.Encoder.Width() {
 		return errors.New("its tables do not fit its classes and features")
 	}
@@ -197,19 +197,20 @@ var bayesJob = mr.Define("bayes.predict", func(b Bayes, rows mr.Flow[learn.Rows]
 	for j := gaussians; j < width; j++ {
 		copy(rates.Row(j), b.byClass(b.LogRates, j-gaussians))
 	}
-	base, precisions := make([]float64, classes), make([]float64, len(b.Variances))
+	base, factors := make([]float64, classes), make([]float64, len(b.Deviations))
 	kernel.Log(base, b.Priors)
-	for at, variance := range b.Variances {
-		if variance > 0 {
-			base[at%classes] -= math.Log(variance) / 2
-			precisions[at] = 1 / variance
+	for at, deviation := range b.Deviations {
+		if deviation > 0 {
+			base[at%classes] -= math.Log(deviation)
+			factors[at] = min(1/deviation, math.MaxFloat64)
 		}
 	}
 	// addGaussian adds a multiple of the log likelihood of x. Its bound keeps an absurd value from making a NaN.
 	addGaussian := func(scores []float64, times float64, j int, x float64) {
 		means := b.byClass(b.Means, j)
-		for c, precision := range b.byClass(precisions, j) {
-			scores[c] -= times * min((x-means[c])*precision*(x-means[c])/2, 1e300)
+		for c, factor := range b.byClass(factors, j) {
+			z := (x - means[c]) * factor
+			scores[c] -= times * min(z*z/2, 1e300)
 		}
 	}
 	allZero := slices.Clone(base)

@@ -15,8 +15,8 @@ import (
 type descent struct {
 	loss Loss
 	l2   float64
-	// centre and variances are roughly those of the dense features.
-	centre, variances []float64
+	// centre is that of the dense features, and variances are those of the numbers, once multiplied by their units if they have any.
+	centre, variances, units []float64
 	// side is the number of weights of a score, and together the number of scores of a search.
 	side, together int
 	targets        []int32
@@ -93,7 +93,7 @@ func (d *descent) pace(rows float64) {
 func (d *descent) start(point []float64, tolerance float64) {
 	d.searches, d.objectives, d.tolerance = nil, nil, tolerance
 	for part := range slices.Chunk(point, d.together*d.side) {
-		d.searches = append(d.searches, &staged{search: d.searchFrom(part), penalty: penalty{l2: d.l2}})
+		d.searches = append(d.searches, &staged{search: d.searchFrom(part), penalty: d.penaltyAt(0)})
 	}
 }
 
@@ -150,7 +150,7 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 		}
 		total := 0.0
 		for _, s := range d.searches {
-			total += s.value - s.penalty.excess(s.point)
+			total += d.objective(s)
 			d.restage(s)
 		}
 		d.objectives = append(d.objectives, total)
@@ -168,7 +168,7 @@ func (d *descent) nextProbe() (p probe, open []*staged) {
 			p.Targets = append(p.Targets, d.targets[i*d.together:][:d.together]...)
 		}
 	}
-	if len(d.objectives)%d.period == 0 {
+	if len(d.objectives)%d.period == 0 || slices.ContainsFunc(open, func(s *staged) bool { return s.hessian == nil }) {
 		p.Curvature = d.curvature
 	}
 	p.scorer = newScorer(&d.weights, d.centre, d.byScore, d.side)

@@ -75,7 +75,7 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 	if l2 == 0 {
 		coding = learn.AgainstFirst
 	}
-	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: options.Scale, Coding: coding, Cache: true})
+	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: options.Scale, Coding: coding, Cache: true, Measure: true})
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +85,7 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 	if err := session.Fit(fmt.Sprintf("the search for %d × %d weights", len(d.targets), d.side), d.bytes()); err != nil {
 		return nil, err
 	}
+	d.measure(&training)
 	first, err := d.firstPoint(ctx, &training)
 	if err != nil {
 		return nil, err
@@ -110,34 +111,49 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 	if err != nil {
 		return nil, err
 	}
-	return d.model(e), nil
+	m := d.model(e)
+	m.undo(d.units)
+	return m, nil
 }
 
 var joinPartitions = mr.Define("linear.join", func(n int, rows mr.Flow[learn.Rows]) mr.Flow[learn.Rows] { return mr.Spread(rows, n) })
 
-// firstPoint finds the centre from a sample, and returns where to start. Where the rows are
-// many, that is the fit to the sample, which spares about half of the passes.
+// measure takes the centre and the variances of the numbers. Where some are too large or small
+// to square, it gives the rows other units.
+func (d *descent) measure(training *learn.Training) {
+	means, deviations := training.Means, training.Deviations
+	d.units = moments.Units(deviations)
+	for j, unit := range d.units {
+		if d.l2 > 0 {
+			unit = min(unit, 1) // The penalty leaves a tiny column no say.
+		}
+		d.units[j], means[j], deviations[j] = unit, means[j]*unit, deviations[j]*unit
+	}
+	training.Rows = learn.Rescale(training.Rows, d.units)
+	d.centre, d.variances = means[:training.Encoder.DenseWidth()], floats.MulTo(deviations, deviations, deviations)
+}
+
+// undo takes a model back to the input's units.
+func (m *Linear) undo(units []float64) {
+	if units != nil {
+		floats.Div(m.Centre, units[:len(m.Centre)])
+		for k := range m.Scored() {
+			_, weights := m.Coefficients(k)
+			floats.Mul(weights[:len(units)], units)
+		}
+	}
+}
+
+// firstPoint returns where to start. Where the rows are many, that is the fit to a sample, which spares about half of the passes.
 func (d *descent) firstPoint(ctx context.Context, training *learn.Training) ([]float64, error) {
-	const centringRows, fittingRows, leastGain, roughPasses, roughTolerance = 1 << 10, 1 << 14, 4, 12, 1e-5
-	point, rows, dense := make([]float64, len(d.targets)*d.side), float64(training.Len()), training.Encoder.DenseWidth()
-	share, fits := centringRows/rows, d.curvature != diagonal && d.l2 > 0 && rows >= leastGain*fittingRows && dense <= 256
-	if fits {
-		share = fittingRows / rows
-	} else if dense == 0 {
+	const fittingRows, leastGain, roughPasses, roughTolerance = 1 << 14, 4, 12, 1e-5
+	point, share := make([]float64, len(d.targets)*d.side), fittingRows/float64(training.Len())
+	if d.curvature == diagonal || d.l2 == 0 || share*leastGain > 1 || len(d.centre) > 256 {
 		return point, nil
 	}
 	sample, err := training.Sample(ctx, share)
 	if err != nil {
 		return nil, err
-	}
-	var sum moments.Moments
-	var scratch moments.Scratch
-	for i := range sample {
-		sum.Add(sample[i].Numbers, moments.Options{Width: dense}, &scratch)
-	}
-	d.variances = sum.Variance()
-	if d.centre = append(sum.Mean(), make([]float64, dense)...)[:dense]; !fits {
-		return point, nil
 	}
 	rough, w := *d, new(prober)
 	rough.l2 *= share

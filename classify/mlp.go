@@ -116,9 +116,9 @@ func (m *MLP) measureTarget(ctx context.Context, training learn.Training) (rows 
 	if err != nil || labels.Count == 0 {
 		return 0, cmp.Or(err, learn.ErrNoRows)
 	}
-	m.Target = targetScale{labels.Mean()[0], math.Sqrt(labels.Variance()[0])}
-	if !(m.Target.Deviation <= math.MaxFloat64) {
-		return 0, fmt.Errorf("the values of %s are too large to square", m.Encoder.Label)
+	m.Target = targetScale{labels.Mean()[0], labels.Deviation()[0]}
+	if deviation := m.Target.Deviation; deviation != 0 && !(deviation > 1e-150 && deviation < 1e150) {
+		return 0, fmt.Errorf("the values of %s are too large or too small for their squared errors to be held", m.Encoder.Label)
 	}
 	return labels.Count, nil
 }

@@ -8,22 +8,11 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
-)
-
-// A Distance says how far apart two rows are.
-type Distance string
-
-// The distances. Cosine is 1 less the cosine of the angle, and 1 where either row is all zeros.
-const (
-	Euclidean Distance = "euclidean"
-	Manhattan Distance = "manhattan"
-	Cosine    Distance = "cosine"
 )
 
 // DefaultNeighbours is the default of KNNOptions.K.
@@ -31,18 +20,18 @@ const DefaultNeighbours = 5
 
 // KNNOptions configure [Neighbours] and [NearestNeighbours].
 type KNNOptions struct {
-	K        int      `json:"k"`
-	Distance Distance `json:"distance"` // Euclidean by default
+	K        int             `json:"k"`
+	Distance metric.Distance `json:"distance"` // Euclidean by default
 	// Scale standardises each numeric column by the training rows.
 	Scale bool `json:"scale"`
 }
 
 func (o KNNOptions) completed() (KNNOptions, error) {
-	o.K, o.Distance = cmp.Or(o.K, DefaultNeighbours), cmp.Or(o.Distance, Euclidean)
-	if o.K < 0 || !slices.Contains([]Distance{Euclidean, Manhattan, Cosine}, o.Distance) {
-		return o, fmt.Errorf("cannot find %d neighbours by the distance %q", o.K, o.Distance)
+	o.K, o.Distance = cmp.Or(o.K, DefaultNeighbours), cmp.Or(o.Distance, metric.Euclidean)
+	if o.K < 0 {
+		return o, fmt.Errorf("cannot find %d neighbours", o.K)
 	}
-	return o, nil
+	return o, o.Distance.Validate()
 }
 
 // A Neighbour is a training row near a query.
@@ -74,7 +63,11 @@ func Neighbours(ctx context.Context, rows table.Data, queries *table.Data, optio
 		if err != nil {
 			return nil, err
 		}
-		rows, asked = m.Scaling().Data(rows), m.Scaling().Data(asked)
+		scaling, err := moments.Standardising(m.Mean(), m.Deviation())
+		if err != nil {
+			return nil, err
+		}
+		rows, asked = scaling.Data(rows), scaling.Data(asked)
 	}
 	s := space{distance: o.Distance, width: max(rows.Width, asked.Width), allSparse: rows.Sparse}
 	among, of := unlabelled.Apply(rows.Blocks, mr.None{}), unlabelled.Apply(asked.Blocks, mr.None{})
@@ -103,91 +96,6 @@ var labelAlike = mr.Define("knn.label", func(_ mr.None, blocks mr.Flow[table.Blo
 
 var unlabelled = mr.Define("knn.rows", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[learn.Rows] {
 	return mr.Map(blocks, func(b table.Block) learn.Rows { return learn.Rows{Block: b} })
-})
-
-// searched holds an answer for every query, and where each partition's queries start.
-type searched struct {
-	neighbourhoods []Neighbourhood
-	firsts         []int
-}
-
-// batchBytes bounds the queries of one pass over the rows, with their answers.
-const batchBytes = 16 << 20
-
-const (
-	// manyNeighbours is the k past which the rows are counted first, to know what the answers will take.
-	manyNeighbours = 1000
-	// leastSquarable is about the smallest number whose square keeps its digits.
-	leastSquarable = 1e-150
-)
-
-var countRows = mr.Define("knn.count", func(_ mr.None, blocks mr.Flow[learn.Rows]) mr.Flow[[]float64] {
-	return mr.Aggregate(blocks, mr.VectorSum(1, func(_ *mr.Task, rows []float64, blocks []learn.Rows) {
-		for i := range blocks {
-			rows[0] += float64(blocks[i].Len)
-		}
-	}))
-})
-
-func searchRows(ctx context.Context, s space, rows, queries mr.Dataset[learn.Rows], k int, notSelf bool) (found searched, err error) {
-	if k > manyNeighbours {
-		n, err := countRows.Apply(rows, mr.None{}).One(ctx)
-		if err != nil {
-			return found, err
-		}
-		k = min(k, max(int(n[0]), 1))
-	}
-	var batches []queryBatch
-	var held, batched, largest float64
-	found.firsts = make([]int, queries.Partitions()+1)
-	err = prepareQueries.Apply(queries, s).Each(ctx, func(blocks []mr.Pair[int, points]) error {
-		for _, block := range blocks {
-			for i, row := range block.Value.rows {
-				if len(batches) == 0 || batched > batchBytes {
-					batches, batched = append(batches, queryBatch{space: s, k: k, notSelf: notSelf}), 0
-				}
-				size := 8*float64(batches[len(batches)-1].add(&block.Value, i)) + 32*float64(k)
-				held, batched = held+size, batched+size
-				found.neighbourhoods = append(found.neighbourhoods, Neighbourhood{Query: row})
-			}
-			found.firsts[block.Key+1] += len(block.Value.rows)
-			largest = max(largest, floats.Norm(block.Value.dense, math.Inf(1)), floats.Norm(block.Value.sparse.Values, math.Inf(1)))
-		}
-		return rows.Session().Fit("the queries and their neighbours", held)
-	})
-	for p := range queries.Partitions() {
-		found.firsts[p+1] += found.firsts[p]
-	}
-	for rest := found.neighbourhoods; err == nil && len(batches) > 0; batches = batches[1:] {
-		var best nearest
-		best, err = nearestRows.Apply(rows, batches[0]).One(ctx)
-		for i, heap := range best {
-			if rest[i].Nearest = heap; len(heap) == 0 {
-				return found, errors.New("there is no other complete row to be a neighbour")
-			}
-			slices.SortFunc(heap, compareNeighbours)
-			for j := range heap {
-				heap[j].Distance = s.finish(heap[j].Distance)
-			}
-			if math.IsInf(heap[len(heap)-1].Distance, 0) {
-				return found, errors.New("the values are too large: their distances overflow")
-			}
-			if s.distance == Euclidean && largest > 0 && max(largest, heap[0].Distance) < leastSquarable {
-				return found, errors.New("the values are too small: their squares underflow; the Manhattan distance needs none")
-			}
-		}
-		rest = rest[len(best):]
-	}
-	return found, err
-}
-
-var prepareQueries = mr.Define("knn.queries", func(s space, blocks mr.Flow[learn.Rows]) mr.Flow[mr.Pair[int, points]] {
-	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []learn.Rows, out *mr.Out[mr.Pair[int, points]]) error {
-		for i := range blocks {
-			mr.Emit(out, t.Partition(), s.points(&blocks[i], true, mr.Scratch[pointRoom](t)))
-		}
-		return nil
-	})
 })
 
 // nearest holds each query's best rows so far, in a heap with the worst on top.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/quarry/quarry/classify"
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -52,13 +53,13 @@ func inParts(t *testing.T, session *mr.Session, rows [][]float64, sparse bool) t
 	return table.Data{Blocks: blocks.Dataset, Width: len(rows[0]), Sparse: sparse}
 }
 
-var plainDistances = map[classify.Distance]func(a, b []float64) float64{
-	classify.Manhattan: func(a, b []float64) float64 { return floats.Distance(a, b, 1) },
-	classify.Euclidean: func(a, b []float64) float64 {
+var plainDistances = map[metric.Distance]func(a, b []float64) float64{
+	metric.Manhattan: func(a, b []float64) float64 { return floats.Distance(a, b, 1) },
+	metric.Euclidean: func(a, b []float64) float64 {
 		gaps := floats.SubTo(make([]float64, len(a)), a, b)
 		return math.Sqrt(floats.Dot(gaps, gaps))
 	},
-	classify.Cosine: func(a, b []float64) float64 {
+	metric.Cosine: func(a, b []float64) float64 {
 		return 1 - floats.Dot(a, b)/max(floats.Norm(a, 2)*floats.Norm(b, 2), 1e-300)
 	},
 }
@@ -83,7 +84,7 @@ func TestNeighboursMatchAFullSort(t *testing.T) {
 				}
 				slices.SortStableFunc(want, func(a, b classify.Neighbour) int { return cmp.Compare(a.Distance, b.Distance) })
 				if want = want[:min(c.k, c.rows)]; !slices.EqualFunc(found[q].Nearest, want, func(a, b classify.Neighbour) bool {
-					return math.Abs(a.Distance-b.Distance) < 1e-12 && (a.Row == b.Row || distance == classify.Cosine) // Rounding breaks its ties.
+					return math.Abs(a.Distance-b.Distance) < 1e-12 && (a.Row == b.Row || distance == metric.Cosine) // Rounding breaks its ties.
 				}) {
 					t.Fatalf("%+v, %s, query %d: got %v, want %v", c, distance, q, found[q].Nearest, want)
 				}

@@ -3,17 +3,16 @@ package classify
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/table"
 )
 
 // A space says how rows are held and measured in a search for neighbours.
 // For the cosine, rows get unit length, and their squared distance is then twice the answer.
 type space struct {
-	distance  Distance
+	distance  metric.Distance
 	width     int
 	allSparse bool
 }
@@ -25,7 +24,7 @@ func (s space) sparse() bool { return s.allSparse && s.width > widestFilled }
 
 // columns leaves the cosine two more, which put a query or a row of zeros at right angles to all others.
 func (s space) columns() int {
-	if s.distance == Cosine {
+	if s.distance == metric.Cosine {
 		return s.width + 2
 	}
 	return s.width
@@ -34,9 +33,9 @@ func (s space) columns() int {
 // finish turns what was compared into the distance.
 func (s space) finish(compared float64) float64 {
 	switch s.distance {
-	case Euclidean:
+	case metric.Euclidean:
 		return math.Sqrt(compared)
-	case Cosine:
+	case metric.Cosine:
 		return compared / 2
 	}
 	return compared
@@ -83,7 +82,7 @@ func (s space) points(b *learn.Rows, areQueries bool, room *pointRoom) points {
 	if !s.sparse() {
 		p = points{rows: made.rows, dense: b.Dense(&room.filled, 0, b.Len, s.width)}
 	}
-	if s.distance != Cosine {
+	if s.distance != metric.Cosine {
 		return p
 	}
 	spare := s.width
@@ -93,7 +92,7 @@ func (s space) points(b *learn.Rows, areQueries bool, room *pointRoom) points {
 	if s.sparse() {
 		for i := range b.Len {
 			made.addSparse(p.sparse.Row(i))
-			if _, values := made.sparse.Row(i); !toUnitLength(values) {
+			if _, values := made.sparse.Row(i); kernel.Normalise(values) == 0 {
 				made.sparse.Ends = made.sparse.Ends[:i]
 				made.addSparse([]uint32{uint32(spare)}, []float64{1})
 			}
@@ -103,19 +102,11 @@ func (s space) points(b *learn.Rows, areQueries bool, room *pointRoom) points {
 	clear(kernel.Resize(&made.dense, b.Len*s.columns()))
 	for i := range b.Len {
 		row := made.dense[i*s.columns():][:s.columns()]
-		if copy(row, p.dense[i*s.width:][:s.width]); !toUnitLength(row) {
+		if copy(row, p.dense[i*s.width:][:s.width]); kernel.Normalise(row) == 0 {
 			row[spare] = 1
 		}
 	}
 	return points{rows: made.rows, dense: made.dense}
-}
-
-func toUnitLength(values []float64) bool {
-	length := floats.Norm(values, 2)
-	for i := 0; length > 0 && i < len(values); i++ {
-		values[i] /= length
-	}
-	return length > 0
 }
 
 type searchRoom struct {
@@ -129,7 +120,7 @@ type searchRoom struct {
 // compare calls found for the pairs of a query and a row that are within the reach which found last gave that query.
 func (s space) compare(queries, rows points, room *searchRoom, found func(query, row int, distance float64) float64) {
 	d := s.columns()
-	if s.distance != Manhattan && !s.sparse() {
+	if s.distance != metric.Manhattan && !s.sparse() {
 		if room.sieve == nil {
 			room.sieve = kernel.NewSieve(queries.dense, d)
 		}
@@ -177,7 +168,7 @@ func (s space) sparseDistance(a *table.SparseRows, i int, b *table.SparseRows, j
 		if inB {
 			gap, y = gap-bValues[y], y+1
 		}
-		if s.distance == Manhattan {
+		if s.distance == metric.Manhattan {
 			sum += math.Abs(gap)
 		} else {
 			sum += gap * gap

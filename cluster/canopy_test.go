@@ -8,17 +8,20 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/metric"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
 )
 
 // plainCanopies is the sequential algorithm, on rows that have weights.
 func plainCanopies(o CanopyOptions, rows [][]float64, weights []float64) (centres [][]float64, counts []float64) {
 	var seeds [][]float64
 	for i, row := range rows {
-		if !slices.ContainsFunc(seeds, func(seed []float64) bool { return plainDistance(o.Distance, row, seed) < o.T2 }) {
+		if !slices.ContainsFunc(seeds, func(seed []float64) bool { return o.Distance.Between(row, seed) < o.T2 }) {
 			seeds, centres, counts = append(seeds, row), append(centres, make([]float64, len(row))), append(counts, 0)
 		}
 		for c, seed := range seeds {
-			if plainDistance(o.Distance, row, seed) < o.T1 {
+			if o.Distance.Between(row, seed) < o.T1 {
 				floats.AddScaled(centres[c], weights[i], row)
 				counts[c] += weights[i]
 			}
@@ -30,13 +33,13 @@ func plainCanopies(o CanopyOptions, rows [][]float64, weights []float64) (centre
 	return centres, counts
 }
 
-var canopyCases = []CanopyOptions{{T1: 4, T2: 3, Distance: Euclidean}, {T1: 8, T2: 6, Distance: Manhattan}, {T1: 0.2, T2: 0.1, Distance: Cosine}}
+var canopyCases = []CanopyOptions{{T1: 4, T2: 3, Distance: metric.Euclidean}, {T1: 8, T2: 6, Distance: metric.Manhattan}, {T1: 0.2, T2: 0.1, Distance: metric.Cosine}}
 
 func TestAMapperIsTheSequentialAlgorithm(t *testing.T) {
 	rows := blobs(seeded(), 1001, 5, 6, 3)
 	for _, o := range canopyCases {
 		want, counts := plainCanopies(o, rows, slices.Repeat([]float64{1}, len(rows)))
-		got := canopyRule{o.T1, o.T2, o.Distance, 5, MaxCanopies}.apply(sample{points: densePoints(slices.Concat(rows...), 5)})
+		got := canopyRule{shape{d: 5}, o.T1, o.T2, o.Distance, 1, 0}.apply(sample{points: densePoints(slices.Concat(rows...), 5)})
 		if !slices.Equal(got.weights, counts) || !floats.EqualApprox(got.dense, slices.Concat(want...), 1e-12) {
 			t.Errorf("%s: counts %v, want %v", o.Distance, got.weights, counts)
 		}
@@ -82,6 +85,50 @@ func TestThresholdsThatBindTooFewRowsAreRefused(t *testing.T) {
 	for want, rows := range map[string][][]float64{"nearly every row": blobs(seeded(), 500, 2, 1, 0), "over 10000 canopies": rows} {
 		if _, err := Canopy(t.Context(), dense(t, rows), CanopyOptions{T2: 1e-6}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error is %v, want %q", err, want)
+		}
+	}
+}
+
+func TestSparseCanopiesAreTheDenseOnes(t *testing.T) {
+	rows := sparseRows(200, 300, 4, 0)
+	for _, distance := range []metric.Distance{metric.Euclidean, metric.Manhattan, metric.Cosine} {
+		session, o := testkit.Session(t), CanopyOptions{Distance: distance}
+		want, err := Canopy(t.Context(), partitioned(t, session, rows, 70, false), o)
+		testkit.Check(t, err)
+		data := partitioned(t, session, rows, 70, true)
+		got, err := Canopy(t.Context(), data, o)
+		testkit.Check(t, err)
+		labels, _, _ := plainLabels(distance, rows, want.Centres())
+		if got.T2 != want.T2 || !slices.Equal(got.Sizes, want.Sizes) || !slices.Equal(predicted(t, got.Predict, data), labels) ||
+			!floats.EqualApprox(got.SparseCentres().Dense().RawMatrix().Data, slices.Concat(want.Centres()...), 1e-12) {
+			t.Errorf("%s: sizes %v with T2 = %v, want %v with %v", distance, got.Sizes, got.T2, want.Sizes, want.T2)
+		}
+	}
+}
+
+// Each row is a corner of its own, so the sample's one distance binds no two.
+func TestAnEstimatedThresholdIsNeverRefused(t *testing.T) {
+	const n = MaxCanopies + 100
+	b := table.Block{Len: n}
+	for i := range uint32(n) {
+		b.Sparse.Ends, b.Sparse.Columns, b.Sparse.Values = append(b.Sparse.Ends, i+1), append(b.Sparse.Columns, 10*i), append(b.Sparse.Values, 1)
+	}
+	data := table.Data{Blocks: mr.FromSlice(testkit.Session(t), []table.Block{b}).Dataset, Width: 10 * n, Sparse: true}
+	got, err := Canopy(t.Context(), data, CanopyOptions{})
+	if testkit.Check(t, err); !slices.Equal(got.Sizes, []int64{n}) {
+		t.Errorf("sizes %v with T2 = %v", got.Sizes, got.T2)
+	}
+}
+
+func TestARowOfZerosIsAtOneByTheCosine(t *testing.T) {
+	rows := [][]float64{{1, 0}, {0, 0}, {0, 0}, {-1, 0}}
+	if got := among(metric.Cosine, densePoints(slices.Concat(rows...), 2))(1); !slices.Equal(got, []float64{1, 1, 1, 1}) {
+		t.Errorf("the distances are %v", got)
+	}
+	for t1, want := range map[float64][][]float64{0.9: {{1, 0}, {-1, 0}}, 1.1: {{1.0 / 3, 0}, {-1, 0}}} {
+		got, err := Canopy(t.Context(), partitioned(t, testkit.Session(t), rows, 4, false), CanopyOptions{T1: t1, T2: 0.7, Distance: metric.Cosine})
+		if testkit.Check(t, err); !sameRows(got.Centres(), want, 1e-15) || !slices.Equal(got.Sizes, []int64{3, 1}) {
+			t.Errorf("T1 = %v: centres %v of sizes %v", t1, got.Centres(), got.Sizes)
 		}
 	}
 }

@@ -2,143 +2,154 @@ package cluster
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/metric"
 )
 
-// A Distance is a way to measure how far apart two rows are.
-type Distance string
-
-// The distances. The zero value is Euclidean.
-const (
-	Euclidean Distance = "euclidean"
-	Manhattan Distance = "manhattan"
-	// Cosine is 1 less the cosine of the angle. A row of zeros is at ½ from every other row.
-	Cosine Distance = "cosine"
-)
-
-func (d Distance) isKnown() bool {
-	return slices.Contains([]Distance{"", Euclidean, Manhattan, Cosine}, d)
-}
-
-// A gauge measures from some rows to centres in raw form, which keeps the order of distances and needs no root.
+// A gauge measures to some points in raw form, which keeps the order of distances and needs no root:
+// the Euclidean distance is squared, and the cosine's is that of unit vectors, which doubles it.
 type gauge struct {
-	distance  Distance
-	tiles     kernel.Points
+	distance metric.Distance
+	n        int
+	tiles    kernel.Points
+	index    *sparseFinder
+	// zeros lists the points that have no angle.
+	zeros     []int
 	unit, raw []float64
 }
 
+func newGauge(distance metric.Distance, to points) *gauge {
+	g := new(gauge)
+	g.set(distance, to)
+	return g
+}
+
+// set makes some points the ones to measure to.
+func (g *gauge) set(distance metric.Distance, to points) {
+	g.distance, g.n, g.zeros = distance, to.n, g.zeros[:0]
+	if to = g.prepare(to); to.isSparse {
+		g.index = newSparseFinder(to, distance == metric.Manhattan)
+	} else {
+		g.tiles.Set(to.dense, to.d)
+	}
+	for i := 0; distance == metric.Cosine && i < to.n; i++ {
+		if to.isZero(i) {
+			g.zeros = append(g.zeros, i)
+		}
+	}
+}
+
+// prepare returns points as they are measured: for the cosine, on loan with a length of 1.
+func (g *gauge) prepare(p points) points {
+	if g.distance != metric.Cosine {
+		return p
+	}
+	if g.unit = append(append(g.unit[:0], p.dense...), p.sparse.Values...); p.isSparse {
+		p.sparse.Values = g.unit
+	} else {
+		p.dense = g.unit
+	}
+	for i := range p.n {
+		kernel.Normalise(p.row(i))
+	}
+	return p
+}
+
+// from returns, on loan, a row for each of a few points with its raw distances.
+func (g *gauge) from(p points) kernel.Matrix[float64] { return g.fromPrepared(g.prepare(p), 0, p.n) }
+
+// fromPrepared is from for n of some prepared points, from the first on.
+func (g *gauge) fromPrepared(p points, first, n int) (raw kernel.Matrix[float64]) {
+	switch {
+	case p.isSparse:
+		raw = kernel.Dense(kernel.Resize(&g.raw, n*g.n), n, g.n)
+		for i := range n {
+			g.index.measure(raw.Row(i), &p, first+i)
+		}
+	case g.distance == metric.Manhattan:
+		raw = g.tiles.ManhattanDistances(&g.raw, p.dense[first*p.d:][:n*p.d])
+	default:
+		raw = g.tiles.SquaredDistances(&g.raw, p.dense[first*p.d:][:n*p.d])
+	}
+	for i := 0; g.distance == metric.Cosine && i < n; i++ {
+		row, rightAngle := raw.Row(i), toRaw(metric.Cosine, 1)
+		for _, j := range g.zeros {
+			row[j] = rightAngle
+		}
+		if p.isZero(first + i) {
+			clear(row)
+			floats.AddConst(rightAngle, row)
+		}
+	}
+	return raw
+}
+
 // toRaw never gives 0, which would part a row from itself.
-func (d Distance) toRaw(x float64) float64 {
-	switch d {
-	case Manhattan:
+func toRaw(distance metric.Distance, x float64) float64 {
+	switch distance {
+	case metric.Manhattan:
 		return x
-	case Cosine:
+	case metric.Cosine:
 		return 2 * x
 	default:
 		return max(x*x, math.SmallestNonzeroFloat64)
 	}
 }
 
-// fromRaw converts distances in place.
-func (d Distance) fromRaw(raw []float64) []float64 {
-	if d == Manhattan || d == Cosine {
-		floats.Scale(1/d.toRaw(1), raw)
+// among returns a function that gives, on loan, the true distances from one of the rows to all.
+func among(distance metric.Distance, rows points) func(row int) []float64 {
+	g := newGauge(distance, rows)
+	prepared := g.prepare(rows)
+	return func(row int) []float64 {
+		raw := g.fromPrepared(prepared, row, 1).Row(0)
+		for i, x := range raw {
+			if distance == metric.Manhattan || distance == metric.Cosine {
+				raw[i] = x / toRaw(distance, 1)
+			} else {
+				raw[i] = math.Sqrt(x)
+			}
+		}
 		return raw
 	}
-	for i, squared := range raw {
-		raw[i] = math.Sqrt(squared)
-	}
-	return raw
 }
 
-// measureRows returns a function that gives, on loan, the distances from one of the rows to all.
-func (d Distance) measureRows(rows []float64, width int) func(row int) []float64 {
-	var g gauge
-	g.set(d, rows, width)
-	prepared := densePoints(d.prepare(new([]float64), rows, width), width)
-	return func(row int) []float64 { return d.fromRaw(g.to(prepared.row(row)).Row(0)) }
-}
+// A labeller appends the first nearest centre of each row.
+type labeller func(labels []int64, rows points, r *labelling) []int64
 
-// prepare returns rows as they are measured: for the cosine, in the buffer with a length of 1.
-func (d Distance) prepare(buffer *[]float64, rows []float64, width int) []float64 {
-	if d != Cosine {
-		return rows
-	}
-	copy(kernel.Resize(buffer, len(rows)), rows)
-	for row := range slices.Chunk(*buffer, width) {
-		if length := math.Sqrt(floats.Dot(row, row)); length > 0 {
-			floats.Scale(1/length, row)
-		}
-	}
-	return *buffer
-}
-
-// set makes rows the ones to measure from.
-func (g *gauge) set(distance Distance, rows []float64, d int) {
-	g.distance = distance
-	g.tiles.Set(distance.prepare(&g.unit, rows, d), d)
-}
-
-// to returns, on loan, a row for each prepared centre with its raw distance to each of the rows.
-func (g *gauge) to(centres []float64) kernel.Matrix[float64] {
-	if g.distance == Manhattan {
-		return g.tiles.ManhattanDistances(&g.raw, centres)
-	}
-	return g.tiles.SquaredDistances(&g.raw, centres)
-}
-
-// gaugeRows is how many rows a gauge is given at once, so that their distances stay in a cache.
-const gaugeRows = 128
-
-// A labeller appends the first nearest centre of each dense row.
-type labeller func(labels []int64, rows []float64, r *labelling) []int64
-
-// labelling is one task's buffers.
+// labelling is one task's buffers, for one labeller.
 type labelling struct {
 	room
-	gauge
 	densityRoom
+	gauge          *gauge
 	spread, scaled []float64
 }
 
-func (d Distance) labeller(centres []float64, width int) labeller {
-	centres = d.prepare(new([]float64), centres, width)
-	if d != Manhattan {
-		prepared := kernel.NewCentres(centres, width)
-		return func(labels []int64, rows []float64, r *labelling) []int64 {
-			return appendLabels(labels, prepared.Nearest(d.prepare(&r.unit, rows, width), &r.search))
+func newLabeller(distance metric.Distance, centres points) labeller {
+	if distance != metric.Manhattan && distance != metric.Cosine {
+		f := newFinder(centres)
+		return func(labels []int64, rows points, r *labelling) []int64 {
+			found, _ := f.nearest(&rows, &r.room)
+			for _, label := range found {
+				labels = append(labels, int64(label))
+			}
+			return labels
 		}
 	}
-	return func(labels []int64, rows []float64, r *labelling) []int64 {
-		for some := range slices.Chunk(rows, gaugeRows*width) {
-			r.set(d, some, width)
-			labels = appendFirstLeast(labels, r.to(centres))
+	return func(labels []int64, rows points, r *labelling) []int64 {
+		const together = 16
+		if r.gauge == nil {
+			r.gauge = newGauge(distance, centres)
+		}
+		rows = r.gauge.prepare(rows)
+		for first := 0; first < rows.n; first += together {
+			raw := r.gauge.fromPrepared(rows, first, min(together, rows.n-first))
+			for i := range raw.Rows {
+				labels = append(labels, int64(floats.MinIdx(raw.Row(i))))
+			}
 		}
 		return labels
 	}
-}
-
-func appendLabels(labels []int64, more []int32) []int64 {
-	for _, label := range more {
-		labels = append(labels, int64(label))
-	}
-	return labels
-}
-
-// appendFirstLeast appends, for each column, the first row that holds its least value. It overwrites the first row.
-func appendFirstLeast(labels []int64, costs kernel.Matrix[float64]) []int64 {
-	labels = append(labels, make([]int64, costs.Columns)...)
-	added, least := labels[len(labels)-costs.Columns:], costs.Row(0)
-	for c := 1; c < costs.Rows; c++ {
-		for i, cost := range costs.Row(c) {
-			if cost < least[i] {
-				least[i], added[i] = cost, int64(c)
-			}
-		}
-	}
-	return labels
 }

@@ -78,13 +78,17 @@ func GMM(ctx context.Context, data table.Data, o GMMOptions) (*GMMResult, error)
 		return nil, err
 	}
 	defer s.release()
+	units, err := s.ownUnits(ctx)
+	if err != nil {
+		return nil, err
+	}
 
 	p := mixing{
 		form: Mixture{Space: s.space(), Covariance: o.Covariance},
 		stop: stopping{cmp.Or(o.Iterations, DefaultGMMIterations), cmp.Or(o.Tolerance, DefaultGMMTolerance)},
 	}
-	for _, variance := range s.variance {
-		p.floor = append(p.floor, VarianceFloor*cmp.Or(variance, 1))
+	for _, deviation := range s.deviation {
+		p.floor = append(p.floor, VarianceFloor*cmp.Or(deviation*deviation, 1))
 	}
 	result := &GMMResult{Starts: 1}
 	a, err := s.startMixture(ctx, p, o, result)
@@ -94,6 +98,10 @@ func GMM(ctx context.Context, data table.Data, o GMMOptions) (*GMMResult, error)
 	expect := func(m *Mixture) (statistics, error) { return expectation.Apply(s.blocks, *m).One(ctx) }
 	if err := a.run(expect, float64(s.n), p.floor, p.stop, s.session.ReportPass); err != nil {
 		return nil, err
+	}
+	for _, unit := range units {
+		a.likelihood += math.Log(unit)
+		floats.AddConst(math.Log(unit), a.earlier)
 	}
 	result.Mixture, result.MeanLogLikelihood, result.Collapsed = a.mixture, a.likelihood, a.collapsed
 	result.Iterations, result.Converged, result.Objectives = len(a.earlier), a.converged, a.earlier

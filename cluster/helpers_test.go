@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
@@ -71,23 +72,12 @@ func predicted(t *testing.T, predict func(table.Data) (table.Result, error), dat
 	return labels
 }
 
-func plainDistance(distance Distance, a, b []float64) float64 {
-	switch distance {
-	case Manhattan:
-		return floats.Distance(a, b, 1)
-	case Cosine:
-		return 1 - floats.Dot(a, b)/floats.Norm(a, 2)/floats.Norm(b, 2)
-	default:
-		return floats.Distance(a, b, 2)
-	}
-}
-
-func plainLabels(distance Distance, rows, centres [][]float64) (labels []int, sizes []int64, sse float64) {
+func plainLabels(distance metric.Distance, rows, centres [][]float64) (labels []int, sizes []int64, sse float64) {
 	sizes = make([]int64, len(centres))
 	for _, row := range rows {
 		var distances []float64
 		for _, centre := range centres {
-			distances = append(distances, plainDistance(distance, row, centre))
+			distances = append(distances, distance.Between(row, centre))
 		}
 		label := floats.MinIdx(distances)
 		labels, sse = append(labels, label), sse+distances[label]*distances[label]

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
-	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -94,11 +94,14 @@ func KMeans(ctx context.Context, data table.Data, o KMeansOptions) (*KMeansResul
 	if err := o.settle(); err != nil {
 		return nil, err
 	}
-	s, err := load(ctx, data, o.Scale, o.Init != InitCanopy)
+	s, err := load(ctx, data, o.Scale, true)
 	if err != nil {
 		return nil, err
 	}
 	defer s.release()
+	if err := s.checkSquares(); err != nil {
+		return nil, err
+	}
 	switch {
 	case len(o.Centres) > 0:
 		centres, err := s.given(o.Centres)
@@ -107,7 +110,7 @@ func KMeans(ctx context.Context, data table.Data, o KMeansOptions) (*KMeansResul
 		}
 		return s.finish(ctx, descent{centres: centres}, o)
 	case o.Init == InitCanopy:
-		canopies, err := s.canopies(ctx, o.Canopy)
+		canopies, err := s.canopies(ctx, o.Canopy, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -199,8 +202,8 @@ func (s *source) finish(ctx context.Context, d descent, o KMeansOptions) (*KMean
 		return nil, err
 	}
 	result := &KMeansResult{
-		Clustering: Clustering{Model: s.model(d.centres, Euclidean), Dominant: s.dominant()},
-		SSE:        d.sse, TotalSS: floats.Sum(s.variance) * float64(s.n),
+		Clustering: Clustering{Model: s.model(d.centres, metric.Euclidean), Dominant: s.dominant()},
+		SSE:        d.sse, TotalSS: s.totalSquares(),
 		Iterations: len(d.sses), Converged: d.converged, Starts: 1, Objectives: d.sses,
 	}
 	for _, size := range d.sizes {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
@@ -19,7 +20,7 @@ import (
 
 func plainLloyd(rows, centres [][]float64, passes int) [][]float64 {
 	for range passes {
-		labels, sizes, _ := plainLabels(Euclidean, rows, centres)
+		labels, sizes, _ := plainLabels(metric.Euclidean, rows, centres)
 		centres = make([][]float64, len(centres))
 		for c := range centres {
 			centres[c] = make([]float64, len(rows[0]))
@@ -43,7 +44,7 @@ func TestPassesEqualPlainLloydAtEveryLevel(t *testing.T) {
 		d, k := shape[0], shape[1]
 		rows := blobs(seeded(), 777, d, k, 1)
 		want := plainLloyd(rows, rows[:k], 4)
-		labels, sizes, sse := plainLabels(Euclidean, rows, want)
+		labels, sizes, sse := plainLabels(metric.Euclidean, rows, want)
 		kernel.EachLevel(func() {
 			data := dense(t, rows)
 			got := kmeans(t, data, KMeansOptions{Centres: rows[:k], Iterations: 4, Tolerance: -1})
@@ -176,12 +177,12 @@ func TestResultsFollowNeitherTheEngineNorThePartitions(t *testing.T) {
 func TestTheBestSilhouetteChoosesK(t *testing.T) {
 	rows := blobs(seeded(), 300, 6, 5, 10)
 	got := kmeans(t, dense(t, rows), KMeansOptions{K: 1, MaxK: 8, Restarts: 4})
-	labels, sizes, _ := plainLabels(Euclidean, rows, got.Centres())
+	labels, sizes, _ := plainLabels(metric.Euclidean, rows, got.Centres())
 	want := 0.0
 	for i, row := range rows {
 		means := make([]float64, len(sizes))
 		for j, other := range rows {
-			means[labels[j]] += plainDistance(Euclidean, row, other) / float64(sizes[labels[j]])
+			means[labels[j]] += metric.Euclidean.Between(row, other) / float64(sizes[labels[j]])
 		}
 		inside := means[labels[i]] * float64(sizes[labels[i]]) / float64(sizes[labels[i]]-1)
 		means[labels[i]] = math.Inf(1)

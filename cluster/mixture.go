@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"github.com/quarry/quarry/internal/kernel"
@@ -77,15 +76,27 @@ var likeliest = mr.Define("gmm.predict", func(p predicting[Mixture], blocks mr.F
 	if err != nil {
 		return mr.Fail[table.Batch](err)
 	}
-	return p.model.labelDense(blocks, p.shape, func(labels []int64, rows []float64, r *labelling) []int64 {
-		for some := range slices.Chunk(rows, densityRows*f.Width) {
-			logs := f.logs(some, &r.densityRoom)
-			floats.Scale(-1, logs.Data)
-			labels = appendFirstLeast(labels, logs)
+	return p.model.label(blocks, p.shape, false, func(labels []int64, rows points, r *labelling) []int64 {
+		for some := range slices.Chunk(rows.dense, densityRows*f.Width) {
+			labels = appendFirstGreatest(labels, f.logs(some, &r.densityRoom))
 		}
 		return labels
 	})
 })
+
+// appendFirstGreatest appends, for each column, the first row that holds its greatest value. It overwrites the first row.
+func appendFirstGreatest(labels []int64, logs kernel.Matrix[float64]) []int64 {
+	labels = append(labels, make([]int64, logs.Columns)...)
+	added, greatest := labels[len(labels)-logs.Columns:], logs.Row(0)
+	for c := 1; c < logs.Rows; c++ {
+		for i, x := range logs.Row(c) {
+			if x > greatest[i] {
+				greatest[i], added[i] = x, int64(c)
+			}
+		}
+	}
+	return labels
+}
 
 // A density is a mixture made ready to be evaluated.
 type density struct {

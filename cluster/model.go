@@ -3,12 +3,12 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/sparse"
@@ -32,7 +32,7 @@ func (s *Space) isValid() bool {
 // A Model gives each row the nearest of some centres.
 type Model struct {
 	Space
-	Distance Distance `json:"distance"`
+	Distance metric.Distance `json:"distance"`
 	// Values holds the scaled centres, row after row. If they are sparse, Indices holds the
 	// column of each value and Ends where each centre ends.
 	Values  model.Floats `json:"values"`
@@ -40,7 +40,7 @@ type Model struct {
 	Ends    []uint32     `json:"ends,omitempty"`
 }
 
-func (s *source) model(centres points, distance Distance) Model {
+func (s *source) model(centres points, distance metric.Distance) Model {
 	if cells := centres.sparse; s.isSparse {
 		return Model{s.space(), distance, cells.Values, cells.Columns, cells.Ends}
 	}
@@ -65,13 +65,18 @@ func (m *Model) SparseCentres() *sparse.RowMatrix {
 	if len(m.Ends) == 0 {
 		return nil
 	}
-	cells := rescaled(new([]float64), m.points().sparse, m.Scaling.Factor, func(x, factor float64) float64 { return x / factor })
-	return sparse.WrapRows(m.Width, cells.Ends, cells.Columns, cells.Values)
+	values := slices.Clone(m.Values)
+	for i, column := range m.Indices {
+		if int(column) < len(m.Scaling.Factor) {
+			values[i] /= m.Scaling.Factor[column]
+		}
+	}
+	return sparse.WrapRows(m.Width, m.Ends, m.Indices, values)
 }
 
 // Validate implements model.Validator.
 func (m *Model) Validate() error {
-	fits := m.isValid() && m.Distance.isKnown()
+	fits := m.isValid() && m.Distance.Validate() == nil
 	if len(m.Ends) == 0 {
 		fits = fits && len(m.Values) > 0 && len(m.Values)%m.Width == 0
 	} else {
@@ -105,40 +110,30 @@ func (s *Space) result(data table.Data, batches mr.Dataset[table.Batch]) (table.
 }
 
 var nearestCentres = mr.Define("cluster.predict", func(p predicting[Model], blocks mr.Flow[table.Block]) mr.Flow[table.Batch] {
-	m := &p.model
-	if len(m.Ends) == 0 {
-		return m.labelDense(blocks, p.shape, m.Distance.labeller(m.Values, m.Width))
-	}
-	f := newFinder(m.points())
-	return labelBlocks(blocks, func(column *table.Column, b *table.Block, r *labelling) {
-		rows := p.shape.of(b)
-		rows.sparse = rescaled(&r.scaled, rows.sparse, m.Scaling.Factor, times)
-		labels, distances := f.nearest(&rows, &r.room)
-		column.Ints = appendLabels(column.Ints, labels)
-		for _, distance := range distances {
-			column.Missing = append(column.Missing, math.IsNaN(distance))
-		}
-	})
+	centres := p.model.points()
+	return p.model.label(blocks, p.shape, centres.isSparse, newLabeller(p.model.Distance, centres))
 })
 
-// labelDense labels rows of any shape with a model that is dense.
-func (s *Space) labelDense(blocks mr.Flow[table.Block], from shape, label labeller) mr.Flow[table.Batch] {
-	return labelBlocks(blocks, func(column *table.Column, b *table.Block, r *labelling) {
-		for rows := range denseRows(from.of(b), s.Width, &r.spread) {
-			column.Ints = label(column.Ints, s.Scaling.Apply(&r.scaled, rows), r)
-			for row := range slices.Chunk(rows, s.Width) {
-				column.Missing = append(column.Missing, floats.HasNaN(row))
+// label labels rows of any shape, which it first makes dense unless the model is sparse.
+func (s *Space) label(blocks mr.Flow[table.Block], from shape, isSparse bool, label labeller) mr.Flow[table.Batch] {
+	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Batch]) error {
+		column, r := mr.Scratch[table.Column](t), mr.Scratch[labelling](t)
+		add := func(rows points) {
+			column.Ints = label(column.Ints, rows, r)
+			for i := range rows.n {
+				column.Missing = append(column.Missing, floats.HasNaN(rows.row(i)))
 			}
 		}
-	})
-}
-
-func labelBlocks(blocks mr.Flow[table.Block], fill func(*table.Column, *table.Block, *labelling)) mr.Flow[table.Batch] {
-	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Batch]) error {
-		column := mr.Scratch[table.Column](t)
 		for i := range blocks {
 			column.Ints, column.Missing = column.Ints[:0], column.Missing[:0]
-			fill(column, &blocks[i], mr.Scratch[labelling](t))
+			if rows := from.of(&blocks[i]); isSparse {
+				rows.sparse = s.Scaling.ApplySparse(&r.scaled, rows.sparse)
+				add(rows)
+			} else {
+				for values := range denseRows(rows, s.Width, &r.spread) {
+					add(densePoints(s.Scaling.Apply(&r.scaled, values), s.Width))
+				}
+			}
 			out.Emit(blocks[i].Extend(*column))
 		}
 		return nil

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/table"
@@ -27,7 +28,29 @@ func densePoints(values []float64, d int) points {
 	return points{shape: shape{d: d}, n: len(values) / d, dense: values}
 }
 
-func (p *points) row(i int) []float64 { return p.dense[i*p.d:][:p.d:p.d] }
+// row returns the values that a point holds.
+func (p *points) row(i int) []float64 {
+	if p.isSparse {
+		_, values := p.sparse.Row(i)
+		return values
+	}
+	return p.dense[i*p.d:][:p.d:p.d]
+}
+
+func (p *points) isZero(i int) bool {
+	return !slices.ContainsFunc(p.row(i), func(x float64) bool { return x != 0 })
+}
+
+// part returns n of the points from the first on, which may be copies.
+func (p *points) part(first, n int) (some points) {
+	if !p.isSparse {
+		return densePoints(p.dense[first*p.d:][:n*p.d], p.d)
+	}
+	for i := range n {
+		some.add(p, first+i)
+	}
+	return some
+}
 
 // add appends a copy of another's point i.
 func (p *points) add(from *points, i int) {
@@ -61,7 +84,7 @@ type finder interface {
 
 func newFinder(centres points) finder {
 	if centres.isSparse {
-		return newSparseFinder(centres)
+		return newSparseFinder(centres, false)
 	}
 	return denseFinder{kernel.NewCentres(centres.dense, centres.d)}
 }
@@ -81,26 +104,6 @@ func (f denseFinder) nearest(p *points, r *room) ([]int32, []float64) {
 
 func (f denseFinder) add(sums *tally, p *points, weights []float64, r *room) {
 	sums.sse += f.AddMembers(&sums.dense, p.dense, weights, &r.search)
-}
-
-// A ruler gives, on loan, a row for each of a few points with its squared distances to many others.
-type ruler func(from points) kernel.Matrix[float64]
-
-func newRuler(to points) ruler {
-	var buffer []float64
-	if !to.isSparse {
-		var tiles kernel.Points
-		tiles.Set(to.dense, to.d)
-		return func(from points) kernel.Matrix[float64] { return tiles.SquaredDistances(&buffer, from.dense) }
-	}
-	index := newSparseFinder(to)
-	return func(from points) kernel.Matrix[float64] {
-		distances := kernel.Dense(kernel.Resize(&buffer, from.n*to.n), from.n, to.n)
-		for i := range from.n {
-			index.measure(distances.Row(i), &from, i)
-		}
-		return distances
-	}
 }
 
 // denseRows yields the points as rows of d values: all at once, or sparse ones

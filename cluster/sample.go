@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -181,12 +182,12 @@ func (s *source) samples(ctx context.Context, k int, init Init, seed uint64) (ev
 	if err != nil || int64(even.n) == s.n || init == InitRandom {
 		return even, even, err
 	}
-	rough, err := even.spreadSeeds(ctx, newRuler(even.points), k, 1, randomFor(seed, -1))
+	rough, err := even.spreadSeeds(ctx, newGauge(metric.Euclidean, even.points), k, 1, randomFor(seed, -1))
 	if err != nil {
 		return even, tried, err
 	}
 	_, distances := newFinder(rough).nearest(&even.points, new(room))
-	typical := max(floats.Sum(distances)/float64(even.n), 0x1p-900)
+	typical := max(floats.Sum(distances)/float64(even.n), 0x1p-1000)
 	if !number.IsFinite(typical * float64(s.n) * 2) {
 		return even, tried, errTooLarge
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -38,7 +39,7 @@ func (s *sample) defaultStarts(k int) int {
 
 // spreadSeeds is k-means++: each seed is drawn with a chance that follows its squared distance
 // from the earlier ones. Of several draws, the one that lowers the SSE most is kept.
-func (s *sample) spreadSeeds(ctx context.Context, measure ruler, k, draws int, random *rand.Rand) (points, error) {
+func (s *sample) spreadSeeds(ctx context.Context, measure *gauge, k, draws int, random *rand.Rand) (points, error) {
 	seeds := make([]int, 0, k)
 	nearest, cumulative := slices.Repeat([]float64{math.Inf(1)}, s.n), floats.CumSum(make([]float64, s.n), s.weights)
 	for len(seeds) < k && ctx.Err() == nil {
@@ -48,7 +49,7 @@ func (s *sample) spreadSeeds(ctx context.Context, measure ruler, k, draws int, r
 			at, _ := slices.BinarySearch(cumulative, (1-random.Float64())*cumulative[s.n-1])
 			candidates[i] = min(at, s.n-1)
 		}
-		distances, sses := measure(s.subset(candidates...)), make([]float64, len(candidates))
+		distances, sses := measure.from(s.subset(candidates...)), make([]float64, len(candidates))
 		for i := range candidates {
 			kernel.Min(distances.Row(i), nearest)
 		}
@@ -90,16 +91,16 @@ type starting struct {
 func (p *starting) descend(t *mr.Task) (d descent, err error) {
 	s, random := &p.sample.Get(t)[0], randomFor(p.seed, t.Partition())
 	held := mr.Scratch[struct {
-		ruler
+		gauge *gauge
 		room
 	}](t)
 	if p.init == InitRandom {
 		d.centres = s.subset(random.Perm(s.n)[:p.k]...)
 	} else {
-		if held.ruler == nil {
-			held.ruler = newRuler(s.points)
+		if held.gauge == nil {
+			held.gauge = newGauge(metric.Euclidean, s.points)
 		}
-		if d.centres, err = s.spreadSeeds(t.Context(), held.ruler, p.k, 2+int(math.Log(float64(p.k))), random); err != nil {
+		if d.centres, err = s.spreadSeeds(t.Context(), held.gauge, p.k, 2+int(math.Log(float64(p.k))), random); err != nil {
 			return d, err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/metric"
 )
 
 // silhouetteRows is the most rows that a silhouette is taken over. Its cost grows with their square.
@@ -25,11 +26,9 @@ func chooseK(results []*KMeansResult, even points) *KMeansResult {
 	rows := even.thinned(silhouetteRows)
 	var labellings [][]int64
 	for _, result := range results {
-		labels, _ := newFinder(result.points()).nearest(&rows, new(room))
-		labellings = append(labellings, appendLabels(nil, labels))
+		labellings = append(labellings, newLabeller(metric.Euclidean, result.points())(nil, rows, new(labelling)))
 	}
-	measure := newRuler(rows)
-	scores := silhouettes(labellings, func(row int) []float64 { return Euclidean.fromRaw(measure(rows.subset(row)).Row(0)) })
+	scores := silhouettes(labellings, among(metric.Euclidean, rows))
 	chosen := results[firstGreatest(scores)]
 	for i, result := range results {
 		chosen.Candidates = append(chosen.Candidates, Candidate{result.K(), result.SSE, scores[i]})

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
@@ -17,7 +14,7 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// DenseWidth is the most columns with which k-means holds a sparse table as a dense one.
+// DenseWidth is the most columns with which [KMeans] and [Canopy] hold a sparse table as a dense one.
 const DenseWidth = 256
 
 // A source is a table's rows, cached, in the space in which they are clustered.
@@ -32,11 +29,16 @@ type source struct {
 	n       int64
 	columns []string
 	scaling moments.Scaling
-	// variance is each column's after scaling, if the rows are dense.
-	variance []float64
+	// deviation is each column's after scaling, if the rows are dense.
+	deviation []float64
+	// size is the greatest deviation, or the greatest magnitude in sparse rows that are not scaled.
+	size float64
 }
 
-var errTooLarge = errors.New("the values are too large: their squared distances overflow")
+var (
+	errTooLarge = errors.New("the values are too large: their squared distances overflow; scale the columns, with --scale")
+	errTooSmall = errors.New("the values are too small: their squared distances underflow; scale the columns, with --scale")
+)
 
 // load caches the rows, as sparse ones only if keepSparse allows. The caller releases them.
 func load(ctx context.Context, data table.Data, scale, keepSparse bool) (*source, error) {
@@ -61,47 +63,11 @@ func load(ctx context.Context, data table.Data, scale, keepSparse bool) (*source
 
 func (s *source) release() { s.cached.Release() }
 
-func (s *source) measureColumns(ctx context.Context, scale bool) error {
-	switch {
-	case s.n == 0:
-		return errors.New("there are no complete rows to cluster")
-	case s.isSparse && scale:
-		return s.scaleSparse(ctx)
-	case s.isSparse:
-		return nil
-	}
-	data := table.Data{Blocks: s.blocks, Width: s.d}
-	m, err := moments.Of(ctx, data, false)
-	if err != nil {
-		return err
-	}
-	if s.variance = m.Variance(); !number.IsFinite(floats.Sum(s.variance) * float64(s.n)) {
-		return errTooLarge
-	}
-	if scale {
-		s.scaling = m.Scaling()
-		s.blocks = s.scaling.Data(data).Blocks
-		for j, variance := range s.variance {
-			s.variance[j] = math.Ceil(min(variance, 1))
-		}
-	}
-	return nil
-}
-
 func (s *source) columnName(j int) string {
 	if j < len(s.columns) {
 		return s.columns[j]
 	}
 	return strconv.Itoa(j)
-}
-
-// dominant returns the name of a column that holds over 95% of the variance of several, or "".
-func (s *source) dominant() string {
-	varying := floats.Count(func(variance float64) bool { return variance > 0 }, s.variance)
-	if varying < 2 || slices.Max(s.variance) <= 0.95*floats.Sum(s.variance) {
-		return ""
-	}
-	return s.columnName(floats.MaxIdx(s.variance))
 }
 
 // given returns centres that the caller chose, in the space of the rows.

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"sync"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
@@ -28,20 +30,28 @@ func (m *runningMean) add(other runningMean) {
 }
 
 func (m *sparseMembers) add(p *points, i int, centre int32, weight float64) {
+	for int(centre) >= len(m.weights) {
+		m.weights = append(m.weights, 0)
+	}
 	m.weights[centre] += weight
 	columns, values := p.sparse.Row(i)
+	if m.pending == nil {
+		m.pending = spareCells(0)
+	}
 	for j, x := range values {
 		m.pending = append(m.pending, memberCell{Key: uint64(centre)<<32 | uint64(columns[j]), Value: runningMean{x, weight}})
 	}
-	if len(m.pending) > max(1<<16, len(m.settled)) {
+	if len(m.pending) > max(1<<18, len(m.settled)) {
 		m.settle()
 	}
 }
 
 func (m *sparseMembers) settle() []memberCell {
 	if len(m.pending) > 0 {
-		radix.Sort(m.pending, make([]memberCell, len(m.pending)))
-		m.settled, m.pending = mergeCells(m.settled, m.pending), m.pending[:0]
+		scratch := spareCells(len(m.pending))
+		radix.Sort(m.pending, scratch[:len(m.pending)])
+		giveBack(scratch)
+		m.settled, m.pending = mergeCells(m.settled, m.pending), nil
 	}
 	return m.settled
 }
@@ -51,13 +61,31 @@ func (m *sparseMembers) merge(later *sparseMembers) {
 		*m = *later
 	} else if len(later.weights) > 0 {
 		kernel.AddScaled(m.weights, 1, later.weights)
-		m.settled, m.pending = mergeCells(m.settle(), later.settle()), nil
+		m.settled = mergeCells(m.settle(), later.settle())
 	}
 }
 
-// mergeCells joins two sorted lists into one with a cell for each key.
+// cellPool holds lists of cells that are done with, since fresh memory costs more than merging does.
+var cellPool sync.Pool
+
+func spareCells(room int) []memberCell {
+	if cells, ok := cellPool.Get().(*[]memberCell); ok && cap(*cells) >= room {
+		return (*cells)[:0]
+	}
+	return make([]memberCell, 0, room)
+}
+
+func giveBack(cells []memberCell) {
+	if cap(cells) > 0 {
+		cellPool.Put(&cells)
+	}
+}
+
+// mergeCells joins two sorted lists, which it uses up, into one with a cell for each key.
 func mergeCells(a, b []memberCell) []memberCell {
-	merged := make([]memberCell, 0, len(a)+len(b))
+	defer giveBack(a)
+	defer giveBack(b)
+	merged := spareCells(len(a) + len(b))
 	for len(a)+len(b) > 0 {
 		var next memberCell
 		if len(b) == 0 || len(a) > 0 && a[0].Key <= b[0].Key {
@@ -77,6 +105,7 @@ func mergeCells(a, b []memberCell) []memberCell {
 func (m *sparseMembers) means(centres points) (means points, gain float64) {
 	means.shape = centres.shape
 	cells, rows := m.settle(), &means.sparse
+	rows.Columns, rows.Values = make([]uint32, 0, len(cells)), make([]float64, 0, len(cells))
 	for c, weight := range m.weights {
 		own := cells
 		for len(cells) > 0 && int(cells[0].Key>>32) == c {

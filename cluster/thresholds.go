@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/quarry/quarry/metric"
 )
 
 const (
@@ -13,19 +15,24 @@ const (
 	looseness = 1.25
 	// thresholdRows is the size of the sample on which thresholds are tried.
 	thresholdRows = 2000
-	// canopyValues bounds the canopies times the columns, which each task holds twice.
+	// canopyValues bounds the values in the centres, which each task holds twice.
 	canopyValues = 4 << 20
+	// sampleOverlap is the overlap that an estimated threshold may have in the sample. The whole table is allowed twice that.
+	sampleOverlap = 8
 )
 
 // chooseThresholds completes the thresholds, and refuses those that bind next to no rows.
-func (s *source) chooseThresholds(ctx context.Context, o CanopyOptions) (canopyRule, error) {
-	rule := canopyRule{o.T1, o.T2, o.Distance, s.d, max(1, min(MaxCanopies, canopyValues/s.d))}
-	rows, err := s.uniformSample(ctx, min(thresholdRows, max(64, canopyValues/s.d)), o.Seed)
+func (s *source) chooseThresholds(ctx context.Context, o CanopyOptions, unit float64) (canopyRule, error) {
+	rule, size := canopyRule{s.shape, o.T1, o.T2, o.Distance, unit, 0}, thresholdRows
+	if !s.isSparse {
+		size = min(size, max(64, canopyValues/s.d))
+	}
+	rows, err := s.uniformSample(ctx, size, o.Seed)
 	switch {
 	case err != nil:
 		return rule, err
 	case o.T1 == 0 && o.T2 == 0:
-		return rule.estimate(rows.thinned(thresholdRows / 2).dense), nil
+		return rule.estimate(rows.thinned(thresholdRows / 2)), nil
 	case o.T1 == 0:
 		rule.t1 = o.T2 * looseness
 	case o.T2 == 0:
@@ -38,21 +45,23 @@ func (s *source) chooseThresholds(ctx context.Context, o CanopyOptions) (canopyR
 	return rule, nil
 }
 
-func (rule canopyRule) apply(rows sample) sample {
-	c := cover{canopyRule: rule, coverRoom: new(coverRoom)}
-	c.add(rows.dense, rows.weights)
-	return c.centres()
+func (rule canopyRule) withT2(t2 float64) canopyRule {
+	rule.t2 = threeDigits(t2)
+	rule.t1 = threeDigits(rule.t2 * looseness)
+	return rule
 }
 
 // estimate tries as T2 the distances within which from a half to a 256th of the pairs of rows
 // lie, and keeps the one whose canopies have the highest silhouette.
-func (rule canopyRule) estimate(rows []float64) canopyRule {
-	n, measure := len(rows)/rule.d, rule.distance.measureRows(rows, rule.d)
+func (rule canopyRule) estimate(rows points) canopyRule {
+	n, measure := rows.n, among(rule.distance, rows)
 	var pairs []float64
 	for row := range min(n, 16) {
 		pairs = append(pairs, measure(row*n/min(n, 16))...)
 	}
-	pairs = slices.DeleteFunc(pairs, func(distance float64) bool { return distance < 1e-12 && (distance == 0 || rule.distance == Cosine) })
+	pairs = slices.DeleteFunc(pairs, func(distance float64) bool {
+		return distance < 1e-12 && (distance == 0 || rule.distance == metric.Cosine)
+	})
 	if slices.Sort(pairs); len(pairs) == 0 {
 		pairs = []float64{1} // The rows are all alike, and any threshold would do.
 	}
@@ -61,17 +70,26 @@ func (rule canopyRule) estimate(rows []float64) canopyRule {
 	rung := func(i int) float64 { return pairs[int(float64(len(pairs))*math.Exp2(-1-float64(i)/2))] }
 	for i := range 29 {
 		// Every other one lies between two rungs, where there may be a gap that parts the clusters.
-		t2 := threeDigits(math.Sqrt(rung(i/2)) * math.Sqrt(rung((i+1)/2)))
-		if t2 == rule.t2 {
+		next := rule.withT2(math.Sqrt(rung(i/2)) * math.Sqrt(rung((i+1)/2)) / rule.unit)
+		if next.t2 == rule.t2 {
 			continue
 		}
-		rule.t2 = t2
-		rule.t1 = threeDigits(rule.t2 * looseness)
-		local := rule.apply(sample{points: densePoints(rows, rule.d)})
-		if len(tried) > 0 && 2*local.n > n {
+		rule, next.overlap = next, sampleOverlap
+		rule.overlap = 2 * sampleOverlap
+		local := next.apply(sample{points: rows})
+		if len(tried) == 0 && local.tooMany {
+			for local.tooMany {
+				next = next.withT2(next.t2 * 1.05)
+				local = next.apply(sample{points: rows})
+			}
+			return rule.withT2(next.t2)
+		} else if len(tried) > 0 && (local.tooMany || 2*local.n > n) {
 			break
 		}
-		label := rule.distance.labeller(rule.apply(local).dense, rule.d)
+		if merged := rule.apply(local.sample); !merged.tooMany {
+			local = merged
+		}
+		label := newLabeller(rule.distance, local.points)
 		tried, labellings = append(tried, rule), append(labellings, label(nil, rows, new(labelling)))
 	}
 	return tried[firstGreatest(silhouettes(labellings, measure))]

@@ -1,6 +1,7 @@
 package decompose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -15,56 +16,58 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// A spread is how a table's columns vary. Variances are over n − 1.
+// A spread is how a table's columns vary, over n.
 type spread struct {
-	rows           int64
-	mean, variance []float64
-	covariance     matrix // empty for a wide table
+	rows            float64
+	mean, deviation []float64
+	// covariance is that of the columns times their units, if they have any. A wide table has none.
+	covariance matrix
+	units      []float64
 }
 
 func spreadOf(ctx context.Context, data table.Data, withCovariance bool) (spread, error) {
-	if data.Sparse && !withCovariance {
-		return sparseSpread(ctx, data)
+	if withCovariance {
+		data = dense(data)
 	}
-	m, err := moments.Of(ctx, dense(data), withCovariance)
-	if err != nil {
-		return spread{}, err
+	m, err := moments.Of(ctx, data, withCovariance)
+	s := spread{rows: float64(m.Count), mean: m.Mean(), deviation: m.Deviation()}
+	if err = cmp.Or(err, s.check()); err != nil || !withCovariance {
+		return s, err
 	}
-	s := spread{rows: m.Count, mean: m.Mean(), variance: m.Variance()}
-	unbiased := float64(m.Count) / float64(m.Count-1)
-	floats.Scale(unbiased, s.variance)
-	if withCovariance && m.Count > 0 {
-		s.covariance = kernel.Dense(m.Covariance(), data.Width, data.Width)
-		floats.Scale(unbiased, s.covariance.Data)
+	if s.units = moments.Units(s.deviation); s.units != nil {
+		if m, err = moments.Of(ctx, moments.Multiplying(s.units).Data(data), true); err != nil {
+			return s, err
+		}
 	}
-	return s, s.check()
+	s.covariance = kernel.Dense(m.Covariance(), data.Width, data.Width)
+	return s, nil
 }
 
 func (s spread) check() error {
-	switch total := floats.Sum(s.variance); {
+	switch {
 	case s.rows < 2:
 		return errors.New("at least 2 complete rows are needed")
-	case total == 0:
-		return errors.New("all the rows are the same, or too close for their differences to be squared, so there are no components")
-	case math.IsNaN(total) || math.IsInf(total, 0):
-		return errors.New("the values are too large: their squares overflow")
+	case slices.Max(s.deviation) == 0:
+		return errors.New("all the rows are the same, so there are no components")
 	}
-	return nil
+	_, err := moments.Standardising(s.mean, s.deviation)
+	return err
 }
 
-// factors returns what each column is multiplied by: 1, or the inverse of its deviation over n.
+// factors returns what each column is multiplied by: the inverse of its deviation, or else one unit for all.
 func (s spread) factors(scale bool) []float64 {
-	factors := slices.Repeat([]float64{1}, len(s.mean))
-	for j, variance := range s.variance {
-		if scale && variance > 0 {
-			factors[j] = 1 / math.Sqrt(variance*float64(s.rows-1)/float64(s.rows))
-		}
+	if scale {
+		scaling, _ := moments.Standardising(s.mean, s.deviation) // They have been checked.
+		return scaling.Factor
 	}
-	return factors
+	return slices.Repeat([]float64{moments.Unit(slices.Max(s.deviation))}, len(s.mean))
 }
 
 // scaled returns the covariance of the columns once multiplied by factors.
 func (s spread) scaled(factors []float64) matrix {
+	if s.units != nil {
+		factors = floats.DivTo(make([]float64, len(factors)), factors, s.units)
+	}
 	c := timesColumns(s.covariance, factors)
 	kernel.ScaleRows(c, c, factors)
 	return c

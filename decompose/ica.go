@@ -58,7 +58,7 @@ func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, err
 	if err != nil {
 		return nil, err
 	}
-	rotation, err := result.rotate(ctx, dense(data), whitening, float64(s.rows), o)
+	rotation, err := result.rotate(ctx, dense(data), whitening, s.rows, o)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (s spread) whitening(k int, scale bool) (matrix, error) {
 	}
 	for i, variance := range found.values {
 		orient(found.vectors.Row(i))
-		floats.Scale(1/math.Sqrt(variance*float64(s.rows-1)/float64(s.rows)), found.vectors.Row(i))
+		floats.Scale(1/math.Sqrt(variance), found.vectors.Row(i))
 	}
 	return timesColumns(found.vectors, factors), nil
 }
@@ -163,11 +163,11 @@ func nearestRotation(m matrix) (matrix, error) {
 // arrange fixes the order and the signs, which the method leaves open.
 func (r *ICAResult) arrange(unmixing matrix, s spread) {
 	// A component's covariance with the columns is how it mixes into them.
-	mixing := timesColumns(product(unmixing, s.covariance), s.factors(true))
-	varying := float64(floats.Count(func(variance float64) bool { return variance > 0 }, s.variance))
+	mixing := product(timesColumns(unmixing, s.deviation), s.scaled(s.factors(true)))
+	varying := float64(floats.Count(func(deviation float64) bool { return deviation > 0 }, s.deviation))
 	order, shares := make([]int, unmixing.Rows), make([]float64, unmixing.Rows)
 	for i := range order {
-		order[i], shares[i] = i, floats.Dot(mixing.Row(i), mixing.Row(i))*math.Pow(1-1/float64(s.rows), 2)/varying
+		order[i], shares[i] = i, floats.Dot(mixing.Row(i), mixing.Row(i))/varying
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(shares[b], shares[a]) })
 	for _, i := range order {

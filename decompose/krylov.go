@@ -92,7 +92,7 @@ func (k krylov) solve() (found eigenpairs, err error) {
 func extend(space matrix, held int, fresh matrix) (added int) {
 	d := space.Columns
 	for i := range fresh.Rows {
-		normalise(fresh.Row(i))
+		kernel.Normalise(fresh.Row(i))
 	}
 	for range 2 {
 		if old := space.Part(0, 0, held, d); held > 0 {
@@ -109,7 +109,7 @@ func extend(space matrix, held int, fresh matrix) (added int) {
 				floats.Scale(-1, overlaps)
 				kernel.AddVecMul(row, overlaps, earlier)
 			}
-			if normalise(row) > 1e-8 {
+			if kernel.Normalise(row) > 1e-8 {
 				copy(fresh.Row(added), row)
 				added++
 			}
@@ -120,13 +120,4 @@ func extend(space matrix, held int, fresh matrix) (added int) {
 	}
 	copy(space.Data[held*d:], fresh.Data[:added*d])
 	return added
-}
-
-// normalise gives a vector unit length, unless it is zero, and returns the length that it had.
-func normalise(v []float64) float64 {
-	length := floats.Norm(v, 2) // A product with a covariance may be too large or small to square.
-	if length > 0 {
-		floats.Scale(1/length, v)
-	}
-	return length
 }

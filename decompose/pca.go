@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -83,9 +84,15 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 		return nil, err
 	}
 	result, factors := &PCAResult{Converged: true}, s.factors(o.Scale)
-	most := int(min(int64(d), s.rows))
+	if widest := slices.Max(s.deviation); !o.Scale {
+		if widest < 1e-150 || widest > 1e150 {
+			return nil, fmt.Errorf("a deviation of %.3g has a variance that float64 cannot hold; scale the columns, with --scale", widest)
+		}
+		factors = slices.Repeat([]float64{1}, d)
+	}
+	most := min(d, int(s.rows))
 	if o.K > most {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("k is reduced to %d, since there are %d columns and %d rows", most, d, s.rows))
+		result.Warnings = append(result.Warnings, fmt.Sprintf("k is reduced to %d, since there are %d columns and %.0f rows", most, d, s.rows))
 	}
 	o.K = min(cmp.Or(o.K, most), most)
 
@@ -107,8 +114,8 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 
 func (p *PCAResult) fill(found eigenpairs, s spread, factors []float64, wide bool) {
 	var total float64
-	for j, variance := range s.variance {
-		total += variance * factors[j] * factors[j]
+	for j, deviation := range s.deviation {
+		total += (deviation * factors[j]) * (deviation * factors[j])
 	}
 	for i, variance := range found.values {
 		if wide && variance > 1e-12*total {
@@ -119,7 +126,7 @@ func (p *PCAResult) fill(found eigenpairs, s spread, factors []float64, wide boo
 		}
 		orient(found.vectors.Row(i))
 		p.Loadings = append(p.Loadings, found.vectors.Row(i))
-		p.Variances, p.Ratios = append(p.Variances, variance), append(p.Ratios, variance/total)
+		p.Variances, p.Ratios = append(p.Variances, variance*(s.rows/(s.rows-1))), append(p.Ratios, variance/total)
 	}
 	p.Mean, p.Weights = s.mean, timesColumns(found.vectors, factors).Data
 }

@@ -23,7 +23,7 @@ func timesCovariance(ctx context.Context, blocks mr.Dataset[table.Block], s spre
 		kernel.AddScaled(products.Row(i), -uncentred, s.mean)
 		floats.Mul(products.Row(i), factors)
 	}
-	floats.Scale(1/float64(s.rows-1), products.Data)
+	floats.Scale(1/s.rows, products.Data)
 	return products, nil
 }
 
@@ -44,39 +44,6 @@ var multiply = mr.Define("pca.multiply", func(p Projection, blocks mr.Flow[table
 				columns, values := b.Sparse.Row(row)
 				kernel.Scatter(sums, columns, values, scores.Row(row))
 				kernel.AddScaled(sums.Row(d), 1, scores.Row(row))
-			}
-		}
-	}))
-})
-
-// sparseSpread takes two passes: the second measures from the means that the first found.
-func sparseSpread(ctx context.Context, data table.Data) (s spread, err error) {
-	d := data.Width
-	s = spread{mean: make([]float64, d), variance: make([]float64, d)}
-	for range 2 {
-		sums, err := sparseDeviations.Apply(data.Blocks, s.mean).One(ctx)
-		if err != nil {
-			return s, err
-		}
-		n := sums[3*d]
-		s.rows = int64(n)
-		for j, mean := range s.mean {
-			zeros := n - sums[3*j]
-			sum, squares := sums[3*j+1]-zeros*mean, sums[3*j+2]+zeros*mean*mean
-			s.mean[j], s.variance[j] = mean+sum/n, max(0, squares-sum*sum/n)/(n-1)
-		}
-	}
-	return s, s.check()
-}
-
-// sparseDeviations gives each column's count, sum and sum of squares about a centre, and then the number of rows.
-var sparseDeviations = mr.Define("pca.deviations", func(centre []float64, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
-	return mr.Aggregate(blocks, mr.VectorSum(3*len(centre)+1, func(_ *mr.Task, sums []float64, blocks []table.Block) {
-		for _, b := range blocks {
-			sums[len(sums)-1] += float64(b.Len)
-			for i, column := range b.Sparse.Columns {
-				deviation, own := b.Sparse.Values[i]-centre[column], sums[3*int(column):]
-				own[0], own[1], own[2] = own[0]+1, own[1]+deviation, own[2]+deviation*deviation
 			}
 		}
 	}))

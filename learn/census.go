@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/quarry/quarry/internal/moments"
 )
@@ -17,8 +16,8 @@ type Census struct {
 	Encoder   Encoder
 	Rows      int64
 	ClassRows []int64
-	// Means and Variances, over n, are those of the numbers, a sparse table's zeros included.
-	Means, Variances []float64
+	// Means and Deviations, over n, are those of the numbers, a sparse table's zeros included.
+	Means, Deviations []float64
 	// Counts is set when the numbers are sparse, and none is negative or a fraction.
 	Counts bool
 	// Levels counts the rows that have each value, for each category.
@@ -55,8 +54,10 @@ func survey(ctx context.Context, examples Examples, p surveyPlan) (*Census, erro
 	if c.Encoder.Width() == 0 {
 		return nil, errors.New("there is no feature to learn from")
 	}
-	if at := slices.IndexFunc(c.Variances, func(v float64) bool { return !(v <= math.MaxFloat64) }); at >= 0 {
-		return nil, fmt.Errorf("the values of %s are too large to square", c.Encoder.Terms()[at*c.Encoder.NumberWidth()/len(c.Variances)])
+	for at, deviation := range c.Deviations {
+		if err := moments.Check(deviation); err != nil {
+			return nil, fmt.Errorf("column %s: %w", c.Encoder.Terms()[at*c.Encoder.NumberWidth()/len(c.Deviations)], err)
+		}
 	}
 	return c, nil
 }
@@ -84,12 +85,12 @@ func (f *findings) census(p *surveyPlan) *Census {
 		c.takeSparse(&f.columns, groups, groupRows)
 		return c
 	}
-	c.Means, c.Variances = make([]float64, len(e.Numbers)*len(groups)), make([]float64, len(e.Numbers)*len(groups))
+	c.Means, c.Deviations = make([]float64, len(e.Numbers)*len(groups)), make([]float64, len(e.Numbers)*len(groups))
 	for g := range f.numbers {
-		variances := f.numbers[g].Variance()
+		deviations := f.numbers[g].Deviation()
 		for j, mean := range f.numbers[g].Mean() {
 			at := j*len(groups) + int(groups[g])
-			c.Means[at], c.Variances[at] = mean, variances[j]
+			c.Means[at], c.Deviations[at] = mean, deviations[j]
 		}
 	}
 	return c
@@ -101,19 +102,19 @@ const (
 	filledShare = 0.25
 )
 
-func (c *Census) takeSparse(columns *tally[spread], groups []uint32, groupRows []int64) {
+func (c *Census) takeSparse(columns *tally[moments.Spread], groups []uint32, groupRows []int64) {
 	keys, places := columnOrder.sort(&columns.keys)
 	e, filled := &c.Encoder, 0.0
 	for _, key := range keys {
 		e.Columns = append(e.Columns, columnOf(key))
 	}
-	c.Means, c.Variances = make([]float64, len(keys)*len(groups)), make([]float64, len(keys)*len(groups))
+	c.Means, c.Deviations = make([]float64, len(keys)*len(groups)), make([]float64, len(keys)*len(groups))
 	for g, cells := range columns.cells {
 		for id, cell := range cells {
-			filled += cell.count
-			cell.add(spread{count: float64(groupRows[groups[g]]) - cell.count})
+			filled += cell.Count
+			cell.Add(float64(groupRows[groups[g]])-cell.Count, 0)
 			at := int(places[id])*len(groups) + int(groups[g])
-			c.Means[at], c.Variances[at] = cell.mean, cell.squares/cell.count
+			c.Means[at], c.Deviations[at] = cell.Mean, cell.Deviation()
 		}
 	}
 	e.Filled = len(keys) <= filledWidth || filled >= filledShare*float64(len(keys))*float64(c.Rows)
@@ -129,12 +130,7 @@ func (c *Census) encoder(options Options) Encoder {
 		e.IDF = append(e.IDF, 1+math.Log(float64(1+c.Rows)/(1+rows)))
 	}
 	if options.Scale {
-		e.Scaling = moments.Centring(c.Means)
-		for j, variance := range c.Variances {
-			if variance > 0 {
-				e.Scaling.Factor[j] = 1 / math.Sqrt(variance)
-			}
-		}
+		e.Scaling, _ = moments.Standardising(c.Means, c.Deviations) // The survey has checked them.
 		if e.DenseWidth() == 0 {
 			clear(e.Scaling.Centre)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -63,8 +64,8 @@ type outcome struct {
 	confusion               map[classPair]int64
 	ranking                 ranking
 
-	values       spread
-	squaredError float64
+	values       moments.Spread
+	squaredError moments.Squares
 	// sample holds the rows with the lowest lots. Once it is full, none from cutOff up can enter.
 	sample []drawnResidual
 	cutOff uint64
@@ -126,8 +127,8 @@ func (o *outcome) addValues(p *Predictions, key uint64) {
 		}
 		actual := p.Truth.Values[i]
 		o.rows++
-		o.values.add(spread{count: 1, mean: actual})
-		o.squaredError += (actual - predicted) * (actual - predicted)
+		o.values.Add(1, actual)
+		o.squaredError.Add(1, actual-predicted)
 		if lot := mix(key + uint64(o.rows)); o.cutOff == 0 || lot < o.cutOff {
 			if o.sample = append(o.sample, drawnResidual{Residual{actual, predicted}, lot}); len(o.sample) >= 4*ResidualSample {
 				o.trimSample()
@@ -152,8 +153,8 @@ func (o *outcome) merge(later *outcome) {
 		o.confusion[pair] += rows
 	}
 	o.ranking.add(later.ranking)
-	o.values.add(later.values)
-	o.squaredError += later.squaredError
+	o.values.Merge(later.values)
+	o.squaredError.Merge(later.squaredError)
 	if o.sample = append(o.sample, later.sample...); len(o.sample) >= 4*ResidualSample {
 		o.trimSample()
 	}

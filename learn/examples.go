@@ -69,6 +69,8 @@ type Options struct {
 	Coding Coding
 	// Cache parses the input only once, for a method that reads its rows again and again.
 	Cache bool
+	// Measure keeps the means and deviations of the numbers.
+	Measure bool
 }
 
 // A Coding says which values of a category get an indicator.
@@ -87,6 +89,8 @@ type Training struct {
 	Rows    mr.Dataset[Rows]
 	// ClassRows counts the rows of each class.
 	ClassRows []int64
+	// Means and Deviations, if they were asked for, are those of the numbers as encoded.
+	Means, Deviations []float64
 	// Release frees what was cached.
 	Release func()
 }
@@ -103,13 +107,20 @@ func Prepare(ctx context.Context, examples Examples, options Options) (t Trainin
 		}
 		examples.Blocks, t.Release = parsed.Dataset, parsed.Release
 	}
-	if !t.Encoder.Regress || len(t.Encoder.Numbers) == 0 || !t.Encoder.onlyNumbers() || options.Scale {
-		census, err := survey(ctx, examples, surveyPlan{Moments: options.Scale})
+	if !t.Encoder.Regress || len(t.Encoder.Numbers) == 0 || !t.Encoder.onlyNumbers() || options.Scale || options.Measure {
+		census, err := survey(ctx, examples, surveyPlan{Moments: options.Scale || options.Measure})
 		if err != nil {
 			t.Release()
 			return t, err
 		}
 		t.Encoder, t.ClassRows = census.encoder(options), census.ClassRows
+		if options.Measure {
+			scaling := t.Encoder.Scaling
+			t.Means, t.Deviations = scaling.Apply(new([]float64), census.Means), census.Deviations
+			for j, factor := range scaling.Factor {
+				t.Deviations[j] *= factor
+			}
+		}
 	}
 	t.Rows = encodeJob.Apply(examples.Blocks, encodePlan{t.Encoder, headingOf(examples.Data, examples.Weight), true})
 	if options.Cache && !t.Encoder.onlyNumbers() {

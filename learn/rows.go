@@ -2,6 +2,8 @@ package learn
 
 import (
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
@@ -89,3 +91,23 @@ func appendCells[T any](to, cells []T, i, rows int) []T {
 func emptied(s table.SparseRows) table.SparseRows {
 	return table.SparseRows{Ends: s.Ends[:0], Columns: s.Columns[:0], Values: s.Values[:0]}
 }
+
+// Rescale returns rows whose first features are multiplied by factors, which must cover the dense ones. Nil changes nothing.
+func Rescale(rows mr.Dataset[Rows], factors []float64) mr.Dataset[Rows] {
+	if factors == nil {
+		return rows
+	}
+	return rescaleJob.Apply(rows, factors)
+}
+
+var rescaleJob = mr.Define("learn.rescale", func(factors []float64, rows mr.Flow[Rows]) mr.Flow[Rows] {
+	return mr.MapBlocks(rows, func(t *mr.Task, blocks []Rows, out *mr.Out[Rows]) error {
+		buffers := mr.Scratch[struct{ dense, sparse []float64 }](t)
+		for _, b := range blocks {
+			b.Numbers = moments.Multiplying(factors[:len(b.Numbers)/max(1, b.Len)]).Apply(&buffers.dense, b.Numbers)
+			b.Sparse = moments.Scaling{Factor: factors}.ApplySparse(&buffers.sparse, b.Sparse)
+			out.Emit(b)
+		}
+		return nil
+	})
+})

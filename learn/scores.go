@@ -78,10 +78,10 @@ func (o *outcome) scores() *Scores {
 	if len(o.confusion) > 0 {
 		s.scoreClasses(o.confusion)
 	} else {
-		s.RMSE = math.Sqrt(o.squaredError / float64(o.rows))
+		s.RMSE = o.squaredError.Root(float64(o.rows))
 	}
-	if o.values.squares > 0 {
-		s.RSquared = 1 - o.squaredError/o.values.squares
+	if o.values.Deviation() > 0 {
+		s.RSquared = 1 - o.squaredError.Over(o.values.Squares)
 	}
 	o.trimSample()
 	for _, drawn := range o.sample {

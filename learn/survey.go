@@ -24,7 +24,7 @@ type surveyPlan struct {
 	// ByClass makes a group of each class, and counts every use of a word.
 	// Otherwise all rows are one group, and a word counts once in a row.
 	ByClass bool
-	// Moments keeps the means and variances of the numbers.
+	// Moments keeps the means and deviations of the numbers.
 	Moments bool
 	Budget  float64
 }
@@ -35,7 +35,7 @@ type findings struct {
 	classes    intern.Table
 	classRows  []int64
 	numbers    []moments.Moments
-	columns    tally[spread]
+	columns    tally[moments.Spread]
 	fractional bool
 	levels     []counts
 	words      counts
@@ -117,16 +117,20 @@ func countClasses(classes *intern.Table, rows []int64, ids []uint32, labels []st
 }
 
 func (s *surveyor) addNumbers(block *table.Block) {
-	groups := 1
+	groups, o := 1, moments.Options{Width: len(s.numbers)}
 	if s.ByClass {
 		groups = s.sum.classes.Len()
 	}
 	s.grouped, s.sum.numbers = extended(s.grouped, groups), extended(s.sum.numbers, groups)
+	if !s.ByClass {
+		s.sum.numbers[0].Add(s.allNumbers(&s.grouped[0], block), o, &s.moments)
+		return
+	}
 	for i, g := range s.groups {
 		s.grouped[g] = s.appendNumbers(s.grouped[g], block, i)
 	}
 	for g := range groups {
-		s.sum.numbers[g].Add(s.grouped[g], moments.Options{Width: len(s.numbers)}, &s.moments)
+		s.sum.numbers[g].Add(s.grouped[g], o, &s.moments)
 		s.grouped[g] = s.grouped[g][:0]
 	}
 }
@@ -139,11 +143,11 @@ func (s *surveyor) addSparse(block *table.Block) {
 		cells := s.sum.columns.group(int(g))
 		for k, id := range ids {
 			if !s.Moments {
-				cells[id].count++
+				cells[id].Count++
 				continue
 			}
 			x := values[k]
-			cells[id].add(spread{count: 1, mean: x})
+			cells[id].Add(1, x)
 			s.sum.fractional = s.sum.fractional || x < 0 || x != math.Trunc(x)
 		}
 	}
@@ -210,7 +214,7 @@ func (f *findings) merge(later *findings, byClass bool) {
 	for g, cells := range later.columns.cells {
 		sums := f.columns.group(int(groups[g]))
 		for k, cell := range cells {
-			sums[ids[k]].add(cell)
+			sums[ids[k]].Merge(cell)
 		}
 	}
 }

@@ -159,16 +159,3 @@ func columnKeys(keys []string, columns []uint32) []string {
 }
 
 func columnOf(key string) uint32 { return binary.NativeEndian.Uint32([]byte(key)) }
-
-// A spread is the count, the mean and the sum of squared deviations of some numbers.
-type spread struct{ count, mean, squares float64 }
-
-func (s *spread) add(more spread) {
-	if more.count == 0 {
-		return
-	}
-	gap, share := more.mean-s.mean, more.count/(s.count+more.count)
-	s.squares += more.squares + gap*share*s.count*gap
-	s.mean += gap * share
-	s.count += more.count
-}

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -38,6 +39,8 @@ type Local struct {
 	slopes []float64
 	// radius is the root mean square distance of the rows from their centre.
 	radius float64
+	// unit multiplies the features, so that distances can be squared. All but Bandwidth is in such units.
+	unit float64
 }
 
 // A frame says how rows enter the local fits.
@@ -61,16 +64,29 @@ func LocallyWeighted(ctx context.Context, examples learn.Examples, options Local
 	if err != nil {
 		return nil, err
 	}
-	m := &Local{Encoder: training.Encoder, Bandwidth: options.Bandwidth, training: training}
+	m := &Local{Encoder: training.Encoder, Bandwidth: options.Bandwidth, training: training, unit: 1}
 	rows, err := m.fitWhole(ctx)
+	if err == nil && !moments.IsOrdinary(m.radius) {
+		m.unit = moments.Unit(m.radius)
+		m.training.Rows = m.inUnits(training.Rows)
+		rows, err = m.fitWhole(ctx)
+	}
 	if err == nil && m.Bandwidth == 0 {
 		m.Bandwidth, err = m.chooseBandwidth(ctx, float64(rows))
+		m.Bandwidth /= m.unit
 	}
 	if err != nil {
 		m.Release()
 		return nil, err
 	}
 	return m, nil
+}
+
+func (m *Local) inUnits(rows mr.Dataset[learn.Rows]) mr.Dataset[learn.Rows] {
+	if m.unit == 1 {
+		return rows
+	}
+	return learn.Rescale(rows, slices.Repeat([]float64{m.unit}, m.Encoder.Width()))
 }
 
 // fitWhole sets what follows from the ordinary fit, and returns the number of rows.
@@ -83,7 +99,7 @@ func (m *Local) fitWhole(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	m.frame.Level = f.mean(width + 1)
+	m.frame, m.radius = frame{Level: f.mean(width + 1)}, 0
 	for j := 1; j <= width; j++ {
 		m.frame.Centre, m.radius = append(m.frame.Centre, f.mean(j)), math.Hypot(m.radius, f.spread(j)/f.root())
 	}
@@ -131,7 +147,7 @@ func (m *Local) chooseBandwidth(ctx context.Context, rows float64) (float64, err
 	if err := m.fitTogether(ctx, queries); err != nil {
 		return 0, err
 	}
-	squares := make([]float64, candidates)
+	misses := make([]float64, candidates)
 	for i, label := range labels {
 		// Where a bandwidth is too narrow for a row, the next wider one answers, much as in Predict.
 		miss := label - m.wholeFit(queries[i*candidates].Point)
@@ -139,10 +155,10 @@ func (m *Local) chooseBandwidth(ctx context.Context, rows float64) (float64, err
 			if q.answered && q.leverage < 1-1e-6 {
 				miss = (label - q.answer) / (1 - q.leverage)
 			}
-			squares[k] += miss * miss
+			misses[k] = math.Hypot(misses[k], miss)
 		}
 	}
-	return bandwidth(floats.MinIdx(squares)), nil
+	return bandwidth(floats.MinIdx(misses)), nil
 }
 
 // Release frees the training rows.
@@ -164,7 +180,7 @@ type query struct {
 
 // Predict implements [learn.Model]. The queries must fit in memory; thousands share each pass over the training rows.
 func (m *Local) Predict(ctx context.Context, data table.Data) (none mr.Dataset[learn.Predictions], err error) {
-	encoded, err := m.Encoder.Encode(data).Cache(ctx)
+	encoded, err := m.inUnits(m.Encoder.Encode(data)).Cache(ctx)
 	if err != nil {
 		return none, err
 	}
@@ -184,7 +200,7 @@ func (m *Local) Predict(ctx context.Context, data table.Data) (none mr.Dataset[l
 		p.Reset(block, 0)
 		for i := range block.Len {
 			if len(block.Incomplete) == 0 || !block.Incomplete[i] {
-				queries = append(queries, query{Point: block.Dense(new([]float64), i, i+1, len(m.slopes)), Bandwidth: m.Bandwidth})
+				queries = append(queries, query{Point: block.Dense(new([]float64), i, i+1, len(m.slopes)), Bandwidth: m.Bandwidth * m.unit})
 				answers = append(answers, &p.Values[i])
 			}
 		}

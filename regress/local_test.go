@@ -121,3 +121,15 @@ func TestLocalFitsAreTheSameOnEveryEngine(t *testing.T) {
 		return answers, nil
 	})
 }
+
+func TestLocalFitsFollowTheUnit(t *testing.T) {
+	rows, queries := wavyRows(1, 200, 2, 4), [][]float64{{1, 2}, {3, 0.5}}
+	plain, want := localFit(t, testkit.Session(t), rows, queries, 0)
+	for _, unit := range testkit.ExtremeUnits {
+		m, got := localFit(t, testkit.Session(t), testkit.InUnits(rows, unit, unit, unit), testkit.InUnits(queries, unit, unit), 0)
+		near(t, "the bandwidth", m.Bandwidth/unit, plain.Bandwidth, 1e-9)
+		for i := range got {
+			near(t, "a prediction", got[i]/unit, want[i], 1e-9)
+		}
+	}
+}

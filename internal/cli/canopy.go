@@ -5,6 +5,7 @@ import (
 
 	"github.com/quarry/quarry/cluster"
 	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/metric"
 )
 
 func init() {
@@ -57,8 +58,8 @@ func defineCanopy(r *run) func(context.Context) error {
 func (r *run) thresholdFlags(options *cluster.CanopyOptions, when string) {
 	floatFlag(r.flags, &options.T1, "t1", positive, when+"a row joins the canopies nearer than `X`")
 	floatFlag(r.flags, &options.T2, "t2", positive, when+"a row starts a canopy unless one is nearer than `X`")
-	options.Distance = cluster.Euclidean
-	choiceFlag(r.flags, &options.Distance, "distance", when+"the `DISTANCE`", cluster.Euclidean, cluster.Manhattan, cluster.Cosine)
+	options.Distance = metric.Euclidean
+	choiceFlag(r.flags, &options.Distance, "distance", when+"the `DISTANCE`", metric.Euclidean, metric.Manhattan, metric.Cosine)
 }
 
 func checkThresholds(options cluster.CanopyOptions) error {

@@ -12,7 +12,9 @@ import (
 
 	"github.com/quarry/quarry/cluster"
 	"github.com/quarry/quarry/decompose"
+	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/table"
 )
 
@@ -74,7 +76,7 @@ func drawKMeans(ctx context.Context, page *report.Page, data table.Data, found *
 
 func drawCanopies(ctx context.Context, page *report.Page, data table.Data, found *cluster.CanopyResult) error {
 	p := pictureOf(&found.Clustering)
-	if found.Distance == cluster.Euclidean {
+	if found.Distance == metric.Euclidean && moments.IsOrdinary(found.T1) {
 		p.caption = " Each outline is at T1 from a centre."
 		p.outline = func(int) mat.Matrix {
 			return mat.NewDiagDense(data.Width, slices.Repeat([]float64{found.T1 * found.T1}, data.Width))

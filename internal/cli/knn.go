@@ -8,6 +8,7 @@ import (
 
 	"github.com/quarry/quarry/classify"
 	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -44,10 +45,10 @@ type knnCommand struct {
 }
 
 func defineKNN(r *run) func(context.Context) error {
-	c := knnCommand{options: classify.KNNOptions{K: classify.DefaultNeighbours, Distance: classify.Euclidean}}
+	c := knnCommand{options: classify.KNNOptions{K: classify.DefaultNeighbours, Distance: metric.Euclidean}}
 	intFlag(r.flags, &c.options.K, "k", 1, "find `N` neighbours")
 	c.query = r.inputFlag("query", "answer for the rows of `FILE`")
-	choiceFlag(r.flags, &c.options.Distance, "distance", "the `MEASURE`", classify.Euclidean, classify.Manhattan, classify.Cosine)
+	choiceFlag(r.flags, &c.options.Distance, "distance", "the `MEASURE`", metric.Euclidean, metric.Manhattan, metric.Cosine)
 	c.supervised, c.kind, c.keep = r.supervisedFlags(), r.regressFlag(), r.modelFlags()
 	return func(ctx context.Context) error {
 		c.options.Scale, c.numbered, r.numberRows = c.scale, true, true

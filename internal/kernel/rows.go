@@ -1,5 +1,11 @@
 package kernel
 
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
+
 // AddScaled adds factor·x to y.
 func AddScaled[T Float](y []T, factor T, x []T) {
 	require(len(y) == len(x))
@@ -67,4 +73,16 @@ func wholeRows(values, row []float64) int {
 	rows := len(values) / max(1, len(row))
 	require(rows*len(row) == len(values))
 	return rows
+}
+
+// Normalise gives a vector unit length, unless it is zero, and returns the length that it had.
+func Normalise(v []float64) float64 {
+	length := math.Sqrt(floats.Dot(v, v))
+	if !(length > 1e-140 && length < 1e140) {
+		length = floats.Norm(v, 2) // This is slower, but cannot overflow or underflow.
+	}
+	for i := 0; length > 0 && i < len(v); i++ {
+		v[i] /= length
+	}
+	return length
 }

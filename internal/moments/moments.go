@@ -1,4 +1,4 @@
-// Package moments adds up the means, variances and covariances of columns. Sums are
+// Package moments adds up the means, deviations and covariances of columns. Sums are
 // centred, so that a large offset costs no precision, and merge in any grouping.
 package moments
 
@@ -18,8 +18,8 @@ type Moments struct {
 	// The mean is origin + offset, which holds more of its digits than one float can.
 	origin, offset []float64
 	// squares holds each column's sum of squared deviations from its mean.
-	squares []float64
-	// products, if kept, holds the same for each pair of columns, in its upper triangle.
+	squares []Squares
+	// products, if kept, holds the same for each pair of columns, in its upper triangle. Only those of ordinary columns are sound.
 	products []float64
 }
 
@@ -30,8 +30,11 @@ type Options struct {
 	Covariance bool
 }
 
-// Of returns the moments of a dense table, in one pass.
+// Of returns the moments of a table, in one pass. A sparse one has no covariance.
 func Of(ctx context.Context, data table.Data, covariance bool) (Moments, error) {
+	if data.Sparse {
+		return ofSparse(ctx, data)
+	}
 	if covariance {
 		if err := data.Session().Fit("the covariance matrix", 8*float64(data.Width)*float64(data.Width)); err != nil {
 			return Moments{}, err
@@ -77,8 +80,8 @@ func deepen(blocks mr.Flow[table.Block], width int) mr.Flow[table.Block] {
 
 // Scratch is the room that [Moments.Add] needs. The zero value is ready.
 type Scratch struct {
-	block         Moments
-	centred, ones []float64
+	block                                  Moments
+	centred, ones, squares, factors, zeros []float64
 }
 
 // Add adds rows of o.Width values each.
@@ -95,15 +98,12 @@ func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
 	for range 2 {
 		kernel.AddScaled(b.origin, 1/n, b.offset)
 		clear(b.offset)
-		clear(kernel.Resize(&b.squares, d))
-		kernel.AddDeviations(b.offset, b.squares, rows, b.origin)
+		clear(kernel.Resize(&s.squares, d))
+		kernel.AddDeviations(b.offset, s.squares, rows, b.origin)
 	}
-	for j, sum := range b.offset {
-		b.offset[j] = sum / n
-		b.squares[j] = max(0, b.squares[j]-sum*b.offset[j])
-	}
+	s.settleSquares(rows)
 	if m.Count == 0 {
-		*m = Moments{origin: slices.Clone(b.origin), offset: make([]float64, d), squares: make([]float64, d)}
+		*m = Moments{origin: slices.Clone(b.origin), offset: make([]float64, d), squares: make([]Squares, d)}
 		if o.Covariance {
 			m.products = make([]float64, d*d)
 		}
@@ -117,6 +117,32 @@ func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
 		m.addOuter(-n, b.offset)
 	}
 	m.absorb(b)
+}
+
+// settleSquares turns the block's sums about its origin into its moments. Columns whose squares may
+// have overflowed or underflowed are measured again, shifted by a power of two.
+func (s *Scratch) settleSquares(rows []float64) {
+	b, d, again := &s.block, len(s.squares), false
+	b.squares = slices.Grow(b.squares[:0], d)[:d]
+	kernel.Resize(&s.factors, d)
+	for j, squares := range s.squares {
+		switch b.squares[j].exponent, s.factors[j] = 0, 1; {
+		case squares > 1e200:
+			b.squares[j].exponent, s.factors[j], again = 600, 0x1p-600, true
+		case squares < 1e-200 && math.Abs(b.origin[j]) < 1e-80:
+			b.squares[j].exponent, s.factors[j], again = -600, 0x1p600, true
+		}
+	}
+	if again {
+		clear(s.squares)
+		clear(kernel.Resize(&s.zeros, 2*d))
+		kernel.Standardise(kernel.Resize(&s.centred, len(rows)), rows, b.origin, s.factors)
+		kernel.AddDeviations(s.zeros[d:], s.squares, s.centred, s.zeros[:d])
+	}
+	for j, sum := range b.offset {
+		b.offset[j] = sum / float64(b.Count)
+		b.squares[j].sum = max(0, s.squares[j]-(sum*s.factors[j])*(b.offset[j]*s.factors[j]))
+	}
 }
 
 // Merge adds the moments of other rows, which it may take apart.
@@ -138,7 +164,8 @@ func (m *Moments) absorb(other *Moments) {
 	for j := range gap {
 		gap[j] = (other.origin[j] - m.origin[j]) + (other.offset[j] - m.offset[j])
 		m.offset[j] += share * gap[j]
-		m.squares[j] += other.squares[j] + weight*gap[j]*gap[j]
+		m.squares[j].Merge(other.squares[j])
+		m.squares[j].Add(weight, gap[j])
 	}
 	m.addOuter(weight, gap)
 	m.Count += other.Count
@@ -159,33 +186,23 @@ func (m *Moments) Mean() []float64 {
 	return mean
 }
 
-// Variance returns each column's variance over n. That of a constant column is exactly zero.
-func (m *Moments) Variance() []float64 { return m.perRow(m.squares) }
+// Deviation returns each column's standard deviation over n. That of a constant column is exactly zero.
+func (m *Moments) Deviation() []float64 {
+	deviation := make([]float64, len(m.squares))
+	for j, squares := range m.squares {
+		deviation[j] = squares.Root(float64(m.Count))
+	}
+	return deviation
+}
 
 // Covariance returns the covariance matrix over n, row after row, if it was kept.
 func (m *Moments) Covariance() []float64 {
-	covariance := m.perRow(m.products)
+	covariance := make([]float64, len(m.products))
+	for i, sum := range m.products {
+		covariance[i] = sum / float64(m.Count)
+	}
 	if d := len(m.origin); len(covariance) > 0 {
 		kernel.Mirror(kernel.Dense(covariance, d, d))
 	}
 	return covariance
-}
-
-func (m *Moments) perRow(sums []float64) []float64 {
-	means := make([]float64, len(sums))
-	for i, sum := range sums {
-		means[i] = sum / float64(m.Count)
-	}
-	return means
-}
-
-// Scaling returns the scaling that gives each column a mean of 0 and, unless it is constant, a variance of 1.
-func (m *Moments) Scaling() Scaling {
-	s := Scaling{m.Mean(), m.Variance()}
-	for j, variance := range s.Factor {
-		if s.Factor[j] = 1; variance > 0 {
-			s.Factor[j] = 1 / math.Sqrt(variance)
-		}
-	}
-	return s
 }

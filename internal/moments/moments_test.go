@@ -35,8 +35,8 @@ func TestMomentsSurviveAnOffsetInAnyGrouping(t *testing.T) {
 		var want mat.SymDense
 		stat.CovarianceMatrix(&want, mat.NewDense(n, d, plain), nil)
 		want.ScaleSym(float64(n-1)/float64(n), &want)
-		if !mat.EqualApprox(mat.NewDense(d, d, m.Covariance()), &want, 1e-12) || !mat.EqualApprox(mat.NewDiagDense(d, m.Variance()), want.DiagView(), 1e-12) {
-			t.Fatalf("%d×%d: covariance %v, variance %v, want %v", n, d, m.Covariance(), m.Variance(), mat.Formatted(&want))
+		if !mat.EqualApprox(mat.NewDense(d, d, m.Covariance()), &want, 1e-12) || !mat.EqualApprox(mat.NewDiagDense(d, floats.MulTo(make([]float64, d), m.Deviation(), m.Deviation())), want.DiagView(), 1e-12) {
+			t.Fatalf("%d×%d: covariance %v, deviation %v, want %v", n, d, m.Covariance(), m.Deviation(), mat.Formatted(&want))
 		}
 		if mean := stat.Mean(mat.Col(nil, 0, mat.NewDense(n, d, plain)), nil); math.Abs(m.Mean()[0]-1e12-mean) > 2e-4 || m.Count != int64(n) {
 			t.Fatalf("mean %v of %d rows, want 1e12 + %v of %d", m.Mean()[0], m.Count, mean, n)
@@ -55,7 +55,11 @@ func TestScalingLeavesAConstantColumnAtZero(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	blocks, err := m.Scaling().Data(data).Blocks.Collect(t.Context())
+	scaling, err := moments.Standardising(m.Mean(), m.Deviation())
+	if err != nil {
+		t.Fatal(err)
+	}
+	blocks, err := scaling.Data(data).Blocks.Collect(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +67,25 @@ func TestScalingLeavesAConstantColumnAtZero(t *testing.T) {
 	if scaled[0] != 0 || !floats.EqualApprox(scaled, []float64{0, -1, 0, 1}, 1e-14) {
 		t.Errorf("scaled rows are %v", scaled)
 	}
-	if back := m.Scaling().Undo(scaled); !floats.EqualApprox(back, []float64{0.1, 1, 0.1, 5}, 1e-14) {
+	if back := scaling.Undo(scaled); !floats.EqualApprox(back, []float64{0.1, 1, 0.1, 5}, 1e-14) {
 		t.Errorf("unscaled rows are %v", back)
+	}
+}
+
+func TestDeviationsHoldInAnyUnit(t *testing.T) {
+	values := []float64{0, 1, -1, 0, 0, 0, 7, 3, 3}
+	_, want := stat.PopMeanStdDev(values, nil)
+	for _, unit := range []float64{1e-300, 1e-200, 1e-160, 1e-100, 1, 1e100, 1e160, 1e300} {
+		var blocks moments.Moments
+		var singly moments.Spread
+		for block := range slices.Chunk(floats.ScaleTo(make([]float64, len(values)), unit, values), 3) {
+			blocks.Add(block, moments.Options{Width: 1}, new(moments.Scratch))
+			for _, x := range block {
+				singly.Add(1, x)
+			}
+		}
+		if got := []float64{blocks.Deviation()[0] / unit, singly.Deviation() / unit}; !floats.EqualApprox(got, []float64{want, want}, 1e-14) {
+			t.Errorf("in units of %v the deviations are %v, want %v", unit, got, want)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package moments
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/quarry/quarry/internal/kernel"
@@ -19,6 +20,33 @@ func Centring(centre []float64) Scaling {
 	return Scaling{centre, slices.Repeat([]float64{1}, len(centre))}
 }
 
+// Multiplying returns the scaling that only multiplies, and without factors changes nothing.
+func Multiplying(factors []float64) Scaling { return Scaling{make([]float64, len(factors)), factors} }
+
+// Standardising returns the scaling that gives each column a mean of 0 and, unless it is constant, a deviation of 1.
+func Standardising(means, deviations []float64) (Scaling, error) {
+	s := Centring(means)
+	for j, deviation := range deviations {
+		if err := Check(deviation); err != nil {
+			return s, err
+		} else if deviation > 0 {
+			s.Factor[j] = 1 / deviation
+		}
+	}
+	return s, nil
+}
+
+// Check refuses a deviation that float64 cannot hold, or whose inverse it cannot.
+func Check(deviation float64) error {
+	switch {
+	case !(deviation < 1e305):
+		return errors.New("the values are too large: their differences overflow")
+	case deviation > 0 && deviation < 1e-305:
+		return errors.New("the values are too small: their differences underflow")
+	}
+	return nil
+}
+
 // Fits reports whether the scaling can be applied to rows of a width, as a loaded model must check.
 func (s Scaling) Fits(width int) bool {
 	return len(s.Centre) == len(s.Factor) && (len(s.Centre) == 0 || len(s.Centre) == width)
@@ -26,11 +54,26 @@ func (s Scaling) Fits(width int) bool {
 
 // Apply returns the scaled rows: in the buffer, or where they are if nothing changes.
 func (s Scaling) Apply(buffer *[]float64, rows []float64) []float64 {
-	if len(s.Centre) == 0 {
+	if len(s.Centre) == 0 || len(rows) == 0 {
 		return rows
 	}
 	kernel.Standardise(kernel.Resize(buffer, len(rows)), rows, s.Centre, s.Factor)
 	return *buffer
+}
+
+// ApplySparse is Apply for sparse rows, which are only multiplied. Columns past the last factor are not changed.
+func (s Scaling) ApplySparse(buffer *[]float64, rows table.SparseRows) table.SparseRows {
+	if len(s.Factor) == 0 || len(rows.Values) == 0 {
+		return rows
+	}
+	*buffer = append((*buffer)[:0], rows.Values...)
+	rows.Values = *buffer
+	for i, column := range rows.Columns {
+		if int(column) < len(s.Factor) {
+			rows.Values[i] *= s.Factor[column]
+		}
+	}
+	return rows
 }
 
 // Undo returns a copy of scaled rows in their first units.
@@ -44,7 +87,7 @@ func (s Scaling) Undo(rows []float64) []float64 {
 	return rows
 }
 
-// Data returns a dense table with its numbers scaled as they are read.
+// Data returns a table with its numbers scaled as they are read.
 func (s Scaling) Data(data table.Data) table.Data {
 	if len(s.Centre) > 0 {
 		data.Blocks = scale.Apply(data.Blocks, s)
@@ -56,6 +99,7 @@ var scale = mr.Define("scale", func(s Scaling, blocks mr.Flow[table.Block]) mr.F
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Block]) error {
 		for _, block := range blocks {
 			block.Numbers = s.Apply(mr.Scratch[[]float64](t), block.Numbers)
+			block.Sparse = s.ApplySparse(mr.Scratch[[]float64](t), block.Sparse)
 			out.Emit(block)
 		}
 		return nil

@@ -1,0 +1,40 @@
+package cluster
+
+import (
+	"errors"
+	"math"
+	"testing"
+
+	"github.com/quarry/quarry/internal/testkit"
+)
+
+func TestClustersFollowTheUnit(t *testing.T) {
+	rows := blobs(seeded(), 200, 2, 3, 4)
+	means := kmeans(t, dense(t, rows), KMeansOptions{K: 3, Scale: true})
+	canopies, err := Canopy(t.Context(), dense(t, rows), CanopyOptions{})
+	testkit.Check(t, err)
+	mixture, err := GMM(t.Context(), dense(t, rows), GMMOptions{K: 3})
+	testkit.Check(t, err)
+	for _, unit := range testkit.ExtremeUnits {
+		data := dense(t, testkit.InUnits(rows, unit, unit))
+		agrees := func(got, want [][]float64) bool { return sameRows(testkit.InUnits(got, 1/unit, 1/unit), want, 1e-9) }
+		if got := kmeans(t, data, KMeansOptions{K: 3, Scale: true}); !agrees(got.Centres(), means.Centres()) || !near(got.SSE, means.SSE, 1e-9) {
+			t.Errorf("k-means in units of %v: %v, want %v", unit, got.Centres(), means.Centres())
+		}
+		if _, err := KMeans(t.Context(), data, KMeansOptions{K: 3}); !errors.Is(err, errTooLarge) && !errors.Is(err, errTooSmall) {
+			t.Errorf("an SSE in units of %v squared gave the error %v", unit, err)
+		}
+		got, err := Canopy(t.Context(), data, CanopyOptions{})
+		if testkit.Check(t, err); !agrees(got.Centres(), canopies.Centres()) || !near(got.T2/unit, canopies.T2, 1e-9) {
+			t.Errorf("canopies in units of %v: %v, want %v", unit, got.Centres(), canopies.Centres())
+		}
+		fitted, err := GMM(t.Context(), data, GMMOptions{K: 3})
+		if testkit.Check(t, err); !agrees(fitted.Centres(), mixture.Centres()) || !near(fitted.MeanLogLikelihood+2*math.Log(unit), mixture.MeanLogLikelihood, 1e-9) {
+			t.Errorf("a mixture in units of %v: %v, want %v", unit, fitted.Centres(), mixture.Centres())
+		}
+		fitted, err = GMM(t.Context(), dense(t, testkit.InUnits(rows, unit)), GMMOptions{K: 3})
+		if testkit.Check(t, err); !near(fitted.MeanLogLikelihood+math.Log(unit), mixture.MeanLogLikelihood, 1e-5) {
+			t.Errorf("one column in units of %v gave a likelihood of %v, want %v", unit, fitted.MeanLogLikelihood+math.Log(unit), mixture.MeanLogLikelihood)
+		}
+	}
+}
