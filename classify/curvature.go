@@ -81,6 +81,8 @@ func (c *chunk) addOuterProducts(block kernel.Matrix[float64], weights []float64
 type hessian struct {
 	diagonal []float64
 	factors  []triangular.Matrix
+	// least, if it is set, replaces them: it is the point to which Newton's step leads.
+	least []float64
 	// exact is set if nothing is left out.
 	exact bool
 	// flat lists the first factor's weights along which there is no curvature. Steps leave them alone.

@@ -15,8 +15,10 @@ import (
 type descent struct {
 	loss Loss
 	l2   float64
-	// centre is that of the dense features, and variances are those of the numbers, once multiplied by their units if they have any.
-	centre, variances, units []float64
+	// centre is that of the dense features, and spread about the mean squared distance of a row from it.
+	// The numbers have been multiplied by their units, if they have any.
+	centre, units []float64
+	spread        float64
 	// side is the number of weights of a score, and together the number of scores of a search.
 	side, together int
 	targets        []int32
@@ -93,7 +95,7 @@ func (d *descent) pace(rows float64) {
 func (d *descent) start(point []float64, tolerance float64) {
 	d.searches, d.objectives, d.tolerance = nil, nil, tolerance
 	for part := range slices.Chunk(point, d.together*d.side) {
-		d.searches = append(d.searches, &staged{search: d.searchFrom(part), penalty: d.penaltyAt(0)})
+		d.searches = append(d.searches, &staged{search: d.searchFrom(part), penalty: d.penaltyOf(0)})
 	}
 }
 
@@ -141,7 +143,12 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 			value := r.losses[i] + s.penalty.add(gradient, s.trial, d.side)
 			var measure func() *hessian
 			if p.Curvature != noCurvature {
-				measure = func() *hessian { return p.hessianOf(r.bends, first, d.together, s.penalty) }
+				measure = func() *hessian {
+					if len(p.Margins) > 0 && r.margins[i].isWhole() {
+						return r.margins[i].hessian(s.penalty, d.side)
+					}
+					return p.hessianOf(r.bends, first, d.together, s.penalty)
+				}
 			}
 			s.tell(value, gradient, measure)
 		}
@@ -168,8 +175,14 @@ func (d *descent) nextProbe() (p probe, open []*staged) {
 			p.Targets = append(p.Targets, d.targets[i*d.together:][:d.together]...)
 		}
 	}
-	if len(d.objectives)%d.period == 0 || slices.ContainsFunc(open, func(s *staged) bool { return s.hessian == nil }) {
+	staging := slices.ContainsFunc(open, func(s *staged) bool { return s.started })
+	if len(d.objectives)%d.period == 0 || staging {
 		p.Curvature = d.curvature
+	}
+	for i := 0; staging && d.curvature == diagonal && i < len(open); i++ {
+		if p.Margins = append(p.Margins, 0); open[i].started {
+			p.Margins[i] = mostMarginValues / len(open)
+		}
 	}
 	p.scorer = newScorer(&d.weights, d.centre, d.byScore, d.side)
 	return p, open

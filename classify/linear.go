@@ -118,7 +118,7 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 
 var joinPartitions = mr.Define("linear.join", func(n int, rows mr.Flow[learn.Rows]) mr.Flow[learn.Rows] { return mr.Spread(rows, n) })
 
-// measure takes the centre and the variances of the numbers. Where some are too large or small
+// measure takes the centre and the spread of the numbers. Where some are too large or small
 // to square, it gives the rows other units.
 func (d *descent) measure(training *learn.Training) {
 	means, deviations := training.Means, training.Deviations
@@ -130,7 +130,7 @@ func (d *descent) measure(training *learn.Training) {
 		d.units[j], means[j], deviations[j] = unit, means[j]*unit, deviations[j]*unit
 	}
 	training.Rows = learn.Rescale(training.Rows, d.units)
-	d.centre, d.variances = means[:training.Encoder.DenseWidth()], floats.MulTo(deviations, deviations, deviations)
+	d.centre, d.spread = means[:training.Encoder.DenseWidth()], floats.Dot(deviations, deviations)+float64(len(training.Encoder.TextColumns()))
 }
 
 // undo takes a model back to the input's units.

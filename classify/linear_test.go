@@ -240,3 +240,22 @@ func TestFitsAreTheSameOnEveryEngine(t *testing.T) {
 		return f, err
 	})
 }
+
+// With more features than Newton's method takes, in unlike units, the margin's rows must stand in for the Hessian.
+func TestAWideHardMarginIsFound(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	s := table.Slices{TextNames: []string{"label", "document"}}
+	for i := range 150 {
+		row := make([]float64, 1100)
+		for j := range row {
+			row[j] = random.NormFloat64() * math.Pow(0.99, float64(j)) * 1e3
+		}
+		s.Numbers, s.Text = append(s.Numbers, row), append(s.Text, []string{strconv.Itoa(i % 3), fmt.Sprint("w", i%7)})
+	}
+	examples := labelled(t, testkit.Session(t), s)
+	m, err := classify.SVM(t.Context(), examples, classify.LinearOptions{Iterations: 200})
+	testkit.Check(t, err)
+	if objective, steepness := objectiveOf(t, m, examples.Data); !m.Converged || steepness > 1e-6 {
+		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations(), objective, steepness)
+	}
+}

@@ -121,6 +121,8 @@ type probe struct {
 	// Targets holds the class that each score speaks for.
 	Targets   []int32
 	Curvature curvature
+	// Margins, unless it is empty, holds for each score the most values that the rows in its margin may have to be fetched.
+	Margins []int
 }
 
 // A reading is the answer to a probe, in summation form.
@@ -129,10 +131,11 @@ type reading struct {
 	losses []float64
 	// gradient has the shape of the weights. So has bends for a diagonal; otherwise it holds square blocks.
 	gradient, bends []float64
+	margins         []margin
 }
 
 func (p *probe) zero() reading {
-	return reading{make([]float64, len(p.Targets)), make([]float64, len(p.Weights)), make([]float64, p.bendsSize())}
+	return reading{make([]float64, len(p.Targets)), make([]float64, len(p.Weights)), make([]float64, p.bendsSize()), make([]margin, len(p.Margins))}
 }
 
 func (p *probe) isSoftmax() bool { return p.Loss == LogLoss && len(p.Targets) > 1 }
@@ -165,6 +168,9 @@ func (w *prober) add(sum *reading, p *probe, blocks []learn.Rows) {
 			}
 			p.spread(sum.gradient, w.slopes, &w.chunk, nil)
 			w.addCurvature(sum.bends, p)
+			for k, most := range p.Margins {
+				sum.margins[k].add(w, k, most)
+			}
 		})
 	}
 }
@@ -177,6 +183,9 @@ var probeJob = mr.Define("linear.gradient", func(p probe, rows mr.Flow[learn.Row
 			kernel.AddScaled(sum.losses, 1, later.losses)
 			kernel.AddScaled(sum.gradient, 1, later.gradient)
 			kernel.AddScaled(sum.bends, 1, later.bends)
+			for k, most := range p.Margins {
+				sum.margins[k].merge(&later.margins[k], most)
+			}
 		},
 	})
 })

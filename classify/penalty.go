@@ -1,8 +1,6 @@
 package classify
 
 import (
-	"slices"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
@@ -42,15 +40,11 @@ func (p penalty) add(gradient, point []float64, side int) (value float64) {
 	return value
 }
 
-// penaltyAt returns the true penalty, or one that is raised to a stiffness in units of each column's variance.
-func (d *descent) penaltyAt(stiffness float64) penalty {
-	p := penalty{l2: d.l2}
-	for j := 0; j < len(d.variances) && (stiffness > 0 || d.units != nil); j++ {
-		factor := d.l2
-		if d.units != nil {
-			factor = d.l2 * d.units[j] * d.units[j]
-		}
-		p.factors = append(p.factors, max(factor, stiffness*d.variances[j]))
+// penaltyOf returns the true penalty, with each factor raised to at least a stiffness.
+func (d *descent) penaltyOf(stiffness float64) penalty {
+	p := penalty{l2: max(d.l2, stiffness)}
+	for _, unit := range d.units {
+		p.factors = append(p.factors, max(d.l2*unit*unit, stiffness))
 	}
 	return p
 }
@@ -58,14 +52,16 @@ func (d *descent) penaltyAt(stiffness float64) penalty {
 // A staged search may pass through stiffer penalties on the way to its own.
 //
 // Where classes are separable and columns are wide, the penalty is next to nothing and the
-// squared hinge is a wall that Newton's method cannot see until it has hit it: it finds
-// one support vector at a time. As a stiff penalty is relaxed, rows only leave the margin.
+// squared hinge is a wall that a search cannot see until it has hit it: it finds one support
+// vector at a time. As a stiff penalty is relaxed, rows mostly just leave the margin.
 type staged struct {
 	search
 	penalty penalty
 	// stiffness is 0 before and after the stages.
 	stiffness float64
 	started   bool
+	// earlier is the value when its progress was last checked.
+	earlier float64
 }
 
 // objective returns the value at the search's point under the true penalty.
@@ -73,25 +69,41 @@ func (d *descent) objective(s *staged) float64 {
 	if s.stiffness == 0 {
 		return s.value
 	}
-	return s.value - s.penalty.add(nil, s.point, d.side) + d.penaltyAt(0).add(nil, s.point, d.side)
+	return s.value - s.penalty.add(nil, s.point, d.side) + d.penaltyOf(0).add(nil, s.point, d.side)
 }
 
-// restage starts the stages when a search first hits the wall, and moves to the next when one is done.
+// isStuck reports whether a search has met the wall: Newton's method by overshooting,
+// and L-BFGS by crawling, with few enough rows in the margin for Newton's method to take over.
+func (d *descent) isStuck(s *staged) bool {
+	const period, patience, crawl = 50, 500, 1e-3
+	passes := len(d.objectives) + 1
+	switch {
+	case d.loss != SquaredHinge || d.l2 == 0 || s.done:
+		return false
+	case d.curvature != diagonal:
+		return s.overshot
+	case passes%period != 0:
+		return false
+	}
+	slow := s.earlier > s.value*(1+crawl) || passes >= patience
+	s.earlier = s.value
+	return slow && s.hessian.diagonal[0] <= 2*mostMarginRows
+}
+
+// restage starts the stages when a search is stuck, and moves to the next when one is done.
 func (d *descent) restage(s *staged) {
-	const relaxation, leastStiffness, stageTolerance = 5, 1e-13, 1e-8
+	const relaxation, leastShare = 10, 1e-24
 	next := s.stiffness / relaxation
-	if !s.started && s.overshot && !s.done && d.loss == SquaredHinge && d.l2 > 0 {
-		s.started, next = true, 1
+	if !s.started && d.isStuck(s) {
+		s.started, next = true, d.spread
 	} else if s.stiffness == 0 || !s.done {
 		return
 	}
-	if next < leastStiffness || !slices.ContainsFunc(d.variances, func(v float64) bool { return next*v > 4*d.l2 }) && d.units == nil {
+	if next < leastShare*d.spread || next < 2*d.l2 && d.units == nil {
 		if next = 0; s.stiffness == 0 {
 			return
 		}
 	}
-	s.search, s.stiffness, s.penalty = d.searchFrom(s.point), next, d.penaltyAt(next)
-	if next > 0 {
-		s.tolerance = max(s.tolerance, stageTolerance)
-	}
+	s.search, s.stiffness, s.penalty = d.searchFrom(s.point), next, d.penaltyOf(next)
+	s.rough = next > 0
 }

@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -20,6 +19,8 @@ type search struct {
 	tolerance, floor float64
 	// smooth is set if the Hessian has no jumps, so that a short step needs no check.
 	smooth bool
+	// rough is set if the minimum is only a start for another search.
+	rough bool
 	// memory is how many steps are remembered.
 	memory int
 	// project, if set, keeps steps in a subspace that holds the minimum.
@@ -101,17 +102,22 @@ func (s *search) aim(newton bool) {
 	s.gap = -floats.Dot(s.gradient, s.direction) / 2
 	floats.AddTo(s.trial, s.point, s.direction)
 	// Newton's last step is taken unchecked, and leaves of the gap at most the share that the one before left.
-	shrink := 1.0
+	shrink, tolerance := 1.0, s.tolerance
+	if s.rough {
+		if tolerance = 1e-6; newton {
+			tolerance = 1e-3 // Its gap is no mere estimate.
+		}
+	}
 	if newton = newton && s.smooth; newton && s.gap < before {
 		shrink = s.gap / before
 	}
 	const unnoticed = 0x1p-53
-	if s.gap*shrink > s.tolerance*s.value && s.gap > unnoticed*s.value && s.value > s.floor {
+	if s.gap*shrink > tolerance*s.value && s.gap > unnoticed*s.value && s.value > s.floor {
 		s.line = optimize.MoreThuente{DecreaseFactor: 1e-4, CurvatureFactor: 0.9}
 		s.line.Init(s.value, -2*s.gap, 1)
 		return
 	}
-	s.done, s.converged = true, !math.IsNaN(s.gap)
+	s.done, s.converged = true, s.gap >= -1e-8*s.value
 	if newton && s.gap > 0 {
 		s.drifts = shrink > 0.1 && shrink < 1
 		copy(s.point, s.trial)
@@ -122,6 +128,10 @@ func (s *search) aim(newton bool) {
 // chooseDirection is the two-loop recursion.
 func (s *search) chooseDirection() {
 	d, shares := s.direction, make([]float64, len(s.history))
+	if s.hessian.least != nil {
+		floats.SubTo(d, s.hessian.least, s.point)
+		return
+	}
 	floats.ScaleTo(d, -1, s.gradient)
 	for i, past := range slices.Backward(s.history) {
 		shares[i] = floats.Dot(past.move, d) / past.product

@@ -51,19 +51,13 @@ type points struct {
 // add appends a copy of a point, and returns about how many numbers it takes.
 func (p *points) add(from *points, i int) int {
 	if p.rows = append(p.rows, from.rows[i]); len(from.sparse.Ends) > 0 {
-		columns, values := from.sparse.Row(i)
-		p.addSparse(columns, values)
-		return 2 * len(values)
+		before := len(p.sparse.Values)
+		appendSparseRow(&p.sparse, &from.sparse, i)
+		return 2 * (len(p.sparse.Values) - before)
 	}
 	d := len(from.dense) / len(from.rows)
 	p.dense = append(p.dense, from.dense[i*d:][:d]...)
 	return d
-}
-
-func (p *points) addSparse(columns []uint32, values []float64) {
-	s := &p.sparse
-	s.Columns, s.Values = append(s.Columns, columns...), append(s.Values, values...)
-	s.Ends = append(s.Ends, uint32(len(s.Values)))
 }
 
 type pointRoom struct {
@@ -91,10 +85,10 @@ func (s space) points(b *learn.Rows, areQueries bool, room *pointRoom) points {
 	}
 	if s.sparse() {
 		for i := range b.Len {
-			made.addSparse(p.sparse.Row(i))
+			appendSparseRow(&made.sparse, &p.sparse, i)
 			if _, values := made.sparse.Row(i); kernel.Normalise(values) == 0 {
 				made.sparse.Ends = made.sparse.Ends[:i]
-				made.addSparse([]uint32{uint32(spare)}, []float64{1})
+				appendSparseRow(&made.sparse, &table.SparseRows{Ends: []uint32{1}, Columns: []uint32{uint32(spare)}, Values: []float64{1}}, 0)
 			}
 		}
 		return points{rows: made.rows, sparse: made.sparse}

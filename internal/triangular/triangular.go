@@ -46,23 +46,42 @@ const tiny = 1e-290
 // Cholesky turns the upper triangle of AᵀA into its factor. It leaves out, and returns, the
 // columns of whose squared length no more than the share tolerance is new.
 func (r Matrix) Cholesky(tolerance float64) (dropped []int) {
-	above := make([]float64, r.N)
-	for j := range r.N {
-		clear(r.Row(j)[:j])
-		row := r.Row(j)[j:]
-		whole := row[0]
-		for i := range j {
-			above[i] = -r.Data[i*r.N+j]
+	// What the rows above take from a panel of rows is one matrix product.
+	const panel = 48
+	var whole [panel]float64
+	room := make([]float64, r.N*min(panel, max(1, r.N-panel)))
+	for first := 0; first < r.N; first += panel {
+		height := min(panel, r.N-first)
+		for i := range height {
+			whole[i] = r.Row(first + i)[first+i]
 		}
-		kernel.AddVecMul(row, above[:j], r.View().Part(0, j, j, r.N-j))
-		if row[0] > max(tolerance*whole, tiny) {
-			floats.Scale(1/math.Sqrt(row[0]), row)
-		} else {
-			clear(row)
-			dropped = append(dropped, j)
+		r.subtractRows(0, first, height, room)
+		for j := first; j < first+height; j++ {
+			r.subtractRows(first, j, 1, room)
+			clear(r.Row(j)[:j])
+			if row := r.Row(j)[j:]; row[0] > max(tolerance*whole[j-first], tiny) {
+				floats.Scale(1/math.Sqrt(row[0]), row)
+			} else {
+				clear(row)
+				dropped = append(dropped, j)
+			}
 		}
 	}
 	return dropped
+}
+
+// subtractRows takes from height rows, from row j on, the products of the finished rows from the first up to j.
+func (r Matrix) subtractRows(first, j, height int, room []float64) {
+	if first == j {
+		return
+	}
+	above := kernel.Dense(room, j-first, height)
+	for i := range above.Rows {
+		for k, x := range r.Row(first + i)[j:][:height] {
+			above.Data[i*height+k] = -x
+		}
+	}
+	kernel.AddMul(r.View().Part(j, j, height, r.N-j), above.T(), r.View().Part(first, j, j-first, r.N-j))
 }
 
 // Absorb adds rows of N values to A, by Householder reflections. It overwrites them.

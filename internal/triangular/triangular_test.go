@@ -15,7 +15,7 @@ import (
 func TestBothFactorsSolveLeastSquaresWithoutADependentColumn(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 30 {
-		n := 3 + random.IntN(40)
+		n := 3 + random.IntN(120)
 		rows := n + 5 + random.IntN(400)
 		a, independent := mat.NewDense(rows, n, nil), mat.NewDense(rows, n-2, nil)
 		a.Apply(func(_, _ int, _ float64) float64 { return random.NormFloat64() }, a)
