@@ -130,7 +130,7 @@ func (d *descent) measure(training *learn.Training) {
 		d.units[j], means[j], deviations[j] = unit, means[j]*unit, deviations[j]*unit
 	}
 	training.Rows = learn.Rescale(training.Rows, d.units)
-	d.centre, d.spread = means[:training.Encoder.DenseWidth()], floats.Dot(deviations, deviations)+float64(len(training.Encoder.TextColumns()))
+	d.centre, d.spread = means[:training.Encoder.DenseWidth()], floats.Dot(deviations, deviations)+float64(1+len(training.Encoder.Categories))
 }
 
 // undo takes a model back to the input's units.

@@ -146,13 +146,8 @@ func (d *trainer) adam(rate float64, step, rows int) {
 	// floor keeps the means of a silent unit from going subnormal, which is slow.
 	const floor = 1e-15
 	count := len(d.gradient)
-	weights, means, squares := d.state[:count], d.state[count:][:count], d.state[2*count:][:count]
-	size := float32(rate * math.Sqrt(1-math.Pow(squareMemory, float64(step))) / (1 - math.Pow(memory, float64(step))))
-	kept, perRow := float32(1-rate*decay), 1/float32(rows)
-	for i, sum := range d.gradient {
-		g := sum*perRow + floor
-		means[i] = memory*means[i] + (1-memory)*g
-		squares[i] = squareMemory*squares[i] + (1-squareMemory)*g*g
-		weights[i] = kept*weights[i] - size*means[i]/(float32(math.Sqrt(float64(squares[i])))+1e-8)
-	}
+	kernel.AdamStep{
+		Factor: 1 / float32(rows), Floor: floor, Memory: memory, SquareMemory: squareMemory, Kept: float32(1 - rate*decay), Epsilon: 1e-8,
+		Size: float32(rate * math.Sqrt(1-math.Pow(squareMemory, float64(step))) / (1 - math.Pow(memory, float64(step)))),
+	}.Take(d.state[:count], d.state[count:2*count], d.state[2*count:], d.gradient)
 }

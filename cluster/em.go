@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/symmetric"
+	"github.com/quarry/quarry/internal/triangular"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -18,7 +19,7 @@ import (
 const negligible = -460
 
 // statistics are the sums of an E step: the log-likelihood, and then for each component
-// its weight and its first and second moments about its present mean.
+// its weight and its first and second moments about the density's origin, or without one about its present mean.
 type statistics []float64
 
 func (m *Mixture) componentSums() int { return 1 + m.Width + m.Covariance.values(m.Width) }
@@ -32,7 +33,7 @@ func (s statistics) of(m *Mixture, c int) (weight *float64, first, second []floa
 
 type emRoom struct {
 	densityRoom
-	top, total, shares, zeros, unused []float64
+	top, total, shares []float64
 }
 
 // expect is the E step. Without weights, each row's is 1.
@@ -74,43 +75,49 @@ func (f *density) normalise(logs kernel.Matrix[float64], r *emRoom) []float64 {
 	return total
 }
 
-// addShares adds rows to each component, given the logarithms of their shares in it.
-// Each row is scaled by the root of its share, so that the second moments are plain squares.
+// addShares adds the rows that logs was last given to each component, given the logarithms of their shares in it.
 func (f *density) addShares(sums statistics, rows, weights []float64, logs kernel.Matrix[float64], r *emRoom) {
 	n, d := logs.Columns, f.Width
-	if len(r.zeros) == 0 {
-		r.zeros, r.unused = make([]float64, d), make([]float64, d)
-	}
+	shares := kernel.Dense(kernel.Resize(&r.shares, len(logs.Data)), logs.Rows, n)
+	copy(shares.Data, logs.Data)
+	kernel.MarkBelow(shares.Data, negligible)
+	kernel.AddScaled(logs.Data, 10*negligible, shares.Data)
 	if weights != nil {
 		kernel.Log(kernel.Resize(&r.top, n), weights)
-	}
-	scaled, roots := kernel.Dense(kernel.Resize(&r.centred, n*d), n, d), kernel.Resize(&r.shares, n)
-	for c := range logs.Rows {
-		copy(roots, logs.Row(c))
-		kernel.MarkBelow(roots, negligible)
-		floats.Scale(10*negligible, roots)
-		if kernel.AddScaled(roots, 0.5, logs.Row(c)); weights != nil {
-			kernel.AddScaled(roots, 0.5, r.top)
+		for c := range logs.Rows {
+			kernel.AddScaled(logs.Row(c), 1, r.top)
 		}
-		kernel.Exp(roots, roots)
+	}
+	if f.usesPowers() {
+		kernel.Exp(shares.Data, logs.Data)
+		kernel.AddMul(kernel.Dense(sums[1:], logs.Rows, f.componentSums()), shares, r.powers.T())
+		return
+	}
+	// Each row is scaled by the root of its share, so that the second moments are plain squares.
+	floats.Scale(0.5, logs.Data)
+	kernel.Exp(shares.Data, logs.Data)
+	scaled := kernel.Dense(r.centred, n, d)
+	for c := range logs.Rows {
+		roots := shares.Row(c)
 		kernel.Standardise(scaled.Data, rows, f.mean(c), f.ones[:d])
 		kernel.ScaleRows(scaled, scaled, roots)
 		weight, first, second := sums.of(f.Mixture, c)
 		*weight += floats.Dot(roots, roots)
 		kernel.AddVecMul(first, roots, scaled)
-		if f.Covariance == Diagonal {
-			kernel.AddDeviations(r.unused, second, scaled.Data, r.zeros)
-		} else {
-			kernel.AddGram(kernel.Dense(second, d, d), scaled, nil)
-		}
+		kernel.AddGram(kernel.Dense(second, d, d), scaled, nil)
 	}
 }
 
 // maximise is the M step. It returns the components whose variance met the floor.
 func (m *Mixture) maximise(sums statistics, floor []float64) (next Mixture, collapsed []int) {
 	next, d := Mixture{Space: m.Space, Covariance: m.Covariance}, m.Width
+	overall := m.overallMean()
 	for c := range m.Weights {
 		weight, shift, covariance := sums.of(m, c)
+		origin := m.mean(c)
+		if m.usesPowers() && *weight > 0 {
+			origin = overall
+		}
 		*weight = max(*weight, math.Exp(negligible))
 		for j := range shift {
 			shift[j] /= *weight
@@ -132,7 +139,7 @@ func (m *Mixture) maximise(sums statistics, floor []float64) (next Mixture, coll
 		if raised {
 			collapsed = append(collapsed, c)
 		}
-		floats.Add(shift, m.mean(c))
+		floats.Add(shift, origin)
 		next.Weights, next.Means, next.Covariances = append(next.Weights, *weight), append(next.Means, shift...), append(next.Covariances, covariance...)
 	}
 	floats.Scale(1/floats.Sum(next.Weights), next.Weights)
@@ -146,24 +153,24 @@ func raiseToFloor(covariance, floor []float64) (raised bool) {
 	for j, least := range floor {
 		excess[j*d+j] -= least
 	}
-	if cholesky(excess, d) {
+	if len(triangular.Matrix{N: d, Data: excess}.Cholesky(0)) == 0 {
 		return false
 	}
-	unit := func(i, j int) float64 { return math.Sqrt(floor[i]) * math.Sqrt(floor[j]) }
 	for i, x := range covariance {
-		excess[i] = x / unit(i/d, i%d)
+		excess[i] = x / (math.Sqrt(floor[i/d]) * math.Sqrt(floor[i%d]))
 	}
-	var eigen mat.EigenSym
-	var vectors mat.Dense
-	if !eigen.Factorize(mat.NewSymDense(d, excess), true) {
+	values, vectors, err := symmetric.Eigen(kernel.Dense(excess, d, d))
+	if err != nil {
 		return true // newDensity refuses the covariance.
 	}
-	eigen.VectorsTo(&vectors)
-	for v, value := range eigen.Values(nil) {
-		for i := 0; i < d*d && value < 1; i++ {
-			covariance[i] += (1 - value) * (vectors.At(i/d, v) * vectors.At(i%d, v)) * unit(i/d, i%d)
+	for v, value := range values {
+		for j, least := range floor {
+			vectors.Row(v)[j] *= math.Sqrt(least)
 		}
+		values[v] = max(0, 1-value)
 	}
+	kernel.AddGram(kernel.Dense(covariance, d, d), vectors, values)
+	kernel.Mirror(kernel.Dense(covariance, d, d))
 	return true
 }
 

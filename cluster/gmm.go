@@ -9,16 +9,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
-// The defaults of [GMMOptions].
-const (
-	DefaultGMMIterations = 500
-	DefaultGMMTolerance  = 1e-7
-)
+// DefaultGMMIterations is the default of GMMOptions.Iterations.
+const DefaultGMMIterations = 500
 
 // VarianceFloor is the least variance of a component, as a share of the column's. A constant column's counts as 1.
 const VarianceFloor = 1e-6
@@ -36,8 +32,8 @@ type GMMOptions struct {
 	Restarts int
 	// Iterations is the most pairs of an E and an M step.
 	Iterations int
-	// Tolerance stops the steps once the mean log-likelihood gains less. If it is
-	// negative, they stop only when that does not change.
+	// Tolerance stops the steps once the mean log-likelihood gains less. The default is from 1e-7 on a
+	// small table up to 1e-3 where a step is costly. If it is negative, they stop only when that does not change.
 	Tolerance float64
 	// Scale centres each column and divides it by its deviation.
 	Scale bool
@@ -83,9 +79,11 @@ func GMM(ctx context.Context, data table.Data, o GMMOptions) (*GMMResult, error)
 		return nil, err
 	}
 
+	const finest, coarsest, work = 1e-7, 1e-3, 1 << 22
+	tolerance := min(finest*max(1, stepCost(float64(s.n), o.K, o.Covariance.values(s.d))/work), coarsest)
 	p := mixing{
 		form: Mixture{Space: s.space(), Covariance: o.Covariance},
-		stop: stopping{cmp.Or(o.Iterations, DefaultGMMIterations), cmp.Or(o.Tolerance, DefaultGMMTolerance)},
+		stop: stopping{cmp.Or(o.Iterations, DefaultGMMIterations), cmp.Or(o.Tolerance, tolerance)},
 	}
 	for _, deviation := range s.deviation {
 		p.floor = append(p.floor, VarianceFloor*cmp.Or(deviation*deviation, 1))
@@ -108,6 +106,11 @@ func GMM(ctx context.Context, data table.Data, o GMMOptions) (*GMMResult, error)
 	free := o.K*(1+s.d+(o.Covariance.values(s.d)+s.d)/2) - 1
 	result.BIC = float64(free)*math.Log(float64(s.n)) - 2*float64(s.n)*a.likelihood
 	return result, nil
+}
+
+// stepCost is about how many operations an E step takes.
+func stepCost(rows float64, k, covarianceValues int) float64 {
+	return rows * float64(k) * float64(covarianceValues+100)
 }
 
 // mixing is the parameters of a job with one partition for each start.
@@ -134,12 +137,15 @@ func (s *source) startMixture(ctx context.Context, p mixing, o GMMOptions, resul
 	}
 	defer shared.Release(s.session)
 	const fewest, most, work = 2, 10, 1 << 26
-	affordable := work / float64(tried.n) / float64(o.K*(o.Covariance.values(s.d)+100))
+	affordable := work / stepCost(float64(tried.n), o.K, o.Covariance.values(s.d))
 	result.Starts, result.Sampled = cmp.Or(o.Restarts, max(fewest, int(min(most, affordable))&^1)), tried.n
 	p.kmeans = starting{shared, o.K, result.Starts, InitPlusPlus, stopping{DefaultKMeansIterations, 1e-4}, o.Seed}
 	partial := int64(tried.n) < s.n
 	if partial {
-		p.stop.tolerance = max(p.stop.tolerance, 1e-4) // Finer gains would be the sample's own.
+		p.stop.tolerance = max(10*p.stop.tolerance, 1e-4) // Finer gains would be the sample's own.
+		if tried.n < 10*o.K*s.d {
+			p.form.Covariance = Diagonal // So would full covariances.
+		}
 	}
 	// A collapsed component can make the likelihood as high as the floor allows, so any start without one is better.
 	a, err := best(ctx, tryMixtures.Apply(s.session, p), func(a, b *ascent) bool {
@@ -149,19 +155,28 @@ func (s *source) startMixture(ctx context.Context, p mixing, o GMMOptions, resul
 		return a.likelihood > b.likelihood+10*max(p.stop.tolerance, 1e-10)
 	})
 	if partial {
-		a = ascent{mixture: a.mixture, collapsed: a.collapsed}
+		a = ascent{mixture: a.mixture.withCovariance(o.Covariance), collapsed: a.collapsed}
 	}
 	return a, err
 }
 
 // around returns the mixture of this form with the given means, equal weights and identity covariances.
 func (m Mixture) around(means points) Mixture {
-	identity := make([]float64, m.Covariance.values(m.Width))
-	for j := range m.Width {
-		identity[j*(len(identity)-1)/max(1, m.Width-1)] = 1
+	form := m.Covariance
+	m.Weights, m.Means = slices.Repeat([]float64{1 / float64(means.n)}, means.n), means.dense
+	m.Covariance, m.Covariances = Diagonal, slices.Repeat([]float64{1}, len(m.Means))
+	return m.withCovariance(form)
+}
+
+// withCovariance writes out diagonal covariances in full, if that is the form.
+func (m Mixture) withCovariance(form Covariance) Mixture {
+	if d := m.Width; form == Full && m.Covariance == Diagonal {
+		full := make([]float64, len(m.Covariances)*d)
+		for at, variance := range m.Covariances {
+			full[at*d+at%d] = variance
+		}
+		m.Covariance, m.Covariances = Full, full
 	}
-	m.Weights = slices.Repeat([]float64{1 / float64(means.n)}, means.n)
-	m.Means, m.Covariances = means.dense, slices.Repeat(identity, means.n)
 	return m
 }
 
@@ -196,11 +211,16 @@ func (p *mixing) fromClusters(s *sample, centres points, r *emRoom) (a ascent, e
 	sums := make(statistics, m.statistics())
 	for first := 0; first < s.n; first += densityRows {
 		n := min(densityRows, s.n-first)
-		logs := kernel.Dense(slices.Repeat([]float64{math.Inf(-1)}, centres.n*n), centres.n, n)
-		for i, label := range labels[first:][:n] {
-			logs.Row(int(label))[i] = 0
+		rows := s.dense[first*s.d:][:n*s.d]
+		logs := f.logs(rows, &r.densityRoom)
+		for c := range logs.Rows {
+			for i, label := range labels[first:][:n] {
+				if logs.Row(c)[i] = math.Inf(-1); int(label) == c {
+					logs.Row(c)[i] = 0
+				}
+			}
 		}
-		f.addShares(sums, s.dense[first*s.d:][:n*s.d], s.weights[first:][:n], logs, r)
+		f.addShares(sums, rows, s.weights[first:][:n], logs, r)
 	}
 	a.mixture, a.collapsed = m.maximise(sums, p.floor)
 	return a, nil

@@ -2,15 +2,9 @@ package cluster
 
 import (
 	"errors"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack/lapack64"
-
 	"github.com/quarry/quarry/internal/kernel"
-	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -96,72 +90,4 @@ func appendFirstGreatest(labels []int64, logs kernel.Matrix[float64]) []int64 {
 		}
 	}
 	return labels
-}
-
-// A density is a mixture made ready to be evaluated.
-type density struct {
-	*Mixture
-	// whitening holds what gives each component's centred rows unit variance: a matrix, or a factor for each column.
-	whitening [][]float64
-	// peaks holds the logarithm of each component's weighted density at its mean.
-	peaks []float64
-	ones  []float64
-}
-
-func newDensity(m *Mixture) (*density, error) {
-	d := m.Width
-	f := &density{Mixture: m, ones: slices.Repeat([]float64{1}, max(d, len(m.Weights), densityRows))}
-	for c, weight := range m.Weights {
-		w, step, ok := slices.Clone(m.covariance(c)), 1, true
-		if m.Covariance == Diagonal {
-			for j, variance := range w {
-				w[j] = 1 / math.Sqrt(variance)
-			}
-		} else if step, ok = d+1, cholesky(w, d); ok {
-			ok = lapack64.Trtri(blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: d, Stride: d, Data: w})
-		}
-		peak := math.Log(weight) - float64(d)/2*math.Log(2*math.Pi)
-		for j := range d {
-			peak += math.Log(w[j*step])
-		}
-		if !ok || !number.IsFinite(peak) {
-			return nil, errors.New("a component's weight or covariance is not positive")
-		}
-		f.whitening, f.peaks = append(f.whitening, append(kernel.Resize(new([]float64), len(w))[:0], w...)), append(f.peaks, peak)
-	}
-	return f, nil
-}
-
-// cholesky replaces a symmetric matrix with its upper triangular factor, if it is positive definite.
-func cholesky(a []float64, d int) bool {
-	for i := range d {
-		clear(a[i*d:][:i])
-	}
-	_, ok := lapack64.Potrf(blas64.Symmetric{Uplo: blas.Upper, N: d, Stride: d, Data: a})
-	return ok
-}
-
-// densityRows is how many rows are evaluated at once, so that they stay in the nearest cache.
-const densityRows = 128
-
-type densityRoom struct{ centred, white, lengths, logs []float64 }
-
-// logs returns, on loan, a row for each component with the logarithm of its weighted density at each of the rows.
-func (f *density) logs(rows []float64, r *densityRoom) kernel.Matrix[float64] {
-	n, d, k := len(rows)/f.Width, f.Width, len(f.Weights)
-	logs := kernel.Dense(kernel.Resize(&r.logs, k*n), k, n)
-	centred, white, lengths := kernel.Resize(&r.centred, n*d), kernel.Resize(&r.white, n*d), kernel.Resize(&r.lengths, n)
-	clear(logs.Data)
-	for c, w := range f.whitening {
-		if f.Covariance == Diagonal {
-			kernel.Standardise(white, rows, f.mean(c), w)
-		} else {
-			kernel.Standardise(centred, rows, f.mean(c), f.ones[:d])
-			kernel.Mul(kernel.Dense(white, n, d), kernel.Dense(centred, n, d), kernel.Dense(w, d, d))
-		}
-		kernel.SquaredLengths(lengths, white, d)
-		kernel.AddScaled(logs.Row(c), f.peaks[c], f.ones[:n])
-		kernel.AddScaled(logs.Row(c), -0.5, lengths)
-	}
-	return logs
 }

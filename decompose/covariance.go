@@ -8,10 +8,11 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/internal/symmetric"
+	"github.com/quarry/quarry/internal/triangular"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -85,51 +86,57 @@ func timesColumns(m matrix, factors []float64) matrix {
 // the others have explained what they can, to count as independent of them.
 const rankTolerance = 1e-9
 
-// rank counts the steps of a pivoted Cholesky factorisation of the correlations, so units do not matter.
+// rank counts the independent columns by their correlations, so units do not matter.
 func (s spread) rank() int {
-	c := s.scaled(s.factors(true))
+	correlations := s.scaled(s.factors(true))
+	d := correlations.Rows
+	// Where no column comes near to depending on earlier ones, the slower search for pivots is not needed.
+	dropped := triangular.Matrix{N: d, Data: slices.Clone(correlations.Data)}.Cholesky(1e-4)
+	if !slices.ContainsFunc(dropped, func(j int) bool { return s.deviation[j] > 0 }) {
+		return d - len(dropped)
+	}
+	return pivotedRoot(correlations, rankTolerance).Rows
+}
+
+// pivotedRoot returns the rows of a Cholesky factor, each for the column that has most variance left,
+// until no column has more than the share tolerance of its own.
+func pivotedRoot(c matrix, tolerance float64) matrix {
 	d := c.Rows
-	factor, left, coefficients := newMatrix(d, d), make([]float64, d), make([]float64, d)
+	root, left, coefficients := newMatrix(d, d), make([]float64, d), make([]float64, d)
 	for j := range left {
 		left[j] = c.Row(j)[j]
 	}
 	for rank := range d {
 		pivot := floats.MaxIdx(left)
-		if left[pivot] <= rankTolerance {
-			return rank
+		if left[pivot] <= 0 {
+			return root.Part(0, 0, rank, d)
 		}
-		row := factor.Row(rank)
+		row := root.Row(rank)
 		copy(row, c.Row(pivot))
 		for i := range rank {
-			coefficients[i] = -factor.Row(i)[pivot]
+			coefficients[i] = -root.Row(i)[pivot]
 		}
-		if rank > 0 {
-			kernel.AddVecMul(row, coefficients[:rank], factor.Part(0, 0, rank, d))
-		}
+		kernel.AddVecMul(row, coefficients[:rank], root.Part(0, 0, rank, d))
 		floats.Scale(1/math.Sqrt(left[pivot]), row)
 		for j, x := range row {
-			left[j] -= x * x
+			if left[j] == 0 {
+				row[j] = 0 // It is only rounding, which may be large beside the pivot.
+			} else if left[j] -= x * x; left[j] <= tolerance*c.Row(j)[j] {
+				left[j] = 0
+			}
 		}
 		left[pivot] = 0
 	}
-	return d
+	return root
 }
 
 // eigen returns the k largest eigenvalues of a symmetric matrix, and their vectors as rows.
-func eigen(symmetric matrix, k int) ([]float64, matrix, error) {
-	d := symmetric.Rows
-	var solver mat.EigenSym
-	if !solver.Factorize(mat.NewSymDense(d, symmetric.Data[:d*d]), true) {
-		return nil, matrix{}, errors.New("the eigenvalues could not be found")
+func eigen(m matrix, k int) ([]float64, matrix, error) {
+	values, vectors, err := symmetric.Eigen(m)
+	if err != nil {
+		return nil, m, err
 	}
-	var columns mat.Dense
-	solver.VectorsTo(&columns)
-	values, vectors := solver.Values(nil), newMatrix(k, d)
-	slices.Reverse(values)
-	for i := range k {
-		mat.Col(vectors.Row(i), d-1-i, &columns)
-	}
-	return values[:k], vectors, nil
+	return values[:k], vectors.Part(0, 0, k, m.Columns), nil
 }
 
 // dense returns a table whose rows have all their zeros.

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
@@ -86,11 +85,7 @@ func (s spread) whitening(k int, scale bool) (matrix, error) {
 // rotate finds the rotation of the whitened data whose axes are the least Gaussian.
 func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matrix, rows float64, o Options) (matrix, error) {
 	k, d := whitening.Rows, whitening.Columns
-	start, random := newMatrix(k, k), rand.New(rand.NewPCG(o.Seed, 0))
-	for i := range start.Data {
-		start.Data[i] = random.NormFloat64()
-	}
-	rotation, err := nearestRotation(start)
+	rotation, err := nearestRotation(randomMatrix(rand.New(rand.NewPCG(o.Seed, 0)), k, k))
 	for err == nil && !r.Converged && len(r.Residuals) < o.Iterations {
 		var sums []float64
 		if sums, err = contrast.Apply(data.Blocks, Projection{Mean: r.Mean, Weights: product(rotation, whitening).Data}).One(ctx); err != nil {
@@ -147,17 +142,30 @@ var contrast = mr.Define("ica.step", func(p Projection, blocks mr.Flow[table.Blo
 	}))
 })
 
-// nearestRotation returns the orthogonal factor of a square matrix.
+// nearestRotation returns the orthogonal factor of a square matrix, by the iteration of Newton and Schulz:
+// X ← X + (I − XXᵀ)X/2 draws every singular value under √3 to 1.
 func nearestRotation(m matrix) (matrix, error) {
+	const mostSteps = 200
 	k := m.Rows
-	var svd mat.SVD
-	if floats.HasNaN(m.Data) || !svd.Factorize(mat.NewDense(k, k, m.Data), mat.SVDThin) {
-		return matrix{}, errors.New("the components could not be kept apart")
+	x, lack := kernel.Dense(slices.Clone(m.Data), k, k), newMatrix(k, k)
+	kernel.Normalise(x.Data)
+	for step := range mostSteps {
+		kernel.Mul(lack, x, x.T())
+		if step == 0 {
+			bound := floats.Norm(lack.Data, 2) // No singular value's square is above it.
+			floats.Scale(math.Sqrt(2/bound), x.Data)
+			floats.Scale(2/bound, lack.Data)
+		}
+		floats.Scale(-0.5, lack.Data)
+		for i := range k {
+			lack.Row(i)[i] += 0.5
+		}
+		kernel.AddScaled(x.Data, 1, product(lack, x).Data)
+		if floats.Dot(lack.Data, lack.Data) < 1e-17 {
+			return x, nil
+		}
 	}
-	var u, v mat.Dense
-	svd.UTo(&u)
-	svd.VTo(&v)
-	return product(kernel.Dense(u.RawMatrix().Data, k, k), kernel.Dense(v.RawMatrix().Data, k, k).T()), nil
+	return matrix{}, errors.New("the components could not be kept apart")
 }
 
 // arrange fixes the order and the signs, which the method leaves open.

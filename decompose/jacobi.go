@@ -1,11 +1,11 @@
 package decompose
 
 import (
-	"cmp"
 	"math"
-	"slices"
+	"math/rand/v2"
 
-	"gonum.org/v1/gonum/blas/blas64"
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/symmetric"
 )
 
 // trustedShare is the share of the largest eigenvalue down to which the usual solver, whose
@@ -23,42 +23,37 @@ func isGraded(covariance matrix) bool {
 	return least < trustedShare*most
 }
 
-// jacobi is as eigen, by plane rotations. It is several times slower, but finds small eigenvalues as
-// accurately as large ones, whatever the columns' units (Demmel and Veselić, 1992).
+// jacobi is as eigen, by turning the rows of a Cholesky factor until they are at right angles. It is slower, but
+// finds small eigenvalues as accurately as large ones, whatever the columns' units (Demmel and Veselić, 1992).
 func jacobi(covariance matrix, k int) ([]float64, matrix) {
-	const sweeps, negligible = 40, 0x1p-52
-	d := covariance.Rows
-	a, vectors := slices.Clone(covariance.Data[:d*d]), newMatrix(d, d)
-	order, deviations := make([]int, d), make([]float64, d)
-	for j := range d {
-		order[j], vectors.Row(j)[j], deviations[j] = j, 1, math.Sqrt(max(a[j*d+j], 0))
-	}
-	line := func(data []float64, step int) blas64.Vector { return blas64.Vector{N: d, Inc: step, Data: data} }
+	const sweeps, rounding = 40, 1e-14
+	d, root := covariance.Rows, pivotedRoot(covariance, rounding)
+	squares, product := make([]float64, root.Rows), make([]float64, 1)
 	for sweep, turned := 0, true; turned && sweep < sweeps; sweep++ {
 		turned = false
-		for p := range d {
-			for q := p + 1; q < d; q++ {
-				pp, qq, pq := a[p*d+p], a[q*d+q], a[p*d+q]
-				if math.Abs(pq) <= negligible*deviations[p]*deviations[q] {
+		kernel.SquaredLengths(squares, root.Data[:root.Rows*d], d)
+		for p := range root.Rows {
+			for q := p + 1; q < root.Rows; q++ {
+				if kernel.MulVec(product, root.Part(p, 0, 1, d), root.Row(q)); math.Abs(product[0]) <= rounding*math.Sqrt(squares[p])*math.Sqrt(squares[q]) {
 					continue
 				}
-				cotangent := (pp - qq) / (2 * pq) // of twice the angle
+				cotangent := (squares[p] - squares[q]) / (2 * product[0]) // of twice the angle
 				tangent := math.Copysign(1, cotangent) / (math.Abs(cotangent) + math.Hypot(1, cotangent))
-				cosine := 1 / math.Hypot(1, tangent)
-				blas64.Rot(line(vectors.Row(p), 1), line(vectors.Row(q), 1), cosine, tangent*cosine)
-				blas64.Rot(line(a[p*d:], 1), line(a[q*d:], 1), cosine, tangent*cosine)
-				a[p*d+p], a[q*d+q], a[p*d+q], a[q*d+p] = pp+tangent*pq, qq-tangent*pq, 0, 0
-				blas64.Copy(line(a[p*d:], 1), line(a[p:], d))
-				blas64.Copy(line(a[q*d:], 1), line(a[q:], d))
-				turned = true
+				cosine := 1 / math.Sqrt(1+tangent*tangent)
+				kernel.Rotate(root.Row(p), root.Row(q), cosine, tangent*cosine)
+				squares[p], squares[q], turned = squares[p]+tangent*product[0], squares[q]-tangent*product[0], true
 			}
 		}
 	}
-	slices.SortStableFunc(order, func(p, q int) int { return cmp.Compare(a[q*d+q], a[p*d+p]) })
-	values, leading := make([]float64, k), newMatrix(k, d)
-	for i, j := range order[:k] {
-		values[i] = a[j*d+j]
-		copy(leading.Row(i), vectors.Row(j))
+	values, found := symmetric.Sorted(squares, root)
+	vectors := newMatrix(max(k, found.Rows), d)
+	copy(vectors.Data, found.Data)
+	for i := range found.Rows {
+		kernel.Normalise(vectors.Row(i))
 	}
-	return values, leading
+	// Any directions at right angles to those have no variance.
+	for held, random := found.Rows, rand.New(rand.NewPCG(0, 0)); held < k; {
+		held += extend(vectors, held, randomMatrix(random, k-held, d))
+	}
+	return append(values, make([]float64, k)...)[:k], vectors.Part(0, 0, k, d)
 }

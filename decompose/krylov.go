@@ -40,10 +40,7 @@ func krylovBlock(wanted, size int) int { return min(kernel.Padded(wanted+oversam
 
 func (k krylov) solve() (found eigenpairs, err error) {
 	block := krylovBlock(k.wanted, k.size)
-	fresh, random := newMatrix(block, k.size), rand.New(rand.NewPCG(k.seed, 0))
-	for i := range fresh.Data {
-		fresh.Data[i] = random.NormFloat64()
-	}
+	fresh := randomMatrix(rand.New(rand.NewPCG(k.seed, 0)), block, k.size)
 	space, images := newMatrix(krylovBlocks*block, k.size), newMatrix(krylovBlocks*block, k.size)
 	top := func(m matrix, n int) matrix { return m.Part(0, 0, n, m.Columns) }
 	for held := 0; !found.converged && found.passes < k.passes; {
@@ -63,7 +60,9 @@ func (k krylov) solve() (found eigenpairs, err error) {
 		if held+block > space.Rows {
 			kept = 2 * block
 		}
-		values, mixtures, err := eigen(product(top(space, held), top(images, held).T()), kept)
+		projected := product(top(space, held), top(images, held).T())
+		kernel.Mirror(projected)
+		values, mixtures, err := eigen(projected, kept)
 		if err != nil {
 			return found, err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -84,6 +85,14 @@ type matrix = kernel.Matrix[float64]
 
 func newMatrix(rows, columns int) matrix {
 	return kernel.Dense(kernel.Resize(new([]float64), rows*columns), rows, columns)
+}
+
+func randomMatrix(random *rand.Rand, rows, columns int) matrix {
+	m := newMatrix(rows, columns)
+	for i := range m.Data {
+		m.Data[i] = random.NormFloat64()
+	}
+	return m
 }
 
 func product(a, b matrix) matrix {

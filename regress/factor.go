@@ -10,14 +10,16 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/internal/triangular"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
 )
 
 // A factor is all that least squares needs of some rows: the R of the QR decomposition of
 // the matrix whose rows are √weight·(1, terms − origin, label − origin). The origin is
-// one of the rows, so an offset costs no precision, and a constant column is exactly zero.
+// one of the rows, or their mean, so an offset costs no precision, and a constant column is exactly zero.
 type factor struct {
 	rows   int64
 	origin []float64
@@ -152,14 +154,23 @@ const MaxTerms = 4000
 // ErrTooManyTerms is the error for more than [MaxTerms].
 var ErrTooManyTerms = errors.New("too many terms for least squares")
 
-// factorise returns the factor of all the rows, in one pass.
-func factorise(ctx context.Context, rows mr.Dataset[learn.Rows], b basis) (*factor, error) {
+// manyTerms is where merging the batches' factors starts to cost more than finding them.
+const manyTerms = 128
+
+// factorise returns the factor of all the rows, in one pass, or in two if many terms turn out nearly dependent.
+func factorise(ctx context.Context, rows mr.Dataset[learn.Rows], b basis, weighted bool) (*factor, error) {
 	if b.terms() > MaxTerms {
 		return nil, fmt.Errorf("%w: there would be %d, and the limit is %d", ErrTooManyTerms, b.terms(), MaxTerms)
 	}
 	n := float64(b.terms() + 2)
 	if err := rows.Session().Fit("the factors of least squares", 8*6*n*n); err != nil {
 		return nil, err
+	}
+	if b.terms() > manyTerms && !weighted {
+		m, err := moments.Of(ctx, table.Data{Blocks: termsJob.Apply(rows, b), Width: b.terms() + 1}, true)
+		if f := factorMoments(&m); err != nil || f != nil {
+			return f, err
+		}
 	}
 	f, err := factorJob.Apply(rows, b).One(ctx)
 	switch {
@@ -171,6 +182,38 @@ func factorise(ctx context.Context, rows mr.Dataset[learn.Rows], b basis) (*fact
 		return nil, errors.New("the values are too large to fit")
 	}
 	return &f, nil
+}
+
+var termsJob = mr.Define("regress.terms", func(b basis, rows mr.Flow[learn.Rows]) mr.Flow[table.Block] {
+	width := b.terms() + 1
+	return mr.MapBlocks(rows, func(t *mr.Task, blocks []learn.Rows, out *mr.Out[table.Block]) error {
+		s := mr.Scratch[struct{ row, features []float64 }](t)
+		for _, block := range blocks {
+			for i, label := range block.Values {
+				b.expand(kernel.Resize(&s.row, width), block.Dense(&s.features, i, i+1, b.Width))
+				s.row[width-1] = label
+				out.Emit(table.Block{Len: 1, Numbers: s.row})
+			}
+		}
+		return nil
+	})
+})
+
+// factorMoments is factorGram for the covariance of the terms and the label. It returns nil if that is not safe.
+func factorMoments(m *moments.Moments) *factor {
+	deviations, n := m.Deviation(), float64(m.Count)
+	if m.Count == 0 || moments.Units(deviations) != nil {
+		return nil
+	}
+	d := len(deviations)
+	f := &factor{m.Count, append([]float64{0}, m.Mean()...), triangular.New(1 + d)}
+	f.r.Data[0] = n
+	kernel.ScaleRows(f.r.View().Part(1, 1, d, d), kernel.Dense(m.Covariance(), d, d), slices.Repeat([]float64{n}, d))
+	if slices.ContainsFunc(f.r.Cholesky(gramTolerance), func(j int) bool { return deviations[j-1] > 0 }) {
+		return nil
+	}
+	floats.ScaleTo(f.r.Row(0)[1:], f.r.Data[0], m.MeanError())
+	return f
 }
 
 var factorJob = mr.Define("regress.factor", func(b basis, rows mr.Flow[learn.Rows]) mr.Flow[factor] {

@@ -76,10 +76,10 @@ func LeastSquares(ctx context.Context, examples learn.Examples, options LinearOp
 	}
 	defer training.Release()
 	b := basis{Width: training.Encoder.Width(), ThroughZero: options.NoIntercept}
-	f, err := factorise(ctx, training.Rows, b)
+	f, err := factorise(ctx, training.Rows, b, examples.Weight != "")
 	if err == nil && options.Degree > 1 {
 		b.raise(f, training.Encoder.NumberWidth(), options.Degree)
-		f, err = factorise(ctx, training.Rows, b)
+		f, err = factorise(ctx, training.Rows, b, examples.Weight != "")
 	}
 	if err != nil {
 		return nil, err

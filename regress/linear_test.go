@@ -246,3 +246,30 @@ func TestOnePassOnEveryEngine(t *testing.T) {
 		return []*regress.Linear{plain, curved}, err
 	})
 }
+
+// Unit weights take the way of merged factors, which the certified values vouch for.
+func TestManyTermsGetTheSameFitFromTheirCovariance(t *testing.T) {
+	for _, dependent := range []bool{false, true} {
+		rows := noisyRows(1, 400, 140)
+		var withOnes [][]float64
+		for _, row := range rows {
+			if row[0], row[1] = row[0]+1e9, 0.1; dependent {
+				row[2] = 2 * row[3]
+			}
+			withOnes = append(withOnes, append([]float64{1}, row...))
+		}
+		got, _ := fitRows(t, rows, regress.LinearOptions{})
+		weighted := examplesOf(t, testkit.Session(t), withOnes)
+		weighted.Weight = weighted.Numbers[0]
+		want, err := regress.LeastSquares(t.Context(), weighted, regress.LinearOptions{})
+		if testkit.Check(t, err); got.Rank != want.Rank {
+			t.Errorf("the rank is %d, want %d", got.Rank, want.Rank)
+		}
+		for j, term := range want.Terms {
+			near(t, term.Name, got.Terms[j].Coefficient, term.Coefficient, 1e-9)
+			if !term.Dependent {
+				near(t, term.Name+"'s error", got.Terms[j].StdError, term.StdError, 1e-9)
+			}
+		}
+	}
+}

@@ -95,7 +95,7 @@ func (m *Local) fitWhole(ctx context.Context) (int64, error) {
 	if width > MaxLocalFeatures {
 		return 0, fmt.Errorf("%w: there would be %d, and the limit for a local fit is %d", ErrTooManyTerms, width, MaxLocalFeatures)
 	}
-	f, err := factorise(ctx, m.training.Rows, basis{Width: width})
+	f, err := factorise(ctx, m.training.Rows, basis{Width: width}, false)
 	if err != nil {
 		return 0, err
 	}

@@ -34,12 +34,13 @@ var gmmModel = registerModel("gmm", func(ctx context.Context, r *run, m *cluster
 })
 
 func defineGMM(r *run) func(context.Context) error {
-	options := cluster.GMMOptions{Covariance: cluster.Full, Iterations: cluster.DefaultGMMIterations, Tolerance: cluster.DefaultGMMTolerance}
+	options := cluster.GMMOptions{Covariance: cluster.Full, Iterations: cluster.DefaultGMMIterations}
 	intFlag(r.flags, &options.K, "k", 1, "fit `N` components")
 	choiceFlag(r.flags, &options.Covariance, "covariance", "the covariances' `FORM`", cluster.Full, cluster.Diagonal)
 	start := r.inputFlag("init", "start from the means in `FILE`, with equal weights and identity covariances")
 	intFlag(r.flags, &options.Restarts, "restarts", 1, "try `N` starts (default: from 10 on a small table down to 2)")
 	r.loopFlags(&options.Iterations, &options.Tolerance, "the gain in mean log-likelihood")
+	r.flags.Lookup("tolerance").Usage += " (default: from 1e-7 on a small table up to 1e-3)"
 	flags := r.pointFlags(&options.Scale, &options.Seed, listedWidth)
 	return func(ctx context.Context) error {
 		if err := r.require("k"); err != nil && *start == "" {

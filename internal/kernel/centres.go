@@ -3,6 +3,8 @@ package kernel
 import (
 	"slices"
 	"sync"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Centres finds the nearest of some points to each of many rows. Goroutines may share it.
@@ -20,10 +22,10 @@ func NewCentres(values []float64, d int) *Centres {
 
 // A Search is the room that one goroutine needs to use [Centres]. The zero value is ready.
 type Search struct {
-	labels, settled []int32
-	unsure          []int
-	gathered        []float64
-	tile            Points
+	labels, settled     []int32
+	unsure              []int
+	gathered, distances []float64
+	tile                Points
 	screenRoom
 }
 
@@ -51,6 +53,15 @@ func (c *Centres) Nearest(rows []float64, s *Search) []int32 {
 }
 
 func (c *Centres) measureAll(labels []int32, rows []float64, s *Search) {
+	// Long rows fill vectors by themselves, so a tile would not repay its transposing.
+	const longRow = 48
+	if c.d >= longRow && level >= AVX2 {
+		for i := range len(rows) / c.d {
+			rowDistances.get()(Resize(&s.distances, c.k), c.values, rows[i*c.d:][:c.d])
+			labels[i] = int32(floats.MinIdx(s.distances))
+		}
+		return
+	}
 	width := tileWidth(c.d)
 	for i := 0; i*c.d < len(rows); i += width {
 		s.tile.Set(rows[i*c.d:min(len(rows), (i+width)*c.d)], c.d)

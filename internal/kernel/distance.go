@@ -144,3 +144,14 @@ var squaredLengths = portable(func(dst, rows []float64, d int) {
 		rowDotsPortable(dst[i:i+1], rows[i*d:], rows[i*d:][:d], d)
 	}
 })
+
+// rowDistances sets dst to each row's squared distance from a point.
+var rowDistances = portable(func(dst, rows, point []float64) {
+	for i := range dst {
+		sum := 0.0
+		for j, x := range rows[i*len(point):][:len(point)] {
+			sum += (x - point[j]) * (x - point[j])
+		}
+		dst[i] = sum
+	}
+})

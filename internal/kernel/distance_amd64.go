@@ -24,6 +24,9 @@ func markBelowAVX2(x []float64, limit float64)
 func squaredLengthsAVX2(dst []float64, rows []float64, d int)
 
 //go:noescape
+func rowDistancesAVX2(dst []float64, rows []float64, point []float64)
+
+//go:noescape
 func squaredDistancesAVX512(dst []float64, tile []float64, centres []float64, count int, k int, d int, width int, dstRow int)
 
 //go:noescape
@@ -44,6 +47,9 @@ func markBelowAVX512(x []float64, limit float64)
 //go:noescape
 func squaredLengthsAVX512(dst []float64, rows []float64, d int)
 
+//go:noescape
+func rowDistancesAVX512(dst []float64, rows []float64, point []float64)
+
 func init() {
 	squaredDistances.add(AVX2, squaredDistancesAVX2)
 	manhattanDistances.add(AVX2, manhattanDistancesAVX2)
@@ -52,6 +58,7 @@ func init() {
 	greatest.add(AVX2, greatestAVX2)
 	markBelow.add(AVX2, markBelowAVX2)
 	squaredLengths.add(AVX2, squaredLengthsAVX2)
+	rowDistances.add(AVX2, rowDistancesAVX2)
 	squaredDistances.add(AVX512, squaredDistancesAVX512)
 	manhattanDistances.add(AVX512, manhattanDistancesAVX512)
 	nearest.add(AVX512, nearestAVX512)
@@ -59,4 +66,5 @@ func init() {
 	greatest.add(AVX512, greatestAVX512)
 	markBelow.add(AVX512, markBelowAVX512)
 	squaredLengths.add(AVX512, squaredLengthsAVX512)
+	rowDistances.add(AVX512, rowDistancesAVX512)
 }

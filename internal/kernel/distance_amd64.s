@@ -1061,6 +1061,151 @@ done72:
 	VZEROUPPER
 	RET
 
+// func rowDistancesAVX2(dst []float64, rows []float64, point []float64)
+// Requires: AVX, FMA3
+TEXT ·rowDistancesAVX2(SB), NOSPLIT, $0-72
+	MOVQ    point_base+48(FP), AX
+	MOVQ    point_len+56(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    dst_base+0(FP), DX
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    dst_len+8(FP), SI
+	MOVQ    point_len+56(FP), DI
+	MOVQ    DI, R8
+	ANDQ    $0x00000003, DI
+	SUBQ    DI, R8
+	MOVQ    DI, R10
+	NEGQ    R10
+	LEAQ    constants<>+0(SB), R9
+	VMOVUPS 32(R9)(R10*8), Y0
+	CMPQ    SI, $0x00000004
+	JL      done77
+
+loop76:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	LEAQ   (CX)(CX*2), R9
+	MOVQ   BX, R10
+	XORQ   R11, R11
+	MOVQ   R8, R12
+	CMPQ   R12, $0x00000004
+	JL     done80
+
+loop79:
+	VMOVUPS     (AX)(R11*1), Y5
+	VMOVUPS     (R10), Y6
+	VSUBPD      Y5, Y6, Y6
+	VFMADD231PD Y6, Y6, Y1
+	VMOVUPS     (R10)(CX*1), Y6
+	VSUBPD      Y5, Y6, Y6
+	VFMADD231PD Y6, Y6, Y2
+	VMOVUPS     (R10)(CX*2), Y6
+	VSUBPD      Y5, Y6, Y6
+	VFMADD231PD Y6, Y6, Y3
+	VMOVUPS     (R10)(R9*1), Y6
+	VSUBPD      Y5, Y6, Y5
+	VFMADD231PD Y5, Y5, Y4
+	ADDQ        $0x00000020, R10
+	ADDQ        $0x00000020, R11
+	SUBQ        $0x00000004, R12
+	CMPQ        R12, $0x00000004
+	JGE         loop79
+
+done80:
+	TESTQ       DI, DI
+	JZ          done78
+	VMASKMOVPD  (AX)(R11*1), Y0, Y5
+	VMASKMOVPD  (R10), Y0, Y6
+	VSUBPD      Y5, Y6, Y6
+	VFMADD231PD Y6, Y6, Y1
+	VMASKMOVPD  (R10)(CX*1), Y0, Y6
+	VSUBPD      Y5, Y6, Y6
+	VFMADD231PD Y6, Y6, Y2
+	VMASKMOVPD  (R10)(CX*2), Y0, Y6
+	VSUBPD      Y5, Y6, Y6
+	VFMADD231PD Y6, Y6, Y3
+	VMASKMOVPD  (R10)(R9*1), Y0, Y6
+	VSUBPD      Y5, Y6, Y5
+	VFMADD231PD Y5, Y5, Y4
+	ADDQ        $0x00000020, R10
+
+done78:
+	VEXTRACTF128 $0x01, Y1, X5
+	VADDPD       X5, X1, X1
+	VUNPCKHPD    X1, X1, X5
+	VADDPD       X5, X1, X1
+	VMOVSD       X1, (DX)
+	VEXTRACTF128 $0x01, Y2, X1
+	VADDPD       X1, X2, X2
+	VUNPCKHPD    X2, X2, X1
+	VADDPD       X1, X2, X2
+	VMOVSD       X2, 8(DX)
+	VEXTRACTF128 $0x01, Y3, X1
+	VADDPD       X1, X3, X3
+	VUNPCKHPD    X3, X3, X1
+	VADDPD       X1, X3, X3
+	VMOVSD       X3, 16(DX)
+	VEXTRACTF128 $0x01, Y4, X1
+	VADDPD       X1, X4, X4
+	VUNPCKHPD    X4, X4, X1
+	VADDPD       X1, X4, X4
+	VMOVSD       X4, 24(DX)
+	ADDQ         $0x00000020, DX
+	LEAQ         (BX)(CX*4), BX
+	SUBQ         $0x00000004, SI
+	CMPQ         SI, $0x00000004
+	JGE          loop76
+
+done77:
+	CMPQ SI, $0x00000001
+	JL   done82
+
+loop81:
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R9
+	XORQ   R10, R10
+	MOVQ   R8, R11
+	CMPQ   R11, $0x00000004
+	JL     done85
+
+loop84:
+	VMOVUPS     (AX)(R10*1), Y2
+	VMOVUPS     (R9), Y3
+	VSUBPD      Y2, Y3, Y2
+	VFMADD231PD Y2, Y2, Y1
+	ADDQ        $0x00000020, R9
+	ADDQ        $0x00000020, R10
+	SUBQ        $0x00000004, R11
+	CMPQ        R11, $0x00000004
+	JGE         loop84
+
+done85:
+	TESTQ       DI, DI
+	JZ          done83
+	VMASKMOVPD  (AX)(R10*1), Y0, Y2
+	VMASKMOVPD  (R9), Y0, Y3
+	VSUBPD      Y2, Y3, Y2
+	VFMADD231PD Y2, Y2, Y1
+	ADDQ        $0x00000020, R9
+
+done83:
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPD       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VADDPD       X2, X1, X1
+	VMOVSD       X1, (DX)
+	ADDQ         $0x00000008, DX
+	LEAQ         (BX)(CX*1), BX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          loop81
+
+done82:
+	VZEROUPPER
+	RET
+
 // func squaredDistancesAVX512(dst []float64, tile []float64, centres []float64, count int, k int, d int, width int, dstRow int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·squaredDistancesAVX512(SB), NOSPLIT, $16-112
@@ -1070,9 +1215,9 @@ TEXT ·squaredDistancesAVX512(SB), NOSPLIT, $16-112
 	MOVQ count+72(FP), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JL   done77
+	JL   done87
 
-loop76:
+loop86:
 	MOVQ (SP), CX
 	MOVQ centres_base+48(FP), DX
 	MOVQ k+80(FP), BX
@@ -1081,9 +1226,9 @@ loop76:
 	MOVQ width+96(FP), DI
 	SHLQ $0x03, DI
 	CMPQ BX, $0x00000008
-	JL   done79
+	JL   done89
 
-loop78:
+loop88:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1099,9 +1244,9 @@ loop78:
 	LEAQ   (R11)(SI*4), R11
 	MOVQ   d+88(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done81
+	JL     done91
 
-loop80:
+loop90:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSD (R10), Z9
 	VSUBPD       Z9, Z8, Z9
@@ -1132,9 +1277,9 @@ loop80:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop80
+	JGE          loop90
 
-done81:
+done91:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1170,13 +1315,13 @@ done81:
 	LEAQ    (DX)(SI*8), DX
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop78
+	JGE     loop88
 
-done79:
+done89:
 	CMPQ BX, $0x00000004
-	JL   done83
+	JL   done93
 
-loop82:
+loop92:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1186,9 +1331,9 @@ loop82:
 	MOVQ   DX, R10
 	MOVQ   d+88(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done85
+	JL     done95
 
-loop84:
+loop94:
 	VMOVUPS      (R8), Z4
 	VBROADCASTSD (R10), Z5
 	VSUBPD       Z5, Z4, Z5
@@ -1206,9 +1351,9 @@ loop84:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop84
+	JGE          loop94
 
-done85:
+done95:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1228,22 +1373,22 @@ done85:
 	LEAQ    (DX)(SI*4), DX
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop82
+	JGE     loop92
 
-done83:
+done93:
 	CMPQ BX, $0x00000002
-	JL   done87
+	JL   done97
 
-loop86:
+loop96:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done89
+	JL     done99
 
-loop88:
+loop98:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSD (R9), Z3
 	VSUBPD       Z3, Z2, Z3
@@ -1255,9 +1400,9 @@ loop88:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop88
+	JGE          loop98
 
-done89:
+done99:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1269,21 +1414,21 @@ done89:
 	LEAQ    (DX)(SI*2), DX
 	SUBQ    $0x00000002, BX
 	CMPQ    BX, $0x00000002
-	JGE     loop86
+	JGE     loop96
 
-done87:
+done97:
 	CMPQ BX, $0x00000001
-	JL   done91
+	JL   done101
 
-loop90:
+loop100:
 	VXORPS Z0, Z0, Z0
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done93
+	JL     done103
 
-loop92:
+loop102:
 	VMOVUPS      (R8), Z1
 	VBROADCASTSD (R9), Z2
 	VSUBPD       Z2, Z1, Z1
@@ -1292,9 +1437,9 @@ loop92:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop92
+	JGE          loop102
 
-done93:
+done103:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1302,16 +1447,16 @@ done93:
 	LEAQ    (DX)(SI*1), DX
 	SUBQ    $0x00000001, BX
 	CMPQ    BX, $0x00000001
-	JGE     loop90
+	JGE     loop100
 
-done91:
+done101:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000040, (SP)
 	SUBQ $0x00000008, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JGE  loop76
+	JGE  loop86
 
-done77:
+done87:
 	VZEROUPPER
 	RET
 
@@ -1324,9 +1469,9 @@ TEXT ·manhattanDistancesAVX512(SB), NOSPLIT, $16-112
 	MOVQ count+72(FP), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JL   done95
+	JL   done105
 
-loop94:
+loop104:
 	MOVQ (SP), CX
 	MOVQ centres_base+48(FP), DX
 	MOVQ k+80(FP), BX
@@ -1335,9 +1480,9 @@ loop94:
 	MOVQ width+96(FP), DI
 	SHLQ $0x03, DI
 	CMPQ BX, $0x00000008
-	JL   done97
+	JL   done107
 
-loop96:
+loop106:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1353,9 +1498,9 @@ loop96:
 	LEAQ   (R11)(SI*4), R11
 	MOVQ   d+88(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done99
+	JL     done109
 
-loop98:
+loop108:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSD (R10), Z9
 	VSUBPD       Z9, Z8, Z9
@@ -1402,9 +1547,9 @@ loop98:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop98
+	JGE          loop108
 
-done99:
+done109:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1440,13 +1585,13 @@ done99:
 	LEAQ    (DX)(SI*8), DX
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop96
+	JGE     loop106
 
-done97:
+done107:
 	CMPQ BX, $0x00000004
-	JL   done101
+	JL   done111
 
-loop100:
+loop110:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1456,9 +1601,9 @@ loop100:
 	MOVQ   DX, R10
 	MOVQ   d+88(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done103
+	JL     done113
 
-loop102:
+loop112:
 	VMOVUPS      (R8), Z4
 	VBROADCASTSD (R10), Z5
 	VSUBPD       Z5, Z4, Z5
@@ -1484,9 +1629,9 @@ loop102:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop102
+	JGE          loop112
 
-done103:
+done113:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1506,22 +1651,22 @@ done103:
 	LEAQ    (DX)(SI*4), DX
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop100
+	JGE     loop110
 
-done101:
+done111:
 	CMPQ BX, $0x00000002
-	JL   done105
+	JL   done115
 
-loop104:
+loop114:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done107
+	JL     done117
 
-loop106:
+loop116:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSD (R9), Z3
 	VSUBPD       Z3, Z2, Z3
@@ -1537,9 +1682,9 @@ loop106:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop106
+	JGE          loop116
 
-done107:
+done117:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1551,21 +1696,21 @@ done107:
 	LEAQ    (DX)(SI*2), DX
 	SUBQ    $0x00000002, BX
 	CMPQ    BX, $0x00000002
-	JGE     loop104
+	JGE     loop114
 
-done105:
+done115:
 	CMPQ BX, $0x00000001
-	JL   done109
+	JL   done119
 
-loop108:
+loop118:
 	VXORPS Z0, Z0, Z0
 	MOVQ   AX, R8
 	MOVQ   DX, R9
 	MOVQ   d+88(FP), R10
 	CMPQ   R10, $0x00000001
-	JL     done111
+	JL     done121
 
-loop110:
+loop120:
 	VMOVUPS      (R8), Z1
 	VBROADCASTSD (R9), Z2
 	VSUBPD       Z2, Z1, Z1
@@ -1576,9 +1721,9 @@ loop110:
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000001, R10
 	CMPQ         R10, $0x00000001
-	JGE          loop110
+	JGE          loop120
 
-done111:
+done121:
 	VMOVUPS Z0, (CX)
 	MOVQ    dstRow+104(FP), R8
 	SHLQ    $0x03, R8
@@ -1586,16 +1731,16 @@ done111:
 	LEAQ    (DX)(SI*1), DX
 	SUBQ    $0x00000001, BX
 	CMPQ    BX, $0x00000001
-	JGE     loop108
+	JGE     loop118
 
-done109:
+done119:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000040, (SP)
 	SUBQ $0x00000008, 8(SP)
 	CMPQ 8(SP), $0x00000008
-	JGE  loop94
+	JGE  loop104
 
-done95:
+done105:
 	VZEROUPPER
 	RET
 
@@ -1609,24 +1754,24 @@ TEXT ·nearestAVX512(SB), NOSPLIT, $8-128
 	MOVQ         count+96(FP), BX
 	MOVQ         BX, (SP)
 	CMPQ         (SP), $0x00000008
-	JL           done113
+	JL           done123
 
-loop112:
+loop122:
 	VBROADCASTSD constants<>+80(SB), Z1
 	VXORPS       Z2, Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         d+112(FP), BX
 	CMPQ         BX, $0x00000001
-	JL           done115
+	JL           done125
 
-loop114:
+loop124:
 	PREFETCHT1 (DX)
 	ADDQ       $0x00000040, DX
 	SUBQ       $0x00000001, BX
 	CMPQ       BX, $0x00000001
-	JGE        loop114
+	JGE        loop124
 
-done115:
+done125:
 	MOVQ centres_base+48(FP), BX
 	MOVQ k+104(FP), SI
 	MOVQ d+112(FP), DI
@@ -1634,9 +1779,9 @@ done115:
 	MOVQ width+120(FP), R8
 	SHLQ $0x03, R8
 	CMPQ SI, $0x00000008
-	JL   done117
+	JL   done127
 
-loop116:
+loop126:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -1652,9 +1797,9 @@ loop116:
 	LEAQ   (R12)(DI*4), R12
 	MOVQ   d+112(FP), R13
 	CMPQ   R13, $0x00000001
-	JL     done119
+	JL     done129
 
-loop118:
+loop128:
 	VMOVUPS      (R9), Z12
 	VBROADCASTSD (R11), Z13
 	VSUBPD       Z13, Z12, Z13
@@ -1685,9 +1830,9 @@ loop118:
 	ADDQ         $0x00000008, R12
 	SUBQ         $0x00000001, R13
 	CMPQ         R13, $0x00000001
-	JGE          loop118
+	JGE          loop128
 
-done119:
+done129:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1723,13 +1868,13 @@ done119:
 	LEAQ      (BX)(DI*8), BX
 	SUBQ      $0x00000008, SI
 	CMPQ      SI, $0x00000008
-	JGE       loop116
+	JGE       loop126
 
-done117:
+done127:
 	CMPQ SI, $0x00000004
-	JL   done121
+	JL   done131
 
-loop120:
+loop130:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -1739,9 +1884,9 @@ loop120:
 	MOVQ   BX, R11
 	MOVQ   d+112(FP), R12
 	CMPQ   R12, $0x00000001
-	JL     done123
+	JL     done133
 
-loop122:
+loop132:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSD (R11), Z9
 	VSUBPD       Z9, Z8, Z9
@@ -1759,9 +1904,9 @@ loop122:
 	ADDQ         $0x00000008, R11
 	SUBQ         $0x00000001, R12
 	CMPQ         R12, $0x00000001
-	JGE          loop122
+	JGE          loop132
 
-done123:
+done133:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1781,22 +1926,22 @@ done123:
 	LEAQ      (BX)(DI*4), BX
 	SUBQ      $0x00000004, SI
 	CMPQ      SI, $0x00000004
-	JGE       loop120
+	JGE       loop130
 
-done121:
+done131:
 	CMPQ SI, $0x00000002
-	JL   done125
+	JL   done135
 
-loop124:
+loop134:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	MOVQ   d+112(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done127
+	JL     done137
 
-loop126:
+loop136:
 	VMOVUPS      (R9), Z6
 	VBROADCASTSD (R10), Z7
 	VSUBPD       Z7, Z6, Z7
@@ -1808,9 +1953,9 @@ loop126:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop126
+	JGE          loop136
 
-done127:
+done137:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1822,21 +1967,21 @@ done127:
 	LEAQ      (BX)(DI*2), BX
 	SUBQ      $0x00000002, SI
 	CMPQ      SI, $0x00000002
-	JGE       loop124
+	JGE       loop134
 
-done125:
+done135:
 	CMPQ SI, $0x00000001
-	JL   done129
+	JL   done139
 
-loop128:
+loop138:
 	VXORPS Z4, Z4, Z4
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	MOVQ   d+112(FP), R11
 	CMPQ   R11, $0x00000001
-	JL     done131
+	JL     done141
 
-loop130:
+loop140:
 	VMOVUPS      (R9), Z5
 	VBROADCASTSD (R10), Z6
 	VSUBPD       Z6, Z5, Z5
@@ -1845,9 +1990,9 @@ loop130:
 	ADDQ         $0x00000008, R10
 	SUBQ         $0x00000001, R11
 	CMPQ         R11, $0x00000001
-	JGE          loop130
+	JGE          loop140
 
-done131:
+done141:
 	VCMPPD    $0x11, Z1, Z4, K1
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMINPD    Z1, Z4, Z1
@@ -1855,18 +2000,18 @@ done131:
 	LEAQ      (BX)(DI*1), BX
 	SUBQ      $0x00000001, SI
 	CMPQ      SI, $0x00000001
-	JGE       loop128
+	JGE       loop138
 
-done129:
+done139:
 	VCVTTPD2DQ Z2, Y2
 	VMOVUPS    Y2, (CX)
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000020, CX
 	SUBQ       $0x00000008, (SP)
 	CMPQ       (SP), $0x00000008
-	JGE        loop112
+	JGE        loop122
 
-done113:
+done123:
 	VZEROUPPER
 	RET
 
@@ -1884,9 +2029,9 @@ TEXT ·leastAVX512(SB), NOSPLIT, $0-48
 	KMOVW SI, K1
 	XORQ  SI, SI
 	CMPQ  BX, $0x00000008
-	JL    done134
+	JL    done144
 
-loop133:
+loop143:
 	VMOVUPS (AX)(SI*1), Z0
 	VMOVUPS (CX)(SI*1), Z1
 	VMINPD  Z1, Z0, Z0
@@ -1894,17 +2039,17 @@ loop133:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop133
+	JGE     loop143
 
-done134:
+done144:
 	TESTQ     DX, DX
-	JZ        done132
+	JZ        done142
 	VMOVUPD.Z (AX)(SI*1), K1, Z0
 	VMOVUPD.Z (CX)(SI*1), K1, Z1
 	VMINPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*1)
 
-done132:
+done142:
 	VZEROUPPER
 	RET
 
@@ -1922,9 +2067,9 @@ TEXT ·greatestAVX512(SB), NOSPLIT, $0-48
 	KMOVW SI, K1
 	XORQ  SI, SI
 	CMPQ  BX, $0x00000008
-	JL    done137
+	JL    done147
 
-loop136:
+loop146:
 	VMOVUPS (AX)(SI*1), Z0
 	VMOVUPS (CX)(SI*1), Z1
 	VMAXPD  Z1, Z0, Z0
@@ -1932,17 +2077,17 @@ loop136:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop136
+	JGE     loop146
 
-done137:
+done147:
 	TESTQ     DX, DX
-	JZ        done135
+	JZ        done145
 	VMOVUPD.Z (AX)(SI*1), K1, Z0
 	VMOVUPD.Z (CX)(SI*1), K1, Z1
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*1)
 
-done135:
+done145:
 	VZEROUPPER
 	RET
 
@@ -1961,9 +2106,9 @@ TEXT ·markBelowAVX512(SB), NOSPLIT, $0-32
 	KMOVW        BX, K1
 	XORQ         BX, BX
 	CMPQ         DX, $0x00000008
-	JL           done140
+	JL           done150
 
-loop139:
+loop149:
 	VXORPS    Z2, Z2, Z2
 	VMOVUPS   (AX)(BX*1), Z3
 	VCMPPD    $0x11, Z0, Z3, K2
@@ -1972,18 +2117,18 @@ loop139:
 	ADDQ      $0x00000040, BX
 	SUBQ      $0x00000008, DX
 	CMPQ      DX, $0x00000008
-	JGE       loop139
+	JGE       loop149
 
-done140:
+done150:
 	TESTQ     CX, CX
-	JZ        done138
+	JZ        done148
 	VXORPS    Z2, Z2, Z2
 	VMOVUPD.Z (AX)(BX*1), K1, Z3
 	VCMPPD    $0x11, Z0, Z3, K2
 	VBLENDMPD Z1, Z2, K2, Z2
 	VMOVUPD   Z2, K1, (AX)(BX*1)
 
-done138:
+done148:
 	VZEROUPPER
 	RET
 
@@ -2003,9 +2148,9 @@ TEXT ·squaredLengthsAVX512(SB), NOSPLIT, $0-56
 	BZHIQ SI, R8, R8
 	KMOVW R8, K1
 	CMPQ  DX, $0x00000004
-	JL    done142
+	JL    done152
 
-loop141:
+loop151:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2015,9 +2160,9 @@ loop141:
 	XORQ   R10, R10
 	MOVQ   DI, R11
 	CMPQ   R11, $0x00000008
-	JL     done145
+	JL     done155
 
-loop144:
+loop154:
 	VMOVUPS     (R9), Z4
 	VFMADD231PD Z4, Z4, Z0
 	VMOVUPS     (R9)(BX*1), Z4
@@ -2030,11 +2175,11 @@ loop144:
 	ADDQ        $0x00000040, R10
 	SUBQ        $0x00000008, R11
 	CMPQ        R11, $0x00000008
-	JGE         loop144
+	JGE         loop154
 
-done145:
+done155:
 	TESTQ       SI, SI
-	JZ          done143
+	JZ          done153
 	VMOVUPD.Z   (R9), K1, Z4
 	VFMADD231PD Z4, Z4, Z0
 	VMOVUPD.Z   (R9)(BX*1), K1, Z4
@@ -2045,7 +2190,7 @@ done145:
 	VFMADD231PD Z4, Z4, Z3
 	ADDQ        $0x00000040, R9
 
-done143:
+done153:
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X4
@@ -2078,37 +2223,37 @@ done143:
 	LEAQ          (CX)(BX*4), CX
 	SUBQ          $0x00000004, DX
 	CMPQ          DX, $0x00000004
-	JGE           loop141
+	JGE           loop151
 
-done142:
+done152:
 	CMPQ DX, $0x00000001
-	JL   done147
+	JL   done157
 
-loop146:
+loop156:
 	VXORPS Z0, Z0, Z0
 	MOVQ   CX, R8
 	XORQ   R9, R9
 	MOVQ   DI, R10
 	CMPQ   R10, $0x00000008
-	JL     done150
+	JL     done160
 
-loop149:
+loop159:
 	VMOVUPS     (R8), Z1
 	VFMADD231PD Z1, Z1, Z0
 	ADDQ        $0x00000040, R8
 	ADDQ        $0x00000040, R9
 	SUBQ        $0x00000008, R10
 	CMPQ        R10, $0x00000008
-	JGE         loop149
+	JGE         loop159
 
-done150:
+done160:
 	TESTQ       SI, SI
-	JZ          done148
+	JZ          done158
 	VMOVUPD.Z   (R8), K1, Z1
 	VFMADD231PD Z1, Z1, Z0
 	ADDQ        $0x00000040, R8
 
-done148:
+done158:
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
@@ -2120,9 +2265,163 @@ done148:
 	LEAQ          (CX)(BX*1), CX
 	SUBQ          $0x00000001, DX
 	CMPQ          DX, $0x00000001
-	JGE           loop146
+	JGE           loop156
 
-done147:
+done157:
+	VZEROUPPER
+	RET
+
+// func rowDistancesAVX512(dst []float64, rows []float64, point []float64)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·rowDistancesAVX512(SB), NOSPLIT, $0-72
+	MOVQ  point_base+48(FP), AX
+	MOVQ  point_len+56(FP), CX
+	SHLQ  $0x03, CX
+	MOVQ  dst_base+0(FP), DX
+	MOVQ  rows_base+24(FP), BX
+	MOVQ  dst_len+8(FP), SI
+	MOVQ  point_len+56(FP), DI
+	MOVQ  DI, R8
+	ANDQ  $0x00000007, DI
+	SUBQ  DI, R8
+	MOVQ  $-1, R9
+	BZHIQ DI, R9, R9
+	KMOVW R9, K1
+	CMPQ  SI, $0x00000004
+	JL    done162
+
+loop161:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	LEAQ   (CX)(CX*2), R9
+	MOVQ   BX, R10
+	XORQ   R11, R11
+	MOVQ   R8, R12
+	CMPQ   R12, $0x00000008
+	JL     done165
+
+loop164:
+	VMOVUPS     (AX)(R11*1), Z4
+	VMOVUPS     (R10), Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z0
+	VMOVUPS     (R10)(CX*1), Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z1
+	VMOVUPS     (R10)(CX*2), Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z2
+	VMOVUPS     (R10)(R9*1), Z5
+	VSUBPD      Z4, Z5, Z4
+	VFMADD231PD Z4, Z4, Z3
+	ADDQ        $0x00000040, R10
+	ADDQ        $0x00000040, R11
+	SUBQ        $0x00000008, R12
+	CMPQ        R12, $0x00000008
+	JGE         loop164
+
+done165:
+	TESTQ       DI, DI
+	JZ          done163
+	VMOVUPD.Z   (AX)(R11*1), K1, Z4
+	VMOVUPD.Z   (R10), K1, Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z0
+	VMOVUPD.Z   (R10)(CX*1), K1, Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z1
+	VMOVUPD.Z   (R10)(CX*2), K1, Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z2
+	VMOVUPD.Z   (R10)(R9*1), K1, Z5
+	VSUBPD      Z4, Z5, Z4
+	VFMADD231PD Z4, Z4, Z3
+	ADDQ        $0x00000040, R10
+
+done163:
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y4, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPD        X4, X0, X0
+	VUNPCKHPD     X0, X0, X4
+	VADDPD        X4, X0, X0
+	VMOVSD        X0, (DX)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VADDPD        X0, X1, X1
+	VMOVSD        X1, 8(DX)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VADDPD        X0, X2, X2
+	VUNPCKHPD     X2, X2, X0
+	VADDPD        X0, X2, X2
+	VMOVSD        X2, 16(DX)
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VADDPD        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPD        X0, X3, X3
+	VUNPCKHPD     X3, X3, X0
+	VADDPD        X0, X3, X3
+	VMOVSD        X3, 24(DX)
+	ADDQ          $0x00000020, DX
+	LEAQ          (BX)(CX*4), BX
+	SUBQ          $0x00000004, SI
+	CMPQ          SI, $0x00000004
+	JGE           loop161
+
+done162:
+	CMPQ SI, $0x00000001
+	JL   done167
+
+loop166:
+	VXORPS Z0, Z0, Z0
+	MOVQ   BX, R9
+	XORQ   R10, R10
+	MOVQ   R8, R11
+	CMPQ   R11, $0x00000008
+	JL     done170
+
+loop169:
+	VMOVUPS     (AX)(R10*1), Z1
+	VMOVUPS     (R9), Z2
+	VSUBPD      Z1, Z2, Z1
+	VFMADD231PD Z1, Z1, Z0
+	ADDQ        $0x00000040, R9
+	ADDQ        $0x00000040, R10
+	SUBQ        $0x00000008, R11
+	CMPQ        R11, $0x00000008
+	JGE         loop169
+
+done170:
+	TESTQ       DI, DI
+	JZ          done168
+	VMOVUPD.Z   (AX)(R10*1), K1, Z1
+	VMOVUPD.Z   (R9), K1, Z2
+	VSUBPD      Z1, Z2, Z1
+	VFMADD231PD Z1, Z1, Z0
+	ADDQ        $0x00000040, R9
+
+done168:
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DX)
+	ADDQ          $0x00000008, DX
+	LEAQ          (BX)(CX*1), BX
+	SUBQ          $0x00000001, SI
+	CMPQ          SI, $0x00000001
+	JGE           loop166
+
+done167:
 	VZEROUPPER
 	RET
 

@@ -279,64 +279,55 @@ done4:
 // func exp64AVX512(dst []float64, src []float64)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·exp64AVX512(SB), NOSPLIT, $0-48
-	MOVQ  dst_base+0(FP), AX
-	MOVQ  src_base+24(FP), CX
-	MOVQ  src_len+32(FP), DX
-	MOVQ  DX, BX
-	ANDQ  $0x00000007, DX
-	SUBQ  DX, BX
-	MOVQ  $-1, SI
-	BZHIQ DX, SI, SI
-	KMOVW SI, K1
-	XORQ  SI, SI
-	CMPQ  BX, $0x00000008
-	JL    done9
+	VMOVUPS      constants<>+384(SB), Z0
+	VMOVUPS      constants<>+448(SB), Z1
+	VBROADCASTSD constants<>+512(SB), Z2
+	VBROADCASTSD constants<>+520(SB), Z3
+	VBROADCASTSD constants<>+528(SB), Z4
+	VBROADCASTSD constants<>+88(SB), Z5
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         src_len+32(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x00000007, DX
+	SUBQ         DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        DX, SI, SI
+	KMOVW        SI, K1
+	XORQ         SI, SI
+	CMPQ         BX, $0x00000008
+	JL           done9
 
 loop8:
-	VMOVUPS      (CX)(SI*1), Z0
-	VBROADCASTSD constants<>+64(SB), Z1
-	VBROADCASTSD constants<>+72(SB), Z2
-	VMAXPD       Z0, Z2, Z0
-	VMINPD       Z0, Z1, Z0
-	VBROADCASTSD constants<>+80(SB), Z1
-	VBROADCASTSD constants<>+88(SB), Z2
-	VFMADD231PD  Z2, Z0, Z1
-	VBROADCASTSD constants<>+80(SB), Z2
-	VSUBPD       Z2, Z1, Z2
-	VBROADCASTSD constants<>+96(SB), Z3
-	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD constants<>+104(SB), Z3
-	VFMADD231PD  Z3, Z2, Z0
-	VPSLLQ       $0x34, Z1, Z1
-	VBROADCASTSD constants<>+112(SB), Z2
-	VBROADCASTSD constants<>+120(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+128(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+136(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+144(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+152(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+160(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+168(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+176(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+184(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+192(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+200(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+208(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+208(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VMULPD       Z1, Z2, Z0
-	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      (CX)(SI*1), Z6
+	VCMPPD       $0x15, Z2, Z6, K2
+	VMAXPD       Z6, Z2, Z6
+	VMINPD       Z6, Z3, Z6
+	VMOVAPD      Z4, Z7
+	VFMADD231PD  Z5, Z6, Z7
+	VSUBPD       Z4, Z7, Z8
+	VBROADCASTSD constants<>+96(SB), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	VBROADCASTSD constants<>+104(SB), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	VPERMI2PD    Z1, Z0, Z7
+	VMULPD       Z6, Z7, Z9
+	VBROADCASTSD constants<>+536(SB), Z10
+	VBROADCASTSD constants<>+544(SB), Z11
+	VFMADD213PD  Z11, Z6, Z10
+	VBROADCASTSD constants<>+552(SB), Z11
+	VFMADD213PD  Z11, Z6, Z10
+	VBROADCASTSD constants<>+560(SB), Z11
+	VFMADD213PD  Z11, Z6, Z10
+	VBROADCASTSD constants<>+568(SB), Z11
+	VFMADD213PD  Z11, Z6, Z10
+	VBROADCASTSD constants<>+576(SB), Z11
+	VFMADD213PD  Z11, Z6, Z10
+	VBROADCASTSD constants<>+200(SB), Z11
+	VFMADD213PD  Z11, Z6, Z10
+	VFMADD231PD  Z10, Z9, Z7
+	VSCALEFPD.Z  Z8, Z7, K2, Z7
+	VMOVUPS      Z7, (AX)(SI*1)
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000008, BX
 	CMPQ         BX, $0x00000008
@@ -345,50 +336,35 @@ loop8:
 done9:
 	TESTQ        DX, DX
 	JZ           done7
-	VMOVUPD.Z    (CX)(SI*1), K1, Z0
-	VBROADCASTSD constants<>+64(SB), Z1
-	VBROADCASTSD constants<>+72(SB), Z2
-	VMAXPD       Z0, Z2, Z0
-	VMINPD       Z0, Z1, Z0
-	VBROADCASTSD constants<>+80(SB), Z1
-	VBROADCASTSD constants<>+88(SB), Z2
-	VFMADD231PD  Z2, Z0, Z1
-	VBROADCASTSD constants<>+80(SB), Z2
-	VSUBPD       Z2, Z1, Z2
-	VBROADCASTSD constants<>+96(SB), Z3
-	VFMADD231PD  Z3, Z2, Z0
-	VBROADCASTSD constants<>+104(SB), Z3
-	VFMADD231PD  Z3, Z2, Z0
-	VPSLLQ       $0x34, Z1, Z1
-	VBROADCASTSD constants<>+112(SB), Z2
-	VBROADCASTSD constants<>+120(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+128(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+136(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+144(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+152(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+160(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+168(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+176(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+184(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+192(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+200(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+208(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD constants<>+208(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VMULPD       Z1, Z2, Z0
-	VMOVUPD      Z0, K1, (AX)(SI*1)
+	VMOVUPD.Z    (CX)(SI*1), K1, Z6
+	VCMPPD       $0x15, Z2, Z6, K2
+	VMAXPD       Z6, Z2, Z2
+	VMINPD       Z2, Z3, Z2
+	VMOVAPD      Z4, Z3
+	VFMADD231PD  Z5, Z2, Z3
+	VSUBPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+96(SB), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VBROADCASTSD constants<>+104(SB), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VPERMI2PD    Z1, Z0, Z3
+	VMULPD       Z2, Z3, Z0
+	VBROADCASTSD constants<>+536(SB), Z1
+	VBROADCASTSD constants<>+544(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+552(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+560(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+568(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+576(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+200(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VFMADD231PD  Z1, Z0, Z3
+	VSCALEFPD.Z  Z4, Z3, K2, Z3
+	VMOVUPD      Z3, K1, (AX)(SI*1)
 
 done7:
 	VZEROUPPER
@@ -567,34 +543,34 @@ TEXT ·exp32AVX2(SB), NOSPLIT, $0-48
 
 loop14:
 	VMOVUPS      (CX)(SI*1), Y1
-	VBROADCASTSS constants<>+384(SB), Y2
-	VBROADCASTSS constants<>+392(SB), Y3
+	VBROADCASTSS constants<>+584(SB), Y2
+	VBROADCASTSS constants<>+592(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+400(SB), Y2
-	VBROADCASTSS constants<>+408(SB), Y3
+	VBROADCASTSS constants<>+600(SB), Y2
+	VBROADCASTSS constants<>+608(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+400(SB), Y3
+	VBROADCASTSS constants<>+600(SB), Y3
 	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+416(SB), Y4
+	VBROADCASTSS constants<>+616(SB), Y4
 	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS constants<>+424(SB), Y4
+	VBROADCASTSS constants<>+624(SB), Y4
 	VFMADD231PS  Y4, Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VBROADCASTSS constants<>+432(SB), Y3
-	VBROADCASTSS constants<>+440(SB), Y4
+	VBROADCASTSS constants<>+632(SB), Y3
+	VBROADCASTSS constants<>+640(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+448(SB), Y4
+	VBROADCASTSS constants<>+648(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+456(SB), Y4
+	VBROADCASTSS constants<>+656(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+464(SB), Y4
+	VBROADCASTSS constants<>+664(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+472(SB), Y4
+	VBROADCASTSS constants<>+672(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+480(SB), Y4
+	VBROADCASTSS constants<>+680(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+480(SB), Y4
+	VBROADCASTSS constants<>+680(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
 	VMULPS       Y2, Y3, Y1
 	VMOVUPS      Y1, (AX)(SI*1)
@@ -607,34 +583,34 @@ done15:
 	TESTQ        DX, DX
 	JZ           done13
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
-	VBROADCASTSS constants<>+384(SB), Y2
-	VBROADCASTSS constants<>+392(SB), Y3
+	VBROADCASTSS constants<>+584(SB), Y2
+	VBROADCASTSS constants<>+592(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+400(SB), Y2
-	VBROADCASTSS constants<>+408(SB), Y3
+	VBROADCASTSS constants<>+600(SB), Y2
+	VBROADCASTSS constants<>+608(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+400(SB), Y3
+	VBROADCASTSS constants<>+600(SB), Y3
 	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+416(SB), Y4
+	VBROADCASTSS constants<>+616(SB), Y4
 	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS constants<>+424(SB), Y4
+	VBROADCASTSS constants<>+624(SB), Y4
 	VFMADD231PS  Y4, Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VBROADCASTSS constants<>+432(SB), Y3
-	VBROADCASTSS constants<>+440(SB), Y4
+	VBROADCASTSS constants<>+632(SB), Y3
+	VBROADCASTSS constants<>+640(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+448(SB), Y4
+	VBROADCASTSS constants<>+648(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+456(SB), Y4
+	VBROADCASTSS constants<>+656(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+464(SB), Y4
+	VBROADCASTSS constants<>+664(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+472(SB), Y4
+	VBROADCASTSS constants<>+672(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+480(SB), Y4
+	VBROADCASTSS constants<>+680(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+480(SB), Y4
+	VBROADCASTSS constants<>+680(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
 	VMULPS       Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
@@ -662,54 +638,54 @@ TEXT ·log32AVX2(SB), NOSPLIT, $0-48
 
 loop17:
 	VMOVUPS      (CX)(SI*1), Y1
-	VBROADCASTSS constants<>+488(SB), Y2
+	VBROADCASTSS constants<>+688(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
-	VBROADCASTSS constants<>+472(SB), Y3
-	VBROADCASTSS constants<>+496(SB), Y4
-	VBROADCASTSS constants<>+504(SB), Y5
+	VBROADCASTSS constants<>+672(SB), Y3
+	VBROADCASTSS constants<>+696(SB), Y4
+	VBROADCASTSS constants<>+704(SB), Y5
 	VBLENDVPS    Y2, Y5, Y3, Y3
-	VBROADCASTSS constants<>+512(SB), Y5
+	VBROADCASTSS constants<>+712(SB), Y5
 	VBLENDVPS    Y2, Y5, Y4, Y4
 	VMULPS       Y3, Y1, Y2
-	VBROADCASTSS constants<>+520(SB), Y3
+	VBROADCASTSS constants<>+720(SB), Y3
 	VPADDD       Y2, Y3, Y2
 	VPSRLD       $0x17, Y2, Y3
-	VBROADCASTSS constants<>+504(SB), Y5
+	VBROADCASTSS constants<>+704(SB), Y5
 	VORPS        Y5, Y3, Y3
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+528(SB), Y4
+	VBROADCASTSS constants<>+728(SB), Y4
 	VANDPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+536(SB), Y4
+	VBROADCASTSS constants<>+736(SB), Y4
 	VPADDD       Y2, Y4, Y2
-	VBROADCASTSS constants<>+472(SB), Y4
+	VBROADCASTSS constants<>+672(SB), Y4
 	VSUBPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+472(SB), Y5
+	VBROADCASTSS constants<>+672(SB), Y5
 	VADDPS       Y5, Y2, Y2
 	VDIVPS       Y2, Y4, Y2
 	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+544(SB), Y5
-	VBROADCASTSS constants<>+552(SB), Y6
+	VBROADCASTSS constants<>+744(SB), Y5
+	VBROADCASTSS constants<>+752(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+560(SB), Y6
+	VBROADCASTSS constants<>+760(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+568(SB), Y6
+	VBROADCASTSS constants<>+768(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+480(SB), Y6
+	VBROADCASTSS constants<>+680(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+576(SB), Y4
+	VBROADCASTSS constants<>+776(SB), Y4
 	VFMADD231PS  Y4, Y3, Y2
-	VBROADCASTSS constants<>+584(SB), Y4
+	VBROADCASTSS constants<>+784(SB), Y4
 	VFMADD231PS  Y4, Y3, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x00, Y3, Y1, Y3
-	VBROADCASTSS constants<>+592(SB), Y4
+	VBROADCASTSS constants<>+792(SB), Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+600(SB), Y4
+	VBROADCASTSS constants<>+800(SB), Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+608(SB), Y3
+	VBROADCASTSS constants<>+808(SB), Y3
 	VCMPPS       $0x15, Y3, Y1, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VMOVUPS      Y2, (AX)(SI*1)
@@ -722,54 +698,54 @@ done18:
 	TESTQ        DX, DX
 	JZ           done16
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
-	VBROADCASTSS constants<>+488(SB), Y2
+	VBROADCASTSS constants<>+688(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
-	VBROADCASTSS constants<>+472(SB), Y3
-	VBROADCASTSS constants<>+496(SB), Y4
-	VBROADCASTSS constants<>+504(SB), Y5
+	VBROADCASTSS constants<>+672(SB), Y3
+	VBROADCASTSS constants<>+696(SB), Y4
+	VBROADCASTSS constants<>+704(SB), Y5
 	VBLENDVPS    Y2, Y5, Y3, Y3
-	VBROADCASTSS constants<>+512(SB), Y5
+	VBROADCASTSS constants<>+712(SB), Y5
 	VBLENDVPS    Y2, Y5, Y4, Y4
 	VMULPS       Y3, Y1, Y2
-	VBROADCASTSS constants<>+520(SB), Y3
+	VBROADCASTSS constants<>+720(SB), Y3
 	VPADDD       Y2, Y3, Y2
 	VPSRLD       $0x17, Y2, Y3
-	VBROADCASTSS constants<>+504(SB), Y5
+	VBROADCASTSS constants<>+704(SB), Y5
 	VORPS        Y5, Y3, Y3
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+528(SB), Y4
+	VBROADCASTSS constants<>+728(SB), Y4
 	VANDPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+536(SB), Y4
+	VBROADCASTSS constants<>+736(SB), Y4
 	VPADDD       Y2, Y4, Y2
-	VBROADCASTSS constants<>+472(SB), Y4
+	VBROADCASTSS constants<>+672(SB), Y4
 	VSUBPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+472(SB), Y5
+	VBROADCASTSS constants<>+672(SB), Y5
 	VADDPS       Y5, Y2, Y2
 	VDIVPS       Y2, Y4, Y2
 	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+544(SB), Y5
-	VBROADCASTSS constants<>+552(SB), Y6
+	VBROADCASTSS constants<>+744(SB), Y5
+	VBROADCASTSS constants<>+752(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+560(SB), Y6
+	VBROADCASTSS constants<>+760(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+568(SB), Y6
+	VBROADCASTSS constants<>+768(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+480(SB), Y6
+	VBROADCASTSS constants<>+680(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+576(SB), Y4
+	VBROADCASTSS constants<>+776(SB), Y4
 	VFMADD231PS  Y4, Y3, Y2
-	VBROADCASTSS constants<>+584(SB), Y4
+	VBROADCASTSS constants<>+784(SB), Y4
 	VFMADD231PS  Y4, Y3, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x00, Y3, Y1, Y3
-	VBROADCASTSS constants<>+592(SB), Y4
+	VBROADCASTSS constants<>+792(SB), Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+600(SB), Y4
+	VBROADCASTSS constants<>+800(SB), Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+608(SB), Y3
+	VBROADCASTSS constants<>+808(SB), Y3
 	VCMPPS       $0x15, Y3, Y1, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VMASKMOVPS   Y2, Y0, (AX)(SI*1)
@@ -796,34 +772,34 @@ TEXT ·exp32AVX512(SB), NOSPLIT, $0-48
 
 loop20:
 	VMOVUPS      (CX)(SI*1), Z0
-	VBROADCASTSS constants<>+384(SB), Z1
-	VBROADCASTSS constants<>+392(SB), Z2
+	VBROADCASTSS constants<>+584(SB), Z1
+	VBROADCASTSS constants<>+592(SB), Z2
 	VMAXPS       Z0, Z2, Z0
 	VMINPS       Z0, Z1, Z0
-	VBROADCASTSS constants<>+400(SB), Z1
-	VBROADCASTSS constants<>+408(SB), Z2
+	VBROADCASTSS constants<>+600(SB), Z1
+	VBROADCASTSS constants<>+608(SB), Z2
 	VFMADD231PS  Z2, Z0, Z1
-	VBROADCASTSS constants<>+400(SB), Z2
+	VBROADCASTSS constants<>+600(SB), Z2
 	VSUBPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+416(SB), Z3
+	VBROADCASTSS constants<>+616(SB), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS constants<>+424(SB), Z3
+	VBROADCASTSS constants<>+624(SB), Z3
 	VFMADD231PS  Z3, Z2, Z0
 	VPSLLD       $0x17, Z1, Z1
-	VBROADCASTSS constants<>+432(SB), Z2
-	VBROADCASTSS constants<>+440(SB), Z3
+	VBROADCASTSS constants<>+632(SB), Z2
+	VBROADCASTSS constants<>+640(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+448(SB), Z3
+	VBROADCASTSS constants<>+648(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+456(SB), Z3
+	VBROADCASTSS constants<>+656(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+464(SB), Z3
+	VBROADCASTSS constants<>+664(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+472(SB), Z3
+	VBROADCASTSS constants<>+672(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+480(SB), Z3
+	VBROADCASTSS constants<>+680(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+480(SB), Z3
+	VBROADCASTSS constants<>+680(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
 	VMULPS       Z1, Z2, Z0
 	VMOVUPS      Z0, (AX)(SI*1)
@@ -836,34 +812,34 @@ done21:
 	TESTQ        DX, DX
 	JZ           done19
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
-	VBROADCASTSS constants<>+384(SB), Z1
-	VBROADCASTSS constants<>+392(SB), Z2
+	VBROADCASTSS constants<>+584(SB), Z1
+	VBROADCASTSS constants<>+592(SB), Z2
 	VMAXPS       Z0, Z2, Z0
 	VMINPS       Z0, Z1, Z0
-	VBROADCASTSS constants<>+400(SB), Z1
-	VBROADCASTSS constants<>+408(SB), Z2
+	VBROADCASTSS constants<>+600(SB), Z1
+	VBROADCASTSS constants<>+608(SB), Z2
 	VFMADD231PS  Z2, Z0, Z1
-	VBROADCASTSS constants<>+400(SB), Z2
+	VBROADCASTSS constants<>+600(SB), Z2
 	VSUBPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+416(SB), Z3
+	VBROADCASTSS constants<>+616(SB), Z3
 	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS constants<>+424(SB), Z3
+	VBROADCASTSS constants<>+624(SB), Z3
 	VFMADD231PS  Z3, Z2, Z0
 	VPSLLD       $0x17, Z1, Z1
-	VBROADCASTSS constants<>+432(SB), Z2
-	VBROADCASTSS constants<>+440(SB), Z3
+	VBROADCASTSS constants<>+632(SB), Z2
+	VBROADCASTSS constants<>+640(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+448(SB), Z3
+	VBROADCASTSS constants<>+648(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+456(SB), Z3
+	VBROADCASTSS constants<>+656(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+464(SB), Z3
+	VBROADCASTSS constants<>+664(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+472(SB), Z3
+	VBROADCASTSS constants<>+672(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+480(SB), Z3
+	VBROADCASTSS constants<>+680(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+480(SB), Z3
+	VBROADCASTSS constants<>+680(SB), Z3
 	VFMADD213PS  Z3, Z0, Z2
 	VMULPS       Z1, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*1)
@@ -890,54 +866,54 @@ TEXT ·log32AVX512(SB), NOSPLIT, $0-48
 
 loop23:
 	VMOVUPS      (CX)(SI*1), Z0
-	VBROADCASTSS constants<>+488(SB), Z1
+	VBROADCASTSS constants<>+688(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS constants<>+472(SB), Z1
-	VBROADCASTSS constants<>+496(SB), Z2
-	VBROADCASTSS constants<>+504(SB), Z3
+	VBROADCASTSS constants<>+672(SB), Z1
+	VBROADCASTSS constants<>+696(SB), Z2
+	VBROADCASTSS constants<>+704(SB), Z3
 	VBLENDMPS    Z3, Z1, K2, Z1
-	VBROADCASTSS constants<>+512(SB), Z3
+	VBROADCASTSS constants<>+712(SB), Z3
 	VBLENDMPS    Z3, Z2, K2, Z2
 	VMULPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+520(SB), Z3
+	VBROADCASTSS constants<>+720(SB), Z3
 	VPADDD       Z1, Z3, Z1
 	VPSRLD       $0x17, Z1, Z3
-	VBROADCASTSS constants<>+504(SB), Z4
+	VBROADCASTSS constants<>+704(SB), Z4
 	VORPS        Z4, Z3, Z3
 	VSUBPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+528(SB), Z3
+	VBROADCASTSS constants<>+728(SB), Z3
 	VANDPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+536(SB), Z3
+	VBROADCASTSS constants<>+736(SB), Z3
 	VPADDD       Z1, Z3, Z1
-	VBROADCASTSS constants<>+472(SB), Z3
+	VBROADCASTSS constants<>+672(SB), Z3
 	VSUBPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+472(SB), Z4
+	VBROADCASTSS constants<>+672(SB), Z4
 	VADDPS       Z4, Z1, Z1
 	VDIVPS       Z1, Z3, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+544(SB), Z4
-	VBROADCASTSS constants<>+552(SB), Z5
+	VBROADCASTSS constants<>+744(SB), Z4
+	VBROADCASTSS constants<>+752(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+560(SB), Z5
+	VBROADCASTSS constants<>+760(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+568(SB), Z5
+	VBROADCASTSS constants<>+768(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+480(SB), Z5
+	VBROADCASTSS constants<>+680(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VMULPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+576(SB), Z3
+	VBROADCASTSS constants<>+776(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+584(SB), Z3
+	VBROADCASTSS constants<>+784(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K2
-	VBROADCASTSS constants<>+592(SB), Z2
+	VBROADCASTSS constants<>+792(SB), Z2
 	VBLENDMPS    Z2, Z1, K2, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K2
-	VBROADCASTSS constants<>+600(SB), Z2
+	VBROADCASTSS constants<>+800(SB), Z2
 	VBLENDMPS    Z2, Z1, K2, Z1
-	VBROADCASTSS constants<>+608(SB), Z2
+	VBROADCASTSS constants<>+808(SB), Z2
 	VCMPPS       $0x15, Z2, Z0, K2
 	VBLENDMPS    Z0, Z1, K2, Z1
 	VMOVUPS      Z1, (AX)(SI*1)
@@ -950,54 +926,54 @@ done24:
 	TESTQ        DX, DX
 	JZ           done22
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
-	VBROADCASTSS constants<>+488(SB), Z1
+	VBROADCASTSS constants<>+688(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS constants<>+472(SB), Z1
-	VBROADCASTSS constants<>+496(SB), Z2
-	VBROADCASTSS constants<>+504(SB), Z3
+	VBROADCASTSS constants<>+672(SB), Z1
+	VBROADCASTSS constants<>+696(SB), Z2
+	VBROADCASTSS constants<>+704(SB), Z3
 	VBLENDMPS    Z3, Z1, K2, Z1
-	VBROADCASTSS constants<>+512(SB), Z3
+	VBROADCASTSS constants<>+712(SB), Z3
 	VBLENDMPS    Z3, Z2, K2, Z2
 	VMULPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+520(SB), Z3
+	VBROADCASTSS constants<>+720(SB), Z3
 	VPADDD       Z1, Z3, Z1
 	VPSRLD       $0x17, Z1, Z3
-	VBROADCASTSS constants<>+504(SB), Z4
+	VBROADCASTSS constants<>+704(SB), Z4
 	VORPS        Z4, Z3, Z3
 	VSUBPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+528(SB), Z3
+	VBROADCASTSS constants<>+728(SB), Z3
 	VANDPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+536(SB), Z3
+	VBROADCASTSS constants<>+736(SB), Z3
 	VPADDD       Z1, Z3, Z1
-	VBROADCASTSS constants<>+472(SB), Z3
+	VBROADCASTSS constants<>+672(SB), Z3
 	VSUBPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+472(SB), Z4
+	VBROADCASTSS constants<>+672(SB), Z4
 	VADDPS       Z4, Z1, Z1
 	VDIVPS       Z1, Z3, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+544(SB), Z4
-	VBROADCASTSS constants<>+552(SB), Z5
+	VBROADCASTSS constants<>+744(SB), Z4
+	VBROADCASTSS constants<>+752(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+560(SB), Z5
+	VBROADCASTSS constants<>+760(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+568(SB), Z5
+	VBROADCASTSS constants<>+768(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+480(SB), Z5
+	VBROADCASTSS constants<>+680(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VMULPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+576(SB), Z3
+	VBROADCASTSS constants<>+776(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+584(SB), Z3
+	VBROADCASTSS constants<>+784(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K2
-	VBROADCASTSS constants<>+592(SB), Z2
+	VBROADCASTSS constants<>+792(SB), Z2
 	VBLENDMPS    Z2, Z1, K2, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K2
-	VBROADCASTSS constants<>+600(SB), Z2
+	VBROADCASTSS constants<>+800(SB), Z2
 	VBLENDMPS    Z2, Z1, K2, Z1
-	VBROADCASTSS constants<>+608(SB), Z2
+	VBROADCASTSS constants<>+808(SB), Z2
 	VCMPPS       $0x15, Z2, Z0, K2
 	VBLENDMPS    Z0, Z1, K2, Z1
 	VMOVUPS      Z1, K1, (AX)(SI*1)
@@ -1054,33 +1030,58 @@ DATA constants<>+352(SB)/8, $0x3dea39ef35793c76
 DATA constants<>+360(SB)/8, $0xfff0000000000000
 DATA constants<>+368(SB)/8, $0x7ff8000000000001
 DATA constants<>+376(SB)/8, $0x7ff0000000000000
-DATA constants<>+384(SB)/8, $0x0000000042b1cad1
-DATA constants<>+392(SB)/8, $0x00000000c2aeac50
-DATA constants<>+400(SB)/8, $0x000000004b40007e
-DATA constants<>+408(SB)/8, $0x000000003fb8aa3b
-DATA constants<>+416(SB)/8, $0x00000000bf317000
-DATA constants<>+424(SB)/8, $0x00000000b805fdf4
-DATA constants<>+432(SB)/8, $0x0000000039d00d01
-DATA constants<>+440(SB)/8, $0x000000003b360b61
-DATA constants<>+448(SB)/8, $0x000000003c888889
-DATA constants<>+456(SB)/8, $0x000000003daaaaab
-DATA constants<>+464(SB)/8, $0x000000003eaaaaab
-DATA constants<>+472(SB)/8, $0x000000003f800000
-DATA constants<>+480(SB)/8, $0x0000000040000000
-DATA constants<>+488(SB)/8, $0x0000000000800000
-DATA constants<>+496(SB)/8, $0x000000004b00007f
-DATA constants<>+504(SB)/8, $0x000000004b000000
-DATA constants<>+512(SB)/8, $0x000000004b000096
-DATA constants<>+520(SB)/8, $0x00000000004afb0d
-DATA constants<>+528(SB)/8, $0x00000000007fffff
-DATA constants<>+536(SB)/8, $0x000000003f3504f3
-DATA constants<>+544(SB)/8, $0x000000003e638e39
-DATA constants<>+552(SB)/8, $0x000000003e924925
-DATA constants<>+560(SB)/8, $0x000000003ecccccd
-DATA constants<>+568(SB)/8, $0x000000003f2aaaab
-DATA constants<>+576(SB)/8, $0x000000003f317000
-DATA constants<>+584(SB)/8, $0x000000003805fdf4
-DATA constants<>+592(SB)/8, $0x00000000ff800000
-DATA constants<>+600(SB)/8, $0x000000007fc00000
-DATA constants<>+608(SB)/8, $0x000000007f800000
-GLOBL constants<>(SB), RODATA|NOPTR, $616
+DATA constants<>+384(SB)/8, $0x3ff0000000000000
+DATA constants<>+392(SB)/8, $0x3ff0b5586cf9890f
+DATA constants<>+400(SB)/8, $0x3ff172b83c7d517b
+DATA constants<>+408(SB)/8, $0x3ff2387a6e756238
+DATA constants<>+416(SB)/8, $0x3ff306fe0a31b715
+DATA constants<>+424(SB)/8, $0x3ff3dea64c123422
+DATA constants<>+432(SB)/8, $0x3ff4bfdad5362a27
+DATA constants<>+440(SB)/8, $0x3ff5ab07dd485429
+DATA constants<>+448(SB)/8, $0x3ff6a09e667f3bcc
+DATA constants<>+456(SB)/8, $0x3ff7a11473eb0187
+DATA constants<>+464(SB)/8, $0x3ff8ace5422aa0dc
+DATA constants<>+472(SB)/8, $0x3ff9c49182a3f090
+DATA constants<>+480(SB)/8, $0x3ffae89f995ad3ae
+DATA constants<>+488(SB)/8, $0x3ffc199bdd85529c
+DATA constants<>+496(SB)/8, $0x3ffd5818dcfba487
+DATA constants<>+504(SB)/8, $0x3ffea4afa2a490da
+DATA constants<>+512(SB)/8, $0xc0861da04cbafe44
+DATA constants<>+520(SB)/8, $0x408633ce8fb9f87e
+DATA constants<>+528(SB)/8, $0x42f8000000000000
+DATA constants<>+536(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+544(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+552(SB)/8, $0x3f81111111111111
+DATA constants<>+560(SB)/8, $0x3fa5555555555555
+DATA constants<>+568(SB)/8, $0x3fc5555555555555
+DATA constants<>+576(SB)/8, $0x3fe0000000000000
+DATA constants<>+584(SB)/8, $0x0000000042b1cad1
+DATA constants<>+592(SB)/8, $0x00000000c2aeac50
+DATA constants<>+600(SB)/8, $0x000000004b40007e
+DATA constants<>+608(SB)/8, $0x000000003fb8aa3b
+DATA constants<>+616(SB)/8, $0x00000000bf317000
+DATA constants<>+624(SB)/8, $0x00000000b805fdf4
+DATA constants<>+632(SB)/8, $0x0000000039d00d01
+DATA constants<>+640(SB)/8, $0x000000003b360b61
+DATA constants<>+648(SB)/8, $0x000000003c888889
+DATA constants<>+656(SB)/8, $0x000000003daaaaab
+DATA constants<>+664(SB)/8, $0x000000003eaaaaab
+DATA constants<>+672(SB)/8, $0x000000003f800000
+DATA constants<>+680(SB)/8, $0x0000000040000000
+DATA constants<>+688(SB)/8, $0x0000000000800000
+DATA constants<>+696(SB)/8, $0x000000004b00007f
+DATA constants<>+704(SB)/8, $0x000000004b000000
+DATA constants<>+712(SB)/8, $0x000000004b000096
+DATA constants<>+720(SB)/8, $0x00000000004afb0d
+DATA constants<>+728(SB)/8, $0x00000000007fffff
+DATA constants<>+736(SB)/8, $0x000000003f3504f3
+DATA constants<>+744(SB)/8, $0x000000003e638e39
+DATA constants<>+752(SB)/8, $0x000000003e924925
+DATA constants<>+760(SB)/8, $0x000000003ecccccd
+DATA constants<>+768(SB)/8, $0x000000003f2aaaab
+DATA constants<>+776(SB)/8, $0x000000003f317000
+DATA constants<>+784(SB)/8, $0x000000003805fdf4
+DATA constants<>+792(SB)/8, $0x00000000ff800000
+DATA constants<>+800(SB)/8, $0x000000007fc00000
+DATA constants<>+808(SB)/8, $0x000000007f800000
+GLOBL constants<>(SB), RODATA|NOPTR, $816

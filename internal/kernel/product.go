@@ -1,6 +1,10 @@
 package kernel
 
-import "sync"
+import (
+	"slices"
+	"sync"
+	"unsafe"
+)
 
 // The sizes of the pieces in which a product is taken, so that a piece of b stays in the nearest cache.
 const (
@@ -75,6 +79,10 @@ func productPortable[T Float](c, a, b []T, rows, columns, depth, cRow, aRow, aCo
 func AddGram[T Float](g, x Matrix[T], weights []T) {
 	require(x.byRows() && g.Rows == x.Columns && g.Columns == x.Columns && (weights == nil || len(weights) == x.Rows))
 	const stripe = 8
+	if x.Columns > 2*gramPanel[T]() {
+		addWideGram(g, x, weights)
+		return
+	}
 	scaled := borrow[T]()
 	defer giveBack(scaled)
 	d := x.Columns
@@ -94,6 +102,33 @@ func AddGram[T Float](g, x Matrix[T], weights []T) {
 		for i := 0; i < d; i += stripe {
 			height := min(stripe, d-i)
 			AddMul(g.Part(i, i, height, d-i), left.Part(0, i, rows, height).T(), right.Part(0, i, rows, d-i))
+		}
+	}
+}
+
+// gramPanel is three of the widest vectors, whose tile of sums fills the registers.
+func gramPanel[T Float]() int { return 3 * cacheLine / int(unsafe.Sizeof(T(0))) }
+
+// addWideGram first packs the rows into panels of a few columns, any two of which fit the nearest cache.
+func addWideGram[T Float](g, x Matrix[T], weights []T) {
+	d, width, room := x.Columns, gramPanel[T](), borrow[T]()
+	defer giveBack(room)
+	size := productDepth * width
+	packed, ones := Resize(room, size*(roundUp(d, width)/width+1)), slices.Repeat([]T{1}, productDepth)
+	for k := 0; k < x.Rows; k += productDepth {
+		depth := min(productDepth, x.Rows-k)
+		panel := func(j int) Matrix[T] {
+			return Dense(packed[(1+j/width)*size:], depth, width).Part(0, 0, depth, min(width, d-j))
+		}
+		for j := 0; j < d; j += width {
+			right := panel(j)
+			if ScaleRows(right, x.Part(k, j, depth, right.Columns), ones[:depth]); weights != nil {
+				right.Data = packed
+				ScaleRows(right, panel(j), weights[k:k+depth])
+			}
+			for i := 0; i <= j; i += width {
+				AddMul(g.Part(i, j, min(width, d-i), right.Columns), panel(i).T(), right)
+			}
 		}
 	}
 }

@@ -38,7 +38,7 @@ func checkProduct[T Float](t *testing.T, r *rand.Rand) {
 }
 
 func checkGram[T Float](t *testing.T, r *rand.Rand) {
-	n, d := anySize(r), anySize(r)%80
+	n, d := anySize(r), anySize(r)%130
 	x, _ := fenced[T](r, n, d, false)
 	g, intact := fenced[T](r, d, d, false)
 	var weights []T

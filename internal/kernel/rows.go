@@ -20,6 +20,18 @@ func addScaledPortable[T Float](y []T, factor T, x []T) {
 	}
 }
 
+// Rotate turns each pair (x[i], y[i]) to (cosine·x + sine·y, cosine·y − sine·x).
+func Rotate(x, y []float64, cosine, sine float64) {
+	require(len(y) == len(x))
+	rotate.get()(x, y, cosine, sine)
+}
+
+var rotate = portable(func(x, y []float64, cosine, sine float64) {
+	for i, a := range x[:len(y)] {
+		x[i], y[i] = cosine*a+sine*y[i], cosine*y[i]-sine*a
+	}
+})
+
 // ScaleRows sets each row of dst to that of src times its factor. dst may be src.
 func ScaleRows[T Float](dst, src Matrix[T], factors []T) {
 	require(dst.byRows() && src.byRows() && dst.Rows == len(factors) && src.Rows == len(factors) && dst.Columns == src.Columns)

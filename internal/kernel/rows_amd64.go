@@ -27,10 +27,16 @@ func addScaled32AVX512(y []float32, factor float32, x []float32)
 func scaleRows32AVX512(dst []float32, src []float32, factors []float32, columns int, dstRow int, srcRow int)
 
 //go:noescape
+func rotateAVX2(x []float64, y []float64, cosine float64, sine float64)
+
+//go:noescape
 func standardiseAVX2(dst []float64, src []float64, centre []float64, factors []float64, rows int, columns int)
 
 //go:noescape
 func addDeviationsAVX2(sums []float64, squares []float64, src []float64, centre []float64, rows int, columns int)
+
+//go:noescape
+func rotateAVX512(x []float64, y []float64, cosine float64, sine float64)
 
 //go:noescape
 func standardiseAVX512(dst []float64, src []float64, centre []float64, factors []float64, rows int, columns int)
@@ -47,8 +53,10 @@ func init() {
 	scaleRows32.add(AVX2, scaleRows32AVX2)
 	addScaled32.add(AVX512, addScaled32AVX512)
 	scaleRows32.add(AVX512, scaleRows32AVX512)
+	rotate.add(AVX2, rotateAVX2)
 	standardise.add(AVX2, standardiseAVX2)
 	addDeviations.add(AVX2, addDeviationsAVX2)
+	rotate.add(AVX512, rotateAVX512)
 	standardise.add(AVX512, standardiseAVX512)
 	addDeviations.add(AVX512, addDeviationsAVX512)
 }

@@ -386,6 +386,57 @@ done29:
 	VZEROUPPER
 	RET
 
+// func rotateAVX2(x []float64, y []float64, cosine float64, sine float64)
+// Requires: AVX, FMA3
+TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
+	MOVQ         x_base+0(FP), AX
+	MOVQ         y_base+24(FP), CX
+	VBROADCASTSD cosine+48(FP), Y0
+	VBROADCASTSD sine+56(FP), Y1
+	VXORPS       Y2, Y2, Y2
+	VSUBPD       Y1, Y2, Y2
+	MOVQ         x_len+8(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x00000003, DX
+	SUBQ         DX, BX
+	MOVQ         DX, DI
+	NEGQ         DI
+	LEAQ         constants<>+0(SB), SI
+	VMOVUPS      32(SI)(DI*8), Y3
+	XORQ         SI, SI
+	CMPQ         BX, $0x00000004
+	JL           done35
+
+loop34:
+	VMOVUPS     (AX)(SI*1), Y4
+	VMOVUPS     (CX)(SI*1), Y5
+	VMULPD      Y4, Y0, Y6
+	VMULPD      Y5, Y0, Y7
+	VFMADD231PD Y5, Y1, Y6
+	VFMADD231PD Y4, Y2, Y7
+	VMOVUPS     Y6, (AX)(SI*1)
+	VMOVUPS     Y7, (CX)(SI*1)
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x00000004, BX
+	CMPQ        BX, $0x00000004
+	JGE         loop34
+
+done35:
+	TESTQ       DX, DX
+	JZ          done33
+	VMASKMOVPD  (AX)(SI*1), Y3, Y4
+	VMASKMOVPD  (CX)(SI*1), Y3, Y5
+	VMULPD      Y4, Y0, Y6
+	VMULPD      Y5, Y0, Y0
+	VFMADD231PD Y5, Y1, Y6
+	VFMADD231PD Y4, Y2, Y0
+	VMASKMOVPD  Y6, Y3, (AX)(SI*1)
+	VMASKMOVPD  Y0, Y3, (CX)(SI*1)
+
+done33:
+	VZEROUPPER
+	RET
+
 // func standardiseAVX2(dst []float64, src []float64, centre []float64, factors []float64, rows int, columns int)
 // Requires: AVX
 TEXT ·standardiseAVX2(SB), NOSPLIT, $0-112
@@ -405,15 +456,15 @@ TEXT ·standardiseAVX2(SB), NOSPLIT, $0-112
 	SHLQ    $0x03, R8
 	MOVQ    rows+96(FP), R9
 	CMPQ    R9, $0x00000001
-	JL      done34
+	JL      done37
 
-loop33:
+loop36:
 	XORQ R10, R10
 	MOVQ DI, R11
 	CMPQ R11, $0x00000004
-	JL   done37
+	JL   done40
 
-loop36:
+loop39:
 	VMOVUPS (CX)(R10*1), Y1
 	VMOVUPS (DX)(R10*1), Y2
 	VSUBPD  Y2, Y1, Y1
@@ -423,11 +474,11 @@ loop36:
 	ADDQ    $0x00000020, R10
 	SUBQ    $0x00000004, R11
 	CMPQ    R11, $0x00000004
-	JGE     loop36
+	JGE     loop39
 
-done37:
+done40:
 	TESTQ      SI, SI
-	JZ         done35
+	JZ         done38
 	VMASKMOVPD (CX)(R10*1), Y0, Y1
 	VMASKMOVPD (DX)(R10*1), Y0, Y2
 	VSUBPD     Y2, Y1, Y1
@@ -435,14 +486,14 @@ done37:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (AX)(R10*1)
 
-done35:
+done38:
 	ADDQ R8, AX
 	ADDQ R8, CX
 	SUBQ $0x00000001, R9
 	CMPQ R9, $0x00000001
-	JGE  loop33
+	JGE  loop36
 
-done34:
+done37:
 	VZEROUPPER
 	RET
 
@@ -461,9 +512,9 @@ TEXT ·addDeviationsAVX2(SB), NOSPLIT, $0-112
 	VMOVUPS 32(BX)(SI*8), Y0
 	XORQ    BX, BX
 	CMPQ    DX, $0x00000004
-	JL      done40
+	JL      done43
 
-loop39:
+loop42:
 	MOVQ    centre_base+72(FP), SI
 	VMOVUPS (SI)(BX*1), Y1
 	VXORPS  Y2, Y2, Y2
@@ -477,9 +528,9 @@ loop39:
 	MOVQ    src_base+48(FP), SI
 	MOVQ    rows+96(FP), DI
 	CMPQ    DI, $0x00000004
-	JL      done42
+	JL      done45
 
-loop41:
+loop44:
 	VMOVUPS     (SI)(BX*1), Y10
 	VSUBPD      Y1, Y10, Y10
 	VADDPD      Y10, Y2, Y2
@@ -502,13 +553,13 @@ loop41:
 	ADDQ        AX, SI
 	SUBQ        $0x00000004, DI
 	CMPQ        DI, $0x00000004
-	JGE         loop41
+	JGE         loop44
 
-done42:
+done45:
 	CMPQ DI, $0x00000001
-	JL   done44
+	JL   done47
 
-loop43:
+loop46:
 	VMOVUPS     (SI)(BX*1), Y10
 	VSUBPD      Y1, Y10, Y10
 	VADDPD      Y10, Y2, Y2
@@ -516,9 +567,9 @@ loop43:
 	ADDQ        AX, SI
 	SUBQ        $0x00000001, DI
 	CMPQ        DI, $0x00000001
-	JGE         loop43
+	JGE         loop46
 
-done44:
+done47:
 	MOVQ    sums_base+0(FP), SI
 	VADDPD  Y3, Y2, Y1
 	VADDPD  Y5, Y4, Y2
@@ -536,11 +587,11 @@ done44:
 	ADDQ    $0x00000020, BX
 	SUBQ    $0x00000004, DX
 	CMPQ    DX, $0x00000004
-	JGE     loop39
+	JGE     loop42
 
-done40:
+done43:
 	TESTQ      CX, CX
-	JZ         done38
+	JZ         done41
 	MOVQ       centre_base+72(FP), CX
 	VMASKMOVPD (CX)(BX*1), Y0, Y1
 	VXORPS     Y2, Y2, Y2
@@ -554,9 +605,9 @@ done40:
 	MOVQ       src_base+48(FP), CX
 	MOVQ       rows+96(FP), DX
 	CMPQ       DX, $0x00000004
-	JL         done46
+	JL         done49
 
-loop45:
+loop48:
 	VMASKMOVPD  (CX)(BX*1), Y0, Y10
 	VSUBPD      Y1, Y10, Y10
 	VADDPD      Y10, Y2, Y2
@@ -579,13 +630,13 @@ loop45:
 	ADDQ        AX, CX
 	SUBQ        $0x00000004, DX
 	CMPQ        DX, $0x00000004
-	JGE         loop45
+	JGE         loop48
 
-done46:
+done49:
 	CMPQ DX, $0x00000001
-	JL   done48
+	JL   done51
 
-loop47:
+loop50:
 	VMASKMOVPD  (CX)(BX*1), Y0, Y10
 	VSUBPD      Y1, Y10, Y10
 	VADDPD      Y10, Y2, Y2
@@ -593,9 +644,9 @@ loop47:
 	ADDQ        AX, CX
 	SUBQ        $0x00000001, DX
 	CMPQ        DX, $0x00000001
-	JGE         loop47
+	JGE         loop50
 
-done48:
+done51:
 	MOVQ       sums_base+0(FP), AX
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y5, Y4, Y2
@@ -611,7 +662,57 @@ done48:
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (AX)(BX*1)
 
-done38:
+done41:
+	VZEROUPPER
+	RET
+
+// func rotateAVX512(x []float64, y []float64, cosine float64, sine float64)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·rotateAVX512(SB), NOSPLIT, $0-64
+	MOVQ         x_base+0(FP), AX
+	MOVQ         y_base+24(FP), CX
+	VBROADCASTSD cosine+48(FP), Z0
+	VBROADCASTSD sine+56(FP), Z1
+	VXORPS       Z2, Z2, Z2
+	VSUBPD       Z1, Z2, Z2
+	MOVQ         x_len+8(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x00000007, DX
+	SUBQ         DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        DX, SI, SI
+	KMOVW        SI, K1
+	XORQ         SI, SI
+	CMPQ         BX, $0x00000008
+	JL           done54
+
+loop53:
+	VMOVUPS     (AX)(SI*1), Z3
+	VMOVUPS     (CX)(SI*1), Z4
+	VMULPD      Z3, Z0, Z5
+	VMULPD      Z4, Z0, Z6
+	VFMADD231PD Z4, Z1, Z5
+	VFMADD231PD Z3, Z2, Z6
+	VMOVUPS     Z5, (AX)(SI*1)
+	VMOVUPS     Z6, (CX)(SI*1)
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000008, BX
+	CMPQ        BX, $0x00000008
+	JGE         loop53
+
+done54:
+	TESTQ       DX, DX
+	JZ          done52
+	VMOVUPD.Z   (AX)(SI*1), K1, Z3
+	VMOVUPD.Z   (CX)(SI*1), K1, Z4
+	VMULPD      Z3, Z0, Z5
+	VMULPD      Z4, Z0, Z0
+	VFMADD231PD Z4, Z1, Z5
+	VFMADD231PD Z3, Z2, Z0
+	VMOVUPD     Z5, K1, (AX)(SI*1)
+	VMOVUPD     Z0, K1, (CX)(SI*1)
+
+done52:
 	VZEROUPPER
 	RET
 
@@ -633,15 +734,15 @@ TEXT ·standardiseAVX512(SB), NOSPLIT, $0-112
 	SHLQ  $0x03, R8
 	MOVQ  rows+96(FP), R9
 	CMPQ  R9, $0x00000001
-	JL    done50
+	JL    done56
 
-loop49:
+loop55:
 	XORQ R10, R10
 	MOVQ DI, R11
 	CMPQ R11, $0x00000008
-	JL   done53
+	JL   done59
 
-loop52:
+loop58:
 	VMOVUPS (CX)(R10*1), Z0
 	VMOVUPS (DX)(R10*1), Z1
 	VSUBPD  Z1, Z0, Z0
@@ -651,11 +752,11 @@ loop52:
 	ADDQ    $0x00000040, R10
 	SUBQ    $0x00000008, R11
 	CMPQ    R11, $0x00000008
-	JGE     loop52
+	JGE     loop58
 
-done53:
+done59:
 	TESTQ     SI, SI
-	JZ        done51
+	JZ        done57
 	VMOVUPD.Z (CX)(R10*1), K1, Z0
 	VMOVUPD.Z (DX)(R10*1), K1, Z1
 	VSUBPD    Z1, Z0, Z0
@@ -663,14 +764,14 @@ done53:
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(R10*1)
 
-done51:
+done57:
 	ADDQ R8, AX
 	ADDQ R8, CX
 	SUBQ $0x00000001, R9
 	CMPQ R9, $0x00000001
-	JGE  loop49
+	JGE  loop55
 
-done50:
+done56:
 	VZEROUPPER
 	RET
 
@@ -688,9 +789,9 @@ TEXT ·addDeviationsAVX512(SB), NOSPLIT, $0-112
 	KMOVW BX, K1
 	XORQ  BX, BX
 	CMPQ  DX, $0x00000008
-	JL    done56
+	JL    done62
 
-loop55:
+loop61:
 	MOVQ    centre_base+72(FP), SI
 	VMOVUPS (SI)(BX*1), Z0
 	VXORPS  Z1, Z1, Z1
@@ -704,9 +805,9 @@ loop55:
 	MOVQ    src_base+48(FP), SI
 	MOVQ    rows+96(FP), DI
 	CMPQ    DI, $0x00000004
-	JL      done58
+	JL      done64
 
-loop57:
+loop63:
 	VMOVUPS     (SI)(BX*1), Z9
 	VSUBPD      Z0, Z9, Z9
 	VADDPD      Z9, Z1, Z1
@@ -729,13 +830,13 @@ loop57:
 	ADDQ        AX, SI
 	SUBQ        $0x00000004, DI
 	CMPQ        DI, $0x00000004
-	JGE         loop57
+	JGE         loop63
 
-done58:
+done64:
 	CMPQ DI, $0x00000001
-	JL   done60
+	JL   done66
 
-loop59:
+loop65:
 	VMOVUPS     (SI)(BX*1), Z9
 	VSUBPD      Z0, Z9, Z9
 	VADDPD      Z9, Z1, Z1
@@ -743,9 +844,9 @@ loop59:
 	ADDQ        AX, SI
 	SUBQ        $0x00000001, DI
 	CMPQ        DI, $0x00000001
-	JGE         loop59
+	JGE         loop65
 
-done60:
+done66:
 	MOVQ    sums_base+0(FP), SI
 	VADDPD  Z2, Z1, Z0
 	VADDPD  Z4, Z3, Z1
@@ -763,11 +864,11 @@ done60:
 	ADDQ    $0x00000040, BX
 	SUBQ    $0x00000008, DX
 	CMPQ    DX, $0x00000008
-	JGE     loop55
+	JGE     loop61
 
-done56:
+done62:
 	TESTQ     CX, CX
-	JZ        done54
+	JZ        done60
 	MOVQ      centre_base+72(FP), CX
 	VMOVUPD.Z (CX)(BX*1), K1, Z0
 	VXORPS    Z1, Z1, Z1
@@ -781,9 +882,9 @@ done56:
 	MOVQ      src_base+48(FP), CX
 	MOVQ      rows+96(FP), DX
 	CMPQ      DX, $0x00000004
-	JL        done62
+	JL        done68
 
-loop61:
+loop67:
 	VMOVUPD.Z   (CX)(BX*1), K1, Z9
 	VSUBPD      Z0, Z9, Z9
 	VADDPD      Z9, Z1, Z1
@@ -806,13 +907,13 @@ loop61:
 	ADDQ        AX, CX
 	SUBQ        $0x00000004, DX
 	CMPQ        DX, $0x00000004
-	JGE         loop61
+	JGE         loop67
 
-done62:
+done68:
 	CMPQ DX, $0x00000001
-	JL   done64
+	JL   done70
 
-loop63:
+loop69:
 	VMOVUPD.Z   (CX)(BX*1), K1, Z9
 	VSUBPD      Z0, Z9, Z9
 	VADDPD      Z9, Z1, Z1
@@ -820,9 +921,9 @@ loop63:
 	ADDQ        AX, CX
 	SUBQ        $0x00000001, DX
 	CMPQ        DX, $0x00000001
-	JGE         loop63
+	JGE         loop69
 
-done64:
+done70:
 	MOVQ      sums_base+0(FP), AX
 	VADDPD    Z2, Z1, Z0
 	VADDPD    Z4, Z3, Z1
@@ -838,7 +939,7 @@ done64:
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(BX*1)
 
-done54:
+done60:
 	VZEROUPPER
 	RET
 

@@ -43,6 +43,11 @@ func checkDeviations(t *testing.T, r *rand.Rand) {
 	Standardise(dst, src, centre, factors)
 	check()
 
+	pair, intact := fenced[float64](r, 2, n, false)
+	check = expect(t, "Rotate", pair, intact, func(i, j int) float64 { return 3*pair.at(i, j) + float64(2-4*i)*pair.at(1-i, j) })
+	Rotate(pair.Row(0), pair.Row(1), 3, 2)
+	check()
+
 	totals, intact := fenced[float64](r, 2, n, false)
 	check = expect(t, "AddDeviations", totals, intact, func(squared, j int) float64 {
 		sum := totals.at(squared, j)

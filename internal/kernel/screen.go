@@ -10,8 +10,8 @@ import (
 // instruction as in float64, and proves each answer or says that it is unsure.
 //
 // Measure a row u and a centre v from a common origin, in units that put every centre within 1.
-// The row is stretched by r to a length of at most P and rounded to whole numbers q. The centre
-// is divided by its step s and rounded to w. The nearest centre has the least
+// The row is stretched by r, which a tile of rows shares, to a length of at most P and rounded to
+// whole numbers q. The centre is divided by its step s and rounded to w. The nearest has the least
 //
 //	T = r·(|u−v|² − |u|²)/2 = r·h − s·(r·u)·(v/s), where h = |v|²/2.
 //
@@ -19,9 +19,9 @@ import (
 //
 //	|(r·u)·(v/s) − q·w| ≤ |r·u − q|·|w| + |r·u|·|v/s − w|,
 //
-// in which |r·u − q| ≤ √d/2 + 1/64, counting the roundings to float32, and the rest is known.
+// in which |r·u − q| ≤ √d/2 + 1/64, counting float64's roundings, and the rest is known.
 // Let E be this bound plus 1024. The kernel computes L = r·h′ − s·(q·w + E) in float32, with
-// h′ = h·(1 − 2⁻²²). Its three roundings of a number under s·2³¹ come to at most 384·s, and
+// h′ = h·(1 − 2⁻²²). Its roundings of a number under s·2³¹ come to at most 384·s, and
 // those of r·h′ to less than h′ gave away, so
 //
 //	L ≤ T ≤ L + 2·E·s + 2⁻²¹·r·h ≤ L + (2·E + 2048)·s + 2⁻²⁰·|L|.
@@ -29,7 +29,7 @@ import (
 // A row is settled when that ceiling for the least L is under the second least. The kernel
 // doubles the last term, for its own rounding, and adds 2⁻¹⁸·|u|, which is more than
 // float64's rounding of two distances is worth in T: so float64 would choose the same centre.
-// A row that overflows float32 has an infinite ceiling. The floors of 2⁻⁴⁰ on a row's length
+// A row longer than 2⁴⁰ is left unsure. The floors of 2⁻⁴⁰ on the tile's length
 // and 2⁻⁶⁰ on s keep what underflows far below the 1024·s to spare.
 type screen struct {
 	origin []float64
@@ -44,8 +44,8 @@ type screen struct {
 const (
 	screenPoints = 64
 	screenGroup  = 4
-	// pointLength is P. The kernel aims at 32000, and its float32 length is within 0.2% for screenColumns.
-	pointLength = 32100
+	// pointLength is P.
+	pointLength = 32000
 	// centreLength is the most that |v/s| may be for q·w + E to fit 32 bits.
 	centreLength  = 65000
 	screenColumns = 1 << 16
@@ -53,9 +53,9 @@ const (
 
 // The screen has no portable version: without vectors, measuring in float64 is as fast.
 var (
-	narrow     = portable[func(dst []float32, rows, origin []float64, factor float64, count, dstRow int)](nil)
-	quantise   = portable[func(whole []int32, scales, tile []float32, pairs int)](nil)
-	screenTile = portable[func(labels, whole, centres []int32, scales, margins []float32, groups, pairs int, ahead []float64, aheadStep int) uint64](nil)
+	// roundRows writes each pair of 16-bit coordinates as the bits of a float32, for transposing.
+	roundRows  = portable[func(pairs []float32, rows, origin []float64, factor float64, count, pairsRow int)](nil)
+	screenTile = portable[func(labels, centres []int32, whole, margins []float32, stretch, length float32, groups, pairs int, ahead []float64, aheadStep int) uint64](nil)
 )
 
 // screenPays compares the cost of a row in float64 with that of rounding it and screening it.
@@ -135,28 +135,43 @@ func (s *screen) setCentre(c int, v []float64, padding bool) {
 }
 
 type screenRoom struct {
-	narrowed, tile, scales []float32
-	whole                  []int32
+	rounded, whole []float32
+	squares        [screenPoints]float64
 }
 
 // label labels the rows, and appends to unsure those whose label is not proved.
 func (s *screen) label(labels []int32, rows []float64, unsure []int, room *screenRoom) []int {
 	d, groups := len(s.origin), len(s.margins)/screenGroup
-	n, padded := len(rows)/d, roundUp(d, tileLanes)
-	narrowed, tile := Resize(&room.narrowed, screenPoints*padded), Resize(&room.tile, screenPoints*padded)
-	whole, scales := Resize(&room.whole, screenPoints*s.pairs), Resize(&room.scales, 2*screenPoints)
+	n, padded := len(rows)/d, roundUp(d, tileLanes)/2
+	rounded, whole := Resize(&room.rounded, screenPoints*padded), Resize(&room.whole, screenPoints*padded)
 	// The kernel asks memory for the next tile's rows while it works, a little at each step.
 	aheadStep := min(cacheLine, 4+16*screenPoints/groups)
 	for first := 0; first < n; first += screenPoints {
 		count := min(screenPoints, n-first)
-		narrow.get()(narrowed, rows[first*d:], s.origin, s.factor, count, padded)
-		transpose32.get()(tile, narrowed, screenPoints, roundUp(d, 4), screenPoints, padded)
-		quantise.get()(whole, scales, tile, s.pairs)
+		rowDistances.get()(room.squares[:count], rows[first*d:], s.origin)
+		length, open := s.longest(room.squares[:count])
+		stretch := float32((pointLength - 1) / length)
+		roundRows.get()(rounded, rows[first*d:], s.origin, s.factor*float64(stretch), count, padded)
+		transpose32.get()(whole, rounded, screenPoints, padded, screenPoints, padded)
 		ahead := rows[min((first+count)*d, len(rows)-1):]
-		open := screenTile.get()(labels[first:][:screenPoints], whole, s.groups, scales, s.margins, groups, s.pairs, ahead, aheadStep)
+		open |= screenTile.get()(labels[first:][:screenPoints], s.groups, whole, s.margins, stretch, float32(length), groups, s.pairs, ahead, aheadStep)
 		for open &= 1<<count - 1; open != 0; open &= open - 1 {
 			unsure = append(unsure, first+bits.TrailingZeros64(open))
 		}
 	}
 	return unsure
+}
+
+// longest returns the greatest |u| of some rows, given their squared distances from the origin, but for those that it marks as too far.
+func (s *screen) longest(squares []float64) (length float64, far uint64) {
+	// The bits of numbers that are not negative are in their order, and those of a NaN are above all.
+	most, limit := math.Float64bits(0x1p-80/s.factor/s.factor), math.Float64bits(0x1p80/s.factor/s.factor)
+	for i, square := range squares {
+		if bits := math.Float64bits(square); bits < limit {
+			most = max(most, bits)
+		} else {
+			far |= 1 << (i & 63)
+		}
+	}
+	return math.Sqrt(math.Float64frombits(most)) * s.factor, far
 }

@@ -3,29 +3,21 @@
 package kernel
 
 //go:noescape
-func narrowAVX2(dst []float32, rows []float64, origin []float64, factor float64, count int, dstRow int)
+func roundRowsAVX2(pairs []float32, rows []float64, origin []float64, factor float64, count int, pairsRow int)
 
 //go:noescape
-func narrowAVX512(dst []float32, rows []float64, origin []float64, factor float64, count int, dstRow int)
+func roundRowsAVX512(pairs []float32, rows []float64, origin []float64, factor float64, count int, pairsRow int)
 
 //go:noescape
-func quantiseAVX2(whole []int32, scales []float32, tile []float32, pairs int)
+func screenTileAVX2(labels []int32, centres []int32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
 
 //go:noescape
-func screenTileAVX2(labels []int32, whole []int32, centres []int32, scales []float32, margins []float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
-
-//go:noescape
-func quantiseAVX512(whole []int32, scales []float32, tile []float32, pairs int)
-
-//go:noescape
-func screenTileAVX512(labels []int32, whole []int32, centres []int32, scales []float32, margins []float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
+func screenTileAVX512(labels []int32, centres []int32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
 
 func init() {
-	narrow.add(AVX2, narrowAVX2)
-	narrow.add(AVX512, narrowAVX512)
-	quantise.add(AVX2, quantiseAVX2)
+	roundRows.add(AVX2, roundRowsAVX2)
+	roundRows.add(AVX512, roundRowsAVX512)
 	screenTile.add(AVX2, screenTileAVX2)
-	quantise.add(AVX512, quantiseAVX512)
 	if hasVNNI {
 		screenTile.add(AVX512, screenTileAVX512)
 	}

@@ -2,15 +2,15 @@
 
 #include "textflag.h"
 
-// func narrowAVX2(dst []float32, rows []float64, origin []float64, factor float64, count int, dstRow int)
+// func roundRowsAVX2(pairs []float32, rows []float64, origin []float64, factor float64, count int, pairsRow int)
 // Requires: AVX
-TEXT ·narrowAVX2(SB), NOSPLIT, $0-96
-	MOVQ         dst_base+0(FP), AX
+TEXT ·roundRowsAVX2(SB), NOSPLIT, $0-96
+	MOVQ         pairs_base+0(FP), AX
 	MOVQ         rows_base+24(FP), CX
 	MOVQ         origin_base+48(FP), DX
 	VBROADCASTSD factor+72(FP), Y0
 	MOVQ         origin_len+56(FP), BX
-	MOVQ         dstRow+88(FP), SI
+	MOVQ         pairsRow+88(FP), SI
 	MOVQ         BX, DI
 	MOVQ         BX, R8
 	ANDQ         $0x00000003, R8
@@ -35,9 +35,10 @@ loop4:
 	VMOVUPS    (DX)(R11*1), Y3
 	VSUBPD     Y3, Y2, Y2
 	VMULPD     Y0, Y2, Y2
-	VCVTPD2PSY Y2, X2
-	VMOVUPS    X2, (R10)
-	ADDQ       $0x00000010, R10
+	VCVTPD2DQY Y2, X2
+	VPACKSSDW  X2, X2, X2
+	VMOVQ      X2, (R10)
+	ADDQ       $0x00000008, R10
 	ADDQ       $0x00000020, R11
 	SUBQ       $0x00000004, R12
 	CMPQ       R12, $0x00000004
@@ -50,9 +51,10 @@ done5:
 	VMASKMOVPD (DX)(R11*1), Y1, Y3
 	VSUBPD     Y3, Y2, Y2
 	VMULPD     Y0, Y2, Y2
-	VCVTPD2PSY Y2, X2
-	VMOVUPS    X2, (R10)
-	ADDQ       $0x00000010, R10
+	VCVTPD2DQY Y2, X2
+	VPACKSSDW  X2, X2, X2
+	VMOVQ      X2, (R10)
+	ADDQ       $0x00000008, R10
 
 done3:
 	LEAQ (CX)(BX*8), CX
@@ -65,15 +67,15 @@ done2:
 	VZEROUPPER
 	RET
 
-// func narrowAVX512(dst []float32, rows []float64, origin []float64, factor float64, count int, dstRow int)
-// Requires: AVX, AVX512F, BMI2
-TEXT ·narrowAVX512(SB), NOSPLIT, $0-96
-	MOVQ         dst_base+0(FP), AX
+// func roundRowsAVX512(pairs []float32, rows []float64, origin []float64, factor float64, count int, pairsRow int)
+// Requires: AVX, AVX512F, AVX512VL, BMI2
+TEXT ·roundRowsAVX512(SB), NOSPLIT, $0-96
+	MOVQ         pairs_base+0(FP), AX
 	MOVQ         rows_base+24(FP), CX
 	MOVQ         origin_base+48(FP), DX
 	VBROADCASTSD factor+72(FP), Z0
 	MOVQ         origin_len+56(FP), BX
-	MOVQ         dstRow+88(FP), SI
+	MOVQ         pairsRow+88(FP), SI
 	MOVQ         BX, DI
 	MOVQ         BX, R8
 	ANDQ         $0x00000007, R8
@@ -97,9 +99,10 @@ loop9:
 	VMOVUPS   (DX)(R11*1), Z2
 	VSUBPD    Z2, Z1, Z1
 	VMULPD    Z0, Z1, Z1
-	VCVTPD2PS Z1, Y1
-	VMOVUPS   Y1, (R10)
-	ADDQ      $0x00000020, R10
+	VCVTPD2DQ Z1, Y1
+	VPMOVDW   Y1, X1
+	VMOVUPS   X1, (R10)
+	ADDQ      $0x00000010, R10
 	ADDQ      $0x00000040, R11
 	SUBQ      $0x00000008, R12
 	CMPQ      R12, $0x00000008
@@ -112,9 +115,10 @@ done10:
 	VMOVUPD.Z (DX)(R11*1), K1, Z2
 	VSUBPD    Z2, Z1, Z1
 	VMULPD    Z0, Z1, Z1
-	VCVTPD2PS Z1, Y1
-	VMOVUPS   Y1, (R10)
-	ADDQ      $0x00000020, R10
+	VCVTPD2DQ Z1, Y1
+	VPMOVDW   Y1, X1
+	VMOVUPS   X1, (R10)
+	ADDQ      $0x00000010, R10
 
 done8:
 	LEAQ (CX)(BX*8), CX
@@ -127,291 +131,35 @@ done7:
 	VZEROUPPER
 	RET
 
-// func quantiseAVX2(whole []int32, scales []float32, tile []float32, pairs int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·quantiseAVX2(SB), NOSPLIT, $0-80
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   tile_base+48(FP), AX
-	MOVQ   pairs+72(FP), CX
-	CMPQ   CX, $0x00000001
-	JL     done12
-
-loop11:
-	VMOVUPS     (AX), Y8
-	VMOVUPS     256(AX), Y9
-	VFMADD231PS Y8, Y8, Y0
-	VFMADD231PS Y9, Y9, Y4
-	VMOVUPS     32(AX), Y8
-	VMOVUPS     288(AX), Y9
-	VFMADD231PS Y8, Y8, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     64(AX), Y8
-	VMOVUPS     320(AX), Y9
-	VFMADD231PS Y8, Y8, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     96(AX), Y8
-	VMOVUPS     352(AX), Y9
-	VFMADD231PS Y8, Y8, Y3
-	VFMADD231PS Y9, Y9, Y7
-	ADDQ        $0x00000200, AX
-	SUBQ        $0x00000001, CX
-	CMPQ        CX, $0x00000001
-	JGE         loop11
-
-done12:
-	MOVQ         scales_base+24(FP), AX
-	MOVQ         whole_base+0(FP), CX
-	VBROADCASTSS constants<>+64(SB), Y8
-	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+72(SB), Y4
-	VADDPS       Y4, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y4
-	VDIVPS       Y0, Y4, Y4
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y0, 256(AX)
-	VADDPS       Y5, Y1, Y0
-	VBROADCASTSS constants<>+72(SB), Y1
-	VADDPS       Y1, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VDIVPS       Y0, Y1, Y1
-	VMOVUPS      Y1, 32(AX)
-	VMOVUPS      Y0, 288(AX)
-	VADDPS       Y6, Y2, Y0
-	VBROADCASTSS constants<>+72(SB), Y2
-	VADDPS       Y2, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VDIVPS       Y0, Y2, Y2
-	VMOVUPS      Y2, 64(AX)
-	VMOVUPS      Y0, 320(AX)
-	VADDPS       Y7, Y3, Y0
-	VBROADCASTSS constants<>+72(SB), Y3
-	VADDPS       Y3, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y3
-	VDIVPS       Y0, Y3, Y3
-	VMOVUPS      Y3, 96(AX)
-	VMOVUPS      Y0, 352(AX)
-	MOVQ         tile_base+48(FP), AX
-	MOVQ         pairs+72(FP), DX
-	CMPQ         DX, $0x00000001
-	JL           done14
-
-loop13:
-	VMOVUPS   (AX), Y0
-	VMOVUPS   256(AX), Y5
-	VMULPS    Y4, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VANDPS    Y8, Y0, Y0
-	VMULPS    Y4, Y5, Y5
-	VCVTPS2DQ Y5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VORPS     Y5, Y0, Y0
-	VMOVUPS   Y0, (CX)
-	VMOVUPS   32(AX), Y0
-	VMOVUPS   288(AX), Y5
-	VMULPS    Y1, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VANDPS    Y8, Y0, Y0
-	VMULPS    Y1, Y5, Y5
-	VCVTPS2DQ Y5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VORPS     Y5, Y0, Y0
-	VMOVUPS   Y0, 32(CX)
-	VMOVUPS   64(AX), Y0
-	VMOVUPS   320(AX), Y5
-	VMULPS    Y2, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VANDPS    Y8, Y0, Y0
-	VMULPS    Y2, Y5, Y5
-	VCVTPS2DQ Y5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VORPS     Y5, Y0, Y0
-	VMOVUPS   Y0, 64(CX)
-	VMOVUPS   96(AX), Y0
-	VMOVUPS   352(AX), Y5
-	VMULPS    Y3, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VANDPS    Y8, Y0, Y0
-	VMULPS    Y3, Y5, Y5
-	VCVTPS2DQ Y5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VORPS     Y5, Y0, Y0
-	VMOVUPS   Y0, 96(CX)
-	ADDQ      $0x00000200, AX
-	ADDQ      $0x00000100, CX
-	SUBQ      $0x00000001, DX
-	CMPQ      DX, $0x00000001
-	JGE       loop13
-
-done14:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   tile_base+48(FP), AX
-	MOVQ   pairs+72(FP), CX
-	CMPQ   CX, $0x00000001
-	JL     done16
-
-loop15:
-	VMOVUPS     128(AX), Y8
-	VMOVUPS     384(AX), Y9
-	VFMADD231PS Y8, Y8, Y0
-	VFMADD231PS Y9, Y9, Y4
-	VMOVUPS     160(AX), Y8
-	VMOVUPS     416(AX), Y9
-	VFMADD231PS Y8, Y8, Y1
-	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     192(AX), Y8
-	VMOVUPS     448(AX), Y9
-	VFMADD231PS Y8, Y8, Y2
-	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     224(AX), Y8
-	VMOVUPS     480(AX), Y9
-	VFMADD231PS Y8, Y8, Y3
-	VFMADD231PS Y9, Y9, Y7
-	ADDQ        $0x00000200, AX
-	SUBQ        $0x00000001, CX
-	CMPQ        CX, $0x00000001
-	JGE         loop15
-
-done16:
-	MOVQ         scales_base+24(FP), AX
-	MOVQ         whole_base+0(FP), CX
-	VBROADCASTSS constants<>+64(SB), Y8
-	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+72(SB), Y4
-	VADDPS       Y4, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y4
-	VDIVPS       Y0, Y4, Y4
-	VMOVUPS      Y4, 128(AX)
-	VMOVUPS      Y0, 384(AX)
-	VADDPS       Y5, Y1, Y0
-	VBROADCASTSS constants<>+72(SB), Y1
-	VADDPS       Y1, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VDIVPS       Y0, Y1, Y1
-	VMOVUPS      Y1, 160(AX)
-	VMOVUPS      Y0, 416(AX)
-	VADDPS       Y6, Y2, Y0
-	VBROADCASTSS constants<>+72(SB), Y2
-	VADDPS       Y2, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VDIVPS       Y0, Y2, Y2
-	VMOVUPS      Y2, 192(AX)
-	VMOVUPS      Y0, 448(AX)
-	VADDPS       Y7, Y3, Y0
-	VBROADCASTSS constants<>+72(SB), Y3
-	VADDPS       Y3, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y3
-	VDIVPS       Y0, Y3, Y3
-	VMOVUPS      Y3, 224(AX)
-	VMOVUPS      Y0, 480(AX)
-	MOVQ         tile_base+48(FP), AX
-	MOVQ         pairs+72(FP), DX
-	CMPQ         DX, $0x00000001
-	JL           done18
-
-loop17:
-	VMOVUPS   128(AX), Y0
-	VMOVUPS   384(AX), Y5
-	VMULPS    Y4, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VANDPS    Y8, Y0, Y0
-	VMULPS    Y4, Y5, Y5
-	VCVTPS2DQ Y5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VORPS     Y5, Y0, Y0
-	VMOVUPS   Y0, 128(CX)
-	VMOVUPS   160(AX), Y0
-	VMOVUPS   416(AX), Y5
-	VMULPS    Y1, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VANDPS    Y8, Y0, Y0
-	VMULPS    Y1, Y5, Y5
-	VCVTPS2DQ Y5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VORPS     Y5, Y0, Y0
-	VMOVUPS   Y0, 160(CX)
-	VMOVUPS   192(AX), Y0
-	VMOVUPS   448(AX), Y5
-	VMULPS    Y2, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VANDPS    Y8, Y0, Y0
-	VMULPS    Y2, Y5, Y5
-	VCVTPS2DQ Y5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VORPS     Y5, Y0, Y0
-	VMOVUPS   Y0, 192(CX)
-	VMOVUPS   224(AX), Y0
-	VMOVUPS   480(AX), Y5
-	VMULPS    Y3, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VANDPS    Y8, Y0, Y0
-	VMULPS    Y3, Y5, Y5
-	VCVTPS2DQ Y5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VORPS     Y5, Y0, Y0
-	VMOVUPS   Y0, 224(CX)
-	ADDQ      $0x00000200, AX
-	ADDQ      $0x00000100, CX
-	SUBQ      $0x00000001, DX
-	CMPQ      DX, $0x00000001
-	JGE       loop17
-
-done18:
-	VZEROUPPER
-	RET
-
-// func screenTileAVX2(labels []int32, whole []int32, centres []int32, scales []float32, margins []float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
+// func screenTileAVX2(labels []int32, centres []int32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·screenTileAVX2(SB), NOSPLIT, $8-176
-	MOVQ ahead_base+136(FP), AX
-	MOVQ aheadStep+160(FP), CX
+TEXT ·screenTileAVX2(SB), NOSPLIT, $8-160
+	MOVQ ahead_base+120(FP), AX
+	MOVQ aheadStep+144(FP), CX
 	XORQ DX, DX
 	XORQ BX, BX
 	MOVQ $0x00000004, (SP)
 	SHRQ $0x02, CX
 	CMPQ (SP), $0x00000001
-	JL   done20
+	JL   done12
 
-loop19:
-	MOVQ         centres_base+48(FP), SI
-	MOVQ         scales_base+72(FP), DI
-	MOVQ         labels_base+0(FP), R8
+loop11:
+	MOVQ         centres_base+24(FP), SI
+	MOVQ         labels_base+0(FP), DI
 	ADDQ         DX, DI
-	ADDQ         DX, R8
-	VBROADCASTSS constants<>+88(SB), Y0
-	VBROADCASTSS constants<>+88(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y0
+	VBROADCASTSS constants<>+64(SB), Y1
 	VXORPS       Y2, Y2, Y2
-	VMOVUPS      Y2, (R8)
-	VBROADCASTSS constants<>+88(SB), Y2
-	VBROADCASTSS constants<>+88(SB), Y3
+	VMOVUPS      Y2, (DI)
+	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+64(SB), Y3
 	VXORPS       Y4, Y4, Y4
-	VMOVUPS      Y4, 32(R8)
-	MOVQ         groups+120(FP), R9
-	CMPQ         R9, $0x00000001
-	JL           done22
+	VMOVUPS      Y4, 32(DI)
+	MOVQ         groups+104(FP), R8
+	CMPQ         R8, $0x00000001
+	JL           done14
 
-loop21:
+loop13:
 	VBROADCASTSS (SI), Y4
 	VBROADCASTSS (SI), Y5
 	VBROADCASTSS 4(SI), Y6
@@ -420,16 +168,16 @@ loop21:
 	VBROADCASTSS 8(SI), Y9
 	VBROADCASTSS 12(SI), Y10
 	VBROADCASTSS 12(SI), Y11
-	MOVQ         whole_base+24(FP), R10
-	ADDQ         DX, R10
+	MOVQ         whole_base+48(FP), R9
+	ADDQ         DX, R9
 	ADDQ         $0x00000010, SI
-	MOVQ         pairs+128(FP), R11
-	CMPQ         R11, $0x00000001
-	JL           done24
+	MOVQ         pairs+112(FP), R10
+	CMPQ         R10, $0x00000001
+	JL           done16
 
-loop23:
-	VMOVUPS      (R10), Y12
-	VMOVUPS      32(R10), Y13
+loop15:
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (SI), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y4, Y4
@@ -450,48 +198,48 @@ loop23:
 	VPADDD       Y12, Y10, Y10
 	VPMADDWD     Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
-	ADDQ         $0x00000100, R10
+	ADDQ         $0x00000100, R9
 	ADDQ         $0x00000010, SI
 	PREFETCHT1   (AX)
 	ADDQ         CX, AX
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          loop23
+	SUBQ         $0x00000001, R10
+	CMPQ         R10, $0x00000001
+	JGE          loop15
 
-done24:
+done16:
 	VBROADCASTSS (SI), Y12
 	VBROADCASTSS 16(SI), Y13
+	VBROADCASTSS stretch+96(FP), Y14
+	VMULPS       Y14, Y13, Y13
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y12, Y4, Y4
-	VFMADD231PS  (DI), Y13, Y4
+	VFMADD213PS  Y13, Y12, Y4
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y12, Y5, Y5
-	VFMADD231PS  32(DI), Y13, Y5
+	VFMADD213PS  Y13, Y12, Y5
 	VBROADCASTSS 4(SI), Y12
 	VBROADCASTSS 20(SI), Y13
+	VBROADCASTSS stretch+96(FP), Y14
+	VMULPS       Y14, Y13, Y13
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y12, Y6, Y6
-	VFMADD231PS  (DI), Y13, Y6
+	VFMADD213PS  Y13, Y12, Y6
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y12, Y7, Y7
-	VFMADD231PS  32(DI), Y13, Y7
+	VFMADD213PS  Y13, Y12, Y7
 	VBROADCASTSS 8(SI), Y12
 	VBROADCASTSS 24(SI), Y13
+	VBROADCASTSS stretch+96(FP), Y14
+	VMULPS       Y14, Y13, Y13
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y12, Y8, Y8
-	VFMADD231PS  (DI), Y13, Y8
+	VFMADD213PS  Y13, Y12, Y8
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y12, Y9, Y9
-	VFMADD231PS  32(DI), Y13, Y9
+	VFMADD213PS  Y13, Y12, Y9
 	VBROADCASTSS 12(SI), Y12
 	VBROADCASTSS 28(SI), Y13
+	VBROADCASTSS stretch+96(FP), Y14
+	VMULPS       Y14, Y13, Y13
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y12, Y10, Y10
-	VFMADD231PS  (DI), Y13, Y10
+	VFMADD213PS  Y13, Y12, Y10
 	VCVTDQ2PS    Y11, Y11
-	VMULPS       Y12, Y11, Y11
-	VFMADD231PS  32(DI), Y13, Y11
-	VMOVUPS      (R8), Y12
+	VFMADD213PS  Y13, Y12, Y11
+	VMOVUPS      (DI), Y12
 	VCMPPS       $0x11, Y0, Y4, Y13
 	VBROADCASTSS 32(SI), Y14
 	VBLENDVPS    Y13, Y14, Y12, Y12
@@ -516,8 +264,8 @@ done24:
 	VMAXPS       Y0, Y10, Y4
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y0, Y10, Y0
-	VMOVUPS      Y12, (R8)
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      Y12, (DI)
+	VMOVUPS      32(DI), Y4
 	VCMPPS       $0x11, Y2, Y5, Y6
 	VBROADCASTSS 32(SI), Y8
 	VBLENDVPS    Y6, Y8, Y4, Y4
@@ -542,43 +290,45 @@ done24:
 	VMAXPS       Y2, Y11, Y5
 	VMINPS       Y3, Y5, Y3
 	VMINPS       Y2, Y11, Y2
-	VMOVUPS      Y4, 32(R8)
+	VMOVUPS      Y4, 32(DI)
 	ADDQ         $0x00000030, SI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          loop21
+	SUBQ         $0x00000001, R8
+	CMPQ         R8, $0x00000001
+	JGE          loop13
 
-done22:
-	MOVQ         margins_base+96(FP), SI
-	VMOVUPS      (R8), Y4
+done14:
+	MOVQ         margins_base+72(FP), SI
+	VMOVUPS      (DI), Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x00, Y5, Y5, Y6
 	VGATHERDPS   Y6, (SI)(Y4*4), Y5
 	VORPS        Y4, Y4, Y4
 	VADDPS       Y5, Y0, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VFMADD231PS  Y5, Y0, Y4
-	VBROADCASTSS constants<>+112(SB), Y0
-	VFMADD231PS  256(DI), Y0, Y4
+	VBROADCASTSS constants<>+88(SB), Y0
+	VBROADCASTSS length+100(FP), Y5
+	VFMADD231PS  Y5, Y0, Y4
 	VCMPPS       $0x15, Y1, Y4, Y0
 	VMOVMSKPS    Y0, SI
 	ORQ          SI, BX
 	RORQ         $0x08, BX
-	MOVQ         margins_base+96(FP), SI
-	VMOVUPS      32(R8), Y0
+	MOVQ         margins_base+72(FP), SI
+	VMOVUPS      32(DI), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x00, Y1, Y1, Y4
 	VGATHERDPS   Y4, (SI)(Y0*4), Y1
 	VORPS        Y0, Y0, Y0
 	VADDPS       Y1, Y2, Y0
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+104(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VFMADD231PS  Y2, Y1, Y0
-	VBROADCASTSS constants<>+112(SB), Y1
-	VFMADD231PS  288(DI), Y1, Y0
+	VBROADCASTSS constants<>+88(SB), Y1
+	VBROADCASTSS length+100(FP), Y2
+	VFMADD231PS  Y2, Y1, Y0
 	VCMPPS       $0x15, Y3, Y0, Y0
 	VMOVMSKPS    Y0, SI
 	ORQ          SI, BX
@@ -586,182 +336,50 @@ done22:
 	ADDQ         $0x00000040, DX
 	SUBQ         $0x00000001, (SP)
 	CMPQ         (SP), $0x00000001
-	JGE          loop19
+	JGE          loop11
 
-done20:
-	MOVQ BX, ret+168(FP)
+done12:
+	MOVQ BX, ret+152(FP)
 	VZEROUPPER
 	RET
 
-// func quantiseAVX512(whole []int32, scales []float32, tile []float32, pairs int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·quantiseAVX512(SB), NOSPLIT, $0-80
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	MOVQ   tile_base+48(FP), AX
-	MOVQ   pairs+72(FP), CX
-	CMPQ   CX, $0x00000001
-	JL     done26
-
-loop25:
-	VMOVUPS     (AX), Z8
-	VMOVUPS     256(AX), Z9
-	VFMADD231PS Z8, Z8, Z0
-	VFMADD231PS Z9, Z9, Z4
-	VMOVUPS     64(AX), Z8
-	VMOVUPS     320(AX), Z9
-	VFMADD231PS Z8, Z8, Z1
-	VFMADD231PS Z9, Z9, Z5
-	VMOVUPS     128(AX), Z8
-	VMOVUPS     384(AX), Z9
-	VFMADD231PS Z8, Z8, Z2
-	VFMADD231PS Z9, Z9, Z6
-	VMOVUPS     192(AX), Z8
-	VMOVUPS     448(AX), Z9
-	VFMADD231PS Z8, Z8, Z3
-	VFMADD231PS Z9, Z9, Z7
-	ADDQ        $0x00000200, AX
-	SUBQ        $0x00000001, CX
-	CMPQ        CX, $0x00000001
-	JGE         loop25
-
-done26:
-	MOVQ         scales_base+24(FP), AX
-	MOVQ         whole_base+0(FP), CX
-	VBROADCASTSS constants<>+64(SB), Z8
-	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+72(SB), Z4
-	VADDPS       Z4, Z0, Z0
-	VSQRTPS      Z0, Z0
-	VBROADCASTSS constants<>+80(SB), Z4
-	VDIVPS       Z0, Z4, Z4
-	VMOVUPS      Z4, (AX)
-	VMOVUPS      Z0, 256(AX)
-	VADDPS       Z5, Z1, Z0
-	VBROADCASTSS constants<>+72(SB), Z1
-	VADDPS       Z1, Z0, Z0
-	VSQRTPS      Z0, Z0
-	VBROADCASTSS constants<>+80(SB), Z1
-	VDIVPS       Z0, Z1, Z1
-	VMOVUPS      Z1, 64(AX)
-	VMOVUPS      Z0, 320(AX)
-	VADDPS       Z6, Z2, Z0
-	VBROADCASTSS constants<>+72(SB), Z2
-	VADDPS       Z2, Z0, Z0
-	VSQRTPS      Z0, Z0
-	VBROADCASTSS constants<>+80(SB), Z2
-	VDIVPS       Z0, Z2, Z2
-	VMOVUPS      Z2, 128(AX)
-	VMOVUPS      Z0, 384(AX)
-	VADDPS       Z7, Z3, Z0
-	VBROADCASTSS constants<>+72(SB), Z3
-	VADDPS       Z3, Z0, Z0
-	VSQRTPS      Z0, Z0
-	VBROADCASTSS constants<>+80(SB), Z3
-	VDIVPS       Z0, Z3, Z3
-	VMOVUPS      Z3, 192(AX)
-	VMOVUPS      Z0, 448(AX)
-	MOVQ         tile_base+48(FP), AX
-	MOVQ         pairs+72(FP), DX
-	CMPQ         DX, $0x00000001
-	JL           done28
-
-loop27:
-	VMOVUPS   (AX), Z0
-	VMOVUPS   256(AX), Z5
-	VMULPS    Z4, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VANDPS    Z8, Z0, Z0
-	VMULPS    Z4, Z5, Z5
-	VCVTPS2DQ Z5, Z5
-	VPSLLD    $0x10, Z5, Z5
-	VORPS     Z5, Z0, Z0
-	VMOVUPS   Z0, (CX)
-	VMOVUPS   64(AX), Z0
-	VMOVUPS   320(AX), Z5
-	VMULPS    Z1, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VANDPS    Z8, Z0, Z0
-	VMULPS    Z1, Z5, Z5
-	VCVTPS2DQ Z5, Z5
-	VPSLLD    $0x10, Z5, Z5
-	VORPS     Z5, Z0, Z0
-	VMOVUPS   Z0, 64(CX)
-	VMOVUPS   128(AX), Z0
-	VMOVUPS   384(AX), Z5
-	VMULPS    Z2, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VANDPS    Z8, Z0, Z0
-	VMULPS    Z2, Z5, Z5
-	VCVTPS2DQ Z5, Z5
-	VPSLLD    $0x10, Z5, Z5
-	VORPS     Z5, Z0, Z0
-	VMOVUPS   Z0, 128(CX)
-	VMOVUPS   192(AX), Z0
-	VMOVUPS   448(AX), Z5
-	VMULPS    Z3, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VANDPS    Z8, Z0, Z0
-	VMULPS    Z3, Z5, Z5
-	VCVTPS2DQ Z5, Z5
-	VPSLLD    $0x10, Z5, Z5
-	VORPS     Z5, Z0, Z0
-	VMOVUPS   Z0, 192(CX)
-	ADDQ      $0x00000200, AX
-	ADDQ      $0x00000100, CX
-	SUBQ      $0x00000001, DX
-	CMPQ      DX, $0x00000001
-	JGE       loop27
-
-done28:
-	VZEROUPPER
-	RET
-
-// func screenTileAVX512(labels []int32, whole []int32, centres []int32, scales []float32, margins []float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
+// func screenTileAVX512(labels []int32, centres []int32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·screenTileAVX512(SB), NOSPLIT, $8-176
-	MOVQ ahead_base+136(FP), AX
-	MOVQ aheadStep+160(FP), CX
+TEXT ·screenTileAVX512(SB), NOSPLIT, $8-160
+	MOVQ ahead_base+120(FP), AX
+	MOVQ aheadStep+144(FP), CX
 	XORQ DX, DX
 	XORQ BX, BX
 	MOVQ $0x00000001, (SP)
 	SHRQ $0x00, CX
 	CMPQ (SP), $0x00000001
-	JL   done30
+	JL   done18
 
-loop29:
-	MOVQ         centres_base+48(FP), SI
-	MOVQ         scales_base+72(FP), DI
-	MOVQ         labels_base+0(FP), R8
+loop17:
+	MOVQ         centres_base+24(FP), SI
+	MOVQ         labels_base+0(FP), DI
 	ADDQ         DX, DI
-	ADDQ         DX, R8
-	VBROADCASTSS constants<>+88(SB), Z0
-	VBROADCASTSS constants<>+88(SB), Z1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBROADCASTSS constants<>+64(SB), Z1
 	VXORPS       Z2, Z2, Z2
-	VMOVUPS      Z2, (R8)
-	VBROADCASTSS constants<>+88(SB), Z2
-	VBROADCASTSS constants<>+88(SB), Z3
+	VMOVUPS      Z2, (DI)
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBROADCASTSS constants<>+64(SB), Z3
 	VXORPS       Z4, Z4, Z4
-	VMOVUPS      Z4, 64(R8)
-	VBROADCASTSS constants<>+88(SB), Z4
-	VBROADCASTSS constants<>+88(SB), Z5
+	VMOVUPS      Z4, 64(DI)
+	VBROADCASTSS constants<>+64(SB), Z4
+	VBROADCASTSS constants<>+64(SB), Z5
 	VXORPS       Z6, Z6, Z6
-	VMOVUPS      Z6, 128(R8)
-	VBROADCASTSS constants<>+88(SB), Z6
-	VBROADCASTSS constants<>+88(SB), Z7
+	VMOVUPS      Z6, 128(DI)
+	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+64(SB), Z7
 	VXORPS       Z8, Z8, Z8
-	VMOVUPS      Z8, 192(R8)
-	MOVQ         groups+120(FP), R9
-	CMPQ         R9, $0x00000001
-	JL           done32
+	VMOVUPS      Z8, 192(DI)
+	MOVQ         groups+104(FP), R8
+	CMPQ         R8, $0x00000001
+	JL           done20
 
-loop31:
+loop19:
 	VBROADCASTSS (SI), Z8
 	VBROADCASTSS (SI), Z9
 	VBROADCASTSS (SI), Z10
@@ -778,18 +396,18 @@ loop31:
 	VBROADCASTSS 12(SI), Z21
 	VBROADCASTSS 12(SI), Z22
 	VBROADCASTSS 12(SI), Z23
-	MOVQ         whole_base+24(FP), R10
-	ADDQ         DX, R10
+	MOVQ         whole_base+48(FP), R9
+	ADDQ         DX, R9
 	ADDQ         $0x00000010, SI
-	MOVQ         pairs+128(FP), R11
-	CMPQ         R11, $0x00000001
-	JL           done34
+	MOVQ         pairs+112(FP), R10
+	CMPQ         R10, $0x00000001
+	JL           done22
 
-loop33:
-	VMOVUPS      (R10), Z24
-	VMOVUPS      64(R10), Z25
-	VMOVUPS      128(R10), Z26
-	VMOVUPS      192(R10), Z27
+loop21:
+	VMOVUPS      (R9), Z24
+	VMOVUPS      64(R9), Z25
+	VMOVUPS      128(R9), Z26
+	VMOVUPS      192(R9), Z27
 	VBROADCASTSS (SI), Z28
 	VPDPWSSD     Z28, Z24, Z8
 	VPDPWSSD     Z28, Z25, Z9
@@ -810,72 +428,64 @@ loop33:
 	VPDPWSSD     Z28, Z25, Z21
 	VPDPWSSD     Z28, Z26, Z22
 	VPDPWSSD     Z28, Z27, Z23
-	ADDQ         $0x00000100, R10
+	ADDQ         $0x00000100, R9
 	ADDQ         $0x00000010, SI
 	PREFETCHT1   (AX)
 	ADDQ         CX, AX
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          loop33
+	SUBQ         $0x00000001, R10
+	CMPQ         R10, $0x00000001
+	JGE          loop21
 
-done34:
+done22:
 	VBROADCASTSS (SI), Z24
 	VBROADCASTSS 16(SI), Z25
+	VBROADCASTSS stretch+96(FP), Z26
+	VMULPS       Z26, Z25, Z25
 	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z24, Z8, Z8
-	VFMADD231PS  (DI), Z25, Z8
+	VFMADD213PS  Z25, Z24, Z8
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z24, Z9, Z9
-	VFMADD231PS  64(DI), Z25, Z9
+	VFMADD213PS  Z25, Z24, Z9
 	VCVTDQ2PS    Z10, Z10
-	VMULPS       Z24, Z10, Z10
-	VFMADD231PS  128(DI), Z25, Z10
+	VFMADD213PS  Z25, Z24, Z10
 	VCVTDQ2PS    Z11, Z11
-	VMULPS       Z24, Z11, Z11
-	VFMADD231PS  192(DI), Z25, Z11
+	VFMADD213PS  Z25, Z24, Z11
 	VBROADCASTSS 4(SI), Z24
 	VBROADCASTSS 20(SI), Z25
+	VBROADCASTSS stretch+96(FP), Z26
+	VMULPS       Z26, Z25, Z25
 	VCVTDQ2PS    Z12, Z12
-	VMULPS       Z24, Z12, Z12
-	VFMADD231PS  (DI), Z25, Z12
+	VFMADD213PS  Z25, Z24, Z12
 	VCVTDQ2PS    Z13, Z13
-	VMULPS       Z24, Z13, Z13
-	VFMADD231PS  64(DI), Z25, Z13
+	VFMADD213PS  Z25, Z24, Z13
 	VCVTDQ2PS    Z14, Z14
-	VMULPS       Z24, Z14, Z14
-	VFMADD231PS  128(DI), Z25, Z14
+	VFMADD213PS  Z25, Z24, Z14
 	VCVTDQ2PS    Z15, Z15
-	VMULPS       Z24, Z15, Z15
-	VFMADD231PS  192(DI), Z25, Z15
+	VFMADD213PS  Z25, Z24, Z15
 	VBROADCASTSS 8(SI), Z24
 	VBROADCASTSS 24(SI), Z25
+	VBROADCASTSS stretch+96(FP), Z26
+	VMULPS       Z26, Z25, Z25
 	VCVTDQ2PS    Z16, Z16
-	VMULPS       Z24, Z16, Z16
-	VFMADD231PS  (DI), Z25, Z16
+	VFMADD213PS  Z25, Z24, Z16
 	VCVTDQ2PS    Z17, Z17
-	VMULPS       Z24, Z17, Z17
-	VFMADD231PS  64(DI), Z25, Z17
+	VFMADD213PS  Z25, Z24, Z17
 	VCVTDQ2PS    Z18, Z18
-	VMULPS       Z24, Z18, Z18
-	VFMADD231PS  128(DI), Z25, Z18
+	VFMADD213PS  Z25, Z24, Z18
 	VCVTDQ2PS    Z19, Z19
-	VMULPS       Z24, Z19, Z19
-	VFMADD231PS  192(DI), Z25, Z19
+	VFMADD213PS  Z25, Z24, Z19
 	VBROADCASTSS 12(SI), Z24
 	VBROADCASTSS 28(SI), Z25
+	VBROADCASTSS stretch+96(FP), Z26
+	VMULPS       Z26, Z25, Z25
 	VCVTDQ2PS    Z20, Z20
-	VMULPS       Z24, Z20, Z20
-	VFMADD231PS  (DI), Z25, Z20
+	VFMADD213PS  Z25, Z24, Z20
 	VCVTDQ2PS    Z21, Z21
-	VMULPS       Z24, Z21, Z21
-	VFMADD231PS  64(DI), Z25, Z21
+	VFMADD213PS  Z25, Z24, Z21
 	VCVTDQ2PS    Z22, Z22
-	VMULPS       Z24, Z22, Z22
-	VFMADD231PS  128(DI), Z25, Z22
+	VFMADD213PS  Z25, Z24, Z22
 	VCVTDQ2PS    Z23, Z23
-	VMULPS       Z24, Z23, Z23
-	VFMADD231PS  192(DI), Z25, Z23
-	VMOVUPS      (R8), Z24
+	VFMADD213PS  Z25, Z24, Z23
+	VMOVUPS      (DI), Z24
 	VCMPPS       $0x11, Z0, Z8, K1
 	VBROADCASTSS 32(SI), Z25
 	VBLENDMPS    Z25, Z24, K1, Z24
@@ -900,8 +510,8 @@ done34:
 	VMAXPS       Z0, Z20, Z8
 	VMINPS       Z1, Z8, Z1
 	VMINPS       Z0, Z20, Z0
-	VMOVUPS      Z24, (R8)
-	VMOVUPS      64(R8), Z8
+	VMOVUPS      Z24, (DI)
+	VMOVUPS      64(DI), Z8
 	VCMPPS       $0x11, Z2, Z9, K1
 	VBROADCASTSS 32(SI), Z12
 	VBLENDMPS    Z12, Z8, K1, Z8
@@ -926,8 +536,8 @@ done34:
 	VMAXPS       Z2, Z21, Z9
 	VMINPS       Z3, Z9, Z3
 	VMINPS       Z2, Z21, Z2
-	VMOVUPS      Z8, 64(R8)
-	VMOVUPS      128(R8), Z8
+	VMOVUPS      Z8, 64(DI)
+	VMOVUPS      128(DI), Z8
 	VCMPPS       $0x11, Z4, Z10, K1
 	VBROADCASTSS 32(SI), Z9
 	VBLENDMPS    Z9, Z8, K1, Z8
@@ -952,8 +562,8 @@ done34:
 	VMAXPS       Z4, Z22, Z9
 	VMINPS       Z5, Z9, Z5
 	VMINPS       Z4, Z22, Z4
-	VMOVUPS      Z8, 128(R8)
-	VMOVUPS      192(R8), Z8
+	VMOVUPS      Z8, 128(DI)
+	VMOVUPS      192(DI), Z8
 	VCMPPS       $0x11, Z6, Z11, K1
 	VBROADCASTSS 32(SI), Z9
 	VBLENDMPS    Z9, Z8, K1, Z8
@@ -978,77 +588,81 @@ done34:
 	VMAXPS       Z6, Z23, Z9
 	VMINPS       Z7, Z9, Z7
 	VMINPS       Z6, Z23, Z6
-	VMOVUPS      Z8, 192(R8)
+	VMOVUPS      Z8, 192(DI)
 	ADDQ         $0x00000030, SI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          loop31
+	SUBQ         $0x00000001, R8
+	CMPQ         R8, $0x00000001
+	JGE          loop19
 
-done32:
-	MOVQ         margins_base+96(FP), SI
-	VMOVUPS      (R8), Z8
+done20:
+	MOVQ         margins_base+72(FP), SI
+	VMOVUPS      (DI), Z8
 	VXORPS       Z9, Z9, Z9
 	VCMPPS       $0x00, Z9, Z9, K1
 	VGATHERDPS   (SI)(Z8*4), K1, Z9
 	VORPS        Z8, Z8, Z8
 	VADDPS       Z9, Z0, Z8
-	VBROADCASTSS constants<>+96(SB), Z9
+	VBROADCASTSS constants<>+72(SB), Z9
 	VANDPS       Z9, Z0, Z0
-	VBROADCASTSS constants<>+104(SB), Z9
+	VBROADCASTSS constants<>+80(SB), Z9
 	VFMADD231PS  Z9, Z0, Z8
-	VBROADCASTSS constants<>+112(SB), Z0
-	VFMADD231PS  256(DI), Z0, Z8
+	VBROADCASTSS constants<>+88(SB), Z0
+	VBROADCASTSS length+100(FP), Z9
+	VFMADD231PS  Z9, Z0, Z8
 	VCMPPS       $0x15, Z1, Z8, K1
 	KMOVW        K1, SI
 	ORQ          SI, BX
 	RORQ         $0x10, BX
-	MOVQ         margins_base+96(FP), SI
-	VMOVUPS      64(R8), Z0
+	MOVQ         margins_base+72(FP), SI
+	VMOVUPS      64(DI), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x00, Z1, Z1, K1
 	VGATHERDPS   (SI)(Z0*4), K1, Z1
 	VORPS        Z0, Z0, Z0
 	VADDPS       Z1, Z2, Z0
-	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+72(SB), Z1
 	VANDPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+104(SB), Z2
+	VBROADCASTSS constants<>+80(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+112(SB), Z1
-	VFMADD231PS  320(DI), Z1, Z0
+	VBROADCASTSS constants<>+88(SB), Z1
+	VBROADCASTSS length+100(FP), Z2
+	VFMADD231PS  Z2, Z1, Z0
 	VCMPPS       $0x15, Z3, Z0, K1
 	KMOVW        K1, SI
 	ORQ          SI, BX
 	RORQ         $0x10, BX
-	MOVQ         margins_base+96(FP), SI
-	VMOVUPS      128(R8), Z0
+	MOVQ         margins_base+72(FP), SI
+	VMOVUPS      128(DI), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x00, Z1, Z1, K1
 	VGATHERDPS   (SI)(Z0*4), K1, Z1
 	VORPS        Z0, Z0, Z0
 	VADDPS       Z1, Z4, Z0
-	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+72(SB), Z1
 	VANDPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+104(SB), Z2
+	VBROADCASTSS constants<>+80(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+112(SB), Z1
-	VFMADD231PS  384(DI), Z1, Z0
+	VBROADCASTSS constants<>+88(SB), Z1
+	VBROADCASTSS length+100(FP), Z2
+	VFMADD231PS  Z2, Z1, Z0
 	VCMPPS       $0x15, Z5, Z0, K1
 	KMOVW        K1, SI
 	ORQ          SI, BX
 	RORQ         $0x10, BX
-	MOVQ         margins_base+96(FP), SI
-	VMOVUPS      192(R8), Z0
+	MOVQ         margins_base+72(FP), SI
+	VMOVUPS      192(DI), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x00, Z1, Z1, K1
 	VGATHERDPS   (SI)(Z0*4), K1, Z1
 	VORPS        Z0, Z0, Z0
 	VADDPS       Z1, Z6, Z0
-	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+72(SB), Z1
 	VANDPS       Z1, Z6, Z1
-	VBROADCASTSS constants<>+104(SB), Z2
+	VBROADCASTSS constants<>+80(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+112(SB), Z1
-	VFMADD231PS  448(DI), Z1, Z0
+	VBROADCASTSS constants<>+88(SB), Z1
+	VBROADCASTSS length+100(FP), Z2
+	VFMADD231PS  Z2, Z1, Z0
 	VCMPPS       $0x15, Z7, Z0, K1
 	KMOVW        K1, SI
 	ORQ          SI, BX
@@ -1056,10 +670,10 @@ done32:
 	ADDQ         $0x00000100, DX
 	SUBQ         $0x00000001, (SP)
 	CMPQ         (SP), $0x00000001
-	JGE          loop29
+	JGE          loop17
 
-done30:
-	MOVQ BX, ret+168(FP)
+done18:
+	MOVQ BX, ret+152(FP)
 	VZEROUPPER
 	RET
 
@@ -1071,11 +685,8 @@ DATA constants<>+32(SB)/8, $0x0000000000000000
 DATA constants<>+40(SB)/8, $0x0000000000000000
 DATA constants<>+48(SB)/8, $0x0000000000000000
 DATA constants<>+56(SB)/8, $0x0000000000000000
-DATA constants<>+64(SB)/8, $0x000000000000ffff
-DATA constants<>+72(SB)/8, $0x0000000017800000
-DATA constants<>+80(SB)/8, $0x0000000046fa0000
-DATA constants<>+88(SB)/8, $0x000000007f800000
-DATA constants<>+96(SB)/8, $0x000000007fffffff
-DATA constants<>+104(SB)/8, $0x0000000036000000
-DATA constants<>+112(SB)/8, $0x0000000036800000
-GLOBL constants<>(SB), RODATA|NOPTR, $120
+DATA constants<>+64(SB)/8, $0x000000007f800000
+DATA constants<>+72(SB)/8, $0x000000007fffffff
+DATA constants<>+80(SB)/8, $0x0000000036000000
+DATA constants<>+88(SB)/8, $0x0000000036800000
+GLOBL constants<>(SB), RODATA|NOPTR, $96

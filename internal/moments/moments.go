@@ -114,7 +114,12 @@ func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
 		}
 		kernel.Standardise(kernel.Resize(&s.centred, len(rows)), rows, b.origin, s.ones)
 		kernel.AddGram(kernel.Dense(m.products, d, d), kernel.Dense(s.centred, int(b.Count), d), nil)
-		m.addOuter(-n, b.offset)
+		for j, offset := range b.offset {
+			if math.Abs(offset) > 1e-9*b.squares[j].Root(n) { // Only under a large offset is the origin so far from the mean.
+				m.addOuter(-n, b.offset)
+				break
+			}
+		}
 	}
 	m.absorb(b)
 }
@@ -184,6 +189,15 @@ func (m *Moments) Mean() []float64 {
 	mean := slices.Clone(m.origin)
 	kernel.AddScaled(mean, 1, m.offset)
 	return mean
+}
+
+// MeanError returns what rounding has taken from each value of [Moments.Mean].
+func (m *Moments) MeanError() []float64 {
+	lost := m.Mean()
+	for j, mean := range lost {
+		lost[j] = (m.origin[j] - mean) + m.offset[j]
+	}
+	return lost
 }
 
 // Deviation returns each column's standard deviation over n. That of a constant column is exactly zero.

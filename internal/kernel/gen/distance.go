@@ -1,6 +1,9 @@
 package main
 
-import "github.com/mmcloughlin/avo/reg"
+import (
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
 
 func init() {
 	subject("distance", func(f *file) {
@@ -12,13 +15,14 @@ func init() {
 			t.elementwise2("least", t.minimum)
 			t.elementwise2("greatest", t.maximum)
 			t.markBelow()
-			t.squaredLengths()
+			t.squaredLengths(square)
+			t.rowDistances(square)
 		}
 	})
 }
 
 // eachDistance measures from one vector of a tile's points to each centre in turn, several at a time.
-func (t target) eachDistance(points register, term func(sum, difference register), use func(distance reg.VecVirtual)) {
+func (t target) eachDistance(points register, add term, use func(distance reg.VecVirtual)) {
 	centres, k, centreRow, tileRow := t.base("centres"), t.integer("k"), t.stride("d"), t.stride("width")
 	for height := 8; height > 0; height /= 2 {
 		t.countDown(k, height, func() {
@@ -27,7 +31,7 @@ func (t target) eachDistance(points register, term func(sum, difference register
 			t.countDown(t.integer("d"), 1, func() {
 				x := t.load(at(column), nil)
 				for i, address := range addresses {
-					term(sums[i], t.minus(x, t.broadcast(address)))
+					add(sums[i], t.minus(x, t.broadcast(address)))
 				}
 				t.ADDQ(tileRow, column)
 				for _, p := range pointers {
@@ -42,14 +46,14 @@ func (t target) eachDistance(points register, term func(sum, difference register
 	}
 }
 
-func (t target) distances(name string, term func(sum, difference register)) {
+func (t target) distances(name string, add term) {
 	t.untypedFunction(name, "func(dst, tile, centres []float64, count, k, d, width, dstRow int)")
 	points, first, count := t.base("tile"), t.AllocLocal(8), t.AllocLocal(8)
 	t.MOVQ(t.base("dst"), first)
 	t.MOVQ(t.integer("count"), count)
 	t.countDown(count, t.lanes(), func() {
 		dst := t.copyOf(first)
-		t.eachDistance(points, term, func(distance reg.VecVirtual) {
+		t.eachDistance(points, add, func(distance reg.VecVirtual) {
 			t.store(at(dst), distance, nil)
 			t.ADDQ(t.stride("dstRow"), dst)
 		})
@@ -59,7 +63,7 @@ func (t target) distances(name string, term func(sum, difference register)) {
 	t.finish()
 }
 
-func (t target) nearest(term func(sum, difference register)) {
+func (t target) nearest(add term) {
 	t.untypedFunction("nearest", "func(labels []int32, tile, centres, ahead []float64, count, k, d, width int)")
 	points, labels, ahead, count, one := t.base("tile"), t.base("labels"), t.base("ahead"), t.AllocLocal(8), t.constant(1)
 	t.MOVQ(t.integer("count"), count)
@@ -69,7 +73,7 @@ func (t target) nearest(term func(sum, difference register)) {
 			t.PREFETCHT1(at(ahead))
 			t.ADDQ(immediate(t.bytes), ahead)
 		})
-		t.eachDistance(points, term, func(distance reg.VecVirtual) {
+		t.eachDistance(points, add, func(distance reg.VecVirtual) {
 			t.replace(label, t.compare(distance, less, least), index)
 			t.lower(least, distance)
 			t.add(index, one)
@@ -102,9 +106,17 @@ func (t target) markBelow() {
 	t.finish()
 }
 
-func (t target) squaredLengths() {
+func (t target) squaredLengths(square term) {
 	t.untypedFunction("squaredLengths", "func(dst, rows []float64, d int)")
-	t.rowSums(t.base("dst"), t.base("rows"), t.length("dst"), t.stride("d"), t.span(t.integer("d")), func(_, _ register) func(register) register {
-		return func(value register) register { return value }
+	t.rowSums(t.base("dst"), t.base("rows"), t.length("dst"), t.stride("d"), t.span(t.integer("d")), func(_, _ register) term { return square })
+}
+
+func (t target) rowDistances(square term) {
+	t.untypedFunction("rowDistances", "func(dst, rows, point []float64)")
+	point, stride := t.base("point"), t.length("point")
+	t.SHLQ(operand.U8(3), stride)
+	t.rowSums(t.base("dst"), t.base("rows"), t.length("dst"), stride, t.span(t.length("point")), func(offset, mask register) term {
+		own := t.load(indexed(point, offset), mask)
+		return func(sum, value register) { square(sum, t.minus(value, own)) }
 	})
 }

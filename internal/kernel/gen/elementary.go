@@ -9,7 +9,11 @@ import (
 func init() {
 	subject("elementary", func(f *file) {
 		for _, t := range f.targets() {
-			t.elementwise("exp", t.exp)
+			if t.avx512() && t.size == 8 {
+				t.expByTable()
+			} else {
+				t.elementwise("exp", t.exp)
+			}
 			t.elementwise("log", t.log)
 		}
 	})
@@ -49,6 +53,37 @@ func (t target) exp(x register) register {
 	}
 	power := t.apply(typed(t, t.VPSLLQ, t.VPSLLD), operand.U8(t.mantissaBits()), rounded)
 	return t.times(t.polynomial(r, series), power)
+}
+
+// expByTable takes x as n·ln 2 + r for an n in sixteenths, and looks up 2 to the power of n's fraction, which leaves a short series.
+func (t target) expByTable() {
+	t.function("exp", "func(dst, src []T)")
+	first := len(t.constants)
+	for j := range 16 {
+		t.constants = append(t.constants, math.Float64bits(math.Exp2(float64(j)/16)))
+	}
+	table := t.pool().Offset(maskBytes + 8*first)
+	low, high := t.load(table, nil), t.load(table.Offset(t.bytes), nil)
+	lowest, highest, shift, log2E := t.constant(-1021*math.Ln2), t.constant(1025*math.Ln2), t.constant(0x1.8p48), t.constant(math.Log2E)
+	series := []float64{1}
+	for i := range 6 {
+		series = append(series, series[i]/float64(i+2))
+	}
+	dst, src := t.base("dst"), t.base("src")
+	t.span(t.length("src")).each(func(offset, mask register) {
+		x := t.load(indexed(src, offset), mask)
+		// Subnormal results are slow, so what would give one is masked out.
+		normal, r := t.compare(x, notLess, lowest), t.minimum(highest, t.maximum(lowest, x))
+		power := t.apply(t.VMOVAPD, shift)
+		t.addProduct(power, r, log2E) // Its lowest four bits are now the sixteenths.
+		n := t.minus(power, shift)
+		t.addTimesLn2(r, n, -1)
+		t.VPERMI2PD(high, low, power)
+		t.addProduct(power, t.times(power, r), t.polynomial(r, series))
+		t.VSCALEFPD_Z(n, power, normal, power)
+		t.store(indexed(dst, offset), power, mask)
+	})
+	t.finish()
 }
 
 // log returns n·ln 2 + 2·atanh((m−1)/(m+1)), where x = m·2ⁿ and m is between √½ and √2.

@@ -98,23 +98,25 @@ func (t target) productTile(c, a register, offset mem, height, vectors int, last
 func (t target) rowDots() {
 	t.function("rowDots", "func(y, a, x []T, aRow int)")
 	x := t.base("x")
-	t.rowSums(t.base("y"), t.base("a"), t.length("y"), t.stride("aRow"), t.span(t.length("x")), func(offset, mask register) func(register) register {
+	t.rowSums(t.base("y"), t.base("a"), t.length("y"), t.stride("aRow"), t.span(t.length("x")), func(offset, mask register) term {
 		factor := t.load(indexed(x, offset), mask)
-		return func(register) register { return factor }
+		return func(sum, value register) { t.addProduct(sum, factor, value) }
 	})
 }
 
-// rowSums ends a kernel that sets y to the sum of each row's values times their factors.
-func (t target) rowSums(y, a, rows, aRow register, columns span, factorsAt func(offset, mask register) func(value register) register) {
+// A term adds to a sum what a vector of values brings to it.
+type term func(sum, value register)
+
+// rowSums ends a kernel that sets y to the sum of each row's terms.
+func (t target) rowSums(y, a, rows, aRow register, columns span, termAt func(offset, mask register) term) {
 	for _, height := range []int{4, 1} {
 		t.countDown(rows, height, func() {
 			sums := t.zeros(height)
 			addresses, pointers := t.rows(a, aRow, height)
 			columns.each(func(offset, mask register) {
-				factor := factorsAt(offset, mask)
+				add := termAt(offset, mask)
 				for i, address := range addresses {
-					value := t.load(address, mask)
-					t.addProduct(sums[i], factor(value), value)
+					add(sums[i], t.load(address, mask))
 				}
 				t.ADDQ(immediate(t.bytes), pointers[0])
 			})

@@ -9,6 +9,7 @@ func init() {
 			t.scaleRows()
 		}
 		for _, t := range f.widths(8) {
+			t.rotate()
 			t.standardise()
 			t.addDeviations()
 		}
@@ -22,6 +23,21 @@ func (t target) addScaled() {
 		sum := t.load(indexed(y, offset), mask)
 		t.addProduct(sum, factor, t.load(indexed(x, offset), mask))
 		t.store(indexed(y, offset), sum, mask)
+	})
+	t.finish()
+}
+
+func (t target) rotate() {
+	t.untypedFunction("rotate", "func(x, y []float64, cosine, sine float64)")
+	x, y, cosine, sine := t.base("x"), t.base("y"), t.scalar("cosine"), t.scalar("sine")
+	minusSine := t.minus(t.zero(), sine)
+	t.span(t.length("x")).each(func(offset, mask register) {
+		a, b := t.load(indexed(x, offset), mask), t.load(indexed(y, offset), mask)
+		first, second := t.times(cosine, a), t.times(cosine, b)
+		t.addProduct(first, sine, b)
+		t.addProduct(second, minusSine, a)
+		t.store(indexed(x, offset), first, mask)
+		t.store(indexed(y, offset), second, mask)
 	})
 	t.finish()
 }

@@ -11,17 +11,15 @@ import (
 const (
 	screenPoints = 64
 	screenGroup  = 4
-	pointLength  = 32000
 	screenRow    = 4 * screenPoints // bytes
 )
 
 func init() {
 	subject("screen", func(f *file) {
 		for _, t := range f.widths(8) {
-			t.narrow()
+			t.roundRows()
 		}
 		for _, t := range f.widths(4) {
-			t.quantise()
 			if t.avx512() {
 				t.needs = "hasVNNI"
 			}
@@ -30,72 +28,40 @@ func init() {
 	})
 }
 
-func (t target) narrow() {
-	t.untypedFunction("narrow", "func(dst []float32, rows, origin []float64, factor float64, count, dstRow int)")
-	dst, rows, origin, factor := t.base("dst"), t.base("rows"), t.base("origin"), t.scalar("factor")
-	d, dstRow := t.length("origin"), t.integer("dstRow")
+func (t target) roundRows() {
+	t.untypedFunction("roundRows", "func(pairs []float32, rows, origin []float64, factor float64, count, pairsRow int)")
+	pairs, rows, origin, factor := t.base("pairs"), t.base("rows"), t.base("origin"), t.scalar("factor")
+	d, pairsRow := t.length("origin"), t.integer("pairsRow")
 	row := t.span(d)
 	t.countDown(t.integer("count"), 1, func() {
-		to := t.copyOf(dst)
+		to := t.copyOf(pairs)
 		row.each(func(offset, mask register) {
 			u := t.times(t.minus(t.load(indexed(rows, offset), mask), t.load(indexed(origin, offset), mask)), factor)
-			t.VMOVUPS(t.halve(u, t.VCVTPD2PS, t.VCVTPD2PSY), at(to))
-			t.ADDQ(immediate(t.bytes/2), to)
+			if whole := t.halve(u, t.VCVTPD2DQ, t.VCVTPD2DQY); t.avx512() {
+				t.VPMOVDW(whole, u.AsX())
+				t.VMOVUPS(u.AsX(), at(to))
+			} else {
+				t.VPACKSSDW(whole, whole, whole)
+				t.VMOVQ(whole, at(to))
+			}
+			t.ADDQ(immediate(t.bytes/4), to)
 		})
 		t.LEAQ(mem{Base: rows, Index: d, Scale: 8}, rows)
-		t.LEAQ(mem{Base: dst, Index: dstRow, Scale: 4}, dst)
+		t.LEAQ(mem{Base: pairs, Index: pairsRow, Scale: 4}, pairs)
 	})
-	t.finish()
-}
-
-func (t target) quantise() {
-	t.untypedFunction("quantise", "func(whole []int32, scales, tile []float32, pairs int)")
-	const vectors = 4
-	for first := 0; first < screenRow; first += vectors * t.bytes {
-		eachPair := func(body func(v int, even, odd register), after func()) {
-			tile := t.base("tile")
-			t.countDown(t.integer("pairs"), 1, func() {
-				for v := range vectors {
-					cell := at(tile).Offset(first + v*t.bytes)
-					body(v, t.load(cell, nil), t.load(cell.Offset(screenRow), nil))
-				}
-				t.ADDQ(immediate(2*screenRow), tile)
-				after()
-			})
-		}
-		evens, odds := t.zeros(vectors), t.zeros(vectors)
-		eachPair(func(v int, even, odd register) {
-			t.addProduct(evens[v], even, even)
-			t.addProduct(odds[v], odd, odd)
-		}, func() {})
-		scales, whole, low := t.base("scales"), t.base("whole"), t.pattern(0xffff)
-		var factors []register
-		for v := range vectors {
-			length := t.apply(t.VSQRTPS, t.plus(t.plus(evens[v], odds[v]), t.constant(0x1p-80)))
-			factors = append(factors, t.over(t.constant(pointLength), length))
-			t.store(at(scales).Offset(first+v*t.bytes), factors[v], nil)
-			t.store(at(scales).Offset(screenRow+first+v*t.bytes), length, nil)
-		}
-		eachPair(func(v int, even, odd register) {
-			round := func(x register) register { return t.apply(t.VCVTPS2DQ, t.times(x, factors[v])) }
-			pair := t.or(t.and(round(even), low), t.apply(t.VPSLLD, operand.U8(16), round(odd)))
-			t.store(at(whole).Offset(first+v*t.bytes), pair, nil)
-		}, func() { t.ADDQ(immediate(screenRow), whole) })
-	}
 	t.finish()
 }
 
 func (t target) screenTile() {
 	t.untypedFunction("screenTile",
-		"func(labels, whole, centres []int32, scales, margins []float32, groups, pairs int, ahead []float64, aheadStep int) uint64")
+		"func(labels, centres []int32, whole, margins []float32, stretch, length float32, groups, pairs int, ahead []float64, aheadStep int) uint64")
 	vectors := t.lanes() / 4
 	ahead, aheadStep, offset, unsure := t.base("ahead"), t.integer("aheadStep"), t.cleared(), t.cleared()
 	sweeps, perTile := t.AllocLocal(8), screenPoints/(vectors*t.lanes())
 	t.MOVQ(immediate(perTile), sweeps)
 	t.SHRQ(operand.U8(bits.TrailingZeros(uint(perTile))), aheadStep)
 	t.countDown(sweeps, 1, func() {
-		centres, scales, labels := t.base("centres"), t.base("scales"), t.base("labels")
-		t.ADDQ(offset, scales)
+		centres, labels := t.base("centres"), t.base("labels")
 		t.ADDQ(offset, labels)
 		var least, second []register
 		for v := range vectors {
@@ -109,12 +75,11 @@ func (t target) screenTile() {
 			})
 			term := func(field, c int) register { return t.broadcast(at(centres).Offset(4 * (field*screenGroup + c))) }
 			for c := range screenGroup {
-				minusStep, half := term(0, c), term(1, c)
+				minusStep, half := term(0, c), t.times(term(1, c), t.scalar("stretch"))
 				for v := range vectors {
 					score := dots[c*vectors+v]
 					t.VCVTDQ2PS(score, score)
-					t.VMULPS(minusStep, score, score)
-					t.addProduct(score, half, at(scales).Offset(v*t.bytes))
+					t.VFMADD213PS(half, minusStep, score)
 				}
 			}
 			for v := range vectors {
@@ -132,7 +97,7 @@ func (t target) screenTile() {
 		for v := range vectors {
 			ceiling := t.plus(least[v], t.gather(t.base("margins"), t.load(at(labels).Offset(v*t.bytes), nil)))
 			t.addProduct(ceiling, t.and(least[v], t.pattern(1<<31-1)), t.constant(0x1p-19))
-			t.addProduct(ceiling, t.constant(0x1p-18), at(scales).Offset(screenRow+v*t.bytes))
+			t.addProduct(ceiling, t.constant(0x1p-18), t.scalar("length"))
 			t.ORQ(t.bitsOfMask(t.compare(ceiling, notLess, second[v])), unsure)
 			t.RORQ(operand.U8(t.lanes()), unsure)
 		}
