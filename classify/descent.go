@@ -2,12 +2,12 @@ package classify
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/number"
 )
 
 // A descent minimises the penalised loss. Scores that the loss ties together, as the
@@ -133,7 +133,7 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 		if err != nil {
 			return err
 		}
-		if math.IsNaN(0 * (floats.Sum(r.losses) + floats.Sum(r.bends))) {
+		if !number.IsFinite(floats.Sum(r.losses) + floats.Sum(r.bends)) {
 			return errors.New("the values are too large to fit")
 		}
 		p.extract(d.byScore, r.gradient, 0)

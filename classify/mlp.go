@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -69,19 +70,19 @@ const (
 //
 // Rows are dealt into shards of about 8 MB. In an epoch each shard takes Adam's steps through its own
 // rows, and the shards' changes are summed into one: so an epoch is a single stage, whatever the size.
-func NeuralNetwork(ctx context.Context, examples learn.Examples, o MLPOptions) (*MLP, error) {
-	if o.Hidden == nil {
-		o.Hidden = []int{64}
+func NeuralNetwork(ctx context.Context, examples learn.Examples, options MLPOptions) (*MLP, error) {
+	if options.Hidden == nil {
+		options.Hidden = []int{64}
 	}
-	if len(o.Hidden) > 0 && slices.Min(o.Hidden) < 1 || o.Iterations < 0 || o.Rate < 0 {
-		return nil, fmt.Errorf("layers, epochs and rate must be above 0: %+v", o)
+	if len(options.Hidden) > 0 && slices.Min(options.Hidden) < 1 || options.Iterations < 0 || options.Rate < 0 {
+		return nil, errors.New("the layers' sizes, the epochs and the rate must be above 0")
 	}
 	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: true})
 	if err != nil {
 		return nil, err
 	}
 	m := &MLP{Encoder: training.Encoder}
-	m.Sizes = slices.Concat([]int{m.Encoder.Width()}, o.Hidden, []int{max(len(m.Encoder.Classes), 1)})
+	m.Sizes = slices.Concat([]int{m.Encoder.Width()}, options.Hidden, []int{max(len(m.Encoder.Classes), 1)})
 	switch {
 	case len(m.Encoder.Classes) == 1:
 		return nil, fmt.Errorf("the label has only one class, %s", m.Encoder.Classes[0])
@@ -96,12 +97,12 @@ func NeuralNetwork(ctx context.Context, examples learn.Examples, o MLPOptions) (
 		return nil, err
 	}
 	count := int((rows*int64(m.Sizes[0]+1)-1)/shardValues + 1)
-	shards, err := deal.Apply(training.Rows, dealParams{m.Sizes[0], count, o.Seed, m.Target}).Cache(ctx)
+	shards, err := deal.Apply(training.Rows, dealParams{m.Sizes[0], count, options.Seed, m.Target}).Cache(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer shards.Release()
-	return m, m.train(ctx, shards, o)
+	return m, m.train(ctx, shards, options)
 }
 
 // measureTarget sets the scale of a numeric label, and returns the number of rows.
@@ -152,7 +153,7 @@ func (m *MLP) train(ctx context.Context, shards mr.Cached[shard], o MLPOptions) 
 		if m.Encoder.Regress {
 			loss *= 2 * m.Target.Deviation * m.Target.Deviation
 		}
-		if total := loss + floats.Sum(sums[:len(weights)]); math.IsNaN(total) || math.IsInf(total, 0) {
+		if !number.IsFinite(loss + floats.Sum(sums[:len(weights)])) {
 			return fmt.Errorf("the loss overflowed in epoch %d; lower --rate", p.epoch+1)
 		}
 		m.Objectives = append(m.Objectives, loss)

@@ -34,22 +34,22 @@ type CanopyResult struct {
 // Canopy clusters in one pass, by the method of McCallum, Nigam and Ungar. Each partition
 // forms canopies of its rows, and one reducer forms canopies of their centres, each weighted by
 // its count. So the result depends on the order of the rows and on the partitions.
-func Canopy(ctx context.Context, data table.Data, o CanopyOptions) (*CanopyResult, error) {
-	if err := o.settle(); err != nil {
+func Canopy(ctx context.Context, data table.Data, options CanopyOptions) (*CanopyResult, error) {
+	if err := options.settle(); err != nil {
 		return nil, err
 	}
-	s, err := load(ctx, data, o.Scale, true)
+	s, err := load(ctx, data, options.Scale, true)
 	if err != nil {
 		return nil, err
 	}
 	defer s.release()
 	unit := 1.0
-	if o.Distance != metric.Cosine {
+	if options.Distance != metric.Cosine {
 		if unit, err = s.shareUnit(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return s.canopies(ctx, o, unit)
+	return s.canopies(ctx, options, unit)
 }
 
 func (o *CanopyOptions) settle() error {

@@ -56,20 +56,20 @@ type GMMResult struct {
 }
 
 // GMM fits a mixture of Gaussians by expectation-maximisation.
-func GMM(ctx context.Context, data table.Data, o GMMOptions) (*GMMResult, error) {
-	start := KMeansOptions{K: cmp.Or(o.K, len(o.Means)), Centres: o.Means, Restarts: o.Restarts, Iterations: o.Iterations, Seed: o.Seed}
+func GMM(ctx context.Context, data table.Data, options GMMOptions) (*GMMResult, error) {
+	start := KMeansOptions{K: cmp.Or(options.K, len(options.Means)), Centres: options.Means, Restarts: options.Restarts, Iterations: options.Iterations, Seed: options.Seed}
 	if err := start.settle(); err != nil {
 		return nil, err
 	}
-	if o.Covariance = cmp.Or(o.Covariance, Full); o.Covariance != Full && o.Covariance != Diagonal {
-		return nil, fmt.Errorf("there is no covariance called %q", o.Covariance)
+	if options.Covariance = cmp.Or(options.Covariance, Full); options.Covariance != Full && options.Covariance != Diagonal {
+		return nil, fmt.Errorf("there is no covariance called %q", options.Covariance)
 	}
-	o.K = start.K
-	size := 8 * float64(o.K) * float64(o.Covariance.values(data.Width))
-	if err := data.Session().Fit(fmt.Sprintf("fitting %d %s covariances of %d columns", o.K, o.Covariance, data.Width), 12*size); err != nil {
+	options.K = start.K
+	size := 8 * float64(options.K) * float64(options.Covariance.values(data.Width))
+	if err := data.Session().Fit(fmt.Sprintf("fitting %d %s covariances of %d columns", options.K, options.Covariance, data.Width), 12*size); err != nil {
 		return nil, err
 	}
-	s, err := load(ctx, data, o.Scale, false)
+	s, err := load(ctx, data, options.Scale, false)
 	if err != nil {
 		return nil, err
 	}
@@ -80,16 +80,16 @@ func GMM(ctx context.Context, data table.Data, o GMMOptions) (*GMMResult, error)
 	}
 
 	const finest, coarsest, work = 1e-7, 1e-3, 1 << 22
-	tolerance := min(finest*max(1, stepCost(float64(s.n), o.K, o.Covariance.values(s.d))/work), coarsest)
+	tolerance := min(finest*max(1, stepCost(float64(s.n), options.K, options.Covariance.values(s.d))/work), coarsest)
 	p := mixing{
-		form: Mixture{Space: s.space(), Covariance: o.Covariance},
-		stop: stopping{cmp.Or(o.Iterations, DefaultGMMIterations), cmp.Or(o.Tolerance, tolerance)},
+		form: Mixture{Space: s.space(), Covariance: options.Covariance},
+		stop: stopping{cmp.Or(options.Iterations, DefaultGMMIterations), cmp.Or(options.Tolerance, tolerance)},
 	}
 	for _, deviation := range s.deviation {
 		p.floor = append(p.floor, VarianceFloor*cmp.Or(deviation*deviation, 1))
 	}
 	result := &GMMResult{Starts: 1}
-	a, err := s.startMixture(ctx, p, o, result)
+	a, err := s.startMixture(ctx, p, options, result)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func GMM(ctx context.Context, data table.Data, o GMMOptions) (*GMMResult, error)
 	}
 	result.Mixture, result.MeanLogLikelihood, result.Collapsed = a.mixture, a.likelihood, a.collapsed
 	result.Iterations, result.Converged, result.Objectives = len(a.earlier), a.converged, a.earlier
-	free := o.K*(1+s.d+(o.Covariance.values(s.d)+s.d)/2) - 1
+	free := options.K*(1+s.d+(options.Covariance.values(s.d)+s.d)/2) - 1
 	result.BIC = float64(free)*math.Log(float64(s.n)) - 2*float64(s.n)*a.likelihood
 	return result, nil
 }

@@ -90,11 +90,11 @@ type KMeansResult struct {
 
 // KMeans finds centres that make the sum of the rows' squared distances to the nearest one small.
 // A sparse table of over [DenseWidth] columns stays sparse, and so do its centres.
-func KMeans(ctx context.Context, data table.Data, o KMeansOptions) (*KMeansResult, error) {
-	if err := o.settle(); err != nil {
+func KMeans(ctx context.Context, data table.Data, options KMeansOptions) (*KMeansResult, error) {
+	if err := options.settle(); err != nil {
 		return nil, err
 	}
-	s, err := load(ctx, data, o.Scale, true)
+	s, err := load(ctx, data, options.Scale, true)
 	if err != nil {
 		return nil, err
 	}
@@ -103,24 +103,24 @@ func KMeans(ctx context.Context, data table.Data, o KMeansOptions) (*KMeansResul
 		return nil, err
 	}
 	switch {
-	case len(o.Centres) > 0:
-		centres, err := s.given(o.Centres)
+	case len(options.Centres) > 0:
+		centres, err := s.given(options.Centres)
 		if err != nil {
 			return nil, err
 		}
-		return s.finish(ctx, descent{centres: centres}, o)
-	case o.Init == InitCanopy:
-		canopies, err := s.canopies(ctx, o.Canopy, 1)
+		return s.finish(ctx, descent{centres: centres}, options)
+	case options.Init == InitCanopy:
+		canopies, err := s.canopies(ctx, options.Canopy, 1)
 		if err != nil {
 			return nil, err
 		}
-		result, err := s.finish(ctx, descent{centres: canopies.points()}, o)
+		result, err := s.finish(ctx, descent{centres: canopies.points()}, options)
 		if err == nil {
 			result.Canopies = canopies
 		}
 		return result, err
 	}
-	return s.search(ctx, o)
+	return s.search(ctx, options)
 }
 
 func (o *KMeansOptions) settle() error {

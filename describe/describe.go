@@ -115,7 +115,7 @@ func (s *summary) column(from source) Column {
 	}
 	if n := float64(s.moments.Count); n > 0 {
 		c.Min, c.Mean, c.Max = s.least, s.moments.Mean()[0], s.most
-		c.Deviation = s.moments.Deviation()[0] * math.Sqrt(n/(n-1))
+		c.Deviation = s.moments.Squares(0).Root(n - 1)
 	}
 	return c
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text/words"
@@ -238,7 +239,7 @@ func (w *encoding) encodeLabels() error {
 			value, err := strconv.ParseFloat(label, 64)
 			if label == "" {
 				value = math.NaN()
-			} else if err != nil || math.IsInf(value, 0) || math.IsNaN(value) {
+			} else if err != nil || !number.IsFinite(value) {
 				return fmt.Errorf("row %d: the label %q is not a number", w.block.Row(i), label)
 			}
 			t.Values = append(t.Values, value)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/triangular"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/mr"
@@ -178,7 +179,7 @@ func factorise(ctx context.Context, rows mr.Dataset[learn.Rows], b basis, weight
 		return nil, err
 	case f.rows == 0:
 		return nil, learn.ErrNoRows
-	case math.IsNaN(0 * floats.Sum(f.r.Data)):
+	case !number.IsFinite(floats.Sum(f.r.Data)):
 		return nil, errors.New("the values are too large to fit")
 	}
 	return &f, nil

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -93,7 +94,7 @@ func LeastSquares(ctx context.Context, examples learn.Examples, options LinearOp
 	}
 	s.describe(m)
 	for _, term := range m.Terms {
-		if math.IsNaN(0 * term.Coefficient) {
+		if !number.IsFinite(term.Coefficient) {
 			return nil, fmt.Errorf("the coefficient of %s is too large to hold", term.Name)
 		}
 	}

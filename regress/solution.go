@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/triangular"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/mr"
@@ -96,7 +97,7 @@ func (s *solution) refine(ctx context.Context, rows mr.Dataset[learn.Rows]) (pas
 		}
 		step := rounded(sums.products)
 		s.system.SolveNormal(step)
-		if !(s.size(step) < last) || math.IsNaN(0*sums.squares) {
+		if !(s.size(step) < last) || !number.IsFinite(sums.squares) {
 			break
 		}
 		last = s.size(step)

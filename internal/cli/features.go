@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/table"
@@ -74,7 +75,10 @@ func (s *supervised) read(ctx context.Context, kind labelKind) (examples learn.E
 	}
 	nameOf := func(column []int) string { return strings.Join(columnNames(s.in, column), "") }
 	examples = learn.Examples{Label: nameOf(found.label), Document: nameOf(found.text), Weight: nameOf(found.weight), Words: *s.words}
-	examples.Regress = kind(s.in.Columns()[found.label[0]])
+	label := s.in.Columns()[found.label[0]]
+	if examples.Regress = kind(label); examples.Regress && !s.in.Sparse() && isAllText(label.Sample) {
+		return examples, fmt.Errorf("the label %s holds text, not numbers; logreg, svm and bayes predict classes", examples.Label)
+	}
 	request.Numbers, request.Text = append(request.Numbers, found.weight...), append(request.Text, found.text...)
 	request.Unnumbered = !s.numbered && found.weight == nil
 	examples.Data, err = s.in.Read(ctx, learn.WithLabel(request, found.label[0], examples.Regress))
@@ -138,6 +142,12 @@ func (s *supervised) sayFeatures(used, unfit []int) error {
 		record(r, "left_out", columnNames(s.in, unfit))
 	}
 	return nil
+}
+
+// isAllText reports whether a column's first cells have letters and no digit.
+func isAllText(sample []string) bool {
+	cells := strings.Join(sample, "")
+	return strings.ContainsFunc(cells, unicode.IsLetter) && !strings.ContainsFunc(cells, unicode.IsDigit)
 }
 
 // looksCategorical tells a column of categories from one of identifiers or free text, by its first cells.

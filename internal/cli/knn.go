@@ -95,7 +95,7 @@ func (c *knnCommand) list(ctx context.Context) error {
 		}
 	}
 	each := len(queryRows) / max(len(found), 1)
-	r.find("Found the %s to each of %s.", count(each, "nearest row"), count(len(found), "query"))
+	r.find("Answered %s, with %s for each.", count(len(found), "query"), count(each, "neighbour"))
 	query, err := c.naming(ctx, asked, "query", queryRows)
 	if err != nil {
 		return err
@@ -127,6 +127,9 @@ func (c *knnCommand) predict(ctx context.Context) error {
 		return err
 	}
 	c.doubtClasses(&m.Encoder)
+	if *c.query == "" && *c.testFile == "" {
+		r.say("No predictions are listed: --query FILE gives the rows to predict.")
+	}
 	result, err := c.answers(ctx, m, cmp.Or(*c.query, *c.testFile))
 	if err != nil {
 		return err

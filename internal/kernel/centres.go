@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -54,7 +53,7 @@ func (c *Centres) Nearest(rows []float64, s *Search) []int32 {
 
 func (c *Centres) measureAll(labels []int32, rows []float64, s *Search) {
 	// Long rows fill vectors by themselves, so a tile would not repay its transposing.
-	const longRow = 48
+	const longRow = 128
 	if c.d >= longRow && level >= AVX2 {
 		for i := range len(rows) / c.d {
 			rowDistances.get()(Resize(&s.distances, c.k), c.values, rows[i*c.d:][:c.d])
@@ -103,16 +102,13 @@ func (m Members) Of(centre int) (differences []float64, weight float64) {
 	return row[:m.d], row[len(row)-1]
 }
 
-// spareSums holds what Merge has finished with. It is still in a cache when the next partition needs room.
-var spareSums = sync.Pool{New: func() any { return new([]float64) }}
-
 // Merge adds the members that other rows gave to the same centres, and uses them up.
 func (m *Members) Merge(other Members) {
 	if len(m.sums) == 0 {
 		*m = other
 	} else if len(other.sums) > 0 {
 		AddScaled(m.sums, 1, other.sums)
-		spareSums.Put(&other.sums)
+		Recycle(other.sums)
 	}
 }
 
@@ -122,8 +118,7 @@ var unitWeight = []float64{1}
 // squared distances. Without weights, each is 1.
 func (c *Centres) AddMembers(m *Members, rows, weights []float64, s *Search) float64 {
 	if len(m.sums) == 0 {
-		*m = Members{Resize(spareSums.Get().(*[]float64), c.k*memberRow(c.d)), c.d}
-		clear(m.sums)
+		*m = Members{Spare(c.k * memberRow(c.d)), c.d}
 	}
 	labels, weightStep := c.Nearest(rows, s), 1
 	require(len(m.sums) == c.k*memberRow(c.d) && (len(weights) == 0 || len(weights) == len(labels)))

@@ -1,6 +1,9 @@
 package kernel
 
-import "unsafe"
+import (
+	"sync"
+	"unsafe"
+)
 
 // A Matrix is a view of a slice: element (i, j) is Data[i*RowStep+j*ColumnStep].
 type Matrix[T Float] struct {
@@ -49,6 +52,23 @@ func Resize[T Float | int32 | uint32 | int16 | uint8 | int8](buffer *[]T, n int)
 	}
 	*buffer = (*buffer)[:n]
 	return *buffer
+}
+
+// recycled holds sums that have been merged. They are still in a cache when the next partition needs room.
+var recycled = sync.Pool{New: func() any { return new([]float64) }}
+
+// Spare returns n zeros, in room that was recycled if there is any.
+func Spare(n int) []float64 {
+	zeros := Resize(recycled.Get().(*[]float64), n)
+	clear(zeros)
+	return zeros
+}
+
+// Recycle gives up a slice for [Spare] to use again.
+func Recycle(values []float64) {
+	if len(values) > 0 {
+		recycled.Put(&values)
+	}
 }
 
 // Transpose sets dst to the transpose of src. Neither may be a transposed view.

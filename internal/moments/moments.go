@@ -105,7 +105,7 @@ func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
 	if m.Count == 0 {
 		*m = Moments{origin: slices.Clone(b.origin), offset: make([]float64, d), squares: make([]Squares, d)}
 		if o.Covariance {
-			m.products = make([]float64, d*d)
+			m.products = kernel.Spare(d * d)
 		}
 	}
 	if o.Covariance {
@@ -159,6 +159,7 @@ func (m *Moments) Merge(other *Moments) {
 	default:
 		kernel.AddScaled(m.products, 1, other.products)
 		m.absorb(other)
+		kernel.Recycle(other.products)
 	}
 }
 
@@ -208,6 +209,9 @@ func (m *Moments) Deviation() []float64 {
 	}
 	return deviation
 }
+
+// Squares returns column j's sum of squared deviations.
+func (m *Moments) Squares(j int) Squares { return m.squares[j] }
 
 // Covariance returns the covariance matrix over n, row after row, if it was kept.
 func (m *Moments) Covariance() []float64 {
