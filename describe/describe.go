@@ -4,6 +4,7 @@ package describe
 import (
 	"cmp"
 	"context"
+	"iter"
 	"math"
 	"slices"
 	"strconv"
@@ -77,7 +78,7 @@ func Data(ctx context.Context, data table.Data) ([]Column, error) {
 }
 
 func describe(ctx context.Context, data table.Data, plan []source) ([]Column, error) {
-	p := layout{Sources: plan, Numbers: len(data.Numbers), Partitions: data.Blocks.Partitions()}
+	p := layout{Sources: plan, Numbers: len(data.Numbers)}
 	if data.Sparse && data.Width <= MaxSparseColumns {
 		p.Sparse = data.Width
 		for i := range p.Sparse {
@@ -91,9 +92,9 @@ func describe(ctx context.Context, data table.Data, plan []source) ([]Column, er
 	if err != nil {
 		return nil, err
 	}
-	columns := make([]Column, len(sums))
-	for i := range sums {
-		columns[i] = sums[i].column(p.Sources[i])
+	columns := make([]Column, len(p.Sources))
+	for i, from := range p.Sources {
+		columns[i] = sums.First[i].column(from, &sums.Second[i])
 	}
 	// A file that counts its indices from 1 has no column 0.
 	if first := len(plan); p.Sparse > 0 && columns[first].Min == 0 && columns[first].Max == 0 {
@@ -102,15 +103,19 @@ func describe(ctx context.Context, data table.Data, plan []source) ([]Column, er
 	return columns, nil
 }
 
-func (s *summary) column(from source) Column {
+func (s *summary) column(from source, values *tally) Column {
 	c := Column{
 		Name: from.Name, Numeric: from.Number >= 0, Count: s.count, Missing: s.missing,
-		Distinct: min(s.values.distinct(), s.count), Estimated: s.values.sketched(),
+		Distinct: min(values.distinct(), s.count), Estimated: values.sketched(),
 		Min: math.NaN(), Mean: math.NaN(), Deviation: math.NaN(), Max: math.NaN(),
 	}
+	counts := values.counted
+	if c.Estimated {
+		counts = s.votes.leaders
+	}
 	if from.Text >= 0 {
-		c.Commonest = textOfKey(s.values.commonest(table.CompareIDs))
-	} else if key := s.values.commonest(func(a, b string) int { return cmp.Compare(floatOfKey(a), floatOfKey(b)) }); key != "" {
+		c.Commonest = textOfKey(commonest(counts, table.CompareIDs))
+	} else if key := commonest(counts, func(a, b string) int { return cmp.Compare(floatOfKey(a), floatOfKey(b)) }); key != "" {
 		c.Commonest = spell(floatOfKey(key))
 	}
 	if n := float64(s.moments.Count); n > 0 {
@@ -118,6 +123,17 @@ func (s *summary) column(from source) Column {
 		c.Deviation = s.moments.Squares(0).Root(n - 1)
 	}
 	return c
+}
+
+// commonest returns the least of the keys with the highest count.
+func commonest(counts iter.Seq2[string, int64], compare func(a, b string) int) (best string) {
+	var most int64
+	for key, count := range counts {
+		if count > most || count == most && compare(key, best) < 0 {
+			best, most = key, count
+		}
+	}
+	return best
 }
 
 func spell(x float64) string {

@@ -8,14 +8,24 @@ import (
 	"testing"
 )
 
-func TestMergedSketchesAgreeWithPlainCounting(t *testing.T) {
+func textCells(keys ...string) *cells {
+	c := &cells{text: keys}
+	for _, key := range keys {
+		c.hashes = append(c.hashes, hashOf(key))
+	}
+	return c
+}
+
+func TestMergedEstimatesAgreeWithPlainCounting(t *testing.T) {
 	for seed := range uint64(6) {
 		random, counts := rand.New(rand.NewPCG(seed, 1)), map[string]int{}
 		common := strings.Repeat("x", 6+int(seed)) // Keys of eight bytes are hashed their own way.
-		var sum tally
+		var allValues tally
+		var allVotes votes
 		var r room
 		for part := range 9 {
-			var leaf tally
+			var values tally
+			var cast votes
 			for block := range 4 {
 				keys := make([]string, 5000)
 				for i := range keys {
@@ -24,16 +34,18 @@ func TestMergedSketchesAgreeWithPlainCounting(t *testing.T) {
 					}
 					counts[keys[i]]++
 				}
-				if leaf.addText(keys, &r); block == part {
-					leaf.startSketch()
+				cast.add(textCells(keys...), 1)
+				if values.add(textCells(keys...), &r); block == part {
+					values.startSketch()
 				}
 			}
-			sum.merge(&leaf, &r)
+			allValues.merge(&values, &r)
+			allVotes.merge(&cast)
 		}
-		if got := sum.distinct(); math.Abs(float64(got)/float64(len(counts))-1) > 0.025 {
+		if got := allValues.distinct(); math.Abs(float64(got)/float64(len(counts))-1) > 0.025 {
 			t.Errorf("seed %d: estimated %d distinct values of %d", seed, got, len(counts))
 		}
-		if got := sum.commonest(strings.Compare); got != common {
+		if got := commonest(allVotes.leaders, strings.Compare); got != common {
 			t.Errorf("seed %d: the commonest is %q, which came %d times, and not %q", seed, got, counts[got], common)
 		}
 	}

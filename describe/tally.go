@@ -2,16 +2,20 @@ package describe
 
 import (
 	"math"
-	"slices"
-	"unsafe"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 )
 
-// A tally of at most fewValues is no larger than a sketch, and stays exact.
-const fewValues = 2048
+const (
+	// tallyBytes is what the tallies of all columns may take together. It is fixed, and not
+	// a share of the memory budget, because the result may not depend on that.
+	tallyBytes = 32 << 20
+	// leastShare is about what a sketch takes, so a smaller tally stays exact in any table.
+	leastShare = 32 << 10
+)
 
-// A tally counts the values of a column: exactly, until it is told to sketch them.
+// A tally counts the values of a column, until they are too many and it only sketches them.
 type tally struct {
 	keys   intern.Table
 	counts []int64
@@ -20,85 +24,74 @@ type tally struct {
 
 // room holds the buffers that the tallies of a task share.
 type room struct {
-	ids    []uint32
-	keys   []string
-	hashes []uint64
+	ids  []uint32
+	keys []string
 }
 
-func (t *tally) sketched() bool { return len(t.sketch.cells) > 0 }
+func (t *tally) sketched() bool { return len(t.sketch) > 0 }
 
-func (t *tally) size() int { return t.keys.Size() + 8*len(t.counts) }
+func (t *tally) size() int {
+	if t.sketched() {
+		return math.MaxInt
+	}
+	return t.keys.Size() + 8*len(t.counts)
+}
 
-func (t *tally) addText(keys []string, r *room) {
-	if !t.sketched() {
-		t.count(keys, nil, r)
+func (t *tally) add(c *cells, r *room) {
+	if t.sketched() {
+		t.sketch.add(c.hashes...)
 		return
 	}
-	r.hashes = r.hashes[:0]
-	for _, key := range keys {
-		r.hashes = append(r.hashes, hashOf(key))
+	r.keys = r.keys[:0]
+	for i := range c.hashes {
+		r.keys = append(r.keys, c.key(i))
 	}
-	t.sketch.add(r.hashes, func(i int) string { return keys[i] })
+	for _, id := range t.number(r) {
+		t.counts[id]++
+	}
 }
 
-// addNumbers takes the bytes of each number as its key.
-func (t *tally) addNumbers(numbers []float64, r *room) {
-	key := func(i int) string { return unsafe.String((*byte)(unsafe.Pointer(&numbers[i])), 8) }
-	if !t.sketched() {
-		r.keys = r.keys[:0]
-		for i := range numbers {
-			r.keys = append(r.keys, key(i))
-		}
-		t.count(r.keys, nil, r)
-		return
-	}
-	hashes := slices.Grow(r.hashes[:0], len(numbers))[:len(numbers)]
-	for i, x := range numbers {
-		hashes[i] = mix(math.Float64bits(x))
-	}
-	r.hashes = hashes
-	t.sketch.add(hashes, key)
-}
-
-// count counts each key once, or as often as weights says.
-func (t *tally) count(keys []string, weights []int64, r *room) {
-	r.ids = slices.Grow(r.ids[:0], len(keys))[:len(keys)]
-	t.keys.Add(r.ids, keys)
-	t.counts = append(t.counts, make([]int64, t.keys.Len()-len(t.counts))...)
-	for i, id := range r.ids {
-		if weights == nil {
-			t.counts[id]++
-		} else {
-			t.counts[id] += weights[i]
-		}
-	}
+// number returns the ids of the room's keys, and gives the new ones a count.
+func (t *tally) number(r *room) []uint32 {
+	r.ids = codec.Resized(r.ids, len(r.keys))
+	t.keys.Add(r.ids, r.keys)
+	more := t.keys.Len() - len(t.counts)
+	t.counts = append(codec.Doubled(t.counts, more), make([]int64, more)...)
+	return r.ids
 }
 
 func (t *tally) merge(other *tally, r *room) {
 	if t.sketched() || other.sketched() {
 		t.startSketch()
 		other.startSketch()
-		t.sketch.merge(&other.sketch)
+		t.sketch.merge(other.sketch)
 		return
 	}
-	if len(other.counts) > len(t.counts) {
-		*t, *other = *other, *t
-	}
 	r.keys = r.keys[:0]
-	for id := range other.counts {
-		r.keys = append(r.keys, other.keys.Key(uint32(id)))
+	for key := range other.counted {
+		r.keys = append(r.keys, key)
 	}
-	t.count(r.keys, other.counts, r)
+	for i, id := range t.number(r) {
+		t.counts[id] += other.counts[i]
+	}
 }
 
-// startSketch gives up the exact counts, if they are still held.
+func (t *tally) counted(yield func(key string, count int64) bool) {
+	for id, count := range t.counts {
+		if !yield(t.keys.Key(uint32(id)), count) {
+			return
+		}
+	}
+}
+
+// startSketch gives up the counts, if they are still held.
 func (t *tally) startSketch() {
 	if t.sketched() {
 		return
 	}
-	s := newSketch()
-	for id, count := range t.counts {
-		s.addCounted(t.keys.Key(uint32(id)), count)
+	s := make(sketch, 1<<registerBits)
+	for key := range t.counted {
+		s.add(hashOf(key))
 	}
 	*t = tally{sketch: s}
 }
@@ -111,17 +104,33 @@ func (t *tally) distinct() int64 {
 	return int64(len(t.counts))
 }
 
-// commonest returns the least of the keys with the highest count.
-func (t *tally) commonest(compare func(a, b string) int) (best string) {
-	var most int64
-	consider := func(key string, count int64) {
-		if count > most || count == most && compare(key, best) < 0 {
-			best, most = key, count
+// tallies are those of all the columns.
+type tallies []tally
+
+// bound sketches the tallies that pass an equal share of what the smaller ones leave. More rows
+// only lower that share, so which are sketched in the end does not depend on their order.
+func (all tallies) bound() {
+	for share := leastShare; ; {
+		left, larger := tallyBytes, 0
+		for i := range all {
+			if size := all[i].size(); size > share {
+				larger++
+			} else {
+				left -= size
+			}
 		}
+		if larger == 0 {
+			return
+		}
+		if left/larger > share {
+			share = left / larger
+			continue
+		}
+		for i := range all {
+			if all[i].size() > share {
+				all[i].startSketch()
+			}
+		}
+		return
 	}
-	for id, count := range t.counts {
-		consider(t.keys.Key(uint32(id)), count)
-	}
-	t.sketch.leaders(consider)
-	return best
 }

@@ -1,9 +1,6 @@
 package mr
 
 import (
-	"slices"
-
-	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr/engine"
 )
@@ -24,100 +21,77 @@ type Aggregator[T, A any] struct {
 // Aggregate gives one record, the sum of all. Each partition is added up by itself and
 // the sums merge along a fixed tree, mostly inside the tasks, so little is sent.
 func Aggregate[T, A any](in Flow[T], aggregator Aggregator[T, A]) Flow[A] {
+	return aggregate(in, func(all engine.Range) ([]summing[T], func() A) {
+		sums := newTree(aggregator, all)
+		return []summing[T]{sums}, sums.total
+	})
+}
+
+// Both holds the sums of [AggregateBoth].
+type Both[A, B any] struct {
+	First  A
+	Second B
+}
+
+// AggregateBoth is [Aggregate] for two sums in one pass. One may be exact and the other not.
+func AggregateBoth[T, A, B any](in Flow[T], first Aggregator[T, A], second Aggregator[T, B]) Flow[Both[A, B]] {
+	return aggregate(in, func(all engine.Range) ([]summing[T], func() Both[A, B]) {
+		a, b := newTree(first, all), newTree(second, all)
+		return []summing[T]{a, b}, func() Both[A, B] { return Both[A, B]{a.total(), b.total()} }
+	})
+}
+
+// summing is an aggregator at work, without the type of its sum.
+type summing[T any] interface {
+	beginPartition(partition int)
+	add(t *Task, block []T)
+	endPartition()
+	// send writes the partial sums that need not wait for the task's end, each followed by a tag.
+	send(t *Task, ending bool, tag byte)
+	receive(block []byte)
+}
+
+func aggregate[T, R any](in Flow[T], start func(all engine.Range) (sums []summing[T], result func() R)) Flow[R] {
 	input := in.use()
 	all := engine.Range{End: input.from.partitions}
-	partials, _ := codec.For[partial[A]]() // The shuffle holds the error.
-	if aggregator.Zero == nil {
-		aggregator.Zero = func() (zero A) { return zero }
-	}
-	newTree := func() *tree[A] { return &tree[A]{all: all, merge: aggregator.Merge, exact: aggregator.Exact} }
-
-	sent := newShuffle[A](1, func(t *Task) {
-		sums := newTree()
-		var encoded []byte
-		send := func() {
-			for _, p := range sums.pending {
-				encoded = partials.Append(encoded[:0], *p)
-				t.write(0, encoded)
-				t.counters.RecordsOut++
+	sent := newShuffle[R](1, func(t *Task) {
+		sums, _ := start(all)
+		send := func(ending bool) {
+			for tag, sum := range sums {
+				sum.send(t, ending, byte(tag))
 			}
-			sums.pending = nil
 		}
 		for r := range t.ranges() {
-			t.within(r, func() {
-				if aggregator.Exact && sums.pending != nil {
-					input.each(t, func(block []T) { aggregator.Add(t, &sums.pending[0].sum, block) })
-					return
-				}
-				leaf := &partial[A]{engine.Range{Start: t.partition, End: t.partition + 1}, aggregator.Zero()}
-				input.each(t, func(block []T) { aggregator.Add(t, &leaf.sum, block) })
-				sums.insert(leaf)
-			})
-			if !aggregator.Exact {
-				send()
-			}
+			t.within(r, func() { addPartition(t, input, sums) })
+			send(false)
 		}
-		send()
+		send(true)
 	}, input.link).use()
 	sent.from.merges = true
 
-	gather := func(_ *Task, blocks func(func([]byte)), sink func([]A)) {
-		sums := newTree()
-		blocks(func(block []byte) { sums.insert(&partials.Own(slices.Clone(block))[0]) })
-		sink([]A{sums.pending[0].sum})
+	gather := func(_ *Task, blocks func(func([]byte)), sink func([]R)) {
+		sums, result := start(all)
+		blocks(func(block []byte) { sums[block[len(block)-1]].receive(block[:len(block)-1]) })
+		sink([]R{result()})
 	}
-	total := newFlow(1, func(t *Task, sink func([]A)) {
+	total := newFlow(1, func(t *Task, sink func([]R)) {
 		gather(t, func(each func([]byte)) { t.read(t.inputs[sent.link], each) }, sink)
 	}, sent.link)
 	total.gather = gather
 	return total
 }
 
-type partial[A any] struct {
-	covers engine.Range
-	sum    A
-}
-
-// A tree merges partial sums as soon as both halves of a range have come, in whatever order.
-type tree[A any] struct {
-	all     engine.Range
-	merge   func(sum, later *A)
-	exact   bool
-	pending []*partial[A]
-}
-
-func (t *tree[A]) insert(p *partial[A]) {
-	if t.exact && t.pending != nil {
-		t.merge(&t.pending[0].sum, &p.sum)
-		return
+func addPartition[T any](t *Task, input edge[T], sums []summing[T]) {
+	for _, sum := range sums {
+		sum.beginPartition(t.partition)
 	}
-	for p.covers != t.all && !t.exact {
-		parent, sibling := t.family(p.covers)
-		i := slices.IndexFunc(t.pending, func(other *partial[A]) bool { return other.covers == sibling })
-		if i < 0 {
-			break
+	input.each(t, func(block []T) {
+		for _, sum := range sums {
+			sum.add(t, block)
 		}
-		later := t.pending[i]
-		t.pending = slices.Delete(t.pending, i, i+1)
-		if later.covers.Start < p.covers.Start {
-			p, later = later, p
-		}
-		t.merge(&p.sum, &later.sum)
-		p.covers = parent
-	}
-	t.pending = append(t.pending, p)
-}
-
-func (t *tree[A]) family(child engine.Range) (parent, sibling engine.Range) {
-	for parent = t.all; ; {
-		near, far := parent.Halves()
-		if child.Start >= far.Start {
-			near, far = far, near
-		}
-		if near == child {
-			return parent, far
-		}
-		parent = near
+	})
+	for _, sum := range sums {
+		sum.endPartition()
 	}
 }
 

@@ -365,3 +365,21 @@ func TestSaveLeavesAllOrNothing(t *testing.T) {
 	equal(t, slices.Collect(maps.Keys(files(parent))), []string{"good"})
 	equal(t, files(filepath.Join(parent, "good")), map[string]int{"_SUCCESS": 0, "part-00000.txt": 4, "part-00001.txt": 4})
 }
+
+var countAndList = mr.Define("test.both", func(_ mr.None, in mr.Flow[reading]) mr.Flow[mr.Both[int, []reading]] {
+	return mr.AggregateBoth(in, mr.Aggregator[reading, int]{
+		Exact: true,
+		Add:   func(_ *mr.Task, n *int, block []reading) { *n += len(block) },
+		Merge: func(n, later *int) { *n += *later },
+	}, mr.Aggregator[reading, []reading]{
+		Add:   func(_ *mr.Task, all *[]reading, block []reading) { *all = append(*all, block...) },
+		Merge: func(all, later *[]reading) { *all = append(*all, *later...) },
+	})
+})
+
+func TestAggregateBothKeepsOneSumInOrder(t *testing.T) {
+	input := shape{40, 20, 5}
+	sums := everywhere(t, on(countAndList, input, mr.None{}))
+	equal(t, sums[0].Second, input.all())
+	equal(t, []int{sums[0].First}, []int{len(input.all())})
+}

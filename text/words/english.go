@@ -6,6 +6,9 @@ import (
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
+
+	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/intern"
 )
 
 // Saved models depend on this list, so a change to it needs a new option.
@@ -33,27 +36,44 @@ var stopWords = sync.OnceValue(func() map[string]bool {
 // IsStopWord reports whether Options.StopWords leaves out a word, given in lower case.
 func IsStopWord(word string) bool { return len(word) <= len("yourselves") && stopWords()[word] }
 
-func (s *Splitter) isStopWord(word string) bool {
-	if s.KeepCase {
-		word = strings.ToLower(word)
-	}
-	return IsStopWord(word)
+// rememberedWords bounds the memory of a splitter.
+const rememberedWords = 1 << 18
+
+// A reducer leaves out stop words and stems the rest. It works each distinct word out once.
+type reducer struct {
+	options Options
+	known   intern.Table
+	reduced []string // empty for a stop word
+	ids     []uint32
 }
 
-// rememberedStems bounds the memory of a splitter.
-const rememberedStems = 1 << 17
+// reduce changes words in place, and returns those that are left.
+func (r *reducer) reduce(words []string, options Options) []string {
+	if r.known.Len() >= rememberedWords || r.options != options {
+		r.known.Reset()
+		r.reduced, r.options = r.reduced[:0], options
+	}
+	r.ids = codec.Resized(r.ids, len(words))
+	r.known.Add(r.ids, words)
+	for id := len(r.reduced); id < r.known.Len(); id++ {
+		r.reduced = append(r.reduced, r.workOut(strings.Clone(r.known.Key(uint32(id)))))
+	}
+	left := 0
+	for _, id := range r.ids {
+		words[left] = r.reduced[id]
+		left += min(len(words[left]), 1)
+	}
+	return words[:left]
+}
 
-func (s *Splitter) stem(word string) string {
-	stem, known := s.stems[word]
-	if known {
-		return stem
+func (r *reducer) workOut(word string) string {
+	switch {
+	case r.options.StopWords && IsStopWord(strings.ToLower(word)):
+		return ""
+	case !r.options.Stem:
+		return word
 	}
-	if s.stems == nil || len(s.stems) == rememberedStems {
-		s.stems = map[string]string{}
-	}
-	word = strings.Clone(word) // The table must not hold on to whole documents.
 	stemmer := snowballstem.NewEnv(word)
 	english.Stem(stemmer)
-	s.stems[word] = stemmer.Current()
 	return stemmer.Current()
 }

@@ -38,7 +38,7 @@ type Splitter struct {
 	awkward []uint32
 	runs    []string
 	wide    wideSplitter
-	stems   map[string]string
+	english reducer
 }
 
 // For returns the calling step's splitter. Call Done when a block has been split.
@@ -68,13 +68,8 @@ func (s *Splitter) Append(words []string, document string) []string {
 	default:
 		words = s.appendRuns(words, document)
 	}
-	if s.StopWords {
-		words = words[:first+len(slices.DeleteFunc(words[first:], s.isStopWord))]
-	}
-	if s.Stem {
-		for i := first; i < len(words); i++ {
-			words[i] = s.stem(words[i])
-		}
+	if s.StopWords || s.Stem {
+		words = words[:first+len(s.english.reduce(words[first:], s.Options))]
 	}
 	return words
 }
