@@ -205,12 +205,14 @@ const leastSaving = 1e-9
 func (p *regrouping) choose(counts adjacency.Run[uint32], groups []int32) regrouped {
 	width, bits := len(p.across), make([]float64, len(p.code.zeros))
 	r := regrouped{first: counts.First, groups: slices.Clone(groups), blocks: make([]int64, len(bits)*width)}
+	room := make([]int, width+1)
 	for i, group := range groups {
 		if group == NoGroup {
 			continue
 		}
 		ones := counts.Values[i*width:][:width]
-		p.code.measure(bits, ones)
+		held := nonZeros(room, ones)
+		p.code.measure(bits, ones, held)
 		least := bits[group] - leastSaving*(1+bits[group])
 		for candidate, length := range bits {
 			if length < least {
@@ -220,8 +222,9 @@ func (p *regrouping) choose(counts adjacency.Run[uint32], groups []int32) regrou
 		if r.groups[i] != group {
 			r.moved++
 		}
-		for other, n := range ones {
-			r.blocks[int(r.groups[i])*width+other] += int64(n)
+		blocks := r.blocks[int(r.groups[i])*width:]
+		for _, other := range held {
+			blocks[other] += int64(ones[other])
 		}
 		if p.findMisfit {
 			for other, n := range ones {
@@ -238,14 +241,23 @@ func (p *regrouping) choose(counts adjacency.Run[uint32], groups []int32) regrou
 // leastExcess is the bits under which a line fits its group perfectly, but for rounding.
 const leastExcess = 0.01
 
-// measure sets the bits that a line with so many ones would take in each group.
-func (c *code) measure(bits []float64, ones []uint32) {
+// nonZeros lists the places of the counts that are not 0, without a branch on them.
+func nonZeros(room []int, counts []uint32) []int {
+	n := 0
+	for place, count := range counts {
+		room[n] = place
+		n += int((uint64(count) + math.MaxUint32) >> 32)
+	}
+	return room[:n]
+}
+
+// measure sets the bits that a line would take in each group, from its ones in the groups that hold any.
+func (c *code) measure(bits []float64, ones []uint32, held []int) {
 	copy(bits, c.zeros)
-	for other, n := range ones {
-		if n > 0 {
-			for group, each := range c.ones[other][:len(bits)] {
-				bits[group] += float64(n) * each
-			}
+	for _, other := range held {
+		n := float64(ones[other])
+		for group, each := range c.ones[other][:len(bits)] {
+			bits[group] += n * each
 		}
 	}
 }

@@ -149,3 +149,24 @@ func TestPageRankRefuses(t *testing.T) {
 		t.Errorf("ranks over the budget gave %v", err)
 	}
 }
+
+func TestAHubReceivesAllItsShares(t *testing.T) {
+	const sources, hub = 100, 3
+	var tile adjacency.Tile
+	shares, got, want := make([]float64, sources), make([]float64, 5), make([]float64, 5)
+	for source := range sources {
+		target := hub
+		if source%20 == 0 {
+			target = source / 20
+		}
+		shares[source] = float64(source + 1)
+		want[target] += shares[source]
+		tile.Cells = append(tile.Cells, adjacency.Cell(source<<16|target))
+	}
+	if target, dominant := tile.Hub(); target != hub || !dominant {
+		t.Errorf("the hub is %d (%v), want %d", target, dominant, hub)
+	}
+	if spread(got, shares, 1, &tile); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

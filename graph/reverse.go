@@ -125,10 +125,7 @@ var mostLinkedJob = mr.Define("backlinks.sort", func(p linkListing, reversed mr.
 	return mr.MapBlocks(sorted, func(t *mr.Task, block []inlinks, out *mr.Out[Backlink]) error {
 		lookup, named := p.names.Get(t), mr.Scratch[Backlink](t)
 		for _, l := range block {
-			named.Target, named.Sources = lookup.Name(l.target), named.Sources[:0]
-			for _, source := range l.sources {
-				named.Sources = append(named.Sources, lookup.Name(source))
-			}
+			named.Target, named.Sources = lookup.Name(l.target), lookup.AppendNames(named.Sources[:0], l.sources)
 			out.Emit(*named)
 		}
 		return nil

@@ -212,15 +212,15 @@ func (l legend) speller(t *mr.Task) *speller {
 
 // set returns the names in a set. The slice lasts until the next call.
 func (s *speller) set(axis int, id uint32) []string {
-	return s.spell(axis, membersOf(s.sets[axis], id, &s.room), 1)
+	s.words = s.names[axis].AppendNames(s.words[:0], membersOf(s.sets[axis], id, &s.room))
+	return s.words
 }
 
-// spell returns the names of every stride-th id.
-func (s *speller) spell(axis int, ids []uint32, stride int) []string {
-	words, names := s.words[:0], s.names[axis]
-	for i := 0; i < len(ids); i += stride {
-		words = append(words, names.Name(ids[i]))
+// column returns the names on one axis of some tuples, in the same slice.
+func (s *speller) column(axis int, tuples []uint32) []string {
+	s.words = s.words[:0]
+	for i := axis; i < len(tuples); i += len(s.names) {
+		s.words = append(s.words, s.names[axis].Name(tuples[i]))
 	}
-	s.words = words
-	return words
+	return s.words
 }

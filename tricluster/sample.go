@@ -83,7 +83,7 @@ var cutJob = mr.Define("tricluster.corners", func(p cutting, in mr.Flow[row]) mr
 				members := membersOf(s.sets[axis], id, &s.room)
 				shown := slices.Clone(members[:min(len(members), p.sides[axis])])
 				c.ids, c.Sizes, cells = append(c.ids, shown), append(c.Sizes, len(members)), cells*len(shown)
-				c.Members = append(c.Members, slices.Clone(s.spell(axis, shown, 1)))
+				c.Members = append(c.Members, s.names[axis].AppendNames(nil, shown))
 			}
 			c.Filled = make([]bool, cells)
 			out.Emit(c)

@@ -1,10 +1,10 @@
 package tricluster
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -86,10 +86,36 @@ var numberSetsJob = mr.Define("tricluster.number", func(firsts []int64, in mr.Fl
 // A numbering holds the sets' numbers by rising key.
 type numbering struct{ sets mr.Shared[numberedSet] }
 
-func (n *numbering) of(t *mr.Task, key uint64) int64 {
-	sets := n.sets.Get(t)
-	i, _ := slices.BinarySearchFunc(sets, key, func(s numberedSet, key uint64) int { return cmp.Compare(s.Key, key) })
-	return sets[i].Value
+// A numberer finds those numbers for one task.
+type numberer struct {
+	sets []numberedSet
+	// starts holds the first of the sets in each stretch of ids. Each axis has two kinds of id: places, and lone members.
+	starts [][]uint32
+}
+
+func stretchOf(key uint64) (kind, stretch uint64) { return key / lone, key % lone / 32 }
+
+func (n *numbering) numberer(t *mr.Task) *numberer {
+	f := mr.Scratch[numberer](t)
+	if f.sets == nil {
+		f.sets = n.sets.Get(t)
+		for i, set := range f.sets {
+			kind, stretch := stretchOf(set.Key)
+			for f.starts = codec.Resized(f.starts, int(kind)+1); len(f.starts[kind]) <= int(stretch); {
+				f.starts[kind] = append(f.starts[kind], uint32(i))
+			}
+		}
+	}
+	return f
+}
+
+func (f *numberer) of(key uint64) int64 {
+	kind, stretch := stretchOf(key)
+	i := f.starts[kind][stretch]
+	for f.sets[i].Key != key {
+		i++
+	}
+	return f.sets[i].Value
 }
 
 type setsTable struct {

@@ -132,10 +132,13 @@ func (p *tabulating) fields() (fields []table.Field) {
 var tableJob = mr.Define("tricluster.table", func(p tabulating, in mr.Flow[row]) mr.Flow[table.Batch] {
 	return table.Tabulate(in, func(t *mr.Task, r row, cells *table.Row) {
 		s, b := p.speller(t), r.box
-		for axis, id := range b.sets() {
-			if p.numbers != nil {
-				cells.Int(p.numbers.of(t, setKey(axis, id)))
-			} else {
+		if p.numbers != nil {
+			numbers := p.numbers.numberer(t)
+			for axis, id := range b.sets() {
+				cells.Int(numbers.of(setKey(axis, id)))
+			}
+		} else {
+			for axis, id := range b.sets() {
 				cells.List(s.set(axis, id))
 			}
 		}
@@ -149,7 +152,7 @@ var tableJob = mr.Define("tricluster.table", func(p tabulating, in mr.Flow[row])
 		}
 		if cells.Int(int64(*b.generators())); p.generating {
 			for axis := range b.arity() {
-				cells.List(s.spell(axis, r.generating[axis:], b.arity()))
+				cells.List(s.column(axis, r.generating))
 			}
 		}
 	})

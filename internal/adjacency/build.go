@@ -1,8 +1,10 @@
 package adjacency
 
 import (
+	"math/bits"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/mr"
@@ -36,7 +38,7 @@ func build[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[Tile] {
 	parcels := mr.Partition(route[W](l, rows), len(l.pieces), func(p *parcel[W]) int { return p.to }).Named("adjacency.route")
 	return mr.MapPartitions(parcels, func(t *mr.Task, in mr.In[parcel[W]], out *mr.Out[Tile]) error {
 		m := mr.Scratch[merger[W]](t)
-		m.links = m.links[:0]
+		m.links, m.keyBits = m.links[:0], sideBits+uint(bits.Len(uint(l.shape.Sources)))
 		limit := partitionLinks
 		for p := range in.Records() {
 			if len(m.links)+len(p.links) > cap(m.links) {
@@ -118,6 +120,7 @@ func (r *router[W]) send(to int) {
 // A merger puts a partition's links in order and joins those that are repeated.
 type merger[W weight] struct {
 	links, scratch []radix.Item[W]
+	keyBits        uint
 	cells          [tileCells]Cell
 	weights        []float64
 }
@@ -131,8 +134,8 @@ func (m *merger[W]) merge() {
 	if rising >= len(links) {
 		return
 	}
-	m.scratch = slices.Grow(m.scratch, cap(links))
-	radix.Sort(links, m.scratch[:len(links)])
+	m.sort()
+	links = m.links
 	last := 0
 	for _, link := range links[1:] {
 		if link.Key != links[last].Key {
@@ -145,6 +148,19 @@ func (m *merger[W]) merge() {
 		}
 	}
 	m.links = links[:last+1]
+}
+
+func (m *merger[W]) sort() {
+	m.scratch = slices.Grow(m.scratch[:0], cap(m.links))[:len(m.links)]
+	if len(m.links[0].Value) > 0 {
+		radix.Sort(m.links, m.scratch)
+		return
+	}
+	// A plain link is only its key.
+	keys, scratch := codec.View[uint64](codec.Bytes(m.links)), codec.View[uint64](codec.Bytes(m.scratch))
+	if sorted, _ := radix.SortBits(keys, scratch, 0, m.keyBits); &sorted[0] != &keys[0] {
+		m.links, m.scratch = m.scratch, m.links
+	}
 }
 
 func (m *merger[W]) emitTiles(firstTarget int, out *mr.Out[Tile]) {

@@ -11,7 +11,7 @@ import (
 
 const (
 	// stripeLinks is the most links in an average stripe, and partitionLinks about the most in a partition.
-	stripeLinks    = 3 << 18
+	stripeLinks    = 1 << 19
 	partitionLinks = 1 << 20
 	// stripeBytes is the most that the sums of a stripe may take.
 	stripeBytes = 4 << 20

@@ -40,7 +40,15 @@ func TestIDsAreRanksOfNames(t *testing.T) {
 	for name, cell := range map[string]func(row int) string{
 		"literals": func(int) string { return fmt.Sprint(random.IntN(3_000_000)) },
 		"urls":     func(int) string { return fmt.Sprint("https://example.org/", random.IntN(9), "/", random.IntN(9000)) },
-		"odd":      func(int) string { return odd[random.IntN(len(odd))] },
+		// The few words without the prefix sort before it, after it, and as numbers.
+		"prefixed": func(row int) string {
+			if row%5000 == 0 {
+				return []string{"use", "user", "a", "z", "5", "-5"}[random.IntN(6)]
+			}
+			return fmt.Sprint("user", random.IntN(100_000))
+		},
+		"signed": func(int) string { return fmt.Sprint("-", random.IntN(100_000)) },
+		"odd":    func(int) string { return odd[random.IntN(len(odd))] },
 		"late word": func(row int) string {
 			if row == rows-1 {
 				return "0050"

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
 
 const (
-	runShift = 10
-	runWords = 1 << runShift
+	runWords = 1 << 10
 	runBytes = 64 << 10
 )
 
@@ -99,8 +99,11 @@ func (n Names) Release(session *mr.Session) { n.runs.Release(session) }
 // A Lookup gives the strings of ids within one task.
 type Lookup struct {
 	runs  []Words
-	start []int32 // for each runWords ids, the first run that can hold one
+	start []int32 // for each stretch of ids, the first run that can hold one
 }
+
+// stretchShift makes stretches much shorter than runs, so that the search for a run seldom takes a second step.
+const stretchShift = 6
 
 // Get returns the task's lookup. Call it once for a block or a partition, not for each id.
 func (n Names) Get(t *mr.Task) *Lookup {
@@ -111,7 +114,7 @@ func (n Names) Get(t *mr.Task) *Lookup {
 	if (*lookups)[n] == nil {
 		l := &Lookup{runs: n.runs.Get(t)}
 		for i, run := range l.runs {
-			for len(l.start)<<runShift < int(run.First)+run.Len() {
+			for len(l.start)<<stretchShift < int(run.First)+run.Len() {
 				l.start = append(l.start, int32(i))
 			}
 		}
@@ -122,11 +125,26 @@ func (n Names) Get(t *mr.Task) *Lookup {
 
 // Name returns the string of an id. It lasts as long as the task.
 func (l *Lookup) Name(id uint32) string {
-	for i := l.start[id>>runShift]; ; i++ {
-		if run := &l.runs[i]; int(id-run.First) < run.Len() {
-			return run.view(int(id - run.First))
-		}
+	run := l.runOf(id)
+	return run.view(int(id - run.First))
+}
+
+func (l *Lookup) runOf(id uint32) *Words {
+	i := l.start[id>>stretchShift]
+	for int(id-l.runs[i].First) >= l.runs[i].Len() {
+		i++
 	}
+	return &l.runs[i]
+}
+
+// AppendNames appends the strings of some ids.
+func (l *Lookup) AppendNames(names []string, ids []uint32) []string {
+	names = codec.Resized(names, len(names)+len(ids))
+	for i, added := 0, names[len(names)-len(ids):]; i < len(ids); i++ {
+		run := l.runOf(ids[i])
+		added[i] = run.view(int(ids[i] - run.First))
+	}
+	return names
 }
 
 // Name fetches one string to the driver, as for a message.
