@@ -3,6 +3,7 @@ package graph_test
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -150,23 +151,28 @@ func TestPageRankRefuses(t *testing.T) {
 	}
 }
 
+// One node takes nineteen in twenty of the edges. Weights of 1 lead through other code to the same ranks.
 func TestAHubReceivesAllItsShares(t *testing.T) {
-	const sources, hub = 100, 3
-	var tile adjacency.Tile
-	shares, got, want := make([]float64, sources), make([]float64, 5), make([]float64, 5)
-	for source := range sources {
-		target := hub
+	var plain table.Slices
+	for source := range 400 {
+		target := "hub"
 		if source%20 == 0 {
-			target = source / 20
+			target = fmt.Sprint(source / 20)
 		}
-		shares[source] = float64(source + 1)
-		want[target] += shares[source]
-		tile.Cells = append(tile.Cells, adjacency.Cell(source<<16|target))
+		plain.Text = append(plain.Text, []string{fmt.Sprint(source), target})
 	}
-	if target, dominant := tile.Hub(); target != hub || !dominant {
-		t.Errorf("the hub is %d (%v), want %d", target, dominant, hub)
+	edges, err := table.FromSlices(testkit.Session(t), plain)
+	testkit.Check(t, err)
+	var ranks [2][]graph.Rank
+	for i, weighted := range []bool{false, true} {
+		r, err := graph.PageRank(t.Context(), edges, graph.PageRankOptions{KeepDuplicates: weighted})
+		testkit.Check(t, err)
+		top, err := r.Top(t.Context(), -1)
+		testkit.Check(t, err)
+		ranks[i], err = top.Collect(t.Context())
+		testkit.Check(t, err)
 	}
-	if spread(got, shares, 1, &tile); !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	if !slices.EqualFunc(ranks[0], ranks[1], func(a, b graph.Rank) bool { return a.Node == b.Node && math.Abs(a.Rank-b.Rank) < 1e-12 }) {
+		t.Errorf("the first ranks are %v, want %v", ranks[0][:3], ranks[1][:3])
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr/engine"
 )
 
@@ -30,7 +31,7 @@ type Writer struct {
 // Write keeps a copy of a block.
 func (w *Writer) Write(at Address, block []byte) error {
 	place, err := w.Log.Append(block, &w.buffer)
-	w.blocks = append(w.blocks, kept{at, place})
+	w.blocks = append(codec.Doubled(w.blocks, 1), kept{at, place})
 	return err
 }
 
@@ -47,6 +48,15 @@ type Set struct {
 // NewSet puts in order what writers have added to a log.
 func NewSet(log *engine.Log, covers engine.Range, writers ...*Writer) *Set {
 	s := &Set{Log: log, first: covers.Start, partitions: make([][]kept, covers.Len())}
+	counts := make([]int, covers.Len())
+	for _, w := range writers {
+		for i := range w.blocks {
+			counts[int(w.blocks[i].To)-s.first]++
+		}
+	}
+	for p, n := range counts {
+		s.partitions[p] = make([]kept, 0, n)
+	}
 	for _, w := range writers {
 		for _, block := range w.blocks {
 			partition := &s.partitions[int(block.To)-s.first]
