@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import shlex
 import sys
@@ -11,9 +10,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from bench.case import DATA, Answer, Case, Json
+from bench.case import Answer, Case, Json
 from bench.cases import all_cases
-from bench.process import timed
+from bench.process import common_parser, timed
 
 # A peer that takes longer than this is run only once.
 PATIENCE_SECONDS = 4
@@ -56,12 +55,8 @@ def measure(case: Case, quarry: str, files: list[str], out: Path, repeats: int) 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("names", nargs="*", default=["*"], help="cases to run, with * for anything")
+    parser = common_parser("bench/run", __doc__, seed=1)
     parser.add_argument("--list", action="store_true", help="name the cases")
-    parser.add_argument("--quarry", default="quarry", help="the binary")
-    parser.add_argument("--data", type=Path, default=DATA)
-    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--repeats", type=int, default=3, help="the best of this many runs counts")
     options = parser.parse_args()

@@ -7,15 +7,12 @@ import io
 import json
 import math
 import os
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
-
-DATA = Path(tempfile.gettempdir(), "quarry-bench")
 
 
 @dataclass(frozen=True)

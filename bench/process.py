@@ -1,5 +1,6 @@
-"""Runs a process and measures it."""
+"""What both benchmarks need to run a process: its common options, and its measures."""
 
+import argparse
 import os
 import shlex
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -27,3 +29,12 @@ def timed(command: list[str], environment: Mapping[str, str], statuses: Containe
         if done.returncode not in statuses:
             sys.exit(f"{shlex.join(command)} failed:\n{done.stderr.decode()}")
         return Timed(seconds, int(peak.read()) * 1024 / 1e6, done.stdout)
+
+
+def common_parser(program: str, description: str | None, seed: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=program, description=description)
+    parser.add_argument("names", nargs="*", default=["*"], help="what to run, with * for anything")
+    parser.add_argument("--quarry", default="quarry", help="the binary")
+    parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "quarry-bench"))
+    parser.add_argument("--seed", type=int, default=seed)
+    return parser

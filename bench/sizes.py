@@ -16,10 +16,10 @@ from typing import BinaryIO
 
 import polars as pl
 
-from bench.case import DATA, Case, Workload
+from bench.case import Case, Workload
 from bench.cases import all_cases
 from bench.cases.spark import ENVIRONMENT
-from bench.process import Timed, timed
+from bench.process import Timed, common_parser, timed
 
 TINY = 0.001
 ON_SPARK = ["--spark", "local[*]", "--spark-conf", "spark.ui.enabled=false"]
@@ -130,12 +130,8 @@ def rounded(seconds: float) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench/run sizes", description=__doc__)
-    parser.add_argument("names", nargs="*", default=["*"], help="commands to run, with * for anything")
-    parser.add_argument("--quarry", default="quarry", help="the binary")
+    parser = common_parser("bench/run sizes", __doc__, seed=2)
     parser.add_argument("--library", default="library", help="the binary of bench/library")
-    parser.add_argument("--data", type=Path, default=DATA)
-    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--scales", type=float, nargs="+", default=[TINY, 1, 10])
     parser.add_argument("--ways", choices=WAYS, nargs="+", default=WAYS)
     options = parser.parse_args()

@@ -25,13 +25,15 @@ NAMED: dict[str, Case] = {
 
 
 def forms(out: Path, seed: int, scale: float) -> list[Path]:
-    """1M x 32 points as Parquet, as gzip, and with every cell in quotes."""
+    """1M x 32 points as Parquet, as gzip, with every cell in quotes, as JSON Lines and as Parquet with zstd."""
     plain, _ = workloads.points(out, seed, scale, rows=1_000_000, dims=32, k=64)
-    paths = [out / name for name in ("points.parquet", "points.csv.gz", "quoted.csv")]
+    paths = [out / name for name in ("points.parquet", "points.csv.gz", "quoted.csv", "points.jsonl", "zstd.parquet")]
     pl.read_csv(plain).write_parquet(paths[0], compression="snappy")
     with plain.open("rb") as source, gzip.open(paths[1], "wb", compresslevel=1) as packed:
         shutil.copyfileobj(source, packed)
     pl.read_csv(plain, infer_schema=False).write_csv(paths[2], quote_style="always")
+    pl.read_csv(plain).write_ndjson(paths[3])
+    pl.read_csv(plain).write_parquet(paths[4], compression="zstd")
     return paths
 
 
@@ -57,6 +59,8 @@ CASES = [
     pca("parquet", 0),
     pca("gzip", 1),
     pca("quoted", 2),
+    pca("jsonl", 3),
+    pca("parquet-zstd", 4),
     Case(
         "wordcount-to-file",
         CORPUS,

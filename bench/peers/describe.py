@@ -6,14 +6,22 @@ import time
 
 import duckdb
 
-STATISTICS = {"distinct": "approx_count_distinct", "min": "min", "mean": "avg", "deviation": "stddev", "max": "max"}
+OF_ALL = {"distinct": "approx_count_distinct", "min": "min", "max": "max"}
+OF_NUMBERS = OF_ALL | {"mean": "avg", "deviation": "stddev"}
 
 
 def main() -> None:
+    table = duckdb.sql(f"FROM '{sys.argv[1]}'")
+    numeric = {name: str(kind) in ("BIGINT", "DOUBLE") for name, kind in zip(table.columns, table.types, strict=True)}
+
+    def summary(column: str) -> str:
+        functions = OF_NUMBERS if numeric[column] else OF_ALL
+        return "{" + ", ".join(f"'{name}': {function}({column})" for name, function in functions.items()) + "}"
+
     start = time.perf_counter()
-    summaries = ", ".join(f"'{name}': {function}(COLUMNS(*))" for name, function in STATISTICS.items())
-    columns = duckdb.sql(f"SELECT {{{summaries}}} FROM '{sys.argv[1]}'").fetchall()[0]
-    print(json.dumps({"total_s": time.perf_counter() - start, "columns": columns}))
+    columns = duckdb.sql(f"SELECT {', '.join(map(summary, numeric))} FROM '{sys.argv[1]}'").fetchall()[0]
+    seconds = time.perf_counter() - start
+    print(json.dumps({"total_s": seconds, "columns": [column for column in columns if "mean" in column]}))
 
 
 if __name__ == "__main__":

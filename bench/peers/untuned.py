@@ -5,6 +5,8 @@ python -m bench.peers.untuned pca FILE | wordcount FILE OUT
 
 import json
 import sys
+from collections.abc import Callable
+from pathlib import Path
 
 from bench.peers.yardstick import Clock, Result
 
@@ -13,10 +15,12 @@ from bench.peers.yardstick import Clock, Result
 import numpy as np
 import polars as pl
 
+READERS: dict[str, Callable[[str], pl.DataFrame]] = {".parquet": pl.read_parquet, ".jsonl": pl.read_ndjson}
+
 
 def pca(path: str) -> Result:
     clock = Clock()
-    x = (pl.read_parquet(path) if path.endswith(".parquet") else pl.read_csv(path)).to_numpy()
+    x = READERS.get(Path(path).suffix, pl.read_csv)(path).to_numpy()
     clock.loaded()
     mean = x.mean(axis=0)
     variances, _ = np.linalg.eigh((x.T @ x - len(x) * np.outer(mean, mean)) / (len(x) - 1))

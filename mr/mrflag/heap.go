@@ -12,16 +12,18 @@ var ballast []byte
 
 const ballastBytes = 16 << 20
 
-var growHeap = sync.OnceFunc(func() {
+var heapGrown sync.Once
+
+func growHeap(budget int64) {
 	percent := debug.SetGCPercent(-1) // Neither allocation is worth a collection of its own.
 	ballast = make([]byte, ballastBytes)
-	prepareHeap()
+	prepareHeap(budget)
 	debug.SetGCPercent(percent)
-})
+}
 
 // fitCollector fits Go's collector to an engine's budget.
 func fitCollector(budget int64) {
-	growHeap()
+	heapGrown.Do(func() { growHeap(budget) })
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(budget/4*3, 128<<20) + ballastBytes)
 	}

@@ -6,12 +6,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// hugeHeapBytes is how much of the heap lies in huge pages: all of it in a short run, where faults count most.
-const hugeHeapBytes = 96 << 20
+// An eighth of the budget, within these bounds, lies in huge pages: all of the heap in a short run, where faults count most.
+const leastHugeHeap, mostHugeHeap = 96 << 20, 384 << 20
 
 // prepareHeap marks a stretch of untouched heap for huge pages and frees it for the allocator
 // to use again. Touching it is then several times cheaper, and what is not used costs nothing.
-func prepareHeap() {
-	_ = unix.Madvise(make([]byte, hugeHeapBytes), unix.MADV_HUGEPAGE)
+func prepareHeap(budget int64) {
+	_ = unix.Madvise(make([]byte, min(max(budget/8, leastHugeHeap), mostHugeHeap)), unix.MADV_HUGEPAGE)
 	runtime.GC()
 }

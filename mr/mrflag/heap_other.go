@@ -2,4 +2,4 @@
 
 package mrflag
 
-func prepareHeap() {}
+func prepareHeap(int64) {}
