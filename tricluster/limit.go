@@ -10,7 +10,7 @@ import (
 // What a step takes for each row that it has to hold, with the copies on their way out.
 const (
 	memberBytes    = 100
-	childBytes     = 200
+	childBytes     = 200 // also a member with a value
 	generatorBytes = 300
 )
 
@@ -48,7 +48,7 @@ func (l *limit) check() error {
 // setAside keeps the engine from filling the room that the largest possible set would take.
 func (r *Result) setAside() (giveBack func()) {
 	rowBytes := int64(childBytes)
-	if r.options.SkipDensity {
+	if r.options.SkipDensity && !r.shape.valued {
 		rowBytes = memberBytes
 	}
 	beyondTask := int64(slices.Max(r.Sizes))*rowBytes - leastBudget

@@ -44,7 +44,11 @@ func (s *shape) cellWidth(withValues bool) int {
 func (s *shape) laneGrouper(t *mr.Task) *grouper {
 	g := mr.Scratch[grouper](t)
 	g.start(s.cellWidth(s.valued), s.idBits(s.paths()[s.axisOf(t.Partition())]))
-	g.words, g.limit = slices.Grow(g.words, s.partRows*g.width), s.limit("a prime set of up to %d members", memberBytes)
+	rowBytes := memberBytes
+	if s.valued {
+		rowBytes = childBytes
+	}
+	g.words, g.limit = slices.Grow(g.words, s.partRows*g.width), s.limit("a prime set of up to %d members", rowBytes)
 	return g
 }
 

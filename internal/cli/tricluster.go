@@ -27,8 +27,9 @@ change nothing. --columns picks the columns, which can also be two, or more than
 The result has the sets (extent, intent and modus, or set1, set2...), density,
 covered (the triples inside), volume and generators (how many triples generate it).
 Rows come by covered × density, falling, or by volume with --skip-density.`,
-		memory: `the largest prime set, and with --algorithm online all the triples. Density
-reads an index of about 50 bytes a triple, which is a mapped file outside --memory.`,
+		memory: `the largest prime set, at 100 bytes a member or 200 with density, and with
+--algorithm online all the triples. Density reads an index of about 50 bytes a
+triple, which is a mapped file outside --memory.`,
 		examples: []string{
 			"quarry tricluster examples/tags.csv --min-size 2",
 			"quarry tricluster examples/tags.csv --min-density 0.9 --quality --sets sets.csv -o triclusters.csv",
