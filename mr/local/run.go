@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 
 	"github.com/quarry/quarry/mr/engine"
@@ -116,6 +117,9 @@ func (t *task) Next() (engine.Range, bool) {
 	if t.current.Len() > 0 {
 		r.stage.Done(t.current.Len())
 	}
+	// With every core busy, a receiver of blocks or the collector would otherwise wait for milliseconds,
+	// while the blocks go cold and every write of a pointer is slow.
+	runtime.Gosched()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
