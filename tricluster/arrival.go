@@ -2,6 +2,7 @@ package tricluster
 
 import (
 	"context"
+	"sync"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
@@ -69,6 +70,8 @@ func (o *Online) AddData(ctx context.Context, data table.Data) error {
 		return err
 	}
 	idOf := make([][]uint32, arity)
+	var extending sync.WaitGroup
+	defer extending.Wait()
 	return arrivalsJob.Apply(data.Blocks, arity).Each(ctx, func(arrivals []arrival) error {
 		for _, a := range arrivals {
 			if o.Len()+a.codes.len() > maxTuples {
@@ -78,21 +81,17 @@ func (o *Online) AddData(ctx context.Context, data table.Data) error {
 			for axis, first := range a.firsts {
 				idOf[axis] = codec.Resized(idOf[axis], first+len(a.names[axis]))
 				o.axes[axis].names.Add(idOf[axis][first:], a.names[axis])
+				for i, ids := axis, idOf[axis]; i < len(o.batch); i += arity {
+					o.batch[i] = ids[a.codes.words[i]]
+				}
 			}
-			translate(o.batch, a.codes.words, idOf)
-			o.addIDs(o.batch)
+			bytes := o.addMany(o.batch, &extending)
+			if err := data.Session().Fit("the online algorithm's tuples and prime sets", float64(bytes)); err != nil {
+				return err
+			}
 		}
-		return data.Session().Fit("the online algorithm's tuples and prime sets", float64(o.size()))
+		return nil
 	})
-}
-
-// translate looks up each id of some tuples in its axis's table.
-func translate(to, tuples []uint32, tables [][]uint32) {
-	for axis, table := range tables {
-		for i := axis; i < len(tuples); i += len(tables) {
-			to[i] = table[tuples[i]]
-		}
-	}
 }
 
 func setColumn(rows []uint32, column, width int, ids []uint32) {

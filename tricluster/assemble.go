@@ -116,7 +116,7 @@ func (p *assembly) makeBoxes(t *mr.Task, tuples, notices mr.In[parcel], out *mr.
 	}
 	outbox, first, hash := openOutbox(t, out, p.parts), 0, hashOver(firstNumbers(arity))
 	for block := range tuples.Records() {
-		for words := range slices.Chunk(p.tuplesIn(block).words, rowBatch*p.tupleWidth()) {
+		for words := range slices.Chunk(block.words[:block.rows*p.tupleWidth()], rowBatch*p.tupleWidth()) {
 			rows := rowList{p.tupleWidth(), words}
 			boxes := rowList{width, codec.Resized(w.boxes, rows.len()*width)}
 			for axis := range arity {

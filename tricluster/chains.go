@@ -37,28 +37,13 @@ func (c *chains) from(tuple uint32) iter.Seq[uint32] {
 	}
 }
 
-// layOut returns, in words, a row for each chain of several tuples: its length, the tuples, and as much room
-// again. It sets each tuple's place there, or 0, and its chain's length. Two sweeps over the tuples do
-// it, where following each chain would wait for the memory at every link.
-func (c *chains) layOut(words, lengths, places []uint32) []uint32 {
+// firsts returns, for each tuple, the first in its chain, which stands for its prime set.
+func (c *chains) firsts() []uint32 {
+	firsts := make([]uint32, len(c.earlier))
 	for tuple, earlier := range c.earlier {
-		if lengths[tuple], places[tuple] = 1, 0; earlier != none {
-			lengths[tuple] += lengths[earlier]
+		if firsts[tuple] = uint32(tuple); earlier != none {
+			firsts[tuple] = firsts[earlier]
 		}
 	}
-	words = slices.Grow(words[:0], 2*len(c.earlier)+len(c.earlier)/2)
-	for tuple, earlier := range slices.Backward(c.earlier) {
-		length, place := lengths[tuple], places[tuple]
-		if place == 0 { // The tuple is the front of its chain.
-			if length == 1 {
-				continue
-			}
-			place = uint32(len(words)) + length
-			words = append(words, length)[:place+1+length]
-		}
-		if words[place], places[tuple] = uint32(tuple), place; earlier != none {
-			lengths[earlier], places[earlier] = length, place-1
-		}
-	}
-	return words
+	return firsts
 }

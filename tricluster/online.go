@@ -60,7 +60,10 @@ func (o *Online) Add(tuple ...string) error {
 	for axis := range tuple {
 		o.axes[axis].names.Add(o.batch[axis:], tuple[axis:axis+1])
 	}
-	o.addIDs(o.batch)
+	o.tuples.add(rowList{len(tuple), o.batch})
+	for axis := range o.axes {
+		o.axes[axis].primes.extend(&o.tuples.rowList)
+	}
 	return nil
 }
 
@@ -80,19 +83,17 @@ func (o *Online) checkArity(arity int) error {
 	return nil
 }
 
-// addIDs adds each tuple that is new to one prime set on each axis.
-func (o *Online) addIDs(ids []uint32) {
+// addMany adds each tuple that is new to one prime set on each axis, which goes on until the group is waited for.
+// The axes share only the tuples so far, which nothing changes, so the next ones can be sifted meanwhile.
+// It returns about how many bytes are held.
+func (o *Online) addMany(ids []uint32, extending *sync.WaitGroup) int {
 	o.tuples.add(rowList{len(o.axes), ids})
-	// The axes share only the list of tuples, which they do not change.
-	var extending sync.WaitGroup
-	for axis := range o.axes {
-		if primes := &o.axes[axis].primes; len(ids) > rowBatch*len(o.axes) {
-			extending.Go(func() { primes.extend(&o.tuples.rowList) })
-		} else {
-			primes.extend(&o.tuples.rowList)
-		}
-	}
 	extending.Wait()
+	bytes, sofar := o.size(), o.tuples.rowList
+	for axis := range o.axes {
+		extending.Go(func() { o.axes[axis].primes.extend(&sofar) })
+	}
+	return bytes
 }
 
 // Sets returns the current sets of the tricluster that a tuple generates, or nil if the

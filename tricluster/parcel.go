@@ -113,7 +113,10 @@ func (s *shape) deal(tuples mr.Flow[parcel], partitions int, dealers ...dealer) 
 	return deliver(mr.MapPartitions(tuples, func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
 		box, hashes, number := openOutbox(t, out, partitions), mr.Scratch[[]uint64](t), uint32(t.Partition())<<s.placeBits
 		for p := range in.Records() {
-			rows := s.tuplesIn(p)
+			if p.rows == 0 {
+				continue
+			}
+			rows := rowList{len(p.words) / p.rows, p.words}
 			for _, d := range dealers {
 				*hashes = rows.sums(*hashes, d.hash)
 				d.deal(box, rows, *hashes, number)

@@ -11,14 +11,21 @@ import (
 // primesJob is the composite-key plan: a tuple goes to one key for each axis, made of its
 // other ids, and the members that meet at a key are its prime set.
 var primesJob = mr.Define("tricluster.primes", func(s shape, tuples mr.Flow[parcel]) mr.Flow[parcel] {
-	return mr.MapPartitions(s.cells(tuples, s.valued).Named("tricluster.keys"), func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-		g := s.laneGrouper(t)
+	return s.primesOf(s.cells(tuples, s.valued).Named("tricluster.keys"), s.pathBits)
+})
+
+// primesOf groups shuffled cells into prime sets. IDBits gives the bits in each id of an axis's keys, and then in a member.
+func (s *shape) primesOf(cells mr.Flow[parcel], idBits func(axis int) []uint) mr.Flow[parcel] {
+	return mr.MapPartitions(cells, func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
+		g := s.laneGrouper(t, idBits(s.axisOf(t.Partition())))
 		for cells := range in.Records() {
 			copy(g.room(cells.rows), cells.words)
 		}
 		return s.sendGroups(t, g, out)
 	})
-})
+}
+
+func (s *shape) pathBits(axis int) []uint { return s.idBits(s.paths()[axis]) }
 
 // cells shuffles each tuple to its keys.
 func (s *shape) cells(tuples mr.Flow[parcel], withValues bool) mr.Flow[parcel] {
@@ -33,21 +40,13 @@ func (s *shape) cells(tuples mr.Flow[parcel], withValues bool) mr.Flow[parcel] {
 	return s.deal(tuples, s.lanes(), dealers...)
 }
 
-func (s *shape) cellWidth(withValues bool) int {
-	if withValues {
-		return s.tupleWidth() + 1
-	}
-	return s.arity() + 1
-}
-
 // laneGrouper returns an empty grouper for the cells of the task's lane.
-func (s *shape) laneGrouper(t *mr.Task) *grouper {
-	g := mr.Scratch[grouper](t)
-	g.start(s.cellWidth(s.valued), s.idBits(s.paths()[s.axisOf(t.Partition())]))
-	rowBytes := memberBytes
+func (s *shape) laneGrouper(t *mr.Task, idBits []uint) *grouper {
+	g, width, rowBytes := mr.Scratch[grouper](t), len(idBits)+1, memberBytes
 	if s.valued {
-		rowBytes = childBytes
+		width, rowBytes = width+valueWords, childBytes
 	}
+	g.start(width, idBits)
 	g.words, g.limit = slices.Grow(g.words, s.partRows*g.width), s.limit("a prime set of up to %d members", rowBytes)
 	return g
 }

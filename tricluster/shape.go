@@ -41,10 +41,6 @@ func (s *shape) tupleWidth() int {
 	return s.arity()
 }
 
-func (s *shape) tuplesIn(p parcel) rowList {
-	return rowList{s.tupleWidth(), p.words[:p.rows*s.tupleWidth()]}
-}
-
 // lanes is the number of partitions in a shuffle by key.
 func (s *shape) lanes() int { return s.arity() * s.parts }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"math/bits"
-	"slices"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr"
@@ -16,22 +15,21 @@ func (o *Online) Triclusters(ctx context.Context, session *mr.Session, options O
 	if err := options.check(len(o.axes), false); err != nil {
 		return nil, err
 	}
-	var primes mr.Cached[parcel]
-	defer func() { primes.Release() }()
-	return newResult(ctx, session, o.Columns(), options, func(r *Result) (mr.Dataset[parcel], error) {
+	var referring mr.Cached[parcel]
+	defer func() { referring.Release() }()
+	return newResult(ctx, session, o.Columns(), options, func(r *Result) (primes mr.Dataset[parcel], err error) {
 		ranks, err := o.rank(ctx, r)
 		if err != nil {
-			return primes.Dataset, err
+			return primes, err
 		}
 		r.Tuples, r.shape = int64(o.Len()), newShape(r.Sizes, int64(o.Len()), session.Memory())
 		r.shape.placeBits = uint(bits.Len(uint(o.Len() / r.shape.parts)))
 		r.shape.parts, r.shape.partRows = (o.Len()-1)>>r.shape.placeBits+1, min(1<<r.shape.placeBits, o.Len())
-		if r.tuples, err = mr.FromPartitions(ctx, session, o.tupleParcels(ranks, r.shape.placeBits)); err != nil {
-			return primes.Dataset, err
+		if referring, err = mr.FromPartitions(ctx, session, o.referring(r.shape.partRows, ranks)); err != nil {
+			return primes, err
 		}
-		r.cleanup = append(r.cleanup, r.tuples.Release)
-		primes, err = mr.FromPartitions(ctx, session, o.primeParcels(ranks))
-		return onlinePrimesJob.Apply(primes.Dataset, r.shape), err
+		r.tuples, err = keep(ctx, r, bareTuplesJob.Apply(referring.Dataset, len(ranks)))
+		return onlinePrimesJob.Apply(referring.Consume(), r.shape), err
 	})
 }
 
@@ -74,63 +72,55 @@ func (o *Online) rank(ctx context.Context, r *Result) (ranks [][]uint32, err err
 	return ranks, err
 }
 
-// tupleParcels fills each partition but the last, so that a tuple's number is its place in the order of arrival.
-func (o *Online) tupleParcels(ranks [][]uint32, placeBits uint) iter.Seq2[[]parcel, error] {
+// referring gives rows of a tuple and then a reference to each of its prime sets. It fills each
+// partition but the last, so that a tuple's number is its place in the order of arrival.
+func (o *Online) referring(partRows int, ranks [][]uint32) iter.Seq2[[]parcel, error] {
 	return func(yield func([]parcel, error) bool) {
+		arity, firsts := len(ranks), make([][]uint32, len(ranks))
+		for axis := range firsts {
+			firsts[axis] = o.axes[axis].primes.firsts()
+		}
 		var words []uint32
-		for tuples := range slices.Chunk(o.tuples.words, len(ranks)<<placeBits) {
-			words = codec.Resized(words, len(tuples))
-			translate(words, tuples, ranks)
-			if !yield([]parcel{{rows: len(words) / len(ranks), words: words}}, nil) {
+		for start := 0; start < o.Len(); start += partRows {
+			n := min(partRows, o.Len()-start)
+			words = codec.Resized(words, 2*arity*n)
+			for axis, rank := range ranks {
+				ids := o.tuples.words[start*arity+axis:]
+				for i, set := range firsts[axis][start:][:n] {
+					words[2*arity*i+axis], words[2*arity*i+arity+axis] = rank[ids[arity*i]], set
+				}
+			}
+			if !yield([]parcel{{rows: n, words: words}}, nil) {
 				return
 			}
 		}
 	}
 }
 
-// primeParcels gives the prime sets of several members, in parcels that are from an axis.
-// A row is a count, that many tuples, and their members.
-func (o *Online) primeParcels(ranks [][]uint32) iter.Seq2[[]parcel, error] {
-	return func(yield func([]parcel, error) bool) {
-		var words []uint32
-		lengths, places := make([]uint32, o.Len()), make([]uint32, o.Len())
-		for axis, rank := range ranks {
-			words = o.axes[axis].primes.layOut(words, lengths, places)
-			for tuple, place := range places {
-				if place != 0 {
-					words[place+lengths[tuple]] = rank[o.tuples.at(uint32(tuple))[axis]]
-				}
-			}
-			for rest := words; len(rest) > 0; {
-				n, rows := 0, 0
-				for ; n < min(len(rest), onlineParcelWords); rows++ {
-					n += 1 + 2*int(rest[n])
-				}
-				if !yield([]parcel{{from: axis, rows: rows, words: rest[:n]}}, nil) {
-					return
-				}
-				rest = rest[n:]
-			}
-		}
-	}
-}
-
-const onlineParcelWords = 128 << 10
-
-// onlinePrimesJob sorts the members of each prime set and sends it on.
-var onlinePrimesJob = mr.Define("tricluster.online", func(s shape, in mr.Flow[parcel]) mr.Flow[parcel] {
-	return mr.MapPartitions(in, func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-		sender, members := s.primeSender(t, out), mr.Scratch[[]uint32](t)
+var bareTuplesJob = mr.Define("tricluster.tuples-so-far", func(arity int, referring mr.Flow[parcel]) mr.Flow[parcel] {
+	return mr.MapPartitions(referring, func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
+		held := mr.Scratch[[]uint32](t)
 		for p := range in.Records() {
-			for rest := p.words; len(rest) > 0; {
-				tuples := idsAt(rest, 0)
-				*members = append((*members)[:0], rest[1+len(tuples):][:len(tuples)]...)
-				slices.Sort(*members)
-				sender.send(p.from, *members, tuples)
-				rest = rest[1+2*len(tuples):]
+			words := codec.Resized(*held, arity*p.rows)
+			for i := range p.rows {
+				copy(words[arity*i:][:arity], p.words[2*arity*i:])
 			}
+			*held = words
+			out.Emit(parcel{rows: p.rows, words: words})
 		}
-		sender.flush()
 		return nil
+	})
+})
+
+// onlinePrimesJob spells out the prime sets that tuples refer to. A reference is the key of a cell.
+var onlinePrimesJob = mr.Define("tricluster.online", func(s shape, referring mr.Flow[parcel]) mr.Flow[parcel] {
+	var dealers []dealer
+	for axis := range s.arity() {
+		reference := s.arity() + axis
+		dealers = append(dealers, dealer{[]int{reference, axis}, hashOver([]int{reference}), axis * s.parts, s.parts})
+	}
+	cells := s.deal(referring, s.lanes(), dealers...).Named("tricluster.references")
+	return s.primesOf(cells, func(axis int) []uint {
+		return append([]uint{uint(bits.Len(uint(s.tupleNumbers())))}, s.idBits([]int{axis})...)
 	})
 })

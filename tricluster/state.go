@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/model"
@@ -111,8 +112,10 @@ func (o *Online) loadTuples(file *model.File) error {
 	}
 	// Ids were given in order of arrival, so each is an earlier one or the next.
 	next := make([]int, arity)
+	var extending sync.WaitGroup
+	defer extending.Wait()
 	for left := int(section.Size()) / 4; left > 0; left -= len(o.batch) {
-		o.batch = codec.Resized(o.batch, min(left, arity<<12))
+		o.batch = codec.Resized(o.batch, min(left, arity<<15))
 		if err := binary.Read(section, binary.LittleEndian, o.batch); err != nil {
 			return err
 		}
@@ -124,7 +127,7 @@ func (o *Online) loadTuples(file *model.File) error {
 				next[axis] = max(next[axis], int(id)+1)
 			}
 		}
-		o.addIDs(o.batch)
+		o.addMany(o.batch, &extending)
 	}
 	for axis, used := range next {
 		if used != o.axes[axis].names.Len() {

@@ -28,7 +28,7 @@ var twoStageJob = mr.Define("tricluster.merge-partials", func(p twoStage, tuples
 // buildPartials gives rows of a key, a count, and that many members, each with its tuple.
 func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
 	box, cells, held := openOutbox(t, out, p.lanes()), mr.Scratch[grouper](t), mr.Scratch[[]uint32](t)
-	paths, arity, width := p.paths(), p.arity(), p.cellWidth(false)
+	paths, arity, width := p.paths(), p.arity(), p.arity()+1
 	send := func() {
 		for axis, path := range paths {
 			cells.start(width, p.idBits(path))
@@ -64,7 +64,7 @@ func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parce
 }
 
 func (p *twoStage) mergePartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	g, arity := p.laneGrouper(t), p.arity()
+	g, arity := p.laneGrouper(t, p.pathBits(p.axisOf(t.Partition()))), p.arity()
 	for partials := range in.Records() {
 		for rest := partials.words; len(rest) > 0; {
 			key, n := rest[:arity-1], int(rest[arity-1])
