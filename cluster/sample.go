@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/number"
-	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -147,7 +146,7 @@ var pickRows = mr.Define("cluster.sample", func(d draw, blocks mr.Flow[table.Blo
 
 func (s *source) draw(ctx context.Context, d draw) (sample, error) {
 	d.shape, d.starts = s.shape, s.starts
-	var all reservoir
+	all := reservoir{picks: make([]pick, 0, d.size+d.size/8)}
 	if !s.isSparse {
 		all.rows.dense = make([]float64, 0, (d.size+d.size/8)*s.d)
 	}
@@ -182,7 +181,7 @@ func (s *source) samples(ctx context.Context, k int, init Init, seed uint64) (ev
 	if err != nil || int64(even.n) == s.n || init == InitRandom {
 		return even, even, err
 	}
-	rough, err := even.spreadSeeds(ctx, newGauge(metric.Euclidean, even.points), k, 1, randomFor(seed, -1))
+	rough, err := newSeeder(&even).spreadRoughly(ctx, k, randomFor(seed, -1))
 	if err != nil {
 		return even, tried, err
 	}

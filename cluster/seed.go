@@ -37,33 +37,79 @@ func (s *sample) defaultStarts(k int) int {
 	return max(fewest, int(min(most, work/cost))&^1)
 }
 
-// spreadSeeds is k-means++: each seed is drawn with a chance that follows its squared distance
+// A seeder draws seeds from a sample, start after start.
+type seeder struct {
+	*sample
+	gauge               *gauge
+	nearest, cumulative []float64
+}
+
+func newSeeder(s *sample) *seeder {
+	return &seeder{s, newGauge(metric.Euclidean, s.points), make([]float64, s.n), make([]float64, s.n)}
+}
+
+// spread is k-means++: each seed is drawn with a chance that follows its squared distance
 // from the earlier ones. Of several draws, the one that lowers the SSE most is kept.
-func (s *sample) spreadSeeds(ctx context.Context, measure *gauge, k, draws int, random *rand.Rand) (points, error) {
+func (s *seeder) spread(ctx context.Context, k, draws int, random *rand.Rand) (points, error) {
 	seeds := make([]int, 0, k)
-	nearest, cumulative := slices.Repeat([]float64{math.Inf(1)}, s.n), floats.CumSum(make([]float64, s.n), s.weights)
-	for len(seeds) < k && ctx.Err() == nil {
-		candidates := make([]int, min(draws, 1+draws*len(seeds)))
+	for s.forget(); len(seeds) < k && ctx.Err() == nil; s.accumulate() {
+		candidates := s.draw(min(draws, 1+draws*len(seeds)), random)
+		distances, sses := s.gauge.from(s.subset(candidates...)), make([]float64, len(candidates))
 		for i := range candidates {
-			// Once every row is a seed this repeats the first, and Lloyd's pass reports too few rows.
-			at, _ := slices.BinarySearch(cumulative, (1-random.Float64())*cumulative[s.n-1])
-			candidates[i] = min(at, s.n-1)
-		}
-		distances, sses := measure.from(s.subset(candidates...)), make([]float64, len(candidates))
-		for i := range candidates {
-			kernel.Min(distances.Row(i), nearest)
+			kernel.Min(distances.Row(i), s.nearest)
 		}
 		kernel.MulVec(sses, distances, s.weights)
 		best := firstLeast(sses)
 		seeds = append(seeds, candidates[best])
-		copy(nearest, distances.Row(best))
-		total := 0.0
-		for i, distance := range nearest {
-			total += distance * s.weights[i]
-			cumulative[i] = total
+		copy(s.nearest, distances.Row(best))
+	}
+	return s.subset(seeds...), context.Cause(ctx)
+}
+
+// spreadRoughly is k-means++ with one draw for each seed. Several are drawn and measured at once, and
+// each is then kept with the share of its chance that the ones before it have left, which comes to the same.
+func (s *seeder) spreadRoughly(ctx context.Context, k int, random *rand.Rand) (points, error) {
+	const together = 8
+	seeds := make([]int, 0, k)
+	for s.forget(); len(seeds) < k && ctx.Err() == nil; s.accumulate() {
+		candidates := s.draw(min(together, 1+len(seeds), k-len(seeds)), random)
+		distances, bars := s.gauge.from(s.subset(candidates...)), make([]float64, len(candidates))
+		for i, row := range candidates[1:] {
+			bars[1+i] = random.Float64() * s.nearest[row]
+		}
+		for i, row := range candidates {
+			if s.nearest[row] >= bars[i] {
+				seeds = append(seeds, row)
+				kernel.Min(s.nearest, distances.Row(i))
+			}
 		}
 	}
 	return s.subset(seeds...), context.Cause(ctx)
+}
+
+func (s *seeder) forget() {
+	for i := range s.nearest {
+		s.nearest[i] = math.Inf(1)
+	}
+	floats.CumSum(s.cumulative, s.weights)
+}
+
+func (s *seeder) accumulate() {
+	total := 0.0
+	for i, distance := range s.nearest {
+		total += distance * s.weights[i]
+		s.cumulative[i] = total
+	}
+}
+
+// draw returns n rows by their present chances. Once every row is a seed it repeats the first, and Lloyd's pass reports too few rows.
+func (s *seeder) draw(n int, random *rand.Rand) []int {
+	rows := make([]int, n)
+	for i := range rows {
+		at, _ := slices.BinarySearch(s.cumulative, (1-random.Float64())*s.cumulative[s.n-1])
+		rows[i] = min(at, s.n-1)
+	}
+	return rows
 }
 
 // isLower asks for more than rounding, or a choice would follow how the table was saved.
@@ -91,16 +137,16 @@ type starting struct {
 func (p *starting) descend(t *mr.Task) (d descent, err error) {
 	s, random := &p.sample.Get(t)[0], randomFor(p.seed, t.Partition())
 	held := mr.Scratch[struct {
-		gauge *gauge
+		seeder *seeder
 		room
 	}](t)
 	if p.init == InitRandom {
 		d.centres = s.subset(random.Perm(s.n)[:p.k]...)
 	} else {
-		if held.gauge == nil {
-			held.gauge = newGauge(metric.Euclidean, s.points)
+		if held.seeder == nil {
+			held.seeder = newSeeder(s)
 		}
-		if d.centres, err = s.spreadSeeds(t.Context(), held.gauge, p.k, 2+int(math.Log(float64(p.k))), random); err != nil {
+		if d.centres, err = held.seeder.spread(t.Context(), p.k, 2+int(math.Log(float64(p.k))), random); err != nil {
 			return d, err
 		}
 	}

@@ -120,8 +120,8 @@ func (c *Centres) AddMembers(m *Members, rows, weights []float64, s *Search) flo
 	if len(m.sums) == 0 {
 		*m = Members{Spare(c.k * memberRow(c.d)), c.d}
 	}
-	labels, weightStep := c.Nearest(rows, s), 1
-	require(len(m.sums) == c.k*memberRow(c.d) && (len(weights) == 0 || len(weights) == len(labels)))
+	n, total, weightStep := wholeRows(rows, c.values[:c.d]), 0.0, 1
+	require(len(m.sums) == c.k*memberRow(c.d) && (len(weights) == 0 || len(weights) == n))
 	if len(weights) == 0 {
 		weights, weightStep = unitWeight, 0
 	}
@@ -129,7 +129,12 @@ func (c *Centres) AddMembers(m *Members, rows, weights []float64, s *Search) flo
 	if c.d <= tileLanes/2 {
 		add = addMembers[min(level, AVX2)] // The row fits the narrower vector, whose stores are quicker to read back.
 	}
-	return add(m.sums, rows, c.values, weights, labels, c.d, memberRow(c.d), weightStep)
+	const together = 1024 // Rows are added while finding their centres has left them in a cache.
+	for first := 0; first < n; first += together {
+		some := rows[first*c.d : min(n, first+together)*c.d]
+		total += add(m.sums, some, c.values, weights[first*weightStep:], c.Nearest(some, s), c.d, memberRow(c.d), weightStep)
+	}
+	return total
 }
 
 var addMembers = portable(func(sums, rows, centres, weights []float64, labels []int32, d, sumRow, weightStep int) (total float64) {
