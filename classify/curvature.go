@@ -1,6 +1,8 @@
 package classify
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
@@ -63,8 +65,9 @@ func (w *prober) addCurvature(bends []float64, p *probe) {
 func (c *chunk) addOuterProducts(block kernel.Matrix[float64], weights []float64) {
 	d, first := c.dense.Columns, block.Row(0)
 	first[0] += floats.Sum(weights)
-	kernel.AddVecMul(first[1:1+d], weights, c.dense)
-	kernel.AddGram(block.Part(1, 1, d, d), c.dense, weights)
+	rows, counted := c.withWeight(weights)
+	kernel.AddVecMul(first[1:1+d], counted, rows)
+	kernel.AddGram(block.Part(1, 1, d, d), rows, counted)
 	c.eachSparse(func(i int, columns []uint32, values []float64) {
 		for k := 0; k < len(columns) && weights[i] != 0; k++ {
 			row, factor := block.Row(1 + int(columns[k]))[1:], weights[i]*values[k]
@@ -77,6 +80,20 @@ func (c *chunk) addOuterProducts(block kernel.Matrix[float64], weights []float64
 	})
 }
 
+// withWeight leaves out the dense rows that weigh nothing, as those outside a margin do, where that repays the copying.
+func (c *chunk) withWeight(weights []float64) (kernel.Matrix[float64], []float64) {
+	if c.dense.Columns < 16 || 2*floats.Count(func(weight float64) bool { return weight == 0 }, weights) < len(weights) {
+		return c.dense, weights
+	}
+	kept, keptWeights := kernel.Resize(&c.kept, len(c.centred))[:0], kernel.Resize(&c.keptWeights, len(weights))[:0]
+	for i, weight := range weights {
+		if weight != 0 {
+			kept, keptWeights = append(kept, c.dense.Row(i)...), append(keptWeights, weight)
+		}
+	}
+	return kernel.Dense(kept, len(keptWeights), c.dense.Columns), keptWeights
+}
+
 // A hessian stands in for the objective's: its diagonal, or the Cholesky factors of blocks along its diagonal.
 type hessian struct {
 	diagonal []float64
@@ -87,6 +104,14 @@ type hessian struct {
 	exact bool
 	// flat lists the first factor's weights along which there is no curvature. Steps leave them alone.
 	flat []int
+}
+
+// scaledUp returns a stand-in for the Hessian of some times as many rows as this one's factors are of. It uses them up.
+func (h *hessian) scaledUp(times float64) *hessian {
+	for _, factor := range h.factors {
+		floats.Scale(math.Sqrt(times), factor.Data)
+	}
+	return &hessian{factors: h.factors}
 }
 
 // solve divides v by the Hessian.

@@ -84,7 +84,7 @@ func (d *descent) pace(rows float64) {
 	case rows*cost*float64(len(d.targets)) < cheap:
 		d.period = 1
 	default:
-		d.period = min(max(int(cost/(16*(dense+gradientCost))), 1), slowest)
+		d.period = min(max(int(cost/(8*(dense+gradientCost))), 1), slowest)
 	}
 	if d.curvature == ownBlocks && d.together > 1 {
 		d.period = max(d.period, 5)
@@ -176,7 +176,7 @@ func (d *descent) nextProbe() (p probe, open []*staged) {
 		}
 	}
 	staging := slices.ContainsFunc(open, func(s *staged) bool { return s.started })
-	if len(d.objectives)%d.period == 0 || staging {
+	if passes := len(d.objectives); staging || passes%d.period == 0 && len(open) > 0 && (passes > 0 || open[0].hessian == nil) {
 		p.Curvature = d.curvature
 	}
 	for i := 0; staging && d.curvature == diagonal && i < len(open); i++ {

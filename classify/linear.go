@@ -86,8 +86,9 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 		return nil, err
 	}
 	d.measure(&training)
-	first, err := d.firstPoint(ctx, &training)
-	if err != nil {
+	d.pace(float64(training.Len()))
+	d.start(make([]float64, len(d.targets)*d.side), cmp.Or(options.Tolerance, DefaultLinearTolerance))
+	if err := d.fitSample(ctx, &training); err != nil {
 		return nil, err
 	}
 	rows := training.Rows
@@ -101,8 +102,6 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 		rows = joined.Dataset
 		training.Release()
 	}
-	d.pace(float64(training.Len()))
-	d.start(first, cmp.Or(options.Tolerance, DefaultLinearTolerance))
 	err = d.run(cmp.Or(options.Iterations, DefaultLinearIterations),
 		func(p probe) (reading, error) { return probeJob.Apply(rows, p).One(ctx) },
 		func() {
@@ -144,27 +143,41 @@ func (m *Linear) undo(units []float64) {
 	}
 }
 
-// firstPoint returns where to start. Where the rows are many, that is the fit to a sample, which spares about half of the passes.
-func (d *descent) firstPoint(ctx context.Context, training *learn.Training) ([]float64, error) {
+// fitSample starts from the fit to a sample, where the rows are many, which spares about half of
+// the passes. If the Hessian is too costly for every pass, the sample's serves for the first ones.
+func (d *descent) fitSample(ctx context.Context, training *learn.Training) error {
 	const fittingRows, leastGain, roughPasses, roughTolerance = 1 << 14, 4, 12, 1e-5
-	point, share := make([]float64, len(d.targets)*d.side), fittingRows/float64(training.Len())
+	share := fittingRows / float64(training.Len())
 	if d.curvature == diagonal || d.l2 == 0 || share*leastGain > 1 || len(d.centre) > 256 {
-		return point, nil
+		return nil
 	}
 	sample, err := training.Sample(ctx, share)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	rough, w := *d, new(prober)
+	descend := func(passes int) error {
+		rough.start(rough.best(), roughTolerance)
+		return rough.run(passes, func(p probe) (reading, error) {
+			r := p.zero()
+			w.add(&r, &p, sample)
+			return r, ctx.Err()
+		}, func() {})
+	}
 	rough.l2 *= share
 	rough.pace(fittingRows)
-	rough.start(point, roughTolerance)
-	err = rough.run(roughPasses, func(p probe) (reading, error) {
-		r := p.zero()
-		w.add(&r, &p, sample)
-		return r, ctx.Err()
-	}, func() {})
-	return rough.best(), err
+	if err := descend(roughPasses); err != nil {
+		return err
+	}
+	if d.start(rough.best(), d.tolerance); d.period > 1 && d.loss == LogLoss {
+		if err := descend(1); err != nil {
+			return err
+		}
+		for i, s := range d.searches {
+			s.hessian = rough.searches[i].hessian.scaledUp(1 / share)
+		}
+	}
+	return nil
 }
 
 func (d *descent) model(e *learn.Encoder) *Linear {

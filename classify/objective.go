@@ -38,14 +38,17 @@ type chunk struct {
 	rows  *learn.Rows
 	start int
 	// dense holds their dense features, centred.
-	dense         kernel.Matrix[float64]
-	centred, ones []float64
+	dense             kernel.Matrix[float64]
+	centred, ones     []float64
+	kept, keptWeights []float64
 }
 
 // each visits the chunks of a block.
 func (c *chunk) each(rows *learn.Rows, centre []float64, visit func()) {
-	const chunkRows = 128
-	d := len(centre)
+	d, chunkRows := len(centre), 128
+	if d > 256 {
+		chunkRows = 32
+	}
 	if len(c.ones) == 0 {
 		c.ones = slices.Repeat([]float64{1}, max(d, chunkRows))
 	}

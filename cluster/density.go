@@ -44,7 +44,7 @@ func (m *Mixture) overallMean() []float64 {
 
 func newDensity(m *Mixture) (*density, error) {
 	d, k := m.Width, len(m.Weights)
-	f := &density{Mixture: m, ones: slices.Repeat([]float64{1}, max(d, k, densityRows))}
+	f := &density{Mixture: m, ones: slices.Repeat([]float64{1}, max(d, k, m.together()))}
 	if m.usesPowers() {
 		f.origin, f.coefficients = m.overallMean(), kernel.Dense(make([]float64, k*m.componentSums()), k, m.componentSums())
 	}
@@ -97,8 +97,13 @@ func (f *density) expand(c int) {
 	all[0] = f.peaks[c] - floats.Dot(linear, mean)/2
 }
 
-// densityRows is how many rows are evaluated at once, so that they stay in the nearest cache.
-const densityRows = 128
+// together returns how many rows are evaluated at once: few enough to stay in the nearest cache, unless the covariances cannot.
+func (m *Mixture) together() int {
+	if m.Covariance == Full && m.Width > 128 {
+		return 512
+	}
+	return 128
+}
 
 type densityRoom struct {
 	centred, white, lengths, logs []float64

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/symmetric"
 	"github.com/quarry/quarry/internal/triangular"
@@ -38,8 +39,8 @@ type emRoom struct {
 
 // expect is the E step. Without weights, each row's is 1.
 func (f *density) expect(sums statistics, rows, weights []float64, r *emRoom) {
-	for first := 0; first*f.Width < len(rows); first += densityRows {
-		n := min(densityRows, len(rows)/f.Width-first)
+	for first := 0; first*f.Width < len(rows); first += f.together() {
+		n := min(f.together(), len(rows)/f.Width-first)
 		some, counts := rows[first*f.Width:][:n*f.Width], []float64(nil)
 		if len(weights) > 0 {
 			counts = weights[first:][:n]
@@ -96,16 +97,31 @@ func (f *density) addShares(sums statistics, rows, weights []float64, logs kerne
 	// Each row is scaled by the root of its share, so that the second moments are plain squares.
 	floats.Scale(0.5, logs.Data)
 	kernel.Exp(shares.Data, logs.Data)
-	scaled := kernel.Dense(r.centred, n, d)
 	for c := range logs.Rows {
-		roots := shares.Row(c)
-		kernel.Standardise(scaled.Data, rows, f.mean(c), f.ones[:d])
+		counted, roots := r.dropFaint(rows, shares.Row(c))
+		scaled := kernel.Dense(r.centred, len(roots), d)
+		kernel.Standardise(scaled.Data, counted, f.mean(c), f.ones[:d])
 		kernel.ScaleRows(scaled, scaled, roots)
 		weight, first, second := sums.of(f.Mixture, c)
 		*weight += floats.Dot(roots, roots)
 		kernel.AddVecMul(first, roots, scaled)
 		kernel.AddGram(kernel.Dense(second, d, d), scaled, nil)
 	}
+}
+
+// dropFaint leaves out the rows whose shares rounding would lose beside the greatest, if they are many. It overwrites the roots.
+func (r *emRoom) dropFaint(rows, roots []float64) ([]float64, []float64) {
+	d, faint := len(rows)/len(roots), 1e-10*floats.Max(roots)
+	if 3*floats.Count(func(root float64) bool { return root <= faint }, roots) < len(roots) {
+		return rows, roots
+	}
+	kept, keptRoots := r.centred[:0], roots[:0]
+	for i, root := range roots {
+		if root > faint {
+			kept, keptRoots = append(kept, rows[i*d:][:d]...), append(keptRoots, root)
+		}
+	}
+	return kept, keptRoots
 }
 
 // maximise is the M step. It returns the components whose variance met the floor.
@@ -210,6 +226,9 @@ var expectation = mr.Define("gmm.step", func(m Mixture, blocks mr.Flow[table.Blo
 	f, err := newDensity(&m)
 	if err != nil {
 		return mr.Fail[[]float64](err)
+	}
+	if m.Covariance == Full {
+		blocks = moments.Deepen(blocks, m.Width)
 	}
 	return mr.Aggregate(blocks, mr.VectorSum(m.statistics(), func(t *mr.Task, sums []float64, blocks []table.Block) {
 		for i := range blocks {

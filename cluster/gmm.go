@@ -125,7 +125,10 @@ type mixing struct {
 func (s *source) startMixture(ctx context.Context, p mixing, o GMMOptions, result *GMMResult) (ascent, error) {
 	if len(o.Means) > 0 {
 		means, err := s.given(o.Means)
-		return ascent{mixture: p.form.around(means)}, cmp.Or(err, s.fit(o.K, 0))
+		return ascent{mixture: p.form.around(means, 1)}, cmp.Or(err, s.fit(o.K, 0))
+	}
+	if sampled := s.sampleSize(o.K); int64(sampled) < s.n && sampled < 10*o.K*s.d {
+		return s.startFromKMeans(ctx, p, o, result)
 	}
 	_, tried, err := s.samples(ctx, o.K, InitPlusPlus, o.Seed)
 	if err != nil {
@@ -143,9 +146,6 @@ func (s *source) startMixture(ctx context.Context, p mixing, o GMMOptions, resul
 	partial := int64(tried.n) < s.n
 	if partial {
 		p.stop.tolerance = max(10*p.stop.tolerance, 1e-4) // Finer gains would be the sample's own.
-		if tried.n < 10*o.K*s.d {
-			p.form.Covariance = Diagonal // So would full covariances.
-		}
 	}
 	// A collapsed component can make the likelihood as high as the floor allows, so any start without one is better.
 	a, err := best(ctx, tryMixtures.Apply(s.session, p), func(a, b *ascent) bool {
@@ -155,28 +155,35 @@ func (s *source) startMixture(ctx context.Context, p mixing, o GMMOptions, resul
 		return a.likelihood > b.likelihood+10*max(p.stop.tolerance, 1e-10)
 	})
 	if partial {
-		a = ascent{mixture: a.mixture.withCovariance(o.Covariance), collapsed: a.collapsed}
+		a = ascent{mixture: a.mixture, collapsed: a.collapsed}
 	}
 	return a, err
 }
 
-// around returns the mixture of this form with the given means, equal weights and identity covariances.
-func (m Mixture) around(means points) Mixture {
-	form := m.Covariance
-	m.Weights, m.Means = slices.Repeat([]float64{1 / float64(means.n)}, means.n), means.dense
-	m.Covariance, m.Covariances = Diagonal, slices.Repeat([]float64{1}, len(m.Means))
-	return m.withCovariance(form)
+// startFromKMeans is for components too many or too wide for a sample to tell their covariances. It clusters all the rows,
+// and fits each component to those nearest one centre, by an E step with narrow, round covariances.
+func (s *source) startFromKMeans(ctx context.Context, p mixing, o GMMOptions, result *GMMResult) (a ascent, err error) {
+	clusters, err := s.search(ctx, KMeansOptions{K: o.K, Restarts: o.Restarts, Iterations: DefaultKMeansIterations, Tolerance: 1e-5, Seed: o.Seed})
+	if err != nil {
+		return a, err
+	}
+	result.Starts, result.Sampled = clusters.Starts, clusters.Sampled
+	narrow := p.form.around(clusters.points(), cmp.Or(1e-6*clusters.SSE/float64(s.n), slices.Min(p.floor)))
+	sums, err := expectation.Apply(s.blocks, narrow).One(ctx)
+	if err == nil {
+		a.mixture, a.collapsed = narrow.maximise(sums, p.floor)
+	}
+	return a, err
 }
 
-// withCovariance writes out diagonal covariances in full, if that is the form.
-func (m Mixture) withCovariance(form Covariance) Mixture {
-	if d := m.Width; form == Full && m.Covariance == Diagonal {
-		full := make([]float64, len(m.Covariances)*d)
-		for at, variance := range m.Covariances {
-			full[at*d+at%d] = variance
-		}
-		m.Covariance, m.Covariances = Full, full
+// around returns the mixture of this form with the given means, equal weights and round covariances.
+func (m Mixture) around(means points, variance float64) Mixture {
+	round := make([]float64, m.Covariance.values(m.Width))
+	for j := range m.Width {
+		round[j*(len(round)-1)/max(1, m.Width-1)] = variance
 	}
+	m.Weights = slices.Repeat([]float64{1 / float64(means.n)}, means.n)
+	m.Means, m.Covariances = means.dense, slices.Repeat(round, means.n)
 	return m
 }
 
@@ -199,7 +206,7 @@ var tryMixtures = mr.DefineSource("gmm.starts", func(p mixing) mr.Flow[ascent] {
 
 // fromClusters returns the mixture in which each component is fitted to the rows nearest to one centre.
 func (p *mixing) fromClusters(s *sample, centres points, r *emRoom) (a ascent, err error) {
-	m := p.form.around(centres)
+	m := p.form.around(centres, 1)
 	f, err := newDensity(&m)
 	if err != nil {
 		return a, err
@@ -209,8 +216,8 @@ func (p *mixing) fromClusters(s *sample, centres points, r *emRoom) (a ascent, e
 		return a, tooFewRowsError{centres.n, used}
 	}
 	sums := make(statistics, m.statistics())
-	for first := 0; first < s.n; first += densityRows {
-		n := min(densityRows, s.n-first)
+	for first := 0; first < s.n; first += f.together() {
+		n := min(f.together(), s.n-first)
 		rows := s.dense[first*s.d:][:n*s.d]
 		logs := f.logs(rows, &r.densityRoom)
 		for c := range logs.Rows {

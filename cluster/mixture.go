@@ -71,7 +71,7 @@ var likeliest = mr.Define("gmm.predict", func(p predicting[Mixture], blocks mr.F
 		return mr.Fail[table.Batch](err)
 	}
 	return p.model.label(blocks, p.shape, false, func(labels []int64, rows points, r *labelling) []int64 {
-		for some := range slices.Chunk(rows.dense, densityRows*f.Width) {
+		for some := range slices.Chunk(rows.dense, f.together()*f.Width) {
 			labels = appendFirstGreatest(labels, f.logs(some, &r.densityRoom))
 		}
 		return labels

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"math"
+	"math/bits"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -22,7 +24,7 @@ type memberCell = radix.Item[runningMean]
 type runningMean struct{ mean, weight float64 }
 
 func (m *runningMean) add(other runningMean) {
-	if m.weight += other.weight; isEmpty(max(m.weight, -m.weight)) {
+	if m.weight += other.weight; isEmpty(math.Abs(m.weight)) {
 		*m = runningMean{}
 	} else {
 		m.mean += (other.mean - m.mean) * (other.weight / m.weight)
@@ -51,7 +53,7 @@ func (m *sparseMembers) settle() []memberCell {
 		scratch := spareCells(len(m.pending))
 		radix.Sort(m.pending, scratch[:len(m.pending)])
 		giveBack(scratch)
-		m.settled, m.pending = mergeCells(m.settled, m.pending), nil
+		m.settled, m.pending = mergeCells(m.settled, joinEqual(m.pending)), nil
 	}
 	return m.settled
 }
@@ -81,24 +83,39 @@ func giveBack(cells []memberCell) {
 	}
 }
 
-// mergeCells joins two sorted lists, which it uses up, into one with a cell for each key.
-func mergeCells(a, b []memberCell) []memberCell {
-	defer giveBack(a)
-	defer giveBack(b)
-	merged := spareCells(len(a) + len(b))
-	for len(a)+len(b) > 0 {
-		var next memberCell
-		if len(b) == 0 || len(a) > 0 && a[0].Key <= b[0].Key {
-			next, a = a[0], a[1:]
+// joinEqual leaves one cell for each key of a sorted list.
+func joinEqual(cells []memberCell) []memberCell {
+	last := 0
+	for _, cell := range cells[1:] {
+		if cell.Key == cells[last].Key {
+			cells[last].Value.add(cell.Value)
 		} else {
-			next, b = b[0], b[1:]
-		}
-		if last := len(merged) - 1; last >= 0 && merged[last].Key == next.Key {
-			merged[last].Value.add(next.Value)
-		} else {
-			merged = append(merged, next)
+			last++
+			cells[last] = cell
 		}
 	}
+	return cells[:last+1]
+}
+
+// mergeCells joins two settled lists, which it uses up. Which comes next is past predicting, so it does not branch on that.
+func mergeCells(a, b []memberCell) []memberCell {
+	if len(a) == 0 {
+		return b
+	}
+	merged := spareCells(len(a) + len(b))
+	var i, j uint64
+	for i < uint64(len(a)) && j < uint64(len(b)) {
+		heads := [2]*memberCell{&a[i], &b[j]}
+		_, onlyA := bits.Sub64(a[i].Key, b[j].Key, 0)
+		_, onlyB := bits.Sub64(b[j].Key, a[i].Key, 0)
+		next, both := heads[onlyB&1], float64(int64(1-onlyA-onlyB))
+		value := next.Value
+		value.add(runningMean{b[j].Value.mean, both * b[j].Value.weight})
+		merged, i, j = append(merged, memberCell{Key: next.Key, Value: value}), i+1-onlyB, j+1-onlyA
+	}
+	merged = append(append(merged, a[i:]...), b[j:]...)
+	giveBack(a)
+	giveBack(b)
 	return merged
 }
 

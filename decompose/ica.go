@@ -103,7 +103,7 @@ func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matri
 		for i := range k {
 			change = max(change, 1-math.Abs(floats.Dot(next.Row(i), rotation.Row(i))))
 		}
-		if r.Residuals, r.Converged = append(r.Residuals, change), change <= o.Tolerance; len(r.Residuals) > fullSteps && !r.Converged {
+		if r.Residuals, r.Converged = append(r.Residuals, change), change <= o.Tolerance; len(r.Residuals) > fullSteps(k) && !r.Converged {
 			next, err = halfway(rotation, next)
 		}
 		rotation = next
@@ -112,8 +112,8 @@ func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matri
 	return rotation, err
 }
 
-// After fullSteps passes, Newton's steps are more likely swinging about the answer than nearing it.
-const fullSteps = 25
+// fullSteps is the number of passes after which Newton's steps for k directions are more likely swinging about the answer than nearing it.
+func fullSteps(k int) int { return 25 + k/8 }
 
 // halfway returns the rotation between two, whose rows may differ in sign.
 func halfway(from, to matrix) (matrix, error) {

@@ -79,7 +79,7 @@ func productPortable[T Float](c, a, b []T, rows, columns, depth, cRow, aRow, aCo
 func AddGram[T Float](g, x Matrix[T], weights []T) {
 	require(x.byRows() && g.Rows == x.Columns && g.Columns == x.Columns && (weights == nil || len(weights) == x.Rows))
 	const stripe = 8
-	if x.Columns > 2*gramPanel[T]() {
+	if x.Columns > 4*gramPanel[T]() {
 		addWideGram(g, x, weights)
 		return
 	}

@@ -129,45 +129,42 @@ func (s *Sieve) roundRows(rows []float64) {
 
 // A ball maps points to whole numbers.
 type ball struct {
-	centre, factors, moved []float64
-	scale                  float64 // NaN if float64 itself may overflow or underflow
+	centre  []float64
+	scale   float64 // NaN if float64 itself may overflow or underflow
+	rounded []float32
+	square  [1]float64
 }
 
 // ballAround returns a ball that holds some sets of points, but for the odd one that lies far out.
 func ballAround(d int, sets ...[]float64) ball {
-	b := ball{centre: middle(sets[0], d), moved: make([]float64, d+1)}
+	b := ball{centre: middle(sets[0], d), rounded: make([]float32, roundUp(d, tileLanes)/2)}
 	var radius float64
 	for _, points := range sets {
 		squares := make([]float64, len(points)/d)
-		ownDistances.get()(squares, points, b.centre, make([]int32, len(squares)), d)
+		rowDistances.get()(squares, points, b.centre)
 		slices.Sort(squares)
 		radius = max(radius, 1.25*math.Sqrt(min(squares[len(squares)-1], 64*squares[len(squares)*9/10])))
 	}
 	if b.scale = sieveRadius / radius; !(radius > 0x1p-300 && radius < 0x1p300) {
 		b.scale = math.NaN()
 	}
-	b.factors = slices.Repeat([]float64{b.scale}, d)
 	return b
 }
 
 // round writes a point's coordinates in pairs, a stride apart, and returns its squared length.
 func (b *ball) round(pairs []int32, stride int, point []float64) (squares int64) {
-	moved := b.moved[:len(point)]
-	standardise.get()(moved, point, b.centre, b.factors, 1, len(point))
-	var length [1]float64
-	MulVec(length[:], Dense(moved, 1, len(moved)), moved)
-	shrink := min(1, sieveRadius/math.Sqrt(length[0]))
-	if shrink == 0 {
+	rowDistances.get()(b.square[:], point, b.centre)
+	centre, factor := b.centre, min(b.scale, sieveRadius/math.Sqrt(b.square[0]))
+	if factor == 0 {
 		// Its square overflowed, so its direction is found from a copy that is scaled down.
-		for j, x := range point {
-			moved[j] = x*0x1p-600 - b.centre[j]*0x1p-600
-		}
-		shrink = sieveRadius / floats.Norm(moved, 2)
+		point, centre = floats.ScaleTo(make([]float64, len(point)), 0x1p-600, point), floats.ScaleTo(make([]float64, len(point)), 0x1p-600, centre)
+		factor = sieveRadius / floats.Distance(point, centre, 2)
 	}
-	for j := 0; j < len(moved); j += 2 {
-		even, odd := int64(math.RoundToEven(b.moved[j]*shrink)), int64(math.RoundToEven(b.moved[j+1]*shrink))
-		pairs[j/2*stride] = int32(odd<<16 | even&0xffff)
-		squares += even*even + odd*odd
+	roundRows.get()(b.rounded, point, centre, factor, 1, 0)
+	for j, bits := range b.rounded[:(len(point)+1)/2] {
+		pair := int32(math.Float32bits(bits))
+		even, odd := int64(int16(pair)), int64(pair>>16)
+		pairs[j*stride], squares = pair, squares+even*even+odd*odd
 	}
 	return squares
 }

@@ -44,8 +44,8 @@ func Of(ctx context.Context, data table.Data, covariance bool) (Moments, error) 
 }
 
 var job = mr.Define("moments", func(o Options, blocks mr.Flow[table.Block]) mr.Flow[Moments] {
-	if o.Covariance && o.Width > shallowWidth {
-		blocks = deepen(blocks, o.Width)
+	if o.Covariance {
+		blocks = Deepen(blocks, o.Width)
 	}
 	return mr.Aggregate(blocks, mr.Aggregator[table.Block, Moments]{
 		Add: func(t *mr.Task, sum *Moments, blocks []table.Block) {
@@ -57,11 +57,12 @@ var job = mr.Define("moments", func(o Options, blocks mr.Flow[table.Block]) mr.F
 	})
 })
 
-// Past shallowWidth columns, a block has too few rows to pay for its walk over the co-moments.
-const shallowWidth, deepRows = 128, 256
-
-// deepen joins the numbers of a partition's blocks into blocks of deepRows or more.
-func deepen(blocks mr.Flow[table.Block], width int) mr.Flow[table.Block] {
+// Deepen joins the numbers of a partition's blocks, where they are too wide to have rows enough to pay for a walk over their co-moments.
+func Deepen(blocks mr.Flow[table.Block], width int) mr.Flow[table.Block] {
+	const shallowWidth, deepRows = 128, 256
+	if width <= shallowWidth {
+		return blocks
+	}
 	return mr.MapPartitions(blocks, func(t *mr.Task, in mr.In[table.Block], out *mr.Out[table.Block]) error {
 		held := mr.Scratch[[]float64](t)
 		flush := func() {

@@ -10,7 +10,11 @@ import (
 // every few megabytes, as it would because the data lies outside the heap.
 var ballast []byte
 
-const ballastBytes = 16 << 20
+const (
+	ballastBytes = 16 << 20
+	// garbagePercent is below Go's 100 because the heap is mostly free of pointers, and so is quick to collect.
+	garbagePercent = 40
+)
 
 var heapGrown sync.Once
 
@@ -18,6 +22,9 @@ func growHeap(budget int64) {
 	percent := debug.SetGCPercent(-1) // Neither allocation is worth a collection of its own.
 	ballast = make([]byte, ballastBytes)
 	prepareHeap(budget)
+	if os.Getenv("GOGC") == "" && percent == 100 {
+		percent = garbagePercent
+	}
 	debug.SetGCPercent(percent)
 }
 
