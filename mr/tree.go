@@ -49,7 +49,7 @@ func (t *tree[T, A]) send(task *Task, ending bool, tag byte) {
 		return
 	}
 	for _, p := range t.pending {
-		t.encoded = append(t.codec.Append(t.encoded[:0], *p), tag)
+		t.encoded = append(t.codec.Append(t.codec.Grow(t.encoded[:0], p), *p), tag)
 		task.write(0, t.encoded)
 		task.counters.RecordsOut++
 	}

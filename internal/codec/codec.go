@@ -41,6 +41,12 @@ func (c Codec[T]) Append(block []byte, records ...T) []byte {
 	return block
 }
 
+// Grow makes about enough room to append a record, so that a large one does not leave a trail of outgrown blocks.
+func (c Codec[T]) Grow(block []byte, record *T) []byte {
+	bulk := int(c.layout.bulk(unsafe.Pointer(record)))
+	return slices.Grow(block, bulk+bulk/8)
+}
+
 // Own returns the records of a block that is on the heap and is never written again.
 // They share its memory and may be kept.
 func (c Codec[T]) Own(block []byte) []T {

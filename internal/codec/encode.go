@@ -52,6 +52,22 @@ func (l *layout) encode(block []byte, record unsafe.Pointer) []byte {
 	return block
 }
 
+// bulk returns about how many bytes a record's slices take, which for a large record is nearly all.
+func (l *layout) bulk(record unsafe.Pointer) (size uintptr) {
+	for i := range l.steps {
+		s := &l.steps[i]
+		if s.kind != copyFlatSlice && s.kind != copySlice {
+			continue
+		}
+		header := *(*[]byte)(unsafe.Add(record, s.offset))
+		size += uintptr(len(header)) * s.elem.size
+		for j := 0; s.kind == copySlice && j < len(header); j++ {
+			size += s.elem.bulk(unsafe.Add(unsafe.Pointer(unsafe.SliceData(header)), uintptr(j)*s.elem.size))
+		}
+	}
+	return size
+}
+
 func (l *layout) encodeEach(block []byte, first unsafe.Pointer, n int) []byte {
 	for i := range uintptr(n) {
 		block = l.encode(block, unsafe.Add(first, i*l.size))

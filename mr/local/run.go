@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/internal/blocks"
 )
-
-// rangesPerWorker trades the balance of a merging stage against its number of partial results.
-const rangesPerWorker = 8
 
 // An output takes the blocks of one task.
 type output interface {
@@ -37,12 +35,27 @@ type run struct {
 	failedAt int
 }
 
-func (e *Engine) newRun(stage *engine.Stage) (*run, error) {
-	pieces := stage.Partitions
-	if stage.Merges {
-		pieces = e.workers * rangesPerWorker
+// shrinking cuts partitions into subtrees that start large, since each sends
+// a partial sum, and end small, so that the workers finish together.
+func shrinking(all engine.Range, workers int) []engine.Range {
+	ranges := all.Subtrees(2 * workers)
+	for range 2 {
+		kept := max(0, len(ranges)-workers)
+		last := slices.Clone(ranges[kept:])
+		ranges = ranges[:kept]
+		for _, r := range last {
+			ranges = append(ranges, r.Subtrees(2)...)
+		}
 	}
-	r := &run{engine: e, stage: stage, ranges: engine.Range{End: stage.Partitions}.Subtrees(pieces)}
+	return ranges
+}
+
+func (e *Engine) newRun(stage *engine.Stage) (*run, error) {
+	all := engine.Range{End: stage.Partitions}
+	r := &run{engine: e, stage: stage, ranges: all.Subtrees(stage.Partitions)}
+	if stage.Merges {
+		r.ranges = shrinking(all, e.workers)
+	}
 	for _, id := range stage.Inputs {
 		input, err := find[*blocks.Set](e, id)
 		if err != nil {

@@ -13,7 +13,7 @@ var ballast []byte
 const (
 	ballastBytes = 16 << 20
 	// garbagePercent is below Go's 100 because the heap is mostly free of pointers, and so is quick to collect.
-	garbagePercent = 40
+	garbagePercent = 50
 )
 
 var heapGrown sync.Once
