@@ -50,10 +50,14 @@ func newMatrix(ctx context.Context, in *input, groups [2]int) (*matrix, error) {
 		return m, err
 	}
 	for _, a := range []Axis{Row, Column} {
-		ones, err := adjacency.Build(ctx, in.ones, adjacency.Shape{
+		layout, err := adjacency.Plan(ctx, in.ones, adjacency.Shape{
 			Sources: in.sizes[Row], Targets: in.sizes[Column], Links: in.ids.Rows,
 			Reversed: a == Row, SumBytes: 4 * max(m.dimensions, groups[a.other()]),
 		})
+		if err != nil {
+			return m, err
+		}
+		ones, err := layout.Build(ctx, in.ones)
 		if err != nil {
 			return m, err
 		}

@@ -51,11 +51,10 @@ func Components(ctx context.Context, edges table.Data, options ComponentsOptions
 	if err := g.fit("components", forestBytes); err != nil {
 		return nil, err
 	}
-	parents, err := forestJob.Apply(g.edges, g.nodes).One(ctx)
+	parents, err := forestJob.Apply(g.lastEdges(), g.nodes).One(ctx)
 	if err != nil {
 		return nil, err
 	}
-	g.ids.ReleaseBlocks()
 	sizes := make([]uint32, g.nodes)
 	for node, parent := range parents {
 		parents[node] = parents[parent] // An earlier node already points at its root.

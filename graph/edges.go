@@ -93,6 +93,11 @@ var dropNodesJob = mr.Define("graph.edges", func(_ mr.None, rows mr.Flow[diction
 	return mr.Filter(rows, func(b dictionary.Block) bool { return len(b.Numbers) == 0 || !math.IsNaN(b.Numbers[0]) })
 })
 
+// lastEdges gives the edges for one last run, which frees them as soon as it has read them.
+func (g *numbered) lastEdges() mr.Dataset[dictionary.Block] {
+	return dropNodesJob.Apply(g.ids.LastBlocks, mr.None{})
+}
+
 // fit checks that so many bytes for each node are within the budget.
 func (g *numbered) fit(what string, bytesPerNode int) error {
 	return g.session.Fit(fmt.Sprintf("the %s of %d nodes", what, g.nodes), float64(g.nodes)*float64(bytesPerNode))
@@ -101,11 +106,14 @@ func (g *numbered) fit(what string, bytesPerNode int) error {
 // matrix merges repeated edges into a matrix of the given kind, which takes the place of the rows.
 func (g *numbered) matrix(ctx context.Context, shape adjacency.Shape) (adjacency.Matrix, Size, error) {
 	shape.Sources, shape.Targets, shape.Links = g.nodes, g.nodes, g.rows
-	m, err := adjacency.Build(ctx, g.edges, shape)
+	layout, err := adjacency.Plan(ctx, g.edges, shape)
+	if err != nil {
+		return adjacency.Matrix{}, Size{}, err
+	}
+	m, err := layout.Build(ctx, g.lastEdges())
 	if err != nil {
 		return m, Size{}, err
 	}
-	g.ids.ReleaseBlocks()
 	edges := m.Links()
 	if shape.Symmetric {
 		loops, err := m.Loops(ctx)

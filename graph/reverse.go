@@ -34,8 +34,7 @@ func Backlinks(ctx context.Context, edges table.Data) (*BacklinksResult, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	if r.reversed, err = reverseJob.Apply(r.graph.edges, mr.PartitionsFor(16*r.graph.rows)).Cache(ctx); err == nil {
-		r.graph.ids.ReleaseBlocks()
+	if r.reversed, err = reverseJob.Apply(r.graph.lastEdges(), mr.PartitionsFor(16*r.graph.rows)).Cache(ctx); err == nil {
 		r.Targets = r.reversed.Len()
 		r.Edges, err = countLinksJob.Apply(r.reversed.Dataset, mr.None{}).One(ctx)
 	}

@@ -61,8 +61,7 @@ func (o *Online) rank(ctx context.Context, r *Result) (ranks [][]uint32, err err
 	if err := r.number(ctx, table.Data{Blocks: blocks.Dataset, Text: o.columns}); err != nil {
 		return nil, err
 	}
-	defer r.names.ReleaseBlocks()
-	numbered, err := r.names.Blocks.Collect(ctx)
+	numbered, err := r.names.LastBlocks.Collect(ctx)
 	ranks = make([][]uint32, len(o.axes))
 	for _, block := range numbered {
 		for axis, ids := range block.IDs {

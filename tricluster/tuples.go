@@ -26,10 +26,9 @@ func (r *Result) readTuples(ctx context.Context, data table.Data) (err error) {
 	}
 	r.shape = newShape(r.Sizes, r.names.Rows, r.session.Memory())
 	r.shape.valued, r.shape.delta = data.Width == 1, r.options.Delta
-	if r.tuples, err = keep(ctx, r, distinctJob.Apply(r.names.Blocks, r.shape)); err != nil {
+	if r.tuples, err = keep(ctx, r, distinctJob.Apply(r.names.LastBlocks, r.shape)); err != nil {
 		return err
 	}
-	r.names.ReleaseBlocks()
 	r.Tuples, r.shape.partRows = r.tuples.Len(), int(slices.Max(r.tuples.Sizes))
 	r.shape.placeBits = uint(bits.Len(uint(r.shape.partRows)))
 	if r.Tuples > maxTuples || r.shape.tupleNumbers() > math.MaxUint32 {

@@ -38,7 +38,11 @@ type piece struct {
 // lastEnd is the end of a stripe's last piece.
 const lastEnd = math.MaxUint32
 
-func planLayout(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (Layout, error) {
+// Plan lays out a matrix of rows whose first two ids are a source and a target.
+func Plan(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (Layout, error) {
+	if shape.Reversed {
+		shape.Sources, shape.Targets = shape.Targets, shape.Sources
+	}
 	l, links := Layout{shape: shape, shift: sideBits}, shape.Links
 	if shape.Symmetric {
 		links *= 2

@@ -71,17 +71,10 @@ func (t *Tile) Hub() (target int, dominant bool) {
 	return target, others <= 1
 }
 
-// Build makes a matrix of rows whose first two ids are a source and a target.
-func Build(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (Matrix, error) {
-	if shape.Reversed {
-		shape.Sources, shape.Targets = shape.Targets, shape.Sources
-	}
-	layout, err := planLayout(ctx, rows, shape)
-	if err != nil {
-		return Matrix{}, err
-	}
-	tiles, err := buildJob.Apply(rows, layout).Cache(ctx)
-	return Matrix{tiles, layout}, err
+// Build makes the matrix of the rows for which the layout was planned.
+func (l Layout) Build(ctx context.Context, rows mr.Dataset[dictionary.Block]) (Matrix, error) {
+	tiles, err := buildJob.Apply(rows, l).Cache(ctx)
+	return Matrix{tiles, l}, err
 }
 
 // Links returns the number of distinct links.

@@ -23,7 +23,10 @@ func buildFrom(t *testing.T, shape Shape, sources, targets []uint32) Matrix {
 		blocks = append(blocks, dictionary.Block{Len: end - start, IDs: [][]uint32{sources[start:end], targets[start:end]}})
 	}
 	shape.Links = int64(len(sources))
-	m, err := Build(t.Context(), mr.FromSlice(testkit.Session(t), blocks).Dataset, shape)
+	rows := mr.FromSlice(testkit.Session(t), blocks).Dataset
+	layout, err := Plan(t.Context(), rows, shape)
+	testkit.Check(t, err)
+	m, err := layout.Build(t.Context(), rows)
 	testkit.Check(t, err)
 	return m
 }

@@ -36,6 +36,8 @@ func (b *Block) Records() int { return b.Len }
 type Dictionary struct {
 	// Blocks keeps the input's partitions and order. Reading it does not parse the input again.
 	Blocks mr.Dataset[Block]
+	// LastBlocks is Blocks for one last run, which frees the rows as soon as it has read them.
+	LastBlocks mr.Dataset[Block]
 	// Rows is the number of rows.
 	Rows int64
 	// Sizes holds the number of distinct strings in each domain.
@@ -72,7 +74,8 @@ func Encode(ctx context.Context, data table.Data, domains []int) (_ *Dictionary,
 	if err := d.rankLiterals(ctx, surveys); err != nil {
 		return nil, err
 	}
-	d.Blocks = translateJob.Apply(d.drafts.Dataset, d.ranked.Dataset, translation{domains, firsts, d.literals})
+	p := translation{domains, firsts, d.literals}
+	d.Blocks, d.LastBlocks = translateJob.Apply(d.drafts.Dataset, d.ranked.Dataset, p), translateJob.Apply(d.drafts.Consume(), d.ranked.Dataset, p)
 	return d, nil
 }
 
