@@ -41,7 +41,7 @@ func (m *margin) add(w *prober, k, mostValues int) {
 	for i := 0; i < len(w.classes) && !m.tooMany; i++ {
 		if w.bends.Row(i)[k] > 0 {
 			m.signs, m.dense = append(m.signs, sign(w.classes[i], w.targets[k])), append(m.dense, w.dense.Row(i)...)
-			appendSparseRow(&m.sparse, &w.rows.Sparse, w.start+i)
+			m.sparse.AppendRow(&w.rows.Sparse, w.start+i)
 		}
 	}
 	m.limit(mostValues)
@@ -50,17 +50,9 @@ func (m *margin) add(w *prober, k, mostValues int) {
 func (m *margin) merge(later *margin, mostValues int) {
 	m.tooMany, m.signs, m.dense = m.tooMany || later.tooMany, append(m.signs, later.signs...), append(m.dense, later.dense...)
 	for i := range later.signs {
-		appendSparseRow(&m.sparse, &later.sparse, i)
+		m.sparse.AppendRow(&later.sparse, i)
 	}
 	m.limit(mostValues)
-}
-
-func appendSparseRow(to, from *table.SparseRows, i int) {
-	if len(from.Ends) > 0 {
-		columns, values := from.Row(i)
-		to.Columns, to.Values = append(to.Columns, columns...), append(to.Values, values...)
-	}
-	to.Ends = append(to.Ends, uint32(len(to.Values)))
 }
 
 // hessian finds the least of the penalty P plus the squared errors of just these rows X. Its weights

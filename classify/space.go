@@ -52,7 +52,7 @@ type points struct {
 func (p *points) add(from *points, i int) int {
 	if p.rows = append(p.rows, from.rows[i]); len(from.sparse.Ends) > 0 {
 		before := len(p.sparse.Values)
-		appendSparseRow(&p.sparse, &from.sparse, i)
+		p.sparse.AppendRow(&from.sparse, i)
 		return 2 * (len(p.sparse.Values) - before)
 	}
 	d := len(from.dense) / len(from.rows)
@@ -85,10 +85,10 @@ func (s space) points(b *learn.Rows, areQueries bool, room *pointRoom) points {
 	}
 	if s.sparse() {
 		for i := range b.Len {
-			appendSparseRow(&made.sparse, &p.sparse, i)
+			made.sparse.AppendRow(&p.sparse, i)
 			if _, values := made.sparse.Row(i); kernel.Normalise(values) == 0 {
 				made.sparse.Ends = made.sparse.Ends[:i]
-				appendSparseRow(&made.sparse, &table.SparseRows{Ends: []uint32{1}, Columns: []uint32{uint32(spare)}, Values: []float64{1}}, 0)
+				made.sparse.AppendRow(&table.SparseRows{Ends: []uint32{1}, Columns: []uint32{uint32(spare)}, Values: []float64{1}}, 0)
 			}
 		}
 		return points{rows: made.rows, sparse: made.sparse}

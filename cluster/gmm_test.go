@@ -112,3 +112,22 @@ func TestAMeanFarFromEveryRowStaysFinite(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+// The sample has too few rows for these covariances, and separate blobs leave most shares faint.
+func TestAWideMixtureStartsFromAllTheRows(t *testing.T) {
+	const n, d, k = 9000, 130, 7
+	rows := blobs(seeded(), n, d, k, 3)
+	got, err := GMM(t.Context(), dense(t, rows), GMMOptions{K: k})
+	testkit.Check(t, err)
+	own := mat.NewDense((n+k-1)/k, d, nil)
+	for i := range own.RawMatrix().Rows {
+		own.SetRow(i, rows[i*k])
+	}
+	var want mat.SymDense
+	stat.CovarianceMatrix(&want, own, nil)
+	want.ScaleSym(1-1/float64(own.RawMatrix().Rows), &want)
+	c := predicted(t, got.Predict, dense(t, rows[:1]))[0]
+	if !got.Converged || !mat.EqualApprox(mat.NewDense(d, d, got.covariance(c)), &want, 1e-9) {
+		t.Errorf("the first blob's covariance is not its component's; the weights are %v", got.Weights)
+	}
+}

@@ -58,9 +58,7 @@ func (p *points) add(from *points, i int) {
 		p.dense = append(p.dense, from.row(i)...)
 		return
 	}
-	columns, values := from.sparse.Row(i)
-	p.sparse.Columns, p.sparse.Values = append(p.sparse.Columns, columns...), append(p.sparse.Values, values...)
-	p.sparse.Ends = append(p.sparse.Ends, uint32(len(p.sparse.Values)))
+	p.sparse.AppendRow(&from.sparse, i)
 }
 
 // subset returns copies of the listed points.
@@ -116,16 +114,7 @@ func denseRows(p points, d int, buffer *[]float64) iter.Seq[[]float64] {
 		}
 		for first := 0; first < p.n; first += blockRows(d) {
 			rows := kernel.Resize(buffer, min(blockRows(d), p.n-first)*d)
-			clear(rows)
-			for i := range len(rows) / d {
-				columns, values := p.sparse.Row(first + i)
-				for j, column := range columns {
-					if int(column) < d {
-						rows[i*d+int(column)] = values[j]
-					}
-				}
-			}
-			if !yield(rows) {
+			if p.sparse.Fill(rows, first, d); !yield(rows) {
 				return
 			}
 		}

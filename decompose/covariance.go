@@ -154,13 +154,7 @@ var fillZeros = mr.Define("decompose.dense", func(width int, blocks mr.Flow[tabl
 			for start := 0; start < b.Len; start += rows {
 				filled := table.Block{Len: min(rows, b.Len-start)}
 				filled.Numbers = kernel.Resize(mr.Scratch[[]float64](t), filled.Len*width)
-				clear(filled.Numbers)
-				for i := range filled.Len {
-					columns, values := b.Sparse.Row(start + i)
-					for j, column := range columns {
-						filled.Numbers[i*width+int(column)] = values[j]
-					}
-				}
+				b.Sparse.Fill(filled.Numbers, start, width)
 				out.Emit(filled)
 			}
 		}

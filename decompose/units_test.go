@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/quarry/quarry/decompose"
 	"github.com/quarry/quarry/internal/testkit"
@@ -56,5 +58,21 @@ func TestComponentsFollowTheUnit(t *testing.T) {
 		if _, err := decompose.PCA(t.Context(), inUnits(unit, unit, unit), decompose.Options{}); err == nil || !strings.Contains(err.Error(), "cannot hold") {
 			t.Errorf("variances in units of %v squared gave the error %v", unit, err)
 		}
+	}
+}
+
+// Jacobi's rotations find only the components that have some variance.
+func TestUnlikeColumnsOfLowRankGetAWholeBasis(t *testing.T) {
+	rows := testkit.InUnits([][]float64{{1, 2, 0, 1}, {-1, 2, 0, -1}, {1, -2, 0, 1}, {-1, -2, 0, -1}}, 3e8, 1e-8, 1, 4e8)
+	data, err := table.FromRows(testkit.Session(t), rows)
+	testkit.Check(t, err)
+	got, err := decompose.PCA(t.Context(), data, decompose.Options{})
+	testkit.Check(t, err)
+	var overlaps mat.Dense
+	loadings := mat.NewDense(4, 4, slices.Concat(got.Loadings...))
+	overlaps.Mul(loadings, loadings.T())
+	floats.Div(got.Variances, []float64{1e16, 1e-16, 1, 1})
+	if got.Rank != 2 || !floats.EqualApprox(got.Variances, []float64{100.0 / 3, 16.0 / 3, 0, 0}, 1e-12) || !mat.EqualApprox(&overlaps, mat.NewDiagDense(4, []float64{1, 1, 1, 1}), 1e-14) {
+		t.Errorf("rank %d, variances %v, loadings %v", got.Rank, got.Variances, got.Loadings)
 	}
 }

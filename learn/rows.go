@@ -75,10 +75,8 @@ func appendRow(to, from *table.Block, i int) {
 		}
 		to.Text[j] = append(to.Text[j], column[i])
 	}
-	if s := &to.Sparse; len(from.Sparse.Ends) > 0 {
-		columns, values := from.Sparse.Row(i)
-		s.Columns, s.Values = append(s.Columns, columns...), append(s.Values, values...)
-		s.Ends = append(s.Ends, uint32(len(s.Columns)))
+	if len(from.Sparse.Ends) > 0 {
+		to.Sparse.AppendRow(&from.Sparse, i)
 	}
 }
 

@@ -93,9 +93,15 @@ func LeastSquares(ctx context.Context, examples learn.Examples, options LinearOp
 		}
 	}
 	s.describe(m)
-	for _, term := range m.Terms {
+	for j, term := range m.Terms {
 		if !number.IsFinite(term.Coefficient) {
 			return nil, fmt.Errorf("the coefficient of %s is too large to hold", term.Name)
+		}
+		if options.NoIntercept {
+			j++
+		}
+		if math.Abs(term.Coefficient) < 1e-305 && !term.Dependent && s.total > 0 && s.total*s.sensitivity(s.plain[j]) < 1e-305 {
+			return nil, fmt.Errorf("the coefficient of %s is too small to hold", term.Name)
 		}
 	}
 	return m, nil

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -270,6 +271,15 @@ func TestManyTermsGetTheSameFitFromTheirCovariance(t *testing.T) {
 			if !term.Dependent {
 				near(t, term.Name+"'s error", got.Terms[j].StdError, term.StdError, 1e-9)
 			}
+		}
+	}
+}
+
+func TestACoefficientThatFloat64CannotHoldIsRefused(t *testing.T) {
+	for unit, want := range map[float64]string{1e200: "too small to hold", 1e-200: "too large to hold"} {
+		examples := examplesOf(t, testkit.Session(t), testkit.InUnits(noisyRows(1, 50, 1), unit))
+		if _, err := regress.LeastSquares(t.Context(), examples, regress.LinearOptions{Degree: 2}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("in units of %v the error is %v", unit, err)
 		}
 	}
 }

@@ -71,12 +71,7 @@ func denseRow(b *table.Block, i, width int) []float64 {
 		return slices.Clone(b.Numbers[i*width:][:width])
 	}
 	row := make([]float64, width)
-	columns, values := b.Sparse.Row(i)
-	for j, column := range columns {
-		if int(column) < width {
-			row[column] = values[j]
-		}
-	}
+	b.Sparse.Fill(row, i, width)
 	return row
 }
 

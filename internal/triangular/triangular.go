@@ -128,8 +128,8 @@ func (r Matrix) Drop(j int) {
 	r.Absorb(row)
 }
 
-// Solve sets x to R⁻¹x, using as many of the first rows and columns as x is long.
-func (r Matrix) Solve(x []float64) {
+// solve sets x to R⁻¹x, using as many of the first rows and columns as x is long.
+func (r Matrix) solve(x []float64) {
 	for i := len(x) - 1; i >= 0; i-- {
 		if row := r.Row(i)[:len(x)]; row[i] != 0 {
 			x[i] = (x[i] - floats.Dot(row[i+1:], x[i+1:])) / row[i]
@@ -139,7 +139,7 @@ func (r Matrix) Solve(x []float64) {
 	}
 }
 
-// SolveTransposed is Solve for Rᵀ.
+// SolveTransposed sets x to R⁻ᵀx, using as many of the first rows and columns as x is long.
 func (r Matrix) SolveTransposed(x []float64) {
 	for i := range x {
 		if row := r.Row(i)[:len(x)]; row[i] != 0 && x[i] != 0 {
@@ -154,13 +154,13 @@ func (r Matrix) SolveTransposed(x []float64) {
 // SolveNormal sets x to (RᵀR)⁻¹x.
 func (r Matrix) SolveNormal(x []float64) {
 	r.SolveTransposed(x)
-	r.Solve(x)
+	r.solve(x)
 }
 
 // Regress returns the least-squares coefficients of column j on the columns before it.
 func (r Matrix) Regress(j int) []float64 {
 	coefficients := r.Column(j)[:j]
-	r.Solve(coefficients)
+	r.solve(coefficients)
 	return coefficients
 }
 
