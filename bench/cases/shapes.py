@@ -8,13 +8,13 @@ import numpy as np
 
 from bench import workloads
 from bench.case import Answer, Case, Json, Workload
-from bench.cases import components, supervised
+from bench.cases.untuned import NAMED
 
 
 def blobs(out: Path, seed: int, scale: float, *, rows: int, dims: int, k: int) -> list[Path]:
     """Overlapping blobs, with each row's as y."""
-    x, y = workloads._blobs(np.random.default_rng(seed), max(10 * k, round(rows * scale)), dims, k)
-    return [workloads._write_csv(out / "blobs.csv", x, y)]
+    x, y = workloads.blobs(np.random.default_rng(seed), max(10 * k, round(rows * scale)), dims, k)
+    return [workloads.write_csv(out / "blobs.csv", x, y)]
 
 
 def shape(rows: int, dims: int, k: int) -> Workload:
@@ -52,6 +52,6 @@ CASES = [
     by_default("logreg", 200_000, 50, 10),
     by_default("logreg", 100_000, 50, 100),
     by_default("logreg", 20_000, 784, 10),
-    replace(components.CASES[1], name="default-pca-d784", ours="pca {0} --top 10", target=1),
-    replace(supervised.CASES[0], name="default-linreg-d784", workload=shape(20_000, 784, 10), target=1),
+    replace(NAMED["pca-784"], name="default-pca-d784", ours="pca {0} --top 10", target=1),
+    replace(NAMED["linreg"], name="default-linreg-d784", workload=shape(20_000, 784, 10), target=1),
 ]

@@ -6,7 +6,7 @@ python -m bench.peers.shapes kmeans|gmm|diagonal|logreg FILE K
 import json
 import sys
 
-from bench.peers.yardstick import Clock, Result, _clustering, _labelled
+from bench.peers.yardstick import Clock, Result, read_labelled, scored_centres
 
 # isort: split
 # The yardstick must come first, to free OpenBLAS from the environment.
@@ -18,11 +18,11 @@ from sklearn.mixture import GaussianMixture
 
 def fit(job: str, path: str, k: int) -> Result:
     clock = Clock()
-    x, y = _labelled(path, float32=True)
+    x, y = read_labelled(path, float32=True)
     clock.loaded()
     if job == "kmeans":
         model = KMeans(k, random_state=1, copy_x=False).fit(x)
-        return clock.stop() | {"cost": _clustering(x, model.cluster_centers_, model.n_iter_)["inertia"]}
+        return clock.stop() | {"cost": scored_centres(x, model.cluster_centers_, model.n_iter_)["inertia"]}
     if job == "logreg":
         # The yardstick's tolerance: the default one leaves probabilities out by far more than 1e-4.
         model = LogisticRegression(tol=1e-6, max_iter=1000).fit(x, y)
