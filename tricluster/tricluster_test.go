@@ -204,7 +204,7 @@ func TestRefusals(t *testing.T) {
 	empty := must(table.FromSlices(session, table.Slices{TextNames: []string{"a", "b"}}))
 	for _, algorithm := range []Algorithm{Keys, TwoStage, OnePass} {
 		if _, err := Find(ctx, empty, Options{Algorithm: algorithm}); !errors.Is(err, ErrEmpty) {
-			t.Errorf("no rows, algorithm %d: %v", algorithm, err)
+			t.Errorf("no rows, algorithm %s: %v", algorithm, err)
 		}
 	}
 	for _, options := range []Options{
@@ -244,7 +244,7 @@ func TestTheSameTablesEveryWay(t *testing.T) {
 		random.Shuffle(len(tuples), func(i, j int) { tuples[i], tuples[j] = tuples[j], tuples[i] })
 		tuples = append(tuples, tuples[:30_000]...)
 		if must(run(testkit.Session(t), Options{Algorithm: algorithm})) != want {
-			t.Errorf("algorithm %d gives other bytes", algorithm)
+			t.Errorf("algorithm %s gives other bytes", algorithm)
 		}
 	}
 }
@@ -361,7 +361,7 @@ func TestWideTuples(t *testing.T) {
 	for _, algorithm := range []Algorithm{Keys, TwoStage, OnePass} {
 		options := Options{Algorithm: algorithm, Generators: true}
 		if got := must(must(Find(ctx, dataOf(session, input.tuples), options)).List(ctx, -1)); !reflect.DeepEqual(got, input.distinct().triclusters(options, math.MaxInt)) {
-			t.Errorf("algorithm %d differs from brute force", algorithm)
+			t.Errorf("algorithm %s differs from brute force", algorithm)
 		}
 	}
 }

@@ -32,6 +32,6 @@ func growHeap(budget int64) {
 func fitCollector(budget int64) {
 	heapGrown.Do(func() { growHeap(budget) })
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(budget/4*3, 128<<20) + ballastBytes)
+		debug.SetMemoryLimit(max(budget/4*3, 128<<20) + int64(len(ballast)))
 	}
 }
