@@ -220,5 +220,5 @@ func TestLimitsEndEndlessInput(t *testing.T) {
 func TestColumnsMustFitTheBudget(t *testing.T) {
 	stdin := strings.NewReader(strings.Repeat("1,", 100_000) + "1\n")
 	_, err := table.Open(t.Context(), sessionWith(t, local.Options{Memory: 64 << 20}), []string{"-"}, table.Options{Stdin: stdin})
-	wantError(t, err, "the 100001 columns of standard input would take")
+	wantError(t, err, "the 100,001 columns of standard input would take")
 }

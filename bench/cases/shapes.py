@@ -53,5 +53,11 @@ CASES = [
     by_default("logreg", 100_000, 50, 100),
     by_default("logreg", 20_000, 784, 10),
     replace(NAMED["pca-784"], name="default-pca-d784", ours="pca {0} --top 10", target=1),
+    replace(
+        NAMED["ica"],
+        name="default-ica-d200",
+        workload=Workload("signals200", partial(workloads.signals, rows=100_000, dims=200)),
+        target=1,
+    ),
     replace(NAMED["linreg"], name="default-linreg-d784", workload=shape(20_000, 784, 10), target=1),
 ]

@@ -12,6 +12,7 @@ func init() {
 	register(command{
 		name:    "bayes",
 		group:   learning,
+		frugal:  true,
 		meaning: "Classify text or rows by naive Bayes",
 		about: `Learns in one pass: multinomial on the words of --text and on sparse counts, Gaussian on other
 numbers, and categorical on text columns. The result has class, prior and features, which

@@ -21,6 +21,8 @@ type command struct {
 	inputsOptional bool
 	// noInputs is set for a command that reads no table, and so has no reading flags.
 	noInputs bool
+	// frugal is set where the peak memory matters more than a few percent of the time.
+	frugal bool
 	// failure is the exit status of a failed run, if it is not 1.
 	failure int
 

@@ -16,6 +16,7 @@ func init() {
 	register(command{
 		name:    "kmeans",
 		group:   clustering,
+		frugal:  true,
 		meaning: "Split rows into k groups around their means",
 		about: `Finds k centres that make the SSE, the sum of each row's squared distance to the nearest,
 small. Several starts are tried and the best is kept. The result has cluster, size, and the

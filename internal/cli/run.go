@@ -40,7 +40,7 @@ type run struct {
 
 func newRun(c *command, env environment, flags *pflag.FlagSet) *run {
 	flags.SortFlags = false
-	return &run{command: c, env: env, flags: flags}
+	return &run{command: c, env: env, flags: flags, engine: mrflag.Config{Frugal: c.frugal}}
 }
 
 func (r *run) execute(ctx context.Context, args []string, work func(context.Context) error) error {

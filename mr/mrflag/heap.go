@@ -12,25 +12,25 @@ var ballast []byte
 
 const (
 	ballastBytes = 16 << 20
-	// garbagePercent is below Go's 100 because the heap is mostly free of pointers, and so is quick to collect.
-	garbagePercent = 50
+	// frugalPercent is how far the heap of a frugal program may grow between collections, where Go's default is 100.
+	frugalPercent = 25
 )
 
 var heapGrown sync.Once
 
-func growHeap(budget int64) {
+func growHeap(budget int64, frugal bool) {
 	percent := debug.SetGCPercent(-1) // Neither allocation is worth a collection of its own.
 	ballast = make([]byte, ballastBytes)
 	prepareHeap(budget)
-	if os.Getenv("GOGC") == "" && percent == 100 {
-		percent = garbagePercent
+	if frugal && os.Getenv("GOGC") == "" {
+		percent = frugalPercent
 	}
 	debug.SetGCPercent(percent)
 }
 
 // fitCollector fits Go's collector to an engine's budget.
-func fitCollector(budget int64) {
-	heapGrown.Do(func() { growHeap(budget) })
+func fitCollector(budget int64, frugal bool) {
+	heapGrown.Do(func() { growHeap(budget, frugal) })
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(budget/4*3, 128<<20) + int64(len(ballast)))
 	}

@@ -28,6 +28,8 @@ type Config struct {
 	Spark      string   // --spark
 	SparkConf  []string // --spark-conf, each as KEY=VALUE
 	TaskBinary string   // --task-binary
+	// Frugal has no flag. It collects garbage sooner, which lowers the peak memory and costs up to a tenth of the time.
+	Frugal bool
 }
 
 // Register adds the flags to a set.
@@ -83,7 +85,7 @@ func (c *Config) Open(ctx context.Context) (*mr.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	fitCollector(e.Memory())
+	fitCollector(e.Memory(), c.Frugal)
 	return mr.Open(e), nil
 }
 
