@@ -47,9 +47,15 @@ func (s *sorter[T]) sort(in In[T], limit int, order Order[T]) {
 	s.records, s.held, s.cutoff, s.given = s.records[:0], 0, nil, 0
 	s.merger = merger[T]{task: s.task, order: s.order, borrows: s.codec.Borrows()}
 	arena := s.codec.Arena()
+	keep := arena.Keep
+	if _, stored := s.task.inputs[in.edge.link]; stored && limit == noLimit {
+		keep = arena.Adopt
+	}
 	in.edge.each(s.task, func(block []T) {
 		for batch := range slices.Chunk(block, sortBatch) {
-			s.add(arena, batch)
+			if s.add(keep, batch); len(s.records)/2 > s.limit && s.limit > 0 {
+				s.prune(arena)
+			}
 		}
 	})
 	if s.log == nil {
@@ -60,7 +66,7 @@ func (s *sorter[T]) sort(in In[T], limit int, order Order[T]) {
 	s.merger.start()
 }
 
-func (s *sorter[T]) add(arena *codec.Arena[T], batch []T) {
+func (s *sorter[T]) add(keep func([]T, ...T) ([]T, int), batch []T) {
 	if s.cutoff != nil {
 		s.batch = s.batch[:0]
 		for i := range batch {
@@ -71,11 +77,9 @@ func (s *sorter[T]) add(arena *codec.Arena[T], batch []T) {
 		batch = s.batch
 	}
 	var size int
-	s.records, size = arena.Keep(codec.Doubled(s.records, len(batch)), batch...)
+	s.records, size = keep(codec.Doubled(s.records, len(batch)), batch...)
 	if s.held += size + indexBytes*len(batch); s.held >= runBytes {
 		s.spill()
-	} else if len(s.records)/2 > s.limit && s.limit > 0 {
-		s.prune(arena)
 	}
 }
 

@@ -13,24 +13,21 @@ type logEntry struct {
 	tail    string // from the status on
 }
 
-// parse reports whether the line is in that format.
-func (e *logEntry) parse(line string) bool {
+// parse reports whether the line text[start:end] is in that format, given the places of its quotes in the text.
+func (e *logEntry) parse(text string, start, end int, quotes []uint32) bool {
 	// A user's name can hold quotes, but the request's comes straight after the time.
-	open := 0
-	for open < len(`[] "`) || line[open-3] != ']' || line[open-2] != ' ' {
-		next := strings.IndexByte(line[open:], '"')
-		if next < 0 {
-			return false
-		}
-		open += next + 1
+	for len(quotes) > 0 && !strings.HasSuffix(text[start:quotes[0]], "] ") {
+		quotes = quotes[1:]
 	}
-	e.origin = line[:open]
-	end := closingQuote(line[open:])
-	if end < 0 {
+	closing := 1
+	for closing < len(quotes) && isEscaped(text, int(quotes[closing])) {
+		closing++
+	}
+	if closing >= len(quotes) {
 		return false
 	}
-	e.request = line[open : open+end]
-	rest := line[open+end+1:]
+	e.origin, e.request = text[start:quotes[0]+1], text[quotes[0]+1:quotes[closing]]
+	rest := text[quotes[closing]+1 : end]
 	if len(rest) < 4 || rest[0] != ' ' || !isDigit(rest[1]) || !isDigit(rest[2]) || !isDigit(rest[3]) {
 		return false
 	}
@@ -40,6 +37,14 @@ func (e *logEntry) parse(line string) bool {
 
 func isDigit(b byte) bool { return b-'0' <= 9 }
 
+// isEscaped reports whether an odd number of backslashes comes before a place.
+func isEscaped(s string, at int) (escaped bool) {
+	for ; at > 0 && s[at-1] == '\\'; at-- {
+		escaped = !escaped
+	}
+	return escaped
+}
+
 // closingQuote returns the place of the first quote that no backslash escapes, or -1.
 func closingQuote(s string) int {
 	for at := 0; ; at++ {
@@ -47,12 +52,7 @@ func closingQuote(s string) int {
 		if next < 0 {
 			return -1
 		}
-		at += next
-		slashes := 0
-		for slashes < at && s[at-1-slashes] == '\\' {
-			slashes++
-		}
-		if slashes%2 == 0 {
+		if at += next; !isEscaped(s, at) {
 			return at
 		}
 	}

@@ -27,7 +27,13 @@ var logCases = []struct{ line, want string }{
 
 func fieldsOf(line string) string {
 	var e logEntry
-	if !e.parse(line) {
+	var quotes []uint32
+	for at, c := range []byte(line) {
+		if c == '"' {
+			quotes = append(quotes, uint32(at))
+		}
+	}
+	if !e.parse(line, 0, len(line), quotes) {
 		return ""
 	}
 	return strings.Join([]string{e.host(), e.target(), e.status(), e.referrer()}, "|")

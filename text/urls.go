@@ -1,11 +1,13 @@
 package text
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
+	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -43,32 +45,48 @@ var countRequests = mr.Define("urls", func(by LogField, chunks mr.Flow[table.Chu
 		return mr.Fail[Count](fmt.Errorf("a log has no field %q", by))
 	}
 	return mr.Count(mr.MapBlocks(chunks, func(t *mr.Task, chunks []table.Chunk, out *mr.Out[string]) error {
-		keys, entry := mr.Scratch[[]string](t), mr.Scratch[logEntry](t)
+		r := mr.Scratch[logReader](t)
 		for _, chunk := range chunks {
-			found := (*keys)[:0]
-			lines := view.String(chunk.Bytes) // The keys can be views too, because Count copies those that it keeps.
-			if chunk.Lines == 1 {
-				lines = strings.ReplaceAll(lines, "\r", "\n") // Servers escape a CR, so these end lines.
-			}
-			for line := range strings.Lines(lines) {
-				if !entry.parse(line) {
-					if strings.TrimSpace(line) != "" {
-						t.Count(ForeignCounter, 1)
-					}
-					continue
-				}
-				switch target := entry.target(); {
-				case target == "":
-					t.Count(GarbledCounter, 1)
-				case field == nil:
-					found = append(found, target)
-				default:
-					found = append(found, field(entry))
-				}
-			}
-			out.EmitBlock(found)
-			*keys = found
+			out.EmitBlock(r.read(t, chunk, field))
 		}
 		return nil
 	}))
 })
+
+type logReader struct {
+	scanner *scan.Scanner
+	entry   logEntry
+	keys    []string
+}
+
+// read returns a field of each request, or its target. They are views of the chunk, since Count copies those that it keeps.
+func (r *logReader) read(t *mr.Task, chunk table.Chunk, field func(*logEntry) string) []string {
+	if r.scanner == nil {
+		r.scanner = scan.New(scan.Syntax{Delimiter: '"'})
+	}
+	if chunk.Lines == 1 {
+		chunk.Bytes = bytes.ReplaceAll(chunk.Bytes, []byte{'\r'}, []byte{'\n'}) // Servers escape a CR, so these end lines.
+	}
+	text, marks, keys := view.String(chunk.Bytes), r.scanner.Separators(chunk.Bytes), r.keys[:0]
+	for start := 0; len(marks) > 0; {
+		quotes := 0
+		for text[marks[quotes]] == '"' {
+			quotes++
+		}
+		end := int(marks[quotes])
+		if !r.entry.parse(text, start, end, marks[:quotes]) {
+			if strings.TrimSpace(text[start:end]) != "" {
+				t.Count(ForeignCounter, 1)
+			}
+		} else if target := r.entry.target(); target == "" {
+			t.Count(GarbledCounter, 1)
+		} else if field == nil {
+			keys = append(keys, target)
+		} else {
+			keys = append(keys, field(&r.entry))
+		}
+		start, marks = end+1, marks[quotes+1:]
+	}
+	r.keys = keys
+	return keys
+}

@@ -117,6 +117,25 @@ func (a *Arena[T]) Keep(kept []T, records ...T) ([]T, int) {
 	return a.decoder.appendRecords(kept, block), size + padded
 }
 
+// Adopt is Keep for all the records that a [Decoder] gave. Their strings are packed copies already,
+// so records that hold nothing else are not copied again.
+func (a *Arena[T]) Adopt(kept []T, records ...T) ([]T, int) {
+	l := a.decoder.layout
+	size := len(records) * int(l.size)
+	for i := range l.steps {
+		switch s := &l.steps[i]; s.kind {
+		case copyBytes:
+		case copyString:
+			for r := range records {
+				size += len(*(*string)(unsafe.Add(unsafe.Pointer(&records[r]), s.offset)))
+			}
+		default:
+			return a.Keep(kept, records...)
+		}
+	}
+	return append(kept, records...), size
+}
+
 // Doubled makes room for n more. Append would grow a long slice by a quarter, which leaves four times as much garbage.
 func Doubled[T any](s []T, n int) []T {
 	if n <= cap(s)-len(s) {

@@ -135,6 +135,14 @@ func (s *Scanner) Rows(text []byte) iter.Seq2[int, []byte] {
 	}
 }
 
+// Separators returns the places of the delimiters and newlines in some text, whatever the quotes.
+// They last until the next call.
+func (s *Scanner) Separators(text []byte) []uint32 {
+	s.masks.classify(&s.kernels, text, s.Delimiter)
+	s.cells.Ends = s.kernels.list(s.cells.Ends[:0], s.masks.separators, 0)
+	return s.cells.Ends
+}
+
 // Split returns the cells of whole records, the last of which ends in a newline.
 // They last until the next call.
 func (s *Scanner) Split(text []byte) *Cells {
