@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/table"
 )
 
@@ -116,7 +117,7 @@ func (s *summary) column(from source, values *tally) Column {
 	if from.Text >= 0 {
 		c.Commonest = textOfKey(commonest(counts, table.CompareIDs))
 	} else if key := commonest(counts, func(a, b string) int { return cmp.Compare(floatOfKey(a), floatOfKey(b)) }); key != "" {
-		c.Commonest = spell(floatOfKey(key))
+		c.Commonest = string(number.AppendFloat(nil, floatOfKey(key)))
 	}
 	if n := float64(s.moments.Count); n > 0 {
 		c.Min, c.Mean, c.Max = s.least, s.moments.Mean()[0], s.most
@@ -134,11 +135,4 @@ func commonest(counts iter.Seq2[string, int64], compare func(a, b string) int) (
 		}
 	}
 	return best
-}
-
-func spell(x float64) string {
-	if math.Abs(x) >= 1e-4 && math.Abs(x) < 1e15 {
-		return strconv.FormatFloat(x, 'f', -1, 64)
-	}
-	return strconv.FormatFloat(x, 'g', -1, 64)
 }

@@ -81,6 +81,13 @@ func TestIDsAndLongTextStayApart(t *testing.T) {
 	}
 }
 
+func TestTheCommonestNumberIsSpeltAsTheOthersAre(t *testing.T) {
+	columns, err := ofText(testkit.Session(t), "x\n2e-5\n2e-5\n1\n", 0)
+	if testkit.Check(t, err); columns[0].Commonest != "0.00002" {
+		t.Errorf("got %q", columns[0].Commonest)
+	}
+}
+
 // manyValues has a column of 1,485,001 values with one frequent among them, one of 100,000, and one that never repeats.
 var manyValues = mr.DefineSource("test.many", func(mr.None) mr.Flow[table.Block] {
 	const partitions, rows = 6, 250_000
