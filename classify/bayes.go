@@ -60,6 +60,9 @@ func NaiveBayes(ctx context.Context, examples learn.Examples, options BayesOptio
 	} else {
 		b.Means, b.Deviations = census.Means, census.Deviations
 		b.floorVariances(options.Scale)
+		if err := census.CheckDeviations(); err != nil {
+			return nil, err
+		}
 	}
 	for _, counts := range append(census.Levels, census.Words) {
 		b.addRates(counts, alpha)

@@ -80,6 +80,12 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 		return nil, err
 	}
 	defer training.Release()
+	if l2 == 0 {
+		// Without a penalty, a weight is as large as its column is narrow.
+		if _, err := moments.Standardising(training.Means, training.Deviations); err != nil {
+			return nil, err
+		}
+	}
 	session, e := examples.Session(), &training.Encoder
 	d := newDescent(loss, l2, len(e.Classes), e.Width())
 	if err := session.Fit(fmt.Sprintf("the search for %d × %d weights", len(d.targets), d.side), d.bytes()); err != nil {

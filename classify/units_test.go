@@ -57,3 +57,32 @@ func TestDistancesFollowTheUnit(t *testing.T) {
 		sameWithin(t, "the rows and distances", []float64{float64(n[0].Row), n[0].Distance / unit, float64(n[1].Row), n[1].Distance / unit}, []float64{2, 5, 1, 10}, 1e-12)
 	}
 }
+
+func TestAVanishingSpreadIsRefusedOnlyIfDividedBy(t *testing.T) {
+	ctx, plain := t.Context(), problem{rows: 150, classes: 3, numbers: 2}.slices()
+	// The first column is multiplied by a unit, in one class or in all.
+	shrunk := func(unit float64, everyClass bool) learn.Examples {
+		s := plain
+		s.Numbers = testkit.InUnits(s.Numbers, unit)
+		for i, text := range s.Text {
+			if !everyClass && text[0] != "0" {
+				s.Numbers[i] = plain.Numbers[i]
+			}
+		}
+		return labelled(t, testkit.Session(t), s)
+	}
+	probabilities := func(unit float64) []float64 {
+		whole, part := shrunk(unit, true), shrunk(unit, false)
+		linear, err := classify.LogisticRegression(ctx, whole, classify.LinearOptions{})
+		testkit.Check(t, err)
+		bayes, err := classify.NaiveBayes(ctx, part, classify.BayesOptions{})
+		testkit.Check(t, err)
+		return append(probabilitiesOf(t, linear, whole.Data), probabilitiesOf(t, bayes, part.Data)...)
+	}
+	sameWithin(t, "the probabilities", probabilities(1e-315), probabilities(0), 1e-6)
+	_, scaled := classify.SVM(ctx, shrunk(1e-315, true), classify.LinearOptions{Scale: true})
+	_, free := classify.LogisticRegression(ctx, shrunk(1e-315, true), classify.LinearOptions{L2: -1})
+	if _, bayes := classify.NaiveBayes(ctx, shrunk(1e-315, true), classify.BayesOptions{}); scaled == nil || free == nil || bayes == nil {
+		t.Errorf("the errors are %v, %v and %v", scaled, free, bayes)
+	}
+}

@@ -30,15 +30,19 @@ func (s *source) measureColumns(ctx context.Context, scale bool) (err error) {
 	if err != nil {
 		return err
 	}
-	standard, err := moments.Standardising(m.Mean(), m.Deviation())
-	if s.size = 1; s.isSparse {
-		clear(standard.Centre) // Centring would fill in the zeros, and changes no distance but the cosine.
-	} else {
+	if s.size = 1; !s.isSparse {
 		s.deviation = m.Deviation()
 		s.size = slices.Max(s.deviation)
 	}
-	if err != nil || !scale {
+	if !scale {
+		return moments.Check(s.size)
+	}
+	standard, err := moments.Standardising(m.Mean(), m.Deviation())
+	if err != nil {
 		return err
+	}
+	if s.isSparse {
+		clear(standard.Centre) // Centring would fill in the zeros, and changes no distance but the cosine.
 	}
 	return s.rescale(ctx, standard)
 }

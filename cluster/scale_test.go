@@ -38,3 +38,20 @@ func TestClustersFollowTheUnit(t *testing.T) {
 		}
 	}
 }
+
+func TestAVanishingColumnIsRefusedOnlyIfScaled(t *testing.T) {
+	rows := blobs(seeded(), 200, 3, 3, 4)
+	want, data := kmeans(t, dense(t, testkit.InUnits(rows, 0)), KMeansOptions{K: 3}), dense(t, testkit.InUnits(rows, 1e-315))
+	if got := kmeans(t, data, KMeansOptions{K: 3}); !near(got.SSE, want.SSE, 1e-12) {
+		t.Errorf("the SSE is %v, want %v", got.SSE, want.SSE)
+	}
+	mixture, err := GMM(t.Context(), dense(t, rows), GMMOptions{K: 3})
+	testkit.Check(t, err)
+	fitted, err := GMM(t.Context(), data, GMMOptions{K: 3})
+	if testkit.Check(t, err); !near(fitted.MeanLogLikelihood-315*math.Ln10, mixture.MeanLogLikelihood, 1e-5) {
+		t.Errorf("the likelihood is %v, want %v", fitted.MeanLogLikelihood-315*math.Ln10, mixture.MeanLogLikelihood)
+	}
+	if _, err := KMeans(t.Context(), data, KMeansOptions{K: 3, Scale: true}); err == nil {
+		t.Error("a column was scaled by more than float64 holds")
+	}
+}

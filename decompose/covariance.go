@@ -51,6 +51,11 @@ func (s spread) check() error {
 	case slices.Max(s.deviation) == 0:
 		return errors.New("all the rows are the same, so there are no components")
 	}
+	return moments.Check(slices.Max(s.deviation))
+}
+
+// checkEach is for a method that divides each column by its own deviation.
+func (s spread) checkEach() error {
 	_, err := moments.Standardising(s.mean, s.deviation)
 	return err
 }
@@ -74,6 +79,14 @@ func (s spread) scaled(factors []float64) matrix {
 	return c
 }
 
+// correlations standardises the columns in their units, where even the narrowest can be divided by its deviation.
+func (s spread) correlations() matrix {
+	if s.units != nil {
+		s.deviation, s.units = floats.MulTo(make([]float64, len(s.units)), s.deviation, s.units), nil
+	}
+	return s.scaled(s.factors(true))
+}
+
 func timesColumns(m matrix, factors []float64) matrix {
 	scaled := newMatrix(m.Rows, m.Columns)
 	for i := range m.Rows {
@@ -88,7 +101,7 @@ const rankTolerance = 1e-9
 
 // rank counts the independent columns by their correlations, so units do not matter.
 func (s spread) rank() int {
-	correlations := s.scaled(s.factors(true))
+	correlations := s.correlations()
 	d := correlations.Rows
 	// Where no column comes near to depending on earlier ones, the slower search for pivots is not needed.
 	dropped := triangular.Matrix{N: d, Data: slices.Clone(correlations.Data)}.Cholesky(1e-4)

@@ -44,6 +44,9 @@ func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, err
 	defer cached.Release()
 	data.Blocks = cached.Dataset
 	s, err := spreadOf(ctx, data, true)
+	if err == nil {
+		err = s.checkEach()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +174,7 @@ func nearestRotation(m matrix) (matrix, error) {
 // arrange fixes the order and the signs, which the method leaves open.
 func (r *ICAResult) arrange(unmixing matrix, s spread) {
 	// A component's covariance with the columns is how it mixes into them.
-	mixing := product(timesColumns(unmixing, s.deviation), s.scaled(s.factors(true)))
+	mixing := product(timesColumns(unmixing, s.deviation), s.correlations())
 	varying := float64(floats.Count(func(deviation float64) bool { return deviation > 0 }, s.deviation))
 	order, shares := make([]int, unmixing.Rows), make([]float64, unmixing.Rows)
 	for i := range order {

@@ -80,6 +80,9 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 		data.Blocks = cached.Dataset
 	}
 	s, err := spreadOf(ctx, data, !wide)
+	if err == nil && o.Scale {
+		err = s.checkEach()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -76,3 +76,16 @@ func TestUnlikeColumnsOfLowRankGetAWholeBasis(t *testing.T) {
 		t.Errorf("rank %d, variances %v, loadings %v", got.Rank, got.Variances, got.Loadings)
 	}
 }
+
+func TestAVanishingColumnIsRefusedOnlyIfScaled(t *testing.T) {
+	data, err := table.FromRows(testkit.Session(t), [][]float64{{1e-315, 3}, {-1e-315, 3}, {1e-315, -3}, {-1e-315, -3}})
+	testkit.Check(t, err)
+	got, err := decompose.PCA(t.Context(), data, decompose.Options{})
+	if testkit.Check(t, err); got.Rank != 2 || !floats.EqualApprox(got.Variances, []float64{12, 0}, 1e-12) {
+		t.Errorf("rank %d, variances %v", got.Rank, got.Variances)
+	}
+	_, scaled := decompose.PCA(t.Context(), data, decompose.Options{Scale: true})
+	if _, unmixed := decompose.ICA(t.Context(), data, decompose.Options{}); scaled == nil || unmixed == nil {
+		t.Errorf("the errors are %v and %v", scaled, unmixed)
+	}
+}

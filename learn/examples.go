@@ -109,6 +109,9 @@ func Prepare(ctx context.Context, examples Examples, options Options) (t Trainin
 	}
 	if !t.Encoder.Regress || len(t.Encoder.Numbers) == 0 || !t.Encoder.onlyNumbers() || options.Scale || options.Measure {
 		census, err := survey(ctx, examples, surveyPlan{Moments: options.Scale || options.Measure})
+		if err == nil && options.Scale {
+			err = census.CheckDeviations()
+		}
 		if err != nil {
 			t.Release()
 			return t, err
