@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/internal/split"
 	"github.com/quarry/quarry/internal/view"
@@ -94,7 +95,7 @@ func (r *arffRow) read(line []byte, attributes []arffAttribute, set func(*arffAt
 
 // readSparse reads a row such as {0 1.5, 3 red}, after its opening brace.
 func (r *arffRow) readSparse(attributes []arffAttribute, give func(int, []byte)) error {
-	r.given = resized(r.given, len(attributes))
+	r.given = codec.Resized(r.given, len(attributes))
 	clear(r.given)
 	for !r.take('}') {
 		if r.atEnd() {

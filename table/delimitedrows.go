@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/internal/split"
@@ -88,7 +89,7 @@ func (g *grid) square() {
 	if g.Width == want {
 		return
 	}
-	g.starts, g.ends = resized(g.starts, g.Rows*want), resized(g.ends, g.Rows*want)
+	g.starts, g.ends = codec.Resized(g.starts, g.Rows*want), codec.Resized(g.ends, g.Rows*want)
 	for row := range g.Rows {
 		first, width := g.Row(row)
 		fits := width >= want && width <= want+g.layout.Spare
@@ -178,7 +179,7 @@ func (g *grid) numberCells() (starts, ends []uint32) {
 	if adjacent && n == g.Width {
 		return g.Starts, g.Ends
 	}
-	g.starts, g.ends = resized(g.starts, g.Rows*n), resized(g.ends, g.Rows*n)
+	g.starts, g.ends = codec.Resized(g.starts, g.Rows*n), codec.Resized(g.ends, g.Rows*n)
 	for row := range g.Rows {
 		fromStarts, fromEnds := g.Starts[row*g.Width:], g.Ends[row*g.Width:]
 		starts, ends := g.starts[row*n:][:n], g.ends[row*n:][:n]
@@ -232,7 +233,7 @@ func (g *grid) readColumn(to []string, place int) {
 }
 
 func (g *grid) packColumn(to []string, place int) {
-	g.packed, g.ends = g.packed[:0], resized(g.ends, len(to))
+	g.packed, g.ends = g.packed[:0], codec.Resized(g.ends, len(to))
 	for row := range to {
 		g.packed = g.AppendValue(g.packed, row*g.Width+place)
 		g.ends[row] = uint32(len(g.packed))

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/jsonline"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/scan"
@@ -173,7 +174,7 @@ func (r *jsonRows) take(column int, value []byte) {
 
 func (r *jsonRows) readNumbers(text []byte) {
 	b := r.b
-	r.numbers = resized(r.numbers, len(r.slots))
+	r.numbers = codec.Resized(r.numbers, len(r.slots))
 	number.ParseCells(r.numbers, text, r.starts, r.ends, '.')
 	for i, x := range r.numbers {
 		slot := int(r.slots[i])

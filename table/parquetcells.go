@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/parquet"
 	"github.com/quarry/quarry/internal/view"
@@ -54,7 +55,7 @@ func (r *parquetRows) readLeaf(l *leafReader) (err error) {
 // readRows reads a block's worth of single values or of vectors. A null vector is all nulls.
 func readRows[T float64 | string](b *rowBuilder, l *leafReader, reader *parquet.Reader[T], values []T, null T) ([]T, error) {
 	if !l.List {
-		values = resized(values, b.block.Len)
+		values = codec.Resized(values, b.block.Len)
 		return values, reader.Read(values)
 	}
 	values = values[:0]

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
@@ -83,32 +84,30 @@ func builderFor(t *mr.Task, r *reading) *rowBuilder {
 	return b
 }
 
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
 // begin starts a block of n rows, which hold stale values until they are set or cleared.
 // A sparse format appends to block.Sparse, with an end for every row, bad ones too.
 func (b *rowBuilder) begin(first int64, n int) {
 	k := &b.block
-	k.Len, k.First, k.Gaps, k.Numbers = n, first, k.Gaps[:0], resized(k.Numbers, n*len(b.Numbers))
+	k.Len, k.First, k.Gaps, k.Numbers = n, first, k.Gaps[:0], codec.Resized(k.Numbers, n*len(b.Numbers))
 	k.Sparse = SparseRows{k.Sparse.Ends[:0], k.Sparse.Columns[:0], k.Sparse.Values[:0]}
 	for i := range k.Text {
-		k.Text[i] = resized(k.Text[i], n)
+		k.Text[i] = codec.Resized(k.Text[i], n)
 	}
 	for i, field := range b.Fields {
 		c := &k.Original[i]
-		c.Ints, c.Floats, c.Text, c.Ends, c.Missing = c.Ints[:0], c.Floats[:0], c.Text[:0], c.Ends[:0], resized(c.Missing, n)
+		c.Ints, c.Floats, c.Text, c.Ends, c.Missing = c.Ints[:0], c.Floats[:0], c.Text[:0], c.Ends[:0], codec.Resized(c.Missing, n)
 		clear(c.Missing)
 		if field.Kind == Text || field.Kind == Numeral {
-			c.Text = resized(c.Text, n)
+			c.Text = codec.Resized(c.Text, n)
 		}
 		if field.Kind == Float || field.Kind == Numeral {
-			c.Floats = resized(c.Floats, n)
+			c.Floats = codec.Resized(c.Floats, n)
 		}
 		if field.Kind == Int {
-			c.Ints = resized(c.Ints, n)
+			c.Ints = codec.Resized(c.Ints, n)
 		}
 	}
-	b.states, b.dropped, b.fault, b.complete = resized(b.states, n), 0, nil, false
+	b.states, b.dropped, b.fault, b.complete = codec.Resized(b.states, n), 0, nil, false
 	clear(b.states)
 }
 

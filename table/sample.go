@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/internal/view"
@@ -37,7 +38,7 @@ func (s *cellSample) add(text []byte, whole bool, layout fileLayout) {
 		columns = len(layout.Places)
 	}
 	for cells, rows := range sampleChunks(s.scanner, text, whole, sampleRows-s.rows) {
-		s.values, s.copied = resized(s.values, len(cells.Starts)), ""
+		s.values, s.copied = codec.Resized(s.values, len(cells.Starts)), ""
 		allPlain := number.ParseCells(s.values, cells.Text, cells.Starts, cells.Ends, '.') && cells.Width == layout.Width
 		for column := range columns {
 			place, t := layout.place(column), &s.tallies[column]
