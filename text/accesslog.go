@@ -16,7 +16,7 @@ type logEntry struct {
 // parse reports whether the line text[start:end] is in that format, given the places of its quotes in the text.
 func (e *logEntry) parse(text string, start, end int, quotes []uint32) bool {
 	// A user's name can hold quotes, but the request's comes straight after the time.
-	for len(quotes) > 0 && !strings.HasSuffix(text[start:quotes[0]], "] ") {
+	for len(quotes) > 0 && (int(quotes[0])-start < len("[] ") || !strings.HasSuffix(text[start:quotes[0]], "] ")) {
 		quotes = quotes[1:]
 	}
 	closing := 1

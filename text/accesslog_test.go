@@ -8,6 +8,7 @@ import (
 const logTime = " [03/Mar/2025:09:14:02 +0000] "
 
 var logCases = []struct{ line, want string }{
+	{`] "GET /cut HTTP/1.1" 200 12`, ""},
 	{`192.0.2.1 - -` + logTime + `"GET /a?b=1 HTTP/1.1" 200 5 "http://r/" "agent \"x\""`, `192.0.2.1|/a?b=1|200|http://r/`},
 	{`2001:db8::1 - -` + logTime + `"HEAD / HTTP/2" 304 -` + "\r\n", `2001:db8::1|/|304|-`},
 	{`h - ""` + logTime + `"GET /q=\"x\" HTTP/1.0" 401 1 "a\"b\\" "-"`, `h|/q=\"x\"|401|a\"b\\`},
