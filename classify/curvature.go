@@ -98,6 +98,8 @@ func (c *chunk) withWeight(weights []float64) (kernel.Matrix[float64], []float64
 type hessian struct {
 	diagonal []float64
 	factors  []triangular.Matrix
+	// ofIntercept is the diagonal's first entry, before any damping.
+	ofIntercept float64
 	// least, if it is set, replaces them: it is the point to which Newton's step leads.
 	least []float64
 	// exact is set if nothing is left out.
@@ -132,7 +134,12 @@ func (p *probe) hessianOf(bends []float64, first, scores int, penalty penalty) *
 	if p.Curvature == diagonal {
 		h.diagonal = make([]float64, scores*n)
 		p.extract(h.diagonal, bends, first)
+		h.ofIntercept = h.diagonal[0]
 		for at, bend := range h.diagonal {
+			if p.Damped && bend > 1 {
+				root := math.Sqrt(bend)
+				bend = root * math.Sqrt(root)
+			}
 			if h.diagonal[at] = bend + penalty.on(at%n); h.diagonal[at] < 1e-12 {
 				h.diagonal[at] = 1
 			}

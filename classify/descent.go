@@ -168,7 +168,8 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 
 // nextProbe returns the searches that are not done, and the probe of their trial points.
 func (d *descent) nextProbe() (p probe, open []*staged) {
-	p.Loss, d.byScore = d.loss, d.byScore[:0]
+	const shortRows = 4 // Longer ones may have columns in large units, which need all of the diagonal.
+	p.Loss, p.Damped, d.byScore = d.loss, d.spread <= shortRows, d.byScore[:0]
 	for i, s := range d.searches {
 		if !s.done {
 			open, d.byScore = append(open, s), append(d.byScore, s.trial...)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -18,11 +19,17 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// The defaults of [LinearOptions].
-const (
-	DefaultLinearIterations = 1000
-	DefaultLinearTolerance  = 1e-12
-)
+// DefaultLinearIterations is the default of LinearOptions.Iterations.
+const DefaultLinearIterations = 1000
+
+// defaultTolerance is looser past manyWeights, where each digit costs L-BFGS about ten dear passes.
+func defaultTolerance(weights int) float64 {
+	const manyWeights = 1 << 18
+	if weights > manyWeights {
+		return 1e-8
+	}
+	return 1e-12
+}
 
 // LinearOptions configure [LogisticRegression] and [SVM].
 type LinearOptions struct {
@@ -32,7 +39,8 @@ type LinearOptions struct {
 	Scale bool
 	// Iterations is the most passes.
 	Iterations int
-	// Tolerance is the share of the objective that may be left to gain. If it is negative, every pass runs unless nothing changes.
+	// Tolerance is the share of the objective that may be left to gain: by default 1e-12, or 1e-8 past
+	// 262,144 weights. If it is negative, every pass runs unless nothing changes.
 	Tolerance float64
 }
 
@@ -93,12 +101,12 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 	}
 	d.measure(&training)
 	d.pace(float64(training.Len()))
-	d.start(make([]float64, len(d.targets)*d.side), cmp.Or(options.Tolerance, DefaultLinearTolerance))
+	d.start(make([]float64, len(d.targets)*d.side), cmp.Or(options.Tolerance, defaultTolerance(len(d.targets)*d.side)))
 	if err := d.fitSample(ctx, &training); err != nil {
 		return nil, err
 	}
 	rows := training.Rows
-	if fewer := max(4, int(4*training.Len())/d.side); fewer < rows.Partitions() {
+	if fewer := max(2, 1<<bits.Len(uint(4*int(training.Len())/d.side))); fewer < rows.Partitions() {
 		// Each partition clears and merges a whole gradient, which must not cost more than its rows do.
 		joined, err := joinPartitions.Apply(rows, fewer).Cache(ctx)
 		if err != nil {

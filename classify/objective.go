@@ -124,6 +124,9 @@ type probe struct {
 	// Targets holds the class that each score speaks for.
 	Targets   []int32
 	Curvature curvature
+	// Damped takes a diagonal to the power ¾. Frequent words bend together, and their own entries
+	// then overstate it: the plain diagonal takes half as many passes again.
+	Damped bool
 	// Margins, unless it is empty, holds for each score the most values that the rows in its margin may have to be fetched.
 	Margins []int
 }

@@ -87,7 +87,7 @@ func (d *descent) isStuck(s *staged) bool {
 	}
 	slow := s.earlier > s.value*(1+crawl) || passes >= patience
 	s.earlier = s.value
-	return slow && s.hessian.diagonal[0] <= 2*mostMarginRows
+	return slow && s.hessian.ofIntercept <= 2*mostMarginRows
 }
 
 // restage starts the stages when a search is stuck, and moves to the next when one is done.

@@ -115,6 +115,6 @@ func (d definition[P, Out]) apply(session *Session, params P, inputs ...*origin)
 	if err != nil {
 		return failedDataset[Out](session, fmt.Errorf("job %s: %w", d.name, err))
 	}
-	encoded := c.Append(nil, params)
+	encoded := c.Append(c.Grow(nil, &params), params)
 	return Dataset[Out]{session: session, origin: &origin{job: d.name, params: encoded, inputs: inputs, flow: d.build(encoded, flows)}}
 }

@@ -49,9 +49,10 @@ type linearMethod func(context.Context, learn.Examples, classify.LinearOptions) 
 func defineLinearClassifier(kind modelKind[classify.Linear], method linearMethod) func(*run) func(context.Context) error {
 	return func(r *run) func(context.Context) error {
 		s := r.supervisedFlags().withText()
-		options := classify.LinearOptions{L2: 1, Iterations: classify.DefaultLinearIterations, Tolerance: classify.DefaultLinearTolerance}
+		options := classify.LinearOptions{L2: 1, Iterations: classify.DefaultLinearIterations}
 		optionalFlag(r.flags, &options.L2, "l2", "add `L`/2 times the squared weights to the loss")
 		r.loopFlags(&options.Iterations, &options.Tolerance, "the share of the objective left to gain")
+		r.flags.Lookup("tolerance").Usage += " (default: 1e-12, or 1e-8 past 262,144 weights)"
 		keep := r.modelFlags()
 		return func(ctx context.Context) error {
 			examples, err := s.read(ctx, classLabel)
