@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +40,7 @@ func TestAMapperIsTheSequentialAlgorithm(t *testing.T) {
 	rows := blobs(seeded(), 1001, 5, 6, 3)
 	for _, o := range canopyCases {
 		want, counts := plainCanopies(o, rows, slices.Repeat([]float64{1}, len(rows)))
-		got := canopyRule{shape{d: 5}, o.T1, o.T2, o.Distance, 1, 0}.apply(sample{points: densePoints(slices.Concat(rows...), 5)})
+		got := canopyRule{shape{d: 5}, o.T1, o.T2, o.Distance, 1, 0, 0}.apply(sample{points: densePoints(slices.Concat(rows...), 5)})
 		if !slices.Equal(got.weights, counts) || !floats.EqualApprox(got.dense, slices.Concat(want...), 1e-12) {
 			t.Errorf("%s: counts %v, want %v", o.Distance, got.weights, counts)
 		}
@@ -103,6 +104,26 @@ func TestSparseCanopiesAreTheDenseOnes(t *testing.T) {
 			!floats.EqualApprox(got.SparseCentres().Dense().RawMatrix().Data, slices.Concat(want.Centres()...), 1e-12) {
 			t.Errorf("%s: sizes %v with T2 = %v, want %v with %v", distance, got.Sizes, got.T2, want.Sizes, want.T2)
 		}
+	}
+}
+
+// Distances between such rows differ so little that every canopy overlaps most others.
+func TestSparseGroupsAreFoundDespiteTheirOverlap(t *testing.T) {
+	const groups, own, each, shared = 6, 60, 20, 2000
+	random := rand.New(rand.NewPCG(1, 2))
+	rows := make([][]float64, 1200)
+	for i := range rows {
+		rows[i] = make([]float64, shared)
+		for _, j := range random.Perm(own)[:each] {
+			rows[i][i%groups*own+j] = 0.5 + random.Float64()
+		}
+		for range 5 {
+			rows[i][groups*own+random.IntN(shared-groups*own)] = 0.5 + random.Float64()
+		}
+	}
+	got, err := Canopy(t.Context(), partitioned(t, testkit.Session(t), rows, len(rows), true), CanopyOptions{Distance: metric.Manhattan})
+	if testkit.Check(t, err); !slices.Equal(got.Sizes, slices.Repeat([]int64{200}, groups)) {
+		t.Errorf("sizes %v with T2 = %v", got.Sizes, got.T2)
 	}
 }
 

@@ -17,7 +17,8 @@ type canopyRule struct {
 	// unit is what the rows have been multiplied by, and the thresholds have not.
 	unit float64
 	// overlap, unless it is 0, is the most canopies that a sparse row may join on average. Their cost follows it.
-	overlap int
+	// So many values more are too cheap to count.
+	overlap, cheap int
 }
 
 // canopies are centres with their counts, or none if they passed a limit.
@@ -127,8 +128,7 @@ func (c *cover) join(rows *sample, row, first int, raw kernel.Matrix[float64]) {
 
 // isFull never refuses a single canopy, so some threshold will always do.
 func (c *cover) isFull() bool {
-	const cheap = 1 << 17
-	return c.seeds.n > MaxCanopies || c.seeds.n > 1 && len(c.sums)+len(c.sparse.settled) > canopyValues || c.overlap > 0 && c.summed > c.overlap*c.offered+cheap
+	return c.seeds.n > MaxCanopies || c.seeds.n > 1 && len(c.sums)+len(c.sparse.settled) > canopyValues || c.overlap > 0 && c.summed > c.overlap*c.offered+c.cheap
 }
 
 func (c *cover) centres() canopies {

@@ -19,11 +19,13 @@ const (
 	canopyValues = 4 << 20
 	// sampleOverlap is the overlap that an estimated threshold may have in the sample. The whole table is allowed twice that.
 	sampleOverlap = 8
+	// Any overlap will do while canopies add up fewer values than these, in the sample and in the whole table.
+	cheapInSample, cheapInTable = 1 << 21, 1 << 26
 )
 
 // chooseThresholds completes the thresholds, and refuses those that bind next to no rows.
 func (s *source) chooseThresholds(ctx context.Context, o CanopyOptions, unit float64) (canopyRule, error) {
-	rule, size := canopyRule{s.shape, o.T1, o.T2, o.Distance, unit, 0}, thresholdRows
+	rule, size := canopyRule{s.shape, o.T1, o.T2, o.Distance, unit, 0, 0}, thresholdRows
 	if !s.isSparse {
 		size = min(size, max(64, canopyValues/s.d))
 	}
@@ -32,6 +34,7 @@ func (s *source) chooseThresholds(ctx context.Context, o CanopyOptions, unit flo
 	case err != nil:
 		return rule, err
 	case o.T1 == 0 && o.T2 == 0:
+		rule.cheap = cheapInTable / s.blocks.Partitions()
 		return rule.estimate(rows.thinned(thresholdRows / 2)), nil
 	case o.T1 == 0:
 		rule.t1 = o.T2 * looseness
@@ -74,7 +77,7 @@ func (rule canopyRule) estimate(rows points) canopyRule {
 		if next.t2 == rule.t2 {
 			continue
 		}
-		rule, next.overlap = next, sampleOverlap
+		rule, next.overlap, next.cheap = next, sampleOverlap, cheapInSample
 		rule.overlap = 2 * sampleOverlap
 		local := next.apply(sample{points: rows})
 		if len(tried) == 0 && local.tooMany {

@@ -27,7 +27,7 @@ type Column struct {
 	// Count is how many cells have a value, and Missing how many do not.
 	Count, Missing int64
 	// Distinct is the number of different values. The tallies of all columns hold about a
-	// million between them; past that, the columns with the most become Estimated.
+	// million between them; past that, those with more than their share become Estimated.
 	Distinct  int64
 	Estimated bool
 	// Commonest is the least of the most frequent values. In an Estimated column it is

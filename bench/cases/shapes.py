@@ -42,7 +42,22 @@ def by_default(job: str, rows: int, dims: int, k: int) -> Case:
     return Case(f"default-{job}-d{dims}-k{k}", shape(rows, dims, k), ours, peers, as_good, 1)
 
 
+def few_documents(out: Path, seed: int, scale: float) -> list[Path]:
+    return workloads.labelled_text(out, seed, scale / 5)
+
+
+def on_text(job: str) -> Case:
+    def as_good(ours: Answer, peer: Json) -> bool:
+        return bool(ours.summary["objective"] <= peer["cost"] * (1 + 1e-5))
+
+    ours = f"{job} {{0}} --no-header --label 1 --text 2 --top 10"
+    peers = {"scikit-learn": f"tfidf {job} {{0}}"}
+    return Case(f"default-{job}-text", Workload("few-documents", few_documents), ours, peers, as_good, 1)
+
+
 CASES = [
+    on_text("logreg"),
+    on_text("svm"),
     by_default("kmeans", 1_000_000, 3, 100),
     by_default("kmeans", 100_000, 50, 100),
     by_default("kmeans", 20_000, 784, 10),
