@@ -91,14 +91,22 @@ func searchBatches(ctx context.Context, empty queryBatch, rows, queries mr.Datas
 	for p := range queries.Partitions() {
 		found.firsts[p+1] += found.firsts[p]
 	}
+	if err == nil && len(batches) > 2 {
+		cached, err := rows.Cache(ctx)
+		if err != nil {
+			return found, err
+		}
+		defer cached.Release()
+		rows = cached.Dataset
+	}
 	for rest := found.neighbourhoods; err == nil && len(batches) > 0; batches = batches[1:] {
-		var best nearest
-		best, err = nearestRows.Apply(rows, batches[0]).One(ctx)
-		for i, heap := range best {
-			if rest[i].Nearest = heap; len(heap) == 0 {
+		var best []shortlist
+		best, err = batches[0].search(ctx, rows)
+		for i, list := range best {
+			if rest[i].Nearest = list.rows; len(list.rows) == 0 {
 				return found, errors.New("there is no other complete row to be a neighbour")
 			}
-			slices.SortFunc(heap, compareNeighbours)
+			order(list.rows, 0, len(list.rows))
 		}
 		rest = rest[len(best):]
 	}

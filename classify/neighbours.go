@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/quarry/quarry/internal/moments"
@@ -96,82 +95,4 @@ var labelAlike = mr.Define("knn.label", func(_ mr.None, blocks mr.Flow[table.Blo
 
 var unlabelled = mr.Define("knn.rows", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[learn.Rows] {
 	return mr.Map(blocks, func(b table.Block) learn.Rows { return learn.Rows{Block: b} })
-})
-
-// nearest holds each query's best rows so far, in a heap with the worst on top.
-type nearest [][]Neighbour
-
-func compareNeighbours(a, b Neighbour) int {
-	return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.Row, b.Row))
-}
-
-func (a *Neighbour) worseThan(b *Neighbour) bool {
-	return a.Distance > b.Distance || a.Distance == b.Distance && a.Row > b.Row
-}
-
-// offer considers a row, and returns the distance beyond which none need be offered.
-func (n nearest) offer(query, k int, row Neighbour) (reach float64) {
-	heap := n[query]
-	if i := len(heap); i < k {
-		for heap = append(heap, row); i > 0 && row.worseThan(&heap[(i-1)/2]); i = (i - 1) / 2 {
-			heap[i], heap[(i-1)/2] = heap[(i-1)/2], row
-		}
-		if n[query] = heap; len(heap) < k {
-			return math.Inf(1)
-		}
-	} else if heap[0].worseThan(&row) {
-		i := 0
-		for child := 1; child < k; i, child = child, 2*child+1 {
-			if child+1 < k && heap[child+1].worseThan(&heap[child]) {
-				child++
-			}
-			if !heap[child].worseThan(&row) {
-				break
-			}
-			heap[i] = heap[child]
-		}
-		heap[i] = row
-	}
-	return heap[0].Distance
-}
-
-type queryBatch struct {
-	space
-	points
-	k       int
-	notSelf bool
-}
-
-// nearestRows is exact in the aggregator's sense too: rows have a total order, so one set of
-// heaps serves all of a task's partitions, and their reach keeps tightening.
-var nearestRows = mr.Define("knn.search", func(q queryBatch, blocks mr.Flow[learn.Rows]) mr.Flow[nearest] {
-	return mr.Aggregate(blocks, mr.Aggregator[learn.Rows, nearest]{
-		Zero: func() nearest { return make(nearest, len(q.rows)) },
-		Add: func(t *mr.Task, best *nearest, blocks []learn.Rows) {
-			room := mr.Scratch[searchRoom](t)
-			for i := range blocks {
-				b := &blocks[i]
-				q.compare(q.points, q.space.points(b, false, &room.pointRoom), room, func(query, row int, distance float64) float64 {
-					n := Neighbour{Row: b.Row(row), Distance: distance}
-					if len(b.Classes) > 0 {
-						n.label = float64(b.Classes[row])
-					} else if len(b.Values) > 0 {
-						n.label = b.Values[row]
-					}
-					if q.notSelf && n.Row == q.rows[query] {
-						return math.Inf(1)
-					}
-					return best.offer(query, q.k, n)
-				})
-			}
-		},
-		Merge: func(best, later *nearest) {
-			for query, heap := range *later {
-				for _, n := range heap {
-					best.offer(query, q.k, n)
-				}
-			}
-		},
-		Exact: true,
-	})
 })

@@ -70,7 +70,7 @@ func TestNeighboursMatchAFullSort(t *testing.T) {
 		rows, queries, d, k int
 		offset              float64
 		sparse              bool
-	}{{2, 1, 1, 3, 0, false}, {500, 90, 5, 7, 1e9, false}, {300, 70, 33, 1, 0, true}, {120, 20, 1100, 4, 0, true}} {
+	}{{2, 1, 1, 3, 0, false}, {500, 90, 5, 7, 1e9, false}, {300, 70, 33, 1, 0, true}, {120, 20, 1100, 4, 0, true}, {1500, 20, 6, 70, 0, false}, {60, 5, 3, 90, 0, false}} {
 		rows, queries := wholeRows(random, c.rows, c.d, c.offset), wholeRows(random, c.queries, c.d, c.offset)
 		for distance, measure := range plainDistances {
 			session := testkit.Session(t)
@@ -90,5 +90,27 @@ func TestNeighboursMatchAFullSort(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// The sample holds the very nearest rows, so the reach that it suggests is too short.
+func TestAMisleadingSampleLosesNoNeighbour(t *testing.T) {
+	const k = 100
+	rows := make([][]float64, 800)
+	for i := range rows {
+		if rows[i] = []float64{float64(i)}; mr.Mix(uint64(i+1))%16 != 0 {
+			rows[i][0] += 1e6
+		}
+	}
+	session := testkit.Session(t)
+	origin := inParts(t, session, [][]float64{{0}}, false)
+	found, err := classify.Neighbours(t.Context(), inParts(t, session, rows, false), &origin, classify.KNNOptions{K: k})
+	testkit.Check(t, err)
+	var got []float64
+	for _, n := range found[0].Nearest {
+		got = append(got, n.Distance)
+	}
+	if want := slices.Sorted(slices.Values(slices.Concat(rows...)))[:k]; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -45,10 +45,8 @@ type draw struct {
 
 // uniform returns a number in (0, 1] that follows from the seed and the index, by SplitMix64's mixing.
 func uniform(seed uint64, index int64) float64 {
-	z := seed*0xd1b54a32d192ed03 + uint64(index+1)*0x9e3779b97f4a7c15
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return float64(int64((z^z>>31)>>11)+1) / (1 << 53)
+	z := mr.Mix(seed*0xd1b54a32d192ed03 + uint64(index+1)*0x9e3779b97f4a7c15)
+	return float64(int64(z>>11)+1) / (1 << 53)
 }
 
 // A reservoir holds the rows picked so far.

@@ -59,7 +59,7 @@ func (g *gatherer) gather(b *table.Block, p *layout, column int) cells {
 	hashes := g.hashes[:0]
 	if from.Text < 0 {
 		for _, x := range g.numbers {
-			hashes = append(hashes, mix(math.Float64bits(x)))
+			hashes = append(hashes, mr.Mix(math.Float64bits(x)))
 		}
 	} else {
 		for _, cell := range b.Text[from.Text] {
@@ -106,16 +106,9 @@ func (g *gatherer) gatherNumbers(b *table.Block, p *layout, number int) {
 
 func hashOf(key string) uint64 {
 	if len(key) == 8 {
-		return mix(binary.NativeEndian.Uint64([]byte(key)))
+		return mr.Mix(binary.NativeEndian.Uint64([]byte(key)))
 	}
 	return xxh3.HashString(key)
-}
-
-// mix is SplitMix64's finaliser.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }
 
 func keyOfText(cell string) string {

@@ -73,7 +73,7 @@ var reverseJob = mr.Define("backlinks", func(partitions int, edges mr.Flow[dicti
 			out.Emit(uint64(block.IDs[1][i])<<32 | uint64(source))
 		}
 	})
-	byTarget := mr.Partition(links, partitions, func(link *uint64) int { return mr.Bucket(*link>>32*0x9e3779b97f4a7c15, partitions) })
+	byTarget := mr.Partition(links, partitions, func(link *uint64) int { return mr.Bucket(mr.Mix(*link>>32), partitions) })
 	sorted := mr.SortPartitions(byTarget, mr.Order[uint64]{Key: func(link *uint64) uint64 { return *link }})
 	return mr.MapPartitions(sorted, func(t *mr.Task, in mr.In[uint64], out *mr.Out[inlinks]) error {
 		group := mr.Scratch[inlinks](t)

@@ -222,10 +222,5 @@ func permute(i, n, key uint64) uint64 {
 	}
 }
 
-// mix is the output function of SplitMix64.
-func mix(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
+// mix is a step of SplitMix64, which unlike its finaliser alone does not leave 0 as it is.
+func mix(x uint64) uint64 { return mr.Mix(x + 0x9e3779b97f4a7c15) }

@@ -30,6 +30,13 @@ func PartitionsFor(bytes int64) int {
 	return int(max(min(bytes/small, few), bytes/large) + 1)
 }
 
+// Mix makes a well-mixed hash of a number, and different ones of different numbers. It is SplitMix64's finaliser.
+func Mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
 // Bucket maps a well-mixed hash to one of n partitions.
 func Bucket(hash uint64, n int) int {
 	bucket, _ := bits.Mul64(hash, uint64(n))

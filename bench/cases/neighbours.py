@@ -7,7 +7,8 @@ from bench.case import Answer, Case, Json, Workload
 
 
 def same_neighbours(ours: Answer, peer: Json) -> bool:
-    return bool([int(row["neighbour"]) - 1 for row in ours.rows] == peer["first"])
+    """In float32, two that nearly tie may swap."""
+    return {int(row["neighbour"]) - 1 for row in ours.rows} == set(peer["first"])
 
 
 def no_worse_accuracy(ours: Answer, peer: Json) -> bool:
@@ -16,15 +17,16 @@ def no_worse_accuracy(ours: Answer, peer: Json) -> bool:
 
 NETWORK = "mlp {0} --label y --hidden 64 --iterations 3"
 
+def knn(name: str, k: int, target: float) -> Case:
+    ours = f"knn {{0}} --query {{1}} --ignore y -k {k} --top {k}"
+    peers = {"faiss": f"yardstick knn faiss {{0}} {{1}} --k {k}"}
+    return Case(name, Workload("neighbours", workloads.neighbours), ours, peers, same_neighbours, target)
+
+
 CASES = [
-    Case(
-        "knn",
-        Workload("neighbours", workloads.neighbours),
-        "knn {0} --query {1} --ignore y -k 10 --top 10",
-        {"faiss": "yardstick knn faiss {0} {1}"},
-        same_neighbours,
-        2,
-    ),
+    knn("knn", 10, 2),
+    knn("knn-k100", 100, 2),
+    knn("knn-k1000", 1000, 2),
     Case(
         "mlp",
         Workload("classification", workloads.classification),
