@@ -103,10 +103,10 @@ func searchBatches(ctx context.Context, empty queryBatch, rows, queries mr.Datas
 		var best []shortlist
 		best, err = batches[0].search(ctx, rows)
 		for i, list := range best {
-			if rest[i].Nearest = list.rows; len(list.rows) == 0 {
+			if rest[i].Nearest = slices.Clone(list.rows); len(list.rows) == 0 {
 				return found, errors.New("there is no other complete row to be a neighbour")
 			}
-			order(list.rows, 0, len(list.rows))
+			order(rest[i].Nearest, 0, len(list.rows))
 		}
 		rest = rest[len(best):]
 	}

@@ -60,7 +60,11 @@ var nearestRows = mr.Define("knn.search", func(q queryBatch, blocks mr.Flow[lear
 	return mr.Aggregate(blocks, mr.Aggregator[learn.Rows, []shortlist]{
 		Exact: true,
 		Zero: func() []shortlist {
-			lists := slices.Repeat([]shortlist{{reach: math.Inf(1)}}, len(q.rows))
+			lists, room := make([]shortlist, len(q.rows)), longest(q.k)
+			all := make([]Neighbour, len(lists)*room)
+			for query := range lists {
+				lists[query] = shortlist{all[query*room:][:0:room], math.Inf(1)}
+			}
 			for query, reach := range q.reaches {
 				lists[query].reach = reach
 			}

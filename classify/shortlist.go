@@ -8,18 +8,20 @@ import (
 )
 
 // A shortlist holds, in no order, the rows that may be among a query's k nearest.
-// Cutting it back to k whenever it has doubled costs far less than a heap.
+// Cutting it back to k now and then costs far less than a heap.
 type shortlist struct {
 	rows []Neighbour
 	// reach is the distance beyond which no row need be offered.
 	reach float64
 }
 
+func longest(k int) int { return k + max(k/2, 2) }
+
 func (s *shortlist) offer(row Neighbour, k int) {
 	if row.Distance > s.reach {
 		return
 	}
-	if s.rows = append(s.rows, row); len(s.rows) >= k+max(k/2, 2) {
+	if s.rows = append(s.rows, row); len(s.rows) >= longest(k) {
 		s.cut(k)
 	}
 }

@@ -34,6 +34,16 @@ def mixed_corpus(out: Path, seed: int, scale: float) -> list[Path]:
     return [path]
 
 
+def small_files(out: Path, seed: int, scale: float) -> list[Path]:
+    """Half the corpus, in a folder of files of eight lines."""
+    (path,) = workloads.corpus(out, seed, scale / 2)
+    lines, folder = path.read_text().splitlines(keepends=True), out / "files"
+    folder.mkdir(exist_ok=True)
+    for first in range(0, len(lines), 8):
+        (folder / f"{first:08}.txt").write_text("".join(lines[first : first + 8]))
+    return [folder]
+
+
 MIXED = Workload("mixed-corpus", mixed_corpus)
 LOG = Workload("access-log", workloads.access_log)
 
@@ -63,6 +73,7 @@ CASES = [
     grep("common", "the"),
     grep("no-literal", "[a-z]{{22}}"),
     grep("mixed", "гранит", MIXED, ignore_case=True),
+    grep("small-files", "granite", Workload("small-files", small_files)),
     Case("urls", LOG, "urls {0} --top 10", {"polars": "yardstick urls polars {0}"}, same_counts, 2),
     index("index", CORPUS, "--top 10", "yardstick index polars"),
     index("index-saved", CORPUS, "--model {out}/index", "yardstick index polars"),

@@ -62,7 +62,11 @@ func (s *Source) openHead(ctx context.Context, f *File) (*Head, error) {
 	}
 	h := &Head{stream: in}
 	if f.Coding, err = in.detect(s.options); err == nil {
-		err = h.Extend(headBytes)
+		wanted := int64(headBytes)
+		if f.seekable() {
+			wanted = min(wanted, f.Size+1) // A folder of small files would otherwise be mostly garbage.
+		}
+		err = h.Extend(int(wanted))
 	}
 	if err != nil {
 		return nil, closeAfter(err, in)

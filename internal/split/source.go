@@ -6,12 +6,14 @@
 package split
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/engine"
@@ -92,22 +94,25 @@ const headsAtOnce = 8
 // EachHead calls look with the head of each file, several at a time, and
 // returns the error of the earliest.
 func (s *Source) EachHead(ctx context.Context, look func(file int, head *Head) error) error {
-	for first := 0; first < len(s.Files); first += headsAtOnce {
-		errs := make([]error, min(headsAtOnce, len(s.Files)-first))
-		var running sync.WaitGroup
-		for i := range errs {
-			running.Go(func() {
-				errs[i] = s.WithHead(ctx, first+i, func(head *Head) error { return look(first+i, head) })
-			})
-		}
-		running.Wait()
-		for _, err := range errs {
-			if err != nil {
-				return err
+	errs := make([]error, len(s.Files))
+	var next atomic.Int64
+	var failed atomic.Bool // Earlier files have all been taken by then, and are finished.
+	var running sync.WaitGroup
+	for range min(headsAtOnce, len(s.Files)) {
+		running.Go(func() {
+			for !failed.Load() {
+				i := int(next.Add(1) - 1)
+				if i >= len(errs) {
+					return
+				}
+				if errs[i] = s.WithHead(ctx, i, func(head *Head) error { return look(i, head) }); errs[i] != nil {
+					failed.Store(true)
+				}
 			}
-		}
+		})
 	}
-	return nil
+	running.Wait()
+	return cmp.Or(errs...)
 }
 
 // WithHead calls look with the start of a file's decoded text. Every file must be looked

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/quarry/quarry/internal/patherr"
 )
@@ -87,8 +88,11 @@ func (LocalFiles) List(pattern string) ([]FileInfo, error) {
 	}
 	var files []FileInfo
 	for _, name := range names {
-		var err error
-		if files, err = appendFiles(files, name, nil); err != nil {
+		path, err := filepath.Abs(name)
+		if err == nil {
+			files, err = appendFiles(files, name, path, nil)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -96,18 +100,17 @@ func (LocalFiles) List(pattern string) ([]FileInfo, error) {
 }
 
 // appendFiles follows links, but never back into one of the folders above.
-func appendFiles(files []FileInfo, name string, above []fs.FileInfo) ([]FileInfo, error) {
+func appendFiles(files []FileInfo, name, path string, above []fs.FileInfo) ([]FileInfo, error) {
 	info, err := os.Stat(name)
 	if err != nil {
 		return nil, patherr.Named(name, err)
 	}
 	if !info.IsDir() {
-		path, err := filepath.Abs(name)
 		file := FileInfo{Name: name, Path: path, Size: info.Size(), Modified: info.ModTime().UnixNano()}
 		if !info.Mode().IsRegular() {
 			file.Size = -1
 		}
-		return append(files, file), err
+		return append(files, file), nil
 	}
 	for _, folder := range above {
 		if os.SameFile(folder, info) {
@@ -122,7 +125,8 @@ func appendFiles(files []FileInfo, name string, above []fs.FileInfo) ([]FileInfo
 		if Hidden(entry.Name()) {
 			continue
 		}
-		if files, err = appendFiles(files, filepath.Join(name, entry.Name()), append(above, info)); err != nil {
+		files, err = appendFiles(files, filepath.Join(name, entry.Name()), filepath.Join(path, entry.Name()), append(above, info))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -131,7 +135,8 @@ func appendFiles(files []FileInfo, name string, above []fs.FileInfo) ([]FileInfo
 
 // Open implements FileSystem.
 func (LocalFiles) Open(info FileInfo) (File, error) {
-	opened, err := os.Open(info.Path)
+	// The flag means nothing to a regular file, and spares os.Open four calls to find that out.
+	opened, err := os.OpenFile(info.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, patherr.Named(info.Name, err)
 	}
