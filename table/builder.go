@@ -1,6 +1,9 @@
 package table
 
-import "github.com/quarry/quarry/mr"
+import (
+	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/mr"
+)
 
 // batchValues is about how many values make one batch.
 const batchValues = 8 << 10
@@ -34,9 +37,11 @@ func Tabulate[T any](in mr.Flow[T], fill func(t *mr.Task, record T, row *Row)) m
 func NewResult(session *mr.Session, fields []Field, n int, fill func(i int, row *Row)) Result {
 	var batches []Batch
 	row := new(Row)
+	copier, _ := codec.For[Batch]() // A batch can always be encoded.
 	for i := range n {
 		if fill(i, row); row.end() || i == n-1 {
-			batches, row = append(batches, row.batch), new(Row)
+			batches = append(batches, copier.Clone(row.batch)...)
+			row.reset()
 		}
 	}
 	return Result{fields, mr.FromSlice(session, batches).Dataset}

@@ -17,6 +17,7 @@ def no_worse_accuracy(ours: Answer, peer: Json) -> bool:
 
 NETWORK = "mlp {0} --label y --hidden 64 --iterations 3"
 
+
 def knn(name: str, k: int, target: float) -> Case:
     ours = f"knn {{0}} --query {{1}} --ignore y -k {k} --top {k}"
     peers = {"faiss": f"yardstick knn faiss {{0}} {{1}} --k {k}"}

@@ -88,14 +88,17 @@ func (c *knnCommand) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var queryRows, neighbourRows []int64
+	each := len(found[0].Nearest)
+	r.find("Answered %s, with %s for each.", count(len(found), "query"), count(each, "neighbour"))
+	if wanted := r.rowsWantedOrListed(); wanted >= 0 {
+		found = found[:min(len(found), wanted/each+1)]
+	}
+	queryRows, neighbourRows := make([]int64, 0, each*len(found)), make([]int64, 0, each*len(found))
 	for _, n := range found {
 		for _, neighbour := range n.Nearest {
 			queryRows, neighbourRows = append(queryRows, n.Query), append(neighbourRows, neighbour.Row)
 		}
 	}
-	each := len(queryRows) / max(len(found), 1)
-	r.find("Answered %s, with %s for each.", count(len(found), "query"), count(each, "neighbour"))
 	query, err := c.naming(ctx, asked, "query", queryRows)
 	if err != nil {
 		return err
