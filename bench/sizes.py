@@ -111,8 +111,10 @@ def measure(job: Job, files: list[str], options: argparse.Namespace, out: Path) 
         if not job.line and "--model" in job.command:
             timed([options.quarry, *words(line)], {})
     command, library = [options.quarry, *words(job.command)], [job.name, *words(job.library)]
-    lines = [command, [options.library, *library], command + ON_SPARK, [options.library, *ON_SPARK, *library]]
+    spark = ON_SPARK + (["--memory", "4GiB"] if job.name == "diameter" else [])  # Its sketches pass the default.
+    lines = [command, [options.library, *library], command + spark, [options.library, *spark, *library]]
     statuses = (0, 1) if job.name == "grep" else (0,)  # A tiny file may have no match.
+    timed(command, {}, statuses)  # This warms the page cache.
     best = {}
     for way, arguments in zip(WAYS, lines, strict=True):
         if way in options.ways:
