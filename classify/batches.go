@@ -37,7 +37,8 @@ func searchRows(ctx context.Context, s space, rows, queries mr.Dataset[learn.Row
 		k = min(k, max(all.rows, 1))
 	}
 	found, err := searchBatches(ctx, queryBatch{space: s, k: k, notSelf: notSelf}, rows, queries)
-	if reach := found.reach(); err == nil && s.distance == metric.Euclidean && (reach == 0 || !moments.IsOrdinary(reach)) {
+	reach := found.reach()
+	if err == nil && s.distance == metric.Euclidean && (reach == 0 || !moments.IsOrdinary(reach)) {
 		var among, asked extent
 		if among, err = extentJob.Apply(rows, mr.None{}).One(ctx); err == nil {
 			asked, err = extentJob.Apply(queries, mr.None{}).One(ctx)
@@ -47,9 +48,10 @@ func searchRows(ctx context.Context, s space, rows, queries mr.Dataset[learn.Row
 			factors := slices.Repeat([]float64{unit}, s.width)
 			found, err = searchBatches(ctx, queryBatch{space: s, k: k, notSelf: notSelf}, learn.Rescale(rows, factors), learn.Rescale(queries, factors))
 			found.each(func(n *Neighbour) { n.Distance /= unit })
+			reach = found.reach()
 		}
 	}
-	if err == nil && math.IsInf(found.reach(), 0) {
+	if err == nil && math.IsInf(reach, 0) {
 		err = errors.New("the values are too large: their distances overflow")
 	}
 	return found, err

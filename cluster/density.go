@@ -74,7 +74,7 @@ func newDensity(m *Mixture) (*density, error) {
 func inverseRoot(covariance []float64, d int) kernel.Matrix[float64] {
 	root := triangular.Matrix{N: d, Data: slices.Clone(covariance)}
 	root.Cholesky(0)
-	inverse := kernel.Dense(kernel.Resize(new([]float64), d*kernel.Padded(d)), d, kernel.Padded(d)).Part(0, 0, d, d)
+	inverse := kernel.Aligned(d, d)
 	for i := range d {
 		inverse.Row(i)[i] = 1
 		root.SolveTransposed(inverse.Row(i))

@@ -55,8 +55,7 @@ func (t *tally) add(c *cells, r *room) {
 func (t *tally) number(r *room) []uint32 {
 	r.ids = codec.Resized(r.ids, len(r.keys))
 	t.keys.Add(r.ids, r.keys)
-	more := t.keys.Len() - len(t.counts)
-	t.counts = append(codec.Doubled(t.counts, more), make([]int64, more)...)
+	t.counts = codec.Extended(t.counts, t.keys.Len())
 	return r.ids
 }
 

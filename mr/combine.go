@@ -160,8 +160,7 @@ func (c *combiner[K, V]) pairIDs(batch []Pair[K, V]) []uint32 {
 
 // zeroNew gives the keys that have no value yet the zero value.
 func (c *combiner[K, V]) zeroNew() []V {
-	more := c.table.Len() - len(c.values)
-	c.values = append(codec.Doubled(c.values, more), make([]V, more)...)
+	c.values = codec.Extended(c.values, c.table.Len())
 	return c.values
 }
 

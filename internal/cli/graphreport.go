@@ -9,15 +9,6 @@ import (
 	"github.com/quarry/quarry/internal/report"
 )
 
-// rowsWantedOrListed is rowsWanted, and enough for a report's table too.
-func (r *run) rowsWantedOrListed() int {
-	rows := r.rowsWanted()
-	if rows >= 0 && r.reportFile.wanted() {
-		return max(rows, listedRows)
-	}
-	return rows
-}
-
 func (r *run) drawRanking(ranking *graph.PageRankResult) {
 	r.barsOf("The highest ranks", "node", "rank")
 	r.fromListing = append(r.fromListing, func(listing report.Table) {

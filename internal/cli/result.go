@@ -70,6 +70,15 @@ func (r *run) rowsWanted() int {
 	return -1
 }
 
+// rowsWantedOrListed is rowsWanted, and enough for a report's table too.
+func (r *run) rowsWantedOrListed() int {
+	rows := r.rowsWanted()
+	if rows >= 0 && r.reportFile.wanted() {
+		return max(rows, listedRows)
+	}
+	return rows
+}
+
 // emit writes the command's result table.
 func (r *run) emit(ctx context.Context, result table.Result) error {
 	return r.emitFirst(ctx, func(int) table.Result { return result })
@@ -77,10 +86,10 @@ func (r *run) emit(ctx context.Context, result table.Result) error {
 
 // emitFirst is emit for a result whose first rows cost less than all of them, which -1 asks for.
 func (r *run) emitFirst(ctx context.Context, first func(rows int) table.Result) error {
-	rows := r.rowsWanted()
 	if !r.reportFile.wanted() || r.listing != nil {
-		return r.writeResult(ctx, first(rows))
+		return r.writeResult(ctx, first(r.rowsWanted()))
 	}
+	rows := r.rowsWantedOrListed()
 	if rows < 0 {
 		// The tasks write the whole result, and none of it reaches the driver, so the page fetches its own few rows.
 		if err := r.writeResult(ctx, first(rows)); err != nil {
@@ -88,7 +97,6 @@ func (r *run) emitFirst(ctx context.Context, first func(rows int) table.Result) 
 		}
 		return r.listFirstRows(ctx, first(listedRows))
 	}
-	rows = max(rows, listedRows)
 	result := first(rows).Head(rows)
 	cached, err := result.Batches.Cache(ctx)
 	if err != nil {

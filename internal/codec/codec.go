@@ -147,6 +147,12 @@ func Doubled[T any](s []T, n int) []T {
 // Resized changes a slice's length and keeps its contents. What it gains may be stale.
 func Resized[T any](s []T, n int) []T { return slices.Grow(s, max(0, n-len(s)))[:n] }
 
+// Extended adds zeros up to a length, growing as [Doubled] does.
+func Extended[T any](s []T, length int) []T {
+	more := max(0, length-len(s))
+	return append(Doubled(s, more), make([]T, more)...)
+}
+
 // Bytes returns the memory of pointer-free values.
 func Bytes[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), uintptr(len(values))*unsafe.Sizeof(*new(T)))

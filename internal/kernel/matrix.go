@@ -54,6 +54,12 @@ func Resize[T Float | int32 | uint32 | int16 | uint8 | int8](buffer *[]T, n int)
 	return *buffer
 }
 
+// Aligned returns a matrix of zeros whose rows each start on a cache line.
+func Aligned(rows, columns int) Matrix[float64] {
+	stride := Padded(columns)
+	return Dense(Resize(new([]float64), rows*stride), rows, stride).Part(0, 0, rows, columns)
+}
+
 // recycled holds sums that have been merged. They are still in a cache when the next partition needs room.
 var recycled = sync.Pool{New: func() any { return new([]float64) }}
 

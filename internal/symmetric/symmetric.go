@@ -25,7 +25,7 @@ func Eigen(m kernel.Matrix[float64]) ([]float64, kernel.Matrix[float64], error) 
 	}
 	// A power of two brings the values near 1, so that their squares are safe.
 	_, exponent := math.Frexp(largest)
-	unit, a := math.Ldexp(1, -max(exponent, -1000)), padded(d, d)
+	unit, a := math.Ldexp(1, -max(exponent, -1000)), kernel.Aligned(d, d)
 	kernel.ScaleRows(a, m, slices.Repeat([]float64{unit}, d))
 	diagonal, beside := tridiagonalise(a)
 	vectors := reflections(a)
@@ -54,18 +54,12 @@ func Sorted(values []float64, rows kernel.Matrix[float64]) ([]float64, kernel.Ma
 	return falling, sorted
 }
 
-// padded returns zeros whose rows each start on a cache line.
-func padded(rows, columns int) matrix {
-	stride := (columns + 7) &^ 7
-	return kernel.Dense(kernel.Resize(new([]float64), rows*stride), rows, stride).Part(0, 0, rows, columns)
-}
-
 // tridiagonalise reflects a matrix until it has only a diagonal and the values beside that, from the last row up.
 // It leaves before the diagonal of each row the vector v of its reflection, I − vvᵀ.
 func tridiagonalise(a matrix) (diagonal, beside []float64) {
 	d := a.Rows
 	diagonal, beside = make([]float64, d), make([]float64, d)
-	left, right := padded(2, d), padded(2, d)
+	left, right := kernel.Aligned(2, d), kernel.Aligned(2, d)
 	for i := d - 1; i > 0; i-- {
 		v, rest := a.Row(i)[:i], a.Part(0, 0, i, i)
 		diagonal[i] = a.Row(i)[i]
@@ -99,7 +93,7 @@ const together = 4
 // reflections multiplies out the reflections that tridiagonalise left, with a row for each new axis.
 func reflections(a matrix) matrix {
 	d := a.Rows
-	q := padded(d, d)
+	q := kernel.Aligned(d, d)
 	var shares [together]float64
 	for first := 0; first < d; first += together {
 		n := min(together, d-first)
