@@ -14,6 +14,7 @@ const (
 	runBytes   = 20 << 20
 	indexBytes = 32
 	sortBatch  = 512
+	leastBatch = 32 // Under a low limit, small batches find a cutoff soon.
 	noLimit    = math.MaxInt
 )
 
@@ -52,7 +53,7 @@ func (s *sorter[T]) sort(in In[T], limit int, order Order[T]) {
 		keep = arena.Adopt
 	}
 	in.edge.each(s.task, func(block []T) {
-		for batch := range slices.Chunk(block, sortBatch) {
+		for batch := range slices.Chunk(block, min(max(limit, leastBatch), sortBatch)) {
 			if s.add(keep, batch); len(s.records)/2 > s.limit && s.limit > 0 {
 				s.prune(arena)
 			}

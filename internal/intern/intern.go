@@ -6,10 +6,6 @@ import (
 	"math/bits"
 	"slices"
 	"unsafe"
-
-	"github.com/zeebo/xxh3"
-
-	"github.com/quarry/quarry/internal/codec"
 )
 
 const (
@@ -17,7 +13,6 @@ const (
 	longMark    = 0xff << 56
 	firstSlots  = 1 << 10
 	batchSize   = 256
-	cachedBytes = 256 << 10
 )
 
 // An entry holds a short key with its length in the last byte, or a long key's hash and place.
@@ -28,7 +23,7 @@ type entry struct{ low, high uint64 }
 // Entries lie in order of arrival, so the commonest keys of skewed data share a
 // few cache lines, and the open-addressed slots hold only their numbers.
 type Table struct {
-	slots   []uint32 // 1 + id, or 0 for none
+	slots   []uint32 // 1 + id, under as many bits of the hash as it leaves free; 0 for none
 	entries []entry  // entries[0] matches no key, which spares the test for an empty slot
 	long    []byte   // the length and the bytes of each long key
 }
@@ -55,20 +50,10 @@ func (t *Table) Key(id uint32) string {
 	return t.longKey(e.high)
 }
 
-func (t *Table) longKey(high uint64) string {
-	stored := t.long[high&^longMark:]
-	return unsafe.String(&stored[4], binary.LittleEndian.Uint32(stored))
-}
-
-// holdsLong reports whether e is the entry of a long key.
-func (t *Table) holdsLong(e, want entry, key string) bool {
-	return e.low == want.low && want.high == longMark && e.high > longMark && t.longKey(e.high) == key
-}
-
 // Add sets ids[i] to the id of keys[i], and keeps a copy of each key that is new.
 func (t *Table) Add(ids []uint32, keys []string) {
 	if t.slots == nil {
-		t.slots, t.entries = make([]uint32, firstSlots), []entry{{high: longMark - 1}}
+		t.slots, t.entries = make([]uint32, firstSlots), []entry{{high: (inlineBytes + 1) << 56}}
 	}
 	t.resolve(ids, keys, true)
 }
@@ -135,44 +120,17 @@ func (b *batch) pack(keys []string) {
 	}
 	b.longs = int(longs)
 	for _, i := range b.long[:longs] {
-		b.wanted[i] = entry{xxh3.HashString(keys[i]), longMark}
+		b.wanted[i] = entry{hashLong(keys[i]), longMark}
 	}
 }
 
 // guess reads each key's home slot.
 func (t *Table) guess(found []uint32, wanted []entry) {
 	slots := t.slots
+	mask := uint32(len(slots) - 1)
 	for i, e := range wanted[:len(found)] {
-		found[i] = slots[e.hash()&uint64(len(slots)-1)]
+		found[i] = slots[e.hash()&mask] & mask
 	}
-}
-
-// confirmLong makes the wanted entry of each long key that was guessed right equal to the table's.
-func (t *Table) confirmLong(b *batch, found []uint32, keys []string) {
-	long := b.long[:b.longs]
-	if len(t.long) > cachedBytes {
-		t.warm(long, found)
-	}
-	for _, i := range long {
-		if e := t.entries[found[i]]; t.holdsLong(e, b.wanted[i], keys[i]) {
-			b.wanted[i] = e
-		}
-	}
-}
-
-// warm touches the stored bytes of some long keys, so that comparing them does not wait.
-//
-//go:noinline
-func (t *Table) warm(long []uint8, found []uint32) (sum byte) {
-	var places [batchSize]uint64
-	last := uint64(len(t.long) - 1)
-	for k, i := range long {
-		places[uint8(k)] = min(t.entries[found[i]].high-longMark, last)
-	}
-	for _, place := range places[:len(long)] {
-		sum += t.long[place] + t.long[min(place+32, last)]
-	}
-	return sum
 }
 
 var masks = func() (masks [16]entry) {
@@ -190,34 +148,29 @@ func packShort(key string) entry {
 }
 
 // hash folds two full products, since one leaves patterned keys in clumps.
-func (e entry) hash() uint64 {
-	high, low := bits.Mul64(e.low^0x9e3779b97f4a7c15, e.high^0xd1b54a32d192ed03)
-	high, low = bits.Mul64(high^low, 0x8cb92ba72f3d8dd7)
-	return high ^ low
+func (e entry) hash() uint32 {
+	high, low := bits.Mul64(fold(e, 0x9e3779b97f4a7c15, 0xd1b54a32d192ed03), 0x8cb92ba72f3d8dd7)
+	return uint32(high ^ low)
 }
 
 func (t *Table) probe(want entry, key string, add bool) uint32 {
-	mask := uint64(len(t.slots) - 1)
-	at := want.hash() & mask
+	hash, mask := want.hash(), uint32(len(t.slots)-1)
+	at := hash & mask
 	for ; t.slots[at] != 0; at = (at + 1) & mask {
-		slot := t.slots[at]
-		if e := t.entries[slot]; e == want || t.holdsLong(e, want, key) {
-			return slot
+		if slot := t.slots[at] ^ hash&^mask; slot <= mask {
+			if e := t.entries[slot]; e == want || t.holdsLong(e, want, key) {
+				return slot
+			}
 		}
 	}
 	if !add {
 		return 0
 	}
 	if want.high == longMark {
-		if len(t.long) == 0 {
-			t.long = append(t.long, 0) // No stored key may look like a wanted one, whose place is 0.
-		}
-		t.long = codec.Doubled(t.long, 4+len(key))
-		want.high |= uint64(len(t.long))
-		t.long = append(binary.LittleEndian.AppendUint32(t.long, uint32(len(key))), key...)
+		want.high |= t.keepLong(key)
 	}
 	slot := uint32(len(t.entries))
-	t.entries, t.slots[at] = append(t.entries, want), slot
+	t.entries, t.slots[at] = append(t.entries, want), hash&^mask|slot
 	if 2*len(t.entries) > len(t.slots) {
 		t.grow()
 	}
@@ -227,14 +180,15 @@ func (t *Table) probe(want entry, key string, add bool) uint32 {
 func (t *Table) grow() {
 	t.slots = make([]uint32, 2*len(t.slots))
 	t.entries = slices.Grow(t.entries, len(t.entries))
-	mask := uint64(len(t.slots) - 1)
+	mask := uint32(len(t.slots) - 1)
 	for slot := 1; slot < len(t.entries); slot++ {
 		e := t.entries[slot]
 		e.high = min(e.high, longMark)
-		at := e.hash() & mask
+		hash := e.hash()
+		at := hash & mask
 		for t.slots[at] != 0 {
 			at = (at + 1) & mask
 		}
-		t.slots[at] = uint32(slot)
+		t.slots[at] = hash&^mask | uint32(slot)
 	}
 }

@@ -35,3 +35,23 @@ func TestIDsMatchAMap(t *testing.T) {
 		}
 	}
 }
+
+// Keys of every length that differ in one byte, wherever it lies among the windows, or past them.
+func TestLongKeysThatDifferInOneByteStayApart(t *testing.T) {
+	var keys []string
+	for length := 14; length <= 100; length++ {
+		for at := range length {
+			keys = append(keys, strings.Repeat("a", at)+"b"+strings.Repeat("a", length-at-1))
+		}
+	}
+	var table intern.Table
+	ids := make([]uint32, len(keys))
+	for range 2 {
+		table.Add(ids, keys)
+		for i, id := range ids {
+			if int(id) != i {
+				t.Fatalf("%q has id %d, want %d", keys[i], id, i)
+			}
+		}
+	}
+}

@@ -11,7 +11,7 @@ import (
 var ballast []byte
 
 const (
-	ballastBytes = 16 << 20
+	ballastBytes, frugalBallastBytes = 32 << 20, 16 << 20
 	// frugalPercent is how far the heap of a frugal program may grow between collections, where Go's default is 100.
 	frugalPercent = 25
 )
@@ -20,11 +20,12 @@ var heapGrown sync.Once
 
 func growHeap(budget int64, frugal bool) {
 	percent := debug.SetGCPercent(-1) // Neither allocation is worth a collection of its own.
-	ballast = make([]byte, ballastBytes)
-	prepareHeap(budget)
+	size := min(ballastBytes, max(budget/32, frugalBallastBytes))
 	if frugal && os.Getenv("GOGC") == "" {
-		percent = frugalPercent
+		size, percent = frugalBallastBytes, frugalPercent
 	}
+	ballast = make([]byte, size)
+	prepareHeap(budget)
 	debug.SetGCPercent(percent)
 }
 
