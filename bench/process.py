@@ -20,14 +20,17 @@ class Timed:
 
 
 def timed(command: list[str], environment: Mapping[str, str], statuses: Container[int] = (0,)) -> Timed:
-    with tempfile.NamedTemporaryFile() as peak:
+    # With a second pipe Python would read the first in small pieces, which it does not do for a peer.
+    with tempfile.NamedTemporaryFile() as peak, tempfile.NamedTemporaryFile() as errors:
         # GNU time starts the process, because a child of ours would inherit our own peak.
         measured = ["time", "-q", "-f", "%M", "-o", peak.name, *command]
         start = time.perf_counter()
-        done = subprocess.run(measured, env={**os.environ, **environment}, capture_output=True, check=False)
+        done = subprocess.run(
+            measured, env={**os.environ, **environment}, stdout=subprocess.PIPE, stderr=errors, check=False
+        )
         seconds = time.perf_counter() - start
         if done.returncode not in statuses:
-            sys.exit(f"{shlex.join(command)} failed:\n{done.stderr.decode()}")
+            sys.exit(f"{shlex.join(command)} failed:\n{Path(errors.name).read_text()}")
         return Timed(seconds, int(peak.read()) * 1024 / 1e6, done.stdout)
 
 

@@ -119,13 +119,12 @@ type opened struct {
 	firstRows       []int64 // if the format states them
 }
 
-func openFiles(session *mr.Session, paths []string, options Options, bareCR bool) (opened, error) {
+func openFiles(session *mr.Session, paths []string, options Options, expected split.Expected) (opened, error) {
 	if err := options.check(); err != nil {
 		return opened{}, err
 	}
-	source, err := split.List(session, paths, split.Options{
-		Encoding: options.Encoding, Stdin: options.Stdin, SplitBytes: options.SplitBytes, BareCR: bareCR,
-	})
+	expected.Encoding = options.Encoding
+	source, err := split.List(session, paths, split.Options{Expected: expected, Stdin: options.Stdin, SplitBytes: options.SplitBytes})
 	return opened{session: session, options: options, source: source}, err
 }
 
@@ -172,7 +171,7 @@ var ErrNoRows = errors.New("there are no rows to read")
 // Open lists the files, folders and globs in paths, where "-" is standard input, and
 // decides their format, columns and types from the first 10,000 rows.
 func Open(ctx context.Context, session *mr.Session, paths []string, options Options) (*Input, error) {
-	files, err := openFiles(session, paths, options, true)
+	files, err := openFiles(session, paths, options, split.Expected{BareCR: true})
 	if err != nil {
 		return nil, err
 	}

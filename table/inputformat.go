@@ -93,11 +93,11 @@ func formatOfFile(name string, start []byte, given *inputFormat) (*inputFormat, 
 		return given, nil
 	}
 	for _, f := range inputFormats {
-		if given == nil && f.magic != "" && bytes.HasPrefix(start, []byte(f.magic)) && looksBinary(start) {
+		if given == nil && f.magic != "" && bytes.HasPrefix(start, []byte(f.magic)) && split.LooksBinary(start) {
 			return f, nil
 		}
 	}
-	if err := refuseBinary(name, start); err != nil || given != nil {
+	if err := split.RefuseBinary(name, start); err != nil || given != nil {
 		return given, err
 	}
 	if f := formatNamed(extensionOf(name)); f != nil {

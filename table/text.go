@@ -16,20 +16,21 @@ type TextInput struct{ opened }
 // OpenText lists the files, folders and globs in paths, where "-" is standard input.
 // Invalid UTF-8 is passed on as it is.
 func OpenText(ctx context.Context, session *mr.Session, paths []string, options Options) (*TextInput, error) {
-	files, err := openFiles(session, paths, options, !options.AnyBytes)
+	files, err := openFiles(session, paths, options, split.Expected{BareCR: !options.AnyBytes, Text: !options.AnyBytes})
 	if err != nil {
 		return nil, err
 	}
 	files.layout = "plain text"
-	err = files.source.EachHead(ctx, func(i int, head *split.Head) error {
-		f := &files.source.Files[i]
-		if err := refuseBinary(f.Name, head.Text); err != nil && !options.AnyBytes {
+	if options.SkipLines == 0 {
+		err = files.source.FindCodings(ctx)
+	} else {
+		err = files.source.EachHead(ctx, func(i int, head *split.Head) error {
+			f := &files.source.Files[i]
+			skipped, err := skipLines(f.Name, head, options.SkipLines)
+			startAt(f, head, skipped)
 			return err
-		}
-		skipped, err := skipLines(f.Name, head, options.SkipLines)
-		startAt(f, head, skipped)
-		return err
-	})
+		})
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -88,3 +88,30 @@ func TestCarriageReturnsAloneEndLines(t *testing.T) {
 		}
 	}
 }
+
+// Past the first few, a small file's coding is found by the task that reads it.
+func TestManySmallFilesInEveryCoding(t *testing.T) {
+	const text = "a\n\nb"
+	forms := []string{text, "\ufeff" + text, gzipped(t, text), zstandard(t, text), "\xff\xfea\x00\n\x00\n\x00b\x00", "a\r\rb"}
+	for _, first := range []string{text, gzipped(t, text)} {
+		files := []string{"first", first}
+		for i := range 99 {
+			files = append(files, fmt.Sprint(i), forms[i/64*i%len(forms)])
+		}
+		in := openText(t, table.Options{}, files...)
+		data, err := in.Documents(t.Context(), table.DocumentOptions{})
+		testkit.Check(t, err)
+		blocks, err := data.Blocks.Collect(t.Context())
+		testkit.Check(t, err)
+		for i, b := range blocks {
+			if !slices.Equal(b.Text[0], []string{"a", "b"}) || b.Row(1) != int64(3*i+3) || len(blocks) != 100 {
+				t.Fatalf("file %d of %d gave %q, to row %d", i, len(blocks), b.Text[0], b.Row(1))
+			}
+		}
+		lines, err := openText(t, table.Options{}, append(files, "last", "\x89PNG\r\n\x1a\n\x00\x00")...).Lines(t.Context())
+		if err == nil {
+			_, err = lines.Collect(t.Context())
+		}
+		wantError(t, err, "last is a PNG image")
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/quarry/quarry/internal/scan"
@@ -55,13 +56,14 @@ func firstRows(rows []int64) []int64 {
 
 // ranges are the parameters of the jobs that read files.
 type ranges struct {
-	Files  []File
-	Syntax scan.Syntax
+	Files    []File
+	Expected Expected
+	Syntax   scan.Syntax
 	layout
 }
 
 func (s *Source) cutRanges(ctx context.Context, syntax scan.Syntax, numbered bool) (*cut, error) {
-	r := ranges{s.Files, syntax, s.layOut(sizesOf(s.Files))}
+	r := ranges{s.Files, s.options.Expected, syntax, s.layOut(sizesOf(s.Files))}
 	c := new(cut)
 	divided := slices.ContainsFunc(r.pieces(), func(p *piece) bool { return !p.Aligned })
 	if numbered || divided && syntax.Quoting != scan.NoQuoting {
@@ -94,13 +96,20 @@ var readJob = mr.DefineSource("read", func(r ranges) mr.Flow[Chunk] {
 
 func (r *ranges) cutter(t *mr.Task) *cutter {
 	c := mr.Scratch[cutter](t)
-	c.scanner.Reset(r.Syntax)
-	c.splitBytes = r.SplitBytes
+	r.prepare(c)
 	return c
+}
+
+func (r *ranges) prepare(c *cutter) {
+	c.scanner.Reset(r.Syntax)
+	c.splitBytes, c.expected = r.SplitBytes, r.Expected
 }
 
 // readPiece passes on a piece's chunks, and returns the offset at which they began.
 func (c *cutter) readPiece(files engine.FileSystem, f *File, p piece, emit func(Chunk)) (begin int64, err error) {
+	if f.unseen {
+		return 0, c.readUnseen(files, f, p, emit)
+	}
 	opened, err := files.Open(f.FileInfo)
 	if err != nil {
 		return 0, err
@@ -117,6 +126,21 @@ func (c *cutter) readPiece(files engine.FileSystem, f *File, p piece, emit func(
 	}
 	begin = c.at.Offset
 	return begin, c.each(p.File, p.End, emit)
+}
+
+// readUnseen finds a file's coding and passes on all of its chunks. Their offsets leave out any byte-order mark.
+func (c *cutter) readUnseen(files engine.FileSystem, f *File, p piece, emit func(Chunk)) (err error) {
+	in, err := openFile(files, f)
+	if err != nil {
+		return err
+	}
+	defer func() { err = closeAfter(err, in) }()
+	c.head = Head{stream: in, Text: c.head.Text[:0]}
+	if err := c.head.detect(f, c.expected); err != nil {
+		return err
+	}
+	c.start(c.head.Rest(), p.Start, p.LinesAreRows)
+	return c.each(p.File, math.MaxInt64, emit)
 }
 
 // passLineEnd moves past the next newline, or to end if that comes first.

@@ -49,6 +49,8 @@ func TooLong(name string, line int64) error {
 type cutter struct {
 	scanner    scan.Scanner
 	splitBytes int64
+	expected   Expected
+	head       Head
 	// linesAreRows spares the search for quotes and blank rows, where a scan has found none.
 	linesAreRows bool
 

@@ -10,11 +10,6 @@ import (
 	"slices"
 )
 
-const (
-	headBytes     = 16 << 10
-	byteOrderMark = "\ufeff"
-)
-
 // A Head is as much of the start of a file's decoded text as has been asked for.
 type Head struct {
 	// Text starts after any byte-order mark.
@@ -24,6 +19,7 @@ type Head struct {
 	// Offset is where Text starts in the decoded text.
 	Offset int64
 
+	coding Coding
 	stream *stream
 	// partial is the length of the last line of Text, if that has no newline.
 	partial int
@@ -53,7 +49,14 @@ func (h *Head) Lines() []byte {
 }
 
 // Rest returns all of Text and what follows it. Only a head that is not used again may be asked.
-func (h *Head) Rest() io.Reader { return io.MultiReader(bytes.NewReader(h.Text), h.stream) }
+func (h *Head) Rest() io.Reader { return h.before(h.stream) }
+
+func (h *Head) before(rest io.Reader) io.Reader {
+	if h.Whole {
+		return bytes.NewReader(h.Text)
+	}
+	return io.MultiReader(bytes.NewReader(h.Text), rest)
+}
 
 func (s *Source) openHead(ctx context.Context, f *File) (*Head, error) {
 	in, err := s.openRaw(ctx, f)
@@ -61,20 +64,10 @@ func (s *Source) openHead(ctx context.Context, f *File) (*Head, error) {
 		return nil, err
 	}
 	h := &Head{stream: in}
-	if f.Coding, err = in.detect(s.options); err == nil {
-		wanted := int64(headBytes)
-		if f.seekable() {
-			wanted = min(wanted, f.Size+1) // A folder of small files would otherwise be mostly garbage.
-		}
-		err = h.Extend(int(wanted))
-	}
-	if err != nil {
+	if err := h.detect(f, s.options.Expected); err != nil {
 		return nil, closeAfter(err, in)
 	}
-	if rest, marked := bytes.CutPrefix(h.Text, []byte(byteOrderMark)); marked {
-		h.Text, h.Offset, h.partial = rest, int64(len(byteOrderMark)), min(h.partial, len(rest))
-	}
-	if f.Line == 0 {
+	if f.Coding = h.coding; f.Line == 0 {
 		f.Start, f.Line = h.Offset, 1
 	}
 	return h, nil

@@ -25,6 +25,8 @@ type File struct {
 	Coding
 	// Start is the offset of the first record in the decoded text, and Line its line.
 	Start, Line int64
+	// unseen leaves the coding to be found by the task that reads the file, which is then one piece.
+	unseen bool
 }
 
 func (f *File) isPipe() bool { return f.Size < 0 }
@@ -34,11 +36,9 @@ func (f *File) seekable() bool { return !f.isPipe() && f.Coding == Coding{} }
 
 // Options say how to open the inputs.
 type Options struct {
-	Encoding   string // one that passes CheckEncoding
+	Expected
 	Stdin      io.Reader
 	SplitBytes int64
-	// BareCR lets a carriage return end lines, in a file that has no line feed near its start.
-	BareCR bool
 }
 
 // A Source is the files of one input.
@@ -91,6 +91,19 @@ func List(session *mr.Session, paths []string, options Options) (*Source, error)
 // headsAtOnce hides some of the delay of a remote file system.
 const headsAtOnce = 8
 
+// Opening a small file costs more than reading it, so only the first seenFiles are opened twice.
+const seenFiles, smallFile = 64, 256 << 10
+
+// FindCodings is for text that is read whole, in place of [Source.EachHead].
+func (s *Source) FindCodings(ctx context.Context) error {
+	for i := seenFiles; i < len(s.Files); i++ {
+		if f := &s.Files[i]; !f.isPipe() && f.Size <= min(smallFile, cmp.Or(s.options.SplitBytes, minSplit)) {
+			f.unseen, f.Line = true, 1
+		}
+	}
+	return s.EachHead(ctx, func(int, *Head) error { return nil })
+}
+
 // EachHead calls look with the head of each file, several at a time, and
 // returns the error of the earliest.
 func (s *Source) EachHead(ctx context.Context, look func(file int, head *Head) error) error {
@@ -104,6 +117,9 @@ func (s *Source) EachHead(ctx context.Context, look func(file int, head *Head) e
 				i := int(next.Add(1) - 1)
 				if i >= len(errs) {
 					return
+				}
+				if s.Files[i].unseen {
+					continue
 				}
 				if errs[i] = s.WithHead(ctx, i, func(head *Head) error { return look(i, head) }); errs[i] != nil {
 					failed.Store(true)

@@ -43,7 +43,7 @@ func (s *Source) spool(ctx context.Context, syntax scan.Syntax) (*cut, error) {
 }
 
 func (s *Source) decodeAll(ctx context.Context, syntax scan.Syntax) (mr.Cached[Chunk], error) {
-	r := ranges{s.Files, syntax, layout{SplitBytes: s.options.SplitBytes}}
+	r := ranges{s.Files, s.options.Expected, syntax, layout{SplitBytes: s.options.SplitBytes}}
 	if r.SplitBytes <= 0 {
 		r.SplitBytes = minSplit
 	}
@@ -79,8 +79,8 @@ func (s *Source) decodeInDriver(ctx context.Context, r ranges) (mr.Cached[Chunk]
 	}
 	s.drained = true
 	return mr.FromPartitions(ctx, s.session, func(yield func([]Chunk, error) bool) {
-		c := &cutter{splitBytes: r.SplitBytes}
-		c.scanner.Reset(r.Syntax)
+		c := new(cutter)
+		r.prepare(c)
 		emit := func(chunk Chunk) { c.stopped = !yield([]Chunk{chunk}, nil) }
 		for i := 0; i < len(s.Files) && !c.stopped; i++ {
 			var err error
@@ -98,6 +98,9 @@ func (s *Source) decodeInDriver(ctx context.Context, r ranges) (mr.Cached[Chunk]
 }
 
 func (c *cutter) readFile(files engine.FileSystem, f *File, file int, emit func(Chunk)) (err error) {
+	if f.unseen {
+		return c.placed(f, c.readUnseen(files, f, piece{File: file, Start: Place{Line: 1}}, emit))
+	}
 	in, err := openDecoded(files, f)
 	if err != nil {
 		return err
@@ -114,7 +117,11 @@ func (c *cutter) readStream(in io.Reader, offset int64, f *File, file int, emit 
 	ahead, stop := readAhead(in)
 	defer stop()
 	c.start(ahead, Place{Offset: f.Start, Line: f.Line}, false)
-	err := c.each(file, math.MaxInt64, emit)
+	return c.placed(f, c.each(file, math.MaxInt64, emit))
+}
+
+// placed says where a record that is too long starts.
+func (c *cutter) placed(f *File, err error) error {
 	if errors.Is(err, errTooLong) {
 		return TooLong(f.Name, c.at.Line)
 	}

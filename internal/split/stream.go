@@ -2,11 +2,9 @@ package split
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -60,62 +58,6 @@ func openDecoded(files engine.FileSystem, f *File) (*stream, error) {
 	return s, nil
 }
 
-// detect adds the layers that the options and the file's first bytes call for.
-func (s *stream) detect(options Options) (c Coding, err error) {
-	switch magic := s.peek(4); {
-	case strings.HasPrefix(magic, "\x1f\x8b"):
-		c.Compression = "gzip"
-	case magic == "\x28\xb5\x2f\xfd", len(magic) == 4 && magic[0]&0xf0 == 0x50 && magic[1:] == "\x2a\x4d\x18":
-		c.Compression = "zstd"
-	}
-	if err := s.decompress(c.Compression, 1); err != nil {
-		return c, err
-	}
-	if start := s.peek(64); strings.HasPrefix(start, "PAR1") && strings.ContainsFunc(start, func(r rune) bool { return r == 0 || r == 0x15 }) {
-		return c, nil // Parquet is not text.
-	}
-	c.Encoding = strings.ToLower(options.Encoding)
-	if c.Encoding == "" || c.Encoding == "utf-16" {
-		switch s.peek(2) {
-		case "\xff\xfe":
-			c.Encoding = "utf-16le"
-		case "\xfe\xff":
-			c.Encoding = "utf-16be"
-		}
-	}
-	if !s.decode(c.Encoding) {
-		c.Encoding = ""
-	}
-	if options.BareCR {
-		start := s.peek(4 * headBytes)
-		if c.BareCR = !strings.Contains(start, "\n") && strings.Contains(start[:max(0, len(start)-1)], "\r"); c.BareCR {
-			s.Reader = bareCRReader{s.Reader}
-		}
-	}
-	return c, nil
-}
-
-// peek returns up to n bytes that are still to be read. An error in reading them follows them.
-func (s *stream) peek(n int) string {
-	var start []byte
-	var err error
-	for len(start) < n && err == nil && bytes.IndexByte(start, '\n') < 0 {
-		more := make([]byte, min(n-len(start), max(len(start), 1<<10)))
-		var read int
-		read, err = fill(s.Reader, more)
-		start = append(start, more[:read]...)
-	}
-	if err != nil {
-		s.Reader = endReader{err}
-	}
-	s.Reader = io.MultiReader(bytes.NewReader(start), s.Reader)
-	return string(start)
-}
-
-type endReader struct{ err error }
-
-func (r endReader) Read([]byte) (int, error) { return 0, r.err }
-
 func (s *stream) decompress(compression string, goroutines int) error {
 	switch s.compression = compression; compression {
 	case "gzip":
@@ -135,13 +77,10 @@ func (s *stream) decompress(compression string, goroutines int) error {
 	return nil
 }
 
-// decode reports whether the named encoding needs a layer.
-func (s *stream) decode(name string) bool {
-	e, _ := encodingNamed(name) // The name has been checked.
-	if e != nil {
+func (s *stream) decode(name string) {
+	if e, _ := encodingNamed(name); e != nil { // The name has been checked.
 		s.Reader = transform.NewReader(s.Reader, strictDecoder(e))
 	}
-	return e != nil
 }
 
 func (s *stream) Read(to []byte) (int, error) {

@@ -47,7 +47,7 @@ func (r *ranges) survey(ctx context.Context, session *mr.Session) ([]int64, erro
 		if err != nil || len(wrong) == 0 {
 			return rows, err
 		}
-		again := ranges{r.Files, r.Syntax, layout{SplitBytes: r.SplitBytes}}
+		again := ranges{r.Files, r.Expected, r.Syntax, layout{SplitBytes: r.SplitBytes}}
 		for _, i := range wrong {
 			p := *pieces[i]
 			p.LinesAreRows = false

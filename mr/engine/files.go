@@ -4,13 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
-	"syscall"
-
-	"github.com/quarry/quarry/internal/patherr"
 )
 
 // A FileSystem lists and opens input files.
@@ -18,7 +12,7 @@ type FileSystem interface {
 	// List returns the files of a path, a folder or a glob, in order of name. Inside
 	// a folder it passes over the names that Hidden reports.
 	List(pattern string) ([]FileInfo, error)
-	// Open opens a listed file. Open and Close fail if it has changed since it was listed.
+	// Open opens a listed file. Closing it fails if it has changed since it was listed.
 	Open(file FileInfo) (File, error)
 }
 
@@ -60,104 +54,4 @@ func Hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.H
 // PartName returns the name of a partition's file in a saved folder.
 func PartName(partition int, suffix string) string {
 	return fmt.Sprintf("part-%05d%s", partition, suffix)
-}
-
-// LocalFiles is this machine's file system.
-type LocalFiles struct{}
-
-// List implements FileSystem.
-func (LocalFiles) List(pattern string) ([]FileInfo, error) {
-	if IsURI(pattern) {
-		return nil, patherr.Named(pattern, ErrURI)
-	}
-	names := []string{pattern}
-	if _, err := os.Lstat(pattern); err != nil && strings.ContainsAny(pattern, "*?[") {
-		matches, err := filepath.Glob(pattern)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", pattern, err)
-		}
-		names = nil
-		for _, name := range matches {
-			if !Hidden(filepath.Base(name)) || Hidden(filepath.Base(pattern)) {
-				names = append(names, name)
-			}
-		}
-		if len(names) == 0 {
-			return nil, fmt.Errorf("%s: no file matches", pattern)
-		}
-	}
-	var files []FileInfo
-	for _, name := range names {
-		path, err := filepath.Abs(name)
-		if err == nil {
-			files, err = appendFiles(files, name, path, nil)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
-}
-
-// appendFiles follows links, but never back into one of the folders above.
-func appendFiles(files []FileInfo, name, path string, above []fs.FileInfo) ([]FileInfo, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, patherr.Named(name, err)
-	}
-	if !info.IsDir() {
-		file := FileInfo{Name: name, Path: path, Size: info.Size(), Modified: info.ModTime().UnixNano()}
-		if !info.Mode().IsRegular() {
-			file.Size = -1
-		}
-		return append(files, file), nil
-	}
-	for _, folder := range above {
-		if os.SameFile(folder, info) {
-			return files, nil
-		}
-	}
-	entries, err := os.ReadDir(name)
-	if err != nil {
-		return nil, patherr.Named(name, err)
-	}
-	for _, entry := range entries {
-		if Hidden(entry.Name()) {
-			continue
-		}
-		files, err = appendFiles(files, filepath.Join(name, entry.Name()), filepath.Join(path, entry.Name()), append(above, info))
-		if err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
-}
-
-// Open implements FileSystem.
-func (LocalFiles) Open(info FileInfo) (File, error) {
-	// The flag means nothing to a regular file, and spares os.Open four calls to find that out.
-	opened, err := os.OpenFile(info.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, patherr.Named(info.Name, err)
-	}
-	file := localFile{opened, info}
-	if err := file.unchanged(); err != nil {
-		return nil, errors.Join(err, opened.Close())
-	}
-	return file, nil
-}
-
-type localFile struct {
-	*os.File
-	listed FileInfo
-}
-
-func (f localFile) Close() error { return errors.Join(f.unchanged(), f.File.Close()) }
-
-func (f localFile) unchanged() error {
-	now, err := f.Stat()
-	if err != nil {
-		return patherr.Named(f.listed.Name, err)
-	}
-	return f.listed.Unchanged(now.Size(), now.ModTime().UnixNano())
 }

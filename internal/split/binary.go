@@ -1,4 +1,4 @@
-package table
+package split
 
 import (
 	"bytes"
@@ -46,15 +46,15 @@ var binaryKinds = []struct {
 	{0, "\x7fELF", "", "a program, not text"},
 }
 
-// looksBinary guards against text that happens to start with some format's magic.
-func looksBinary(start []byte) bool {
+// LooksBinary reports whether a file's start is not plain UTF-8. It guards against text that happens to start with some format's magic.
+func LooksBinary(start []byte) bool {
 	lines := start[:bytes.LastIndexByte(start, '\n')+1]
 	return bytes.IndexByte(start, 0) >= 0 || !utf8.Valid(lines) || bytes.HasPrefix(start, []byte(pdfMagic))
 }
 
-// refuseBinary returns an error that says what a file is, if it is not text.
-func refuseBinary(name string, start []byte) error {
-	if !looksBinary(start) {
+// RefuseBinary returns an error that says what a file is, if it is not text.
+func RefuseBinary(name string, start []byte) error {
+	if !LooksBinary(start) {
 		return nil
 	}
 	zeros, controls := bytes.Count(start, []byte{0}), 0

@@ -1,0 +1,110 @@
+package split
+
+import (
+	"bytes"
+	"strings"
+)
+
+const (
+	headBytes     = 16 << 10
+	byteOrderMark = "\ufeff"
+)
+
+// Expected says what the files of a source may be.
+type Expected struct {
+	Encoding string // one that passes CheckEncoding
+	// BareCR lets a carriage return end lines, in a file that has no line feed near its start.
+	BareCR bool
+	// Text refuses files that are plainly something else.
+	Text bool
+}
+
+// detect reads a file's start, and adds the layers of the coding that it finds there.
+func (h *Head) detect(f *File, expected Expected) error {
+	wanted := int64(headBytes)
+	if !f.isPipe() {
+		wanted = min(wanted, f.Size+1) // A folder of small files would otherwise be mostly garbage.
+	}
+	if err := h.Extend(int(wanted)); err != nil {
+		return err
+	}
+	if err := h.detectCompression(); err != nil {
+		return err
+	}
+	if !isParquet(h.Text) {
+		if err := h.detectEncoding(expected.Encoding); err != nil {
+			return err
+		}
+		if err := h.detectBareCR(expected.BareCR); err != nil {
+			return err
+		}
+	}
+	if rest, marked := bytes.CutPrefix(h.Text, []byte(byteOrderMark)); marked {
+		h.Text, h.Offset, h.partial = rest, int64(len(byteOrderMark)), min(h.partial, len(rest))
+	}
+	if expected.Text {
+		return RefuseBinary(f.Name, h.Text)
+	}
+	return nil
+}
+
+// rewind gives the text back to the stream, to be read again through another layer.
+func (h *Head) rewind() {
+	h.stream.Reader = h.before(h.stream.Reader)
+	h.Text, h.Whole = nil, false
+}
+
+func (h *Head) detectCompression() error {
+	switch magic := string(h.Text[:min(len(h.Text), 4)]); {
+	case strings.HasPrefix(magic, "\x1f\x8b"):
+		h.coding.Compression = "gzip"
+	case magic == "\x28\xb5\x2f\xfd", len(magic) == 4 && magic[0]&0xf0 == 0x50 && magic[1:] == "\x2a\x4d\x18":
+		h.coding.Compression = "zstd"
+	default:
+		return nil
+	}
+	h.rewind()
+	if err := h.stream.decompress(h.coding.Compression, 1); err != nil {
+		return err
+	}
+	return h.Extend(headBytes)
+}
+
+func isParquet(start []byte) bool {
+	return bytes.HasPrefix(start, []byte("PAR1")) && bytes.ContainsAny(start[:min(len(start), 64)], "\x00\x15")
+}
+
+func (h *Head) detectEncoding(given string) error {
+	name := strings.ToLower(given)
+	if name == "" || name == "utf-16" {
+		switch string(h.Text[:min(len(h.Text), 2)]) {
+		case "\xff\xfe":
+			name = "utf-16le"
+		case "\xfe\xff":
+			name = "utf-16be"
+		}
+	}
+	if e, _ := encodingNamed(name); e == nil { // The name has been checked.
+		return nil
+	}
+	h.coding.Encoding = name
+	h.rewind()
+	h.stream.decode(name)
+	return h.Extend(headBytes)
+}
+
+func (h *Head) detectBareCR(allowed bool) error {
+	if !allowed || bytes.IndexByte(h.Text, '\n') >= 0 {
+		return nil
+	}
+	if err := h.Extend(4 * headBytes); err != nil {
+		return err
+	}
+	if bytes.IndexByte(h.Text, '\n') >= 0 || bytes.IndexByte(h.Text[:max(0, len(h.Text)-1)], '\r') < 0 {
+		return nil
+	}
+	h.coding.BareCR = true
+	h.rewind()
+	h.stream.Reader = bareCRReader{h.stream.Reader}
+	return h.Extend(headBytes)
+}
