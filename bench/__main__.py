@@ -38,6 +38,7 @@ def measure(case: Case, quarry: str, files: list[str], out: Path, repeats: int) 
     ours: list[float] = []
     theirs: dict[str, list[Json]] = {name: [] for name in case.peers}
     for _ in range(repeats):
+        summary.unlink(missing_ok=True)
         last = timed(command, case.environment)
         ours.append(last.seconds)
         if case.own_clock:

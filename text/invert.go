@@ -6,6 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -150,7 +151,7 @@ func (v *inverter) layOut() {
 	for _, id := range v.present {
 		next[v.reducerOf[id]] += v.counts[id]
 	}
-	v.places = slices.Grow(v.places[:0], len(v.ids))[:len(v.ids)]
+	v.places = codec.Resized(v.places[:0], len(v.ids))
 	var start uint32
 	for i, size := range next {
 		s := &v.shares[i]

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
@@ -63,7 +64,7 @@ func (m *merger) add(s *share) {
 		m.stints = append(m.stints, stint{start: start, end: start + uint32(places), share: uint32(len(m.firsts))})
 		start += uint32(places)
 	}
-	m.ids = slices.Grow(m.ids[:0], len(m.names))[:len(m.names)]
+	m.ids = codec.Resized(m.ids[:0], len(m.names))
 	m.vocabulary.Add(m.ids, m.names)
 	for len(m.last) < m.vocabulary.Len() {
 		m.last = append(m.last, -1)

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -92,7 +93,7 @@ func (b *bagger) add(known *intern.Table, words []string) {
 	if b.places == nil {
 		b.places = make([]uint32, known.Len())
 	}
-	b.ids = slices.Grow(b.ids[:0], len(words))[:len(words)]
+	b.ids = codec.Resized(b.ids[:0], len(words))
 	known.Find(b.ids, words)
 	start := len(b.Columns)
 	for _, id := range b.ids {

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"strings"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -58,7 +58,7 @@ func countUses(_ *mr.Task, in mr.In[document], out *mr.Out[usage]) error {
 	}
 	for d := range in.Records() {
 		total = total.plus(use{int64(len(d.words)), 1})
-		ids = slices.Grow(ids[:0], len(d.words))[:len(d.words)]
+		ids = codec.Resized(ids[:0], len(d.words))
 		seen.Add(ids, d.words)
 		tallies = append(tallies, make([]tally, seen.Len()-len(tallies))...)
 		for _, id := range ids {

@@ -7,14 +7,14 @@ package jsonline
 import (
 	"bytes"
 	"crypto/subtle"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/quarry/quarry/internal/number"
 )
 
 // maxDepth is how deep arrays and objects may be nested.
@@ -190,7 +190,7 @@ func (s *Scanner) skipNumber() bool {
 	}
 	// Signs are as good as random, so they take no branch.
 	start := at + subtle.ConstantTimeByteEq(text[at], '-')
-	if at = pastDigits(text, start); at == start {
+	if at = number.PastDigits(text, start); at == start {
 		return false
 	}
 	if at > start+1 && text[start] == '0' {
@@ -198,33 +198,18 @@ func (s *Scanner) skipNumber() bool {
 	}
 	if at < len(text) && text[at] == '.' {
 		start = at + 1
-		at = pastDigits(text, start)
+		at = number.PastDigits(text, start)
 	}
 	if at > start && at < len(text) && text[at]|0x20 == 'e' {
 		if start = at + 1; start < len(text) && (text[start] == '+' || text[start] == '-') {
 			start++
 		}
-		at = pastDigits(text, start)
+		at = number.PastDigits(text, start)
 	}
 	if at > start {
 		s.at = at
 	}
 	return at > start
-}
-
-// pastDigits looks at eight bytes at a time, since the length of a number cannot be predicted.
-func pastDigits(text []byte, at int) int {
-	const ones = 0x0101010101010101
-	for ; at+8 <= len(text); at += 8 {
-		word := binary.LittleEndian.Uint64(text[at:]) ^ '0'*ones
-		if others := (word + (0x80-10)*ones | word) & (0x80 * ones); others != 0 {
-			return at + bits.TrailingZeros64(others)/8
-		}
-	}
-	for at < len(text) && text[at]-'0' <= 9 {
-		at++
-	}
-	return at
 }
 
 func (s *Scanner) skipString() (escaped bool) {

@@ -74,12 +74,31 @@ func flag(set bool) uint64 {
 	return 0
 }
 
+// digitValues reads eight bytes as the values of digits, and sets the top bit of the first that is none.
+func digitValues(text []byte) (word, others uint64) {
+	const ones = 0x0101010101010101
+	word = binary.LittleEndian.Uint64(text) ^ '0'*ones
+	return word, (word + (0x80-10)*ones | word) & (0x80 * ones)
+}
+
+// PastDigits returns where the digits from text[at] on end. It looks at eight bytes at a time,
+// since the length of a number cannot be predicted.
+func PastDigits(text []byte, at int) int {
+	for ; at+8 <= len(text); at += 8 {
+		if _, others := digitValues(text[at:]); others != 0 {
+			return at + bits.TrailingZeros64(others)/8
+		}
+	}
+	for at < len(text) && isDigit(text[at]) {
+		at++
+	}
+	return at
+}
+
 // appendDigits adds the digits from text[at] on to a number, and returns where they end.
 func appendDigits(number uint64, text []byte, at int) (uint64, int) {
-	const ones = 0x0101010101010101
 	for at+8 <= len(text) {
-		word := binary.LittleEndian.Uint64(text[at:]) ^ '0'*ones
-		others := (word + (0x80-10)*ones | word) & (0x80 * ones)
+		word, others := digitValues(text[at:])
 		if others == 0 {
 			number, at = number*1e8+eightDigits(word), at+8
 			continue

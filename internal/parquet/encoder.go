@@ -161,7 +161,7 @@ func (e *Encoder) appendLevels(levels []byte, bitWidth int) (err error) {
 func (e *Encoder) buildDictionary(text []string) bool {
 	const step = 32 << 10
 	e.dictionary.Reset()
-	e.ids = slices.Grow(e.ids[:0], len(text))[:len(text)]
+	e.ids = codec.Resized(e.ids[:0], len(text))
 	for start := 0; start < len(text); start += step {
 		end := min(start+step, len(text))
 		if e.dictionary.Add(e.ids[start:end], text[start:end]); 10*e.dictionary.Len() > 9*end {

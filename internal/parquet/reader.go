@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/quarry/quarry/internal/codec"
 )
 
 // step is how many levels or dictionary indices are decoded at a time.
@@ -118,7 +120,7 @@ func (r *Reader[T]) Skip(rows int) (err error) {
 		return err
 	}
 	for rows, err = r.ensurePage(rows); rows > 0 && err == nil; rows -= len(unwanted) {
-		unwanted = slices.Grow(unwanted[:0], step)[:min(rows, step)]
+		unwanted = codec.Resized(unwanted[:0], min(rows, step))
 		err = r.Read(unwanted)
 	}
 	return err

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/quarry/quarry/internal/codec"
 )
 
 //go:generate go run -C gen .
@@ -62,7 +64,7 @@ const positionSlack = 16
 func (m *bitmap) classify(k *kernels, text []byte, delimiter byte) {
 	whole := len(text) / len(m.tail) * 8
 	n := whole + 8
-	m.words, m.stride = slices.Grow(m.words[:0], maskCount*n)[:maskCount*n], n
+	m.words, m.stride = codec.Resized(m.words[:0], maskCount*n), n
 	m.masks = masksIn(m.words, n)
 	if delimiter == 0 {
 		delimiter = '\n'
