@@ -10,8 +10,8 @@ import (
 
 const (
 	// outboxWords is what a task buffers for all the partitions that it sends to.
-	outboxWords = 256 << 10
-	trayWords   = 2 << 10
+	outboxWords = 1 << 20
+	trayWords   = 8 << 10
 	parcelWords = 16 << 10
 	// stays is the address of a parcel that is not for a shuffle.
 	stays = -1

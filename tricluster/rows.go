@@ -162,10 +162,11 @@ func (s *rowSet) reset(width, keyWidth int) {
 	s.rowList, s.table.key, s.table.keys = rowList{width, s.words[:0]}, hashOver(firstNumbers(keyWidth)), 0
 }
 
-// reserve makes room for about so many rows, which spares growing by steps.
+// reserve makes room for about so many rows, which spares growing by steps. It leaves most
+// slots empty, since each collision is a mispredicted branch.
 func (s *rowSet) reserve(rows int) {
-	if s.words = slices.Grow(s.words, rows*s.width); len(s.table.slots) < 3*rows/2 {
-		s.table.grow(1 << bits.Len(uint(3*rows/2)))
+	if s.words = slices.Grow(s.words, rows*s.width); len(s.table.slots) < 3*rows {
+		s.table.grow(1 << bits.Len(uint(3*rows)))
 	}
 }
 
