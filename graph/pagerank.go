@@ -66,7 +66,7 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 		}
 	}
 	r := &PageRankResult{graph: g}
-	shape := adjacency.Shape{Symmetric: options.Undirected, Weighted: edges.Width > 0 || options.KeepDuplicates}
+	shape := adjacency.Shape{Symmetric: options.Undirected, Weighted: edges.Width > 0 || options.KeepDuplicates, SumBytes: 8}
 	if w.links, r.Size, err = g.matrix(ctx, shape); err != nil {
 		return nil, err
 	}
@@ -170,23 +170,22 @@ func (w *walk) set(first int, received []float64, restart float64) (change float
 var spreadStep = adjacency.DefineStep("pagerank.step", spread, adjacency.Add)
 
 func spread(received, shares []float64, _ int, tile *adjacency.Tile) {
-	hub, dominant := tile.Hub()
 	switch {
 	case len(tile.Weights) > 0:
 		for i, cell := range tile.Cells {
 			received[cell.Target()] += tile.Weights[i] * shares[cell.Source()]
 		}
-	case dominant:
+	case tile.Hub >= 0:
 		// Each sum in memory would wait for the one before it.
 		var sum float64
 		for _, cell := range tile.Cells {
-			if cell.Target() == hub {
+			if cell.Target() == tile.Hub {
 				sum += shares[cell.Source()]
 			} else {
 				received[cell.Target()] += shares[cell.Source()]
 			}
 		}
-		received[hub] += sum
+		received[tile.Hub] += sum
 	default:
 		for _, cell := range tile.Cells {
 			received[cell.Target()] += shares[cell.Source()]

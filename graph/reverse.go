@@ -34,7 +34,7 @@ func Backlinks(ctx context.Context, edges table.Data) (*BacklinksResult, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	if r.reversed, err = reverseJob.Apply(r.graph.lastEdges(), mr.PartitionsFor(16*r.graph.rows)).Cache(ctx); err == nil {
+	if r.reversed, err = reverseJob.Apply(r.graph.lastEdges(), mr.PartitionsFor(linkBytes*r.graph.rows)).Cache(ctx); err == nil {
 		r.Targets = r.reversed.Len()
 		r.Edges, err = countLinksJob.Apply(r.reversed.Dataset, mr.None{}).One(ctx)
 	}
@@ -61,6 +61,9 @@ func (r *BacklinksResult) Release() {
 		r.graph.release()
 	}
 }
+
+// linkBytes is what sorting takes for a link, with enough to spare that a partition is sorted in one run.
+const linkBytes = 64
 
 type inlinks struct {
 	target  uint32

@@ -3,6 +3,7 @@ package adjacency
 import (
 	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
@@ -11,15 +12,16 @@ import (
 )
 
 const (
-	// routedLinks is how many links a task holds for all the partitions.
-	routedLinks = 1 << 16
+	// routedLinks is how many links a task holds for all the pieces.
+	routedLinks = 1 << 18
+	parcelLinks = 1 << 11
 	tileCells   = 1 << 15
 )
 
 // A weight is one number or none, so that plain links take no room and no time for it.
 type weight interface{ [0]float64 | [1]float64 }
 
-// A parcel is links on their way to a partition. A key is a source, then a target within its stripe.
+// A parcel is links on their way to a piece. A key is a source, then a target within its stripe.
 type parcel[W weight] struct {
 	to    int
 	links []radix.Item[W]
@@ -36,10 +38,22 @@ var buildJob = mr.Define("adjacency.build", func(l Layout, rows mr.Flow[dictiona
 
 func build[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[Tile] {
 	parcels := mr.Partition(route[W](l, rows), len(l.pieces), func(p *parcel[W]) int { return p.to }).Named("adjacency.route")
+	tiles := sortPieces(l, parcels)
+	if len(l.stripeOf) == len(l.pieces) {
+		return tiles
+	}
+	directory := l.directory()
+	return mr.Partition(tiles, len(l.stripeOf), func(tile *Tile) int {
+		source := tile.FirstSource + tile.Cells[0].Source()
+		return int(l.pieces[directory.pieceOf(uint32(source), uint32(tile.FirstTarget))].partition)
+	})
+}
+
+func sortPieces[W weight](l *Layout, parcels mr.Flow[parcel[W]]) mr.Flow[Tile] {
 	return mr.MapPartitions(parcels, func(t *mr.Task, in mr.In[parcel[W]], out *mr.Out[Tile]) error {
 		m := mr.Scratch[merger[W]](t)
-		m.links, m.keyBits = m.links[:0], sideBits+uint(bits.Len(uint(l.shape.Sources)))
-		limit := partitionLinks
+		m.links, m.shift, m.keyBits = m.links[:0], l.shift, l.shift+uint(bits.Len(uint(l.shape.Sources)))
+		limit := pieceLinks
 		for p := range in.Records() {
 			if len(m.links)+len(p.links) > cap(m.links) {
 				m.links = slices.Grow(m.links, max(len(p.links), len(m.links), int(min(l.shape.Links, stripeLinks))))
@@ -51,23 +65,24 @@ func build[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[Tile] {
 			}
 		}
 		m.merge()
-		first, _ := l.targetsOf(t.Partition())
+		first, _ := l.targetsOf(l.stripeOf[l.pieces[t.Partition()].partition])
 		m.emitTiles(first, out)
 		return nil
 	})
 }
 
 func route[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[parcel[W]] {
+	directory := l.directory()
 	return mr.MapPartitions(rows, func(t *mr.Task, in mr.In[dictionary.Block], out *mr.Out[parcel[W]]) error {
 		r := mr.Scratch[router[W]](t)
 		if r.held == nil {
-			r.size = max(routedLinks/len(l.pieces), 256)
+			r.size = min(max(routedLinks/len(l.pieces), 256), parcelLinks)
 			r.links, r.held = make([]radix.Item[W], r.size*len(l.pieces)), make([]int, len(l.pieces))
 		}
 		r.out = out
 		for block := range in.Records() {
 			l.shape.eachWay(&block, func(sources, targets []uint32, mirrored bool) {
-				r.add(l, sources, targets, block.Numbers, mirrored)
+				r.add(directory, sources, targets, block.Numbers, mirrored)
 			})
 		}
 		for to := range r.held {
@@ -77,7 +92,7 @@ func route[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[parcel[W
 	})
 }
 
-// A router holds up to size links for each partition.
+// A router holds up to size links for each piece.
 type router[W weight] struct {
 	size  int
 	links []radix.Item[W]
@@ -85,20 +100,17 @@ type router[W weight] struct {
 	out   *mr.Out[parcel[W]]
 }
 
-func (r *router[W]) add(l *Layout, sources, targets []uint32, weights []float64, skipLoops bool) {
-	shift, firsts, pieces := l.shift%32, l.firsts, l.pieces
+func (r *router[W]) add(d directory, sources, targets []uint32, weights []float64, skipLoops bool) {
+	shift := d.targetShift % 32
 	for i, target := range targets[:len(sources)] {
 		source := sources[i]
 		if skipLoops && source == target {
 			continue
 		}
-		to := int(firsts[target>>shift])
-		for source >= pieces[to].end {
-			to++
-		}
+		to := d.pieceOf(source, target)
 		held := r.held[to]
 		link := &r.links[to*r.size+held]
-		link.Key = uint64(source)<<sideBits | uint64(target&(1<<shift-1))
+		link.Key = uint64(source)<<shift | uint64(target&(1<<shift-1))
 		for w := range len(link.Value) {
 			if link.Value[w] = 1; len(weights) > 0 {
 				link.Value[w] = weights[i]
@@ -117,10 +129,10 @@ func (r *router[W]) send(to int) {
 	r.held[to] = 0
 }
 
-// A merger puts a partition's links in order and joins those that are repeated.
+// A merger puts a piece's links in order and joins those that are repeated.
 type merger[W weight] struct {
 	links, scratch []radix.Item[W]
-	keyBits        uint
+	shift, keyBits uint // the bits of a key's target, and of all of it
 	cells          [tileCells]Cell
 	weights        []float64
 }
@@ -165,19 +177,37 @@ func (m *merger[W]) sort() {
 
 func (m *merger[W]) emitTiles(firstTarget int, out *mr.Out[Tile]) {
 	for rest := m.links; len(rest) > 0; {
-		window, n := rest[0].Key>>32, 0
-		m.weights = m.weights[:0]
-		for _, link := range rest[:min(len(rest), tileCells)] {
-			if link.Key>>32 != window {
-				break
-			}
-			m.cells[n] = Cell(link.Key)
-			for w := range len(link.Value) {
-				m.weights = append(m.weights, link.Value[w])
-			}
-			n++
-		}
-		out.Emit(Tile{int(window) * side, firstTarget, m.cells[:n], m.weights})
+		firstSource := rest[0].Key >> m.shift &^ (tileSources - 1)
+		n := sort.Search(min(len(rest), tileCells), func(i int) bool { return rest[i].Key>>m.shift >= firstSource+tileSources })
+		cells := m.cells[:n]
+		m.fill(cells, rest)
+		out.Emit(Tile{int(firstSource), firstTarget, hubOf(cells), cells, m.weights})
 		rest = rest[n:]
 	}
+}
+
+// fill sets the cells, and the weights, of the first links. The high bits of a source overflow.
+func (m *merger[W]) fill(cells []Cell, links []radix.Item[W]) {
+	targetMask, gap := Cell(1)<<m.shift-1, (targetBits-m.shift)%32
+	m.weights = m.weights[:0]
+	for i, link := range links[:len(cells)] {
+		cells[i] = Cell(link.Key)&^targetMask<<gap | Cell(link.Key)&targetMask
+		for w := range len(link.Value) {
+			m.weights = append(m.weights, link.Value[w])
+		}
+	}
+}
+
+func hubOf(cells []Cell) int {
+	const samples = 8
+	target, others := cells[len(cells)/2].Target(), 0
+	for i := range samples {
+		if cells[(2*i+1)*len(cells)/(2*samples)].Target() != target {
+			others++
+		}
+	}
+	if others > 1 {
+		return -1
+	}
+	return target
 }

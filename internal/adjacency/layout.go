@@ -3,6 +3,7 @@ package adjacency
 import (
 	"context"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/quarry/quarry/internal/dictionary"
@@ -10,11 +11,15 @@ import (
 )
 
 const (
-	// stripeLinks is the most links in an average stripe, and partitionLinks about the most in a partition.
-	stripeLinks    = 1 << 19
-	partitionLinks = 1 << 20
-	// stripeBytes is the most that the sums of a stripe may take.
+	// stripeLinks is the most links in an average narrow stripe, and pieceLinks about the most in a piece.
+	stripeLinks = 1 << 19
+	pieceLinks  = 1 << 20
+	// narrowBits sizes the largest narrow stripe, and stripeBytes is the most that the sums of any may take.
+	narrowBits  = 16
 	stripeBytes = 4 << 20
+	// Stripes are widened while there are manyStripes, and each reads over vectorBytesPerLink of the vector.
+	manyStripes        = 32
+	vectorBytesPerLink = 16
 	// sampleStride is how many distinct links a sampled one stands for.
 	sampleStride = 1 << 12
 )
@@ -23,16 +28,19 @@ const (
 // not from their order. Pass it in a job's parameters.
 type Layout struct {
 	shape Shape
-	// A stripe is 1<<shift targets, and firsts holds the first partition of each.
-	shift  uint
-	firsts []int32
-	pieces []piece
+	// A stripe is 1<<shift targets.
+	shift   uint
+	widened bool
+	pieces  []piece
+	// stripeOf holds each partition's stripe.
+	stripeOf []int32
 }
 
-// A piece is a partition: the links into a stripe from the sources below end that no earlier piece has.
+// A piece is what one task sorts: the links into a stripe from the sources below end that no
+// earlier piece has. A partition is one piece or, in a widened stripe, several.
 type piece struct {
-	stripe int32
-	end    uint32
+	partition int32
+	end       uint32
 }
 
 // lastEnd is the end of a stripe's last piece.
@@ -43,15 +51,20 @@ func Plan(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (
 	if shape.Reversed {
 		shape.Sources, shape.Targets = shape.Targets, shape.Sources
 	}
-	l, links := Layout{shape: shape, shift: sideBits}, shape.Links
+	l, links := Layout{shape: shape, shift: narrowBits}, shape.Links
 	if shape.Symmetric {
 		links *= 2
 	}
 	for l.shift > 0 && (shape.SumBytes<<l.shift > stripeBytes || links/int64(l.stripes()) > stripeLinks) {
 		l.shift--
 	}
+	most, piecesTogether := pieceLinks, 1
+	if times := l.widen(links); times > 0 {
+		// Pieces that are joined again can be small enough to be sorted in the cache.
+		l.widened, most, piecesTogether = true, pieceLinks/4, 4<<times
+	}
 	sources := make([][]uint32, l.stripes())
-	if links > partitionLinks {
+	if links > pieceLinks {
 		samples, err := sampleJob.Apply(rows, shape).Collect(ctx)
 		if err != nil {
 			return l, err
@@ -62,22 +75,68 @@ func Plan(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (
 	}
 	for stripe, sample := range sources {
 		slices.Sort(sample)
-		l.firsts = append(l.firsts, int32(len(l.pieces)))
-		pieces := len(sample)*sampleStride/partitionLinks + 1
-		for i := 1; i < pieces; i++ {
-			l.pieces = append(l.pieces, piece{int32(stripe), sample[i*len(sample)/pieces]})
+		pieces := len(sample)*sampleStride/most + 1
+		for i := range pieces {
+			if i%piecesTogether == 0 {
+				l.stripeOf = append(l.stripeOf, int32(stripe))
+			}
+			next := piece{int32(len(l.stripeOf) - 1), lastEnd}
+			if i+1 < pieces {
+				next.end = sample[(i+1)*len(sample)/pieces]
+			}
+			l.pieces = append(l.pieces, next)
 		}
-		l.pieces = append(l.pieces, piece{int32(stripe), lastEnd})
 	}
 	return l, nil
 }
 
+// widen doubles the stripes' width, and returns how many times. Each stripe reads the whole vector, and
+// once that has outgrown the cache it is quicker to read it less often, even for sums in a slower cache.
+func (l *Layout) widen(links int64) (times int) {
+	vectorBytes := int64(l.shape.Sources) * int64(l.shape.SumBytes)
+	for l.shift < targetBits && 2*l.shape.SumBytes<<l.shift <= stripeBytes &&
+		l.stripes() >= manyStripes && vectorBytes > links/int64(l.stripes())*vectorBytesPerLink {
+		l.shift++
+		times++
+	}
+	return times
+}
+
 func (l *Layout) stripes() int { return max(l.shape.Targets-1, 0)>>l.shift + 1 }
 
-// targetsOf returns the first target of a partition's stripe, and how many it has.
-func (l *Layout) targetsOf(partition int) (first, n int) {
-	first = int(l.pieces[partition].stripe) << l.shift
+// targetsOf returns the first target of a stripe, and how many it has.
+func (l *Layout) targetsOf(stripe int32) (first, n int) {
+	first = int(stripe) << l.shift
 	return first, min(1<<l.shift, l.shape.Targets-first)
+}
+
+// zoneBits sizes the ranges of sources for which a directory knows the first piece.
+const zoneBits = 6
+
+// A directory finds a link's piece, nearly always at the first try.
+type directory struct {
+	pieces                   []piece
+	firsts                   []int32 // by stripe, and then by zone
+	targetShift, sourceShift uint
+}
+
+func (l *Layout) directory() directory {
+	d := directory{pieces: l.pieces, targetShift: l.shift, sourceShift: uint(max(bits.Len(uint(l.shape.Sources))-zoneBits, 0))}
+	for i, p := range l.pieces {
+		zones := min(int((uint64(p.end)+1<<d.sourceShift-1)>>d.sourceShift), 1<<zoneBits)
+		for len(d.firsts) < int(l.stripeOf[p.partition])<<zoneBits+zones {
+			d.firsts = append(d.firsts, int32(i))
+		}
+	}
+	return d
+}
+
+func (d *directory) pieceOf(source, target uint32) int {
+	i := int(d.firsts[int(target>>(d.targetShift%32))<<zoneBits|int(source>>(d.sourceShift%32))])
+	for source >= d.pieces[i].end {
+		i++
+	}
+	return i
 }
 
 type link struct{ source, target uint32 }

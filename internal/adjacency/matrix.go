@@ -11,6 +11,7 @@ import (
 	"context"
 
 	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -37,39 +38,29 @@ type Matrix struct {
 type Cell uint32
 
 const (
-	sideBits = 16
-	// side is the most sources, and the most targets, that a tile spans.
-	side = 1 << sideBits
+	targetBits = kernel.LinkBits
+	// tileSources is the most sources that a tile spans.
+	tileSources = 1 << (32 - targetBits)
 )
 
 // Source returns the link's source, counted from the tile's first.
-func (c Cell) Source() int { return int(c >> sideBits) }
+func (c Cell) Source() int { return int(c >> targetBits) }
 
 // Target returns the link's target, counted from the tile's first.
-func (c Cell) Target() int { return int(c % side) }
+func (c Cell) Target() int { return int(c % (1 << targetBits)) }
 
 // A Tile is some of the links from a range of sources into a stripe.
 type Tile struct {
 	FirstSource, FirstTarget int
-	Cells                    []Cell
+	// Hub is the target to which nearly all of the links seem to go, or -1.
+	Hub   int
+	Cells []Cell
 	// Weights is empty unless the matrix is weighted.
 	Weights []float64
 }
 
 // Records implements mr.Batch.
 func (t *Tile) Records() int { return len(t.Cells) }
-
-// Hub returns a target, and whether nearly all of the tile's links seem to go to it.
-func (t *Tile) Hub() (target int, dominant bool) {
-	const samples = 8
-	target, others := t.Cells[len(t.Cells)/2].Target(), 0
-	for i := range samples {
-		if t.Cells[(2*i+1)*len(t.Cells)/(2*samples)].Target() != target {
-			others++
-		}
-	}
-	return target, others <= 1
-}
 
 // Build makes the matrix of the rows for which the layout was planned.
 func (l Layout) Build(ctx context.Context, rows mr.Dataset[dictionary.Block]) (Matrix, error) {
@@ -96,15 +87,15 @@ func (s Shape) eachWay(block *dictionary.Block, f func(sources, targets []uint32
 
 // Loops returns the number of links from an id to itself.
 func (m Matrix) Loops(ctx context.Context) (int64, error) {
-	return loopsJob.Apply(m.Tiles.Dataset, mr.None{}).One(ctx)
+	return loopsJob.Apply(m.Tiles.Dataset, 1<<m.Layout.shift).One(ctx)
 }
 
-var loopsJob = mr.Define("adjacency.loops", func(_ mr.None, tiles mr.Flow[Tile]) mr.Flow[int64] {
+var loopsJob = mr.Define("adjacency.loops", func(stripeTargets int, tiles mr.Flow[Tile]) mr.Flow[int64] {
 	return mr.Aggregate(tiles, mr.Aggregator[Tile, int64]{
 		Exact: true,
 		Add: func(_ *mr.Task, loops *int64, tiles []Tile) {
 			for _, tile := range tiles {
-				if tile.FirstSource/side != tile.FirstTarget/side {
+				if tile.FirstSource >= tile.FirstTarget+stripeTargets || tile.FirstTarget >= tile.FirstSource+tileSources {
 					continue
 				}
 				for _, cell := range tile.Cells {

@@ -32,10 +32,24 @@ func buildFrom(t *testing.T, shape Shape, sources, targets []uint32) Matrix {
 }
 
 func TestAHubIsSharedOutAndSummedWhole(t *testing.T) {
-	const nodes, hub = 1_400_000, 70_001
+	if m := checkProducts(t, 1_400_000, 0); slices.Max(m.Tiles.Sizes) > pieceLinks {
+		t.Errorf("one partition has %d links", slices.Max(m.Tiles.Sizes))
+	}
+}
+
+func TestWidenedStripesJoinTheirPieces(t *testing.T) {
+	l := checkProducts(t, 2_300_000, 8).Layout
+	if !l.widened || len(l.pieces) <= len(l.stripeOf) || len(l.stripeOf) <= l.stripes() {
+		t.Errorf("%d stripes have %d partitions and %d pieces, want more of each", l.stripes(), len(l.stripeOf), len(l.pieces))
+	}
+}
+
+// checkProducts compares a matrix with plain loops. All its nodes link to a hub, and some at random too.
+func checkProducts(t *testing.T, nodes uint32, sumBytes int) Matrix {
+	const hub = 70_001
 	random := rand.New(rand.NewPCG(1, 1))
 	var sources, targets []uint32
-	for source := range uint32(nodes) {
+	for source := range nodes {
 		sources, targets = append(sources, source), append(targets, hub)
 		if source%4 == 0 {
 			sources, targets = append(sources, random.Uint32N(nodes)), append(targets, random.Uint32N(nodes))
@@ -50,10 +64,7 @@ func TestAHubIsSharedOutAndSummedWhole(t *testing.T) {
 		wantOut[source]++
 	}
 
-	m := buildFrom(t, Shape{Sources: nodes, Targets: nodes, Weighted: true}, sources, targets)
-	if largest := slices.Max(m.Tiles.Sizes); largest > partitionLinks {
-		t.Errorf("one partition has %d links", largest)
-	}
+	m := buildFrom(t, Shape{Sources: int(nodes), Targets: int(nodes), Weighted: true, SumBytes: sumBytes}, sources, targets)
 	var got []int64
 	var gotOut []float64
 	testkit.Check(t, testStep.Apply(t.Context(), m, vector, func(run Run[int64]) { got = append(got, run.Values...) }))
@@ -63,13 +74,14 @@ func TestAHubIsSharedOutAndSummedWhole(t *testing.T) {
 	}
 	var in []float64
 	testkit.Check(t, Each(t.Context(), m.TargetTotals(), func(run Run[float64]) { in = append(in, run.Values...) }))
-	if len(in) != nodes || in[hub] != nodes {
+	if len(in) != int(nodes) || in[hub] != float64(nodes) {
 		t.Errorf("there are %d totals, or the hub's is not %d", len(in), nodes)
 	}
+	return m
 }
 
 func TestRepeatsBeyondAPartitionMerge(t *testing.T) {
-	const each = partitionLinks * 2 / 3
+	const each = pieceLinks * 2 / 3
 	m := buildFrom(t, Shape{Sources: 3, Targets: 2, Reversed: true, Weighted: true},
 		slices.Repeat([]uint32{2, 0}, each), slices.Repeat([]uint32{1, 1}, each))
 	var got []int64

@@ -28,12 +28,12 @@ type Product[T any] struct {
 // Multiply gives the sums of all targets in order, a stripe at a time.
 func Multiply[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Run[T]] {
 	partial := partialSums(l, tiles, product)
-	if len(l.pieces) == l.stripes() {
+	if len(l.stripeOf) == l.stripes() {
 		return partial
 	}
 	byStripe := mr.Partition(partial, l.stripes(), func(r *Run[T]) int { return r.First >> l.shift })
 	return mr.MapPartitions(byStripe, func(t *mr.Task, in mr.In[Run[T]], out *mr.Out[Run[T]]) error {
-		first, n := l.targetsOf(int(l.firsts[t.Partition()]))
+		first, n := l.targetsOf(int32(t.Partition()))
 		sums := zeros[T](t, n*product.Width)
 		for run := range in.Records() {
 			product.Merge(sums, run.Values)
@@ -46,7 +46,7 @@ func Multiply[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[
 // partialSums gives the sums of each partition.
 func partialSums[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Run[T]] {
 	return mr.MapPartitions(tiles, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Run[T]]) error {
-		first, n := l.targetsOf(t.Partition())
+		first, n := l.targetsOf(l.stripeOf[t.Partition()])
 		sums := zeros[T](t, n*product.Width)
 		for block := range in.Blocks() {
 			for i := range block {
@@ -89,14 +89,31 @@ type stepping[T any] struct {
 func DefineStep[T any](name string, add func(sums, vector []T, width int, tile *Tile), merge func(sums, later []T)) Step[T] {
 	return Step[T]{merge: merge, job: mr.Define(name, func(p stepping[T], tiles mr.Flow[Tile]) mr.Flow[Run[T]] {
 		return partialSums(p.layout, tiles, Product[T]{Width: p.width, Add: func(t *mr.Task, sums []T, tile *Tile) {
-			add(sums, p.vector.Get(t)[tile.FirstSource*p.width:], p.width, tile)
+			vector := p.vector.Get(t)[tile.FirstSource*p.width:]
+			if p.layout.widened {
+				first, last := tile.Cells[0].Source(), tile.Cells[len(tile.Cells)-1].Source()
+				warm(codec.Bytes(vector[first*p.width:last*p.width]), len(tile.Cells))
+			}
+			add(sums, vector, p.width, tile)
 		}})
 	})}
 }
 
+// warm loads values into the cache, if they are few and will be read often enough. The processor
+// streams them in several times as fast when no line is skipped.
+//
+//go:noinline
+func warm(values []byte, reads int) (unused byte) {
+	const line, mostLines = 64, 1 << 10
+	for i := 0; i < len(values) && len(values) <= min(reads, mostLines)*line; i += line {
+		unused |= values[i]
+	}
+	return unused
+}
+
 // Apply passes the sums of all targets, in order and on loan, to each, which may change the vector.
 func (s Step[T]) Apply(ctx context.Context, m Matrix, vector []T, each func(Run[T])) error {
-	session, pieces := m.Tiles.Session(), m.Layout.pieces
+	session, stripes := m.Tiles.Session(), m.Layout.stripeOf
 	shared, err := mr.BroadcastSlice(ctx, session, vector)
 	if err != nil {
 		return err
@@ -108,13 +125,13 @@ func (s Step[T]) Apply(ctx context.Context, m Matrix, vector []T, each func(Run[
 			s.merge(earlier, run.Values)
 			run.Values = earlier
 		}
-		if pieces[0].end == lastEnd {
+		if len(stripes) == 1 || stripes[1] != stripes[0] {
 			each(run)
 			earlier = nil
 		} else if earlier == nil {
 			earlier = slices.Clone(run.Values)
 		}
-		pieces = pieces[1:]
+		stripes = stripes[1:]
 	})
 }
 
@@ -147,16 +164,18 @@ func (m Matrix) SourceTotals() mr.Dataset[Run[float64]] {
 }
 
 var sourceTotalsJob = mr.Define("adjacency.sources", func(sources int, tiles mr.Flow[Tile]) mr.Flow[Run[float64]] {
+	const side = 8 * tileSources
 	bySource := mr.Partition(tiles, (sources+side-1)/side, func(tile *Tile) int { return tile.FirstSource / side })
 	return mr.MapPartitions(bySource, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Run[float64]]) error {
 		first := t.Partition() * side
 		sums := zeros[float64](t, min(side, sources-first))
 		for tile := range in.Records() {
+			totals := sums[tile.FirstSource-first:]
 			for i, weight := range tile.Weights {
-				sums[tile.Cells[i].Source()] += weight
+				totals[tile.Cells[i].Source()] += weight
 			}
 			for _, cell := range tile.Cells[len(tile.Weights):] {
-				sums[cell.Source()]++
+				totals[cell.Source()]++
 			}
 		}
 		out.Emit(Run[float64]{first, sums})

@@ -2,8 +2,9 @@ package kernel
 
 import "unsafe"
 
-// A link names a row of src in its high 16 bits and a row of dst in its low 16.
+// LinkBits is how many low bits of a link name a row of dst. The rest name a row of src.
 // Rows have width values, which must take a multiple of 32 bytes.
+const LinkBits = 19
 
 // AddLinked adds each link's row of src to its row of dst.
 func AddLinked[Link ~uint32](dst, src []float32, width int, links []Link) {
@@ -27,7 +28,7 @@ func followLinks[T any, Link ~uint32](kernel *variants[linkKernel[T]], dst, src 
 func portableLinks[T any](join func(dst, src []T)) *variants[linkKernel[T]] {
 	return portable(func(dst, src []T, width int, links []uint32) int {
 		for i, link := range links {
-			to, from := int(link&0xffff)*width, int(link>>16)*width
+			to, from := int(link%(1<<LinkBits))*width, int(link>>LinkBits)*width
 			if to >= len(dst) || from >= len(src) {
 				return len(links) - i
 			}

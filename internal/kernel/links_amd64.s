@@ -16,12 +16,14 @@ TEXT ·addLinkedAVX2(SB), NOSPLIT, $0-88
 	JL   done3
 
 loop2:
-	MOVWQZX (DX), R9
+	MOVLQZX (DX), R9
+	MOVQ    R9, R10
+	ANDQ    $0x0007ffff, R9
+	SHRQ    $0x13, R10
 	IMULQ   BX, R9
+	IMULQ   BX, R10
 	CMPQ    R9, SI
 	JAE     done1
-	MOVWQZX 2(DX), R10
-	IMULQ   BX, R10
 	CMPQ    R10, DI
 	JAE     done1
 	MOVQ    BX, R11
@@ -51,7 +53,7 @@ done1:
 	RET
 
 // func uniteLinkedAVX2(dst []uint64, src []uint64, width int, links []uint32) int
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·uniteLinkedAVX2(SB), NOSPLIT, $0-88
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
@@ -64,19 +66,35 @@ TEXT ·uniteLinkedAVX2(SB), NOSPLIT, $0-88
 	JL   done8
 
 loop7:
-	MOVWQZX (DX), R9
+	CMPQ       R8, $0x00000010
+	JLE        nearEnd9
+	MOVLQZX    64(DX), R9
+	MOVQ       R9, R10
+	ANDQ       $0x0007ffff, R9
+	SHRQ       $0x13, R10
+	IMULQ      BX, R9
+	IMULQ      BX, R10
+	PREFETCHT0 (AX)(R9*8)
+	PREFETCHT0 64(AX)(R9*8)
+	PREFETCHT0 (CX)(R10*8)
+	PREFETCHT0 64(CX)(R10*8)
+
+nearEnd9:
+	MOVLQZX (DX), R9
+	MOVQ    R9, R10
+	ANDQ    $0x0007ffff, R9
+	SHRQ    $0x13, R10
 	IMULQ   BX, R9
+	IMULQ   BX, R10
 	CMPQ    R9, SI
 	JAE     done6
-	MOVWQZX 2(DX), R10
-	IMULQ   BX, R10
 	CMPQ    R10, DI
 	JAE     done6
 	MOVQ    BX, R11
 	CMPQ    R11, $0x00000004
-	JL      done10
+	JL      done11
 
-loop9:
+loop10:
 	VMOVUPS (AX)(R9*8), Y0
 	VORPS   (CX)(R10*8), Y0, Y0
 	VMOVUPS Y0, (AX)(R9*8)
@@ -84,9 +102,9 @@ loop9:
 	ADDQ    $0x00000004, R10
 	SUBQ    $0x00000004, R11
 	CMPQ    R11, $0x00000004
-	JGE     loop9
+	JGE     loop10
 
-done10:
+done11:
 	ADDQ $0x04, DX
 	SUBQ $0x00000001, R8
 	CMPQ R8, $0x00000001
