@@ -37,12 +37,13 @@ func (p *probe) eachBlock(bends []float64, visit func(block kernel.Matrix[float6
 
 func (p *probe) bendsSize() int {
 	n, scores := p.side(), len(p.Targets)
-	return [...]int{diagonal: len(p.Weights), ownBlocks: scores * n * n, allBlocks: scores * (scores + 1) / 2 * n * n}[p.Curvature]
+	return [...]int{diagonal: 2 * len(p.Weights), ownBlocks: scores * n * n, allBlocks: scores * (scores + 1) / 2 * n * n}[p.Curvature]
 }
 
 func (w *prober) addCurvature(bends []float64, p *probe) {
 	if p.Curvature == diagonal {
-		p.spread(bends, w.bends, &w.chunk, &w.squares)
+		p.spread(bends[:len(p.Weights)], w.bends, &w.chunk, nil)
+		p.spread(bends[len(p.Weights):], w.bends, &w.chunk, &w.squares)
 	}
 	if p.Curvature < ownBlocks {
 		return
@@ -62,12 +63,10 @@ func (w *prober) addCurvature(bends []float64, p *probe) {
 
 // addOuterProducts adds each row's (1, features) times itself and its weight to a block's upper triangle.
 // Products of a dense and a sparse feature go below the diagonal instead, where they lie along a row.
+// It overwrites the weights.
 func (c *chunk) addOuterProducts(block kernel.Matrix[float64], weights []float64) {
 	d, first := c.dense.Columns, block.Row(0)
 	first[0] += floats.Sum(weights)
-	rows, counted := c.withWeight(weights)
-	kernel.AddVecMul(first[1:1+d], counted, rows)
-	kernel.AddGram(block.Part(1, 1, d, d), rows, counted)
 	c.eachSparse(func(i int, columns []uint32, values []float64) {
 		for k := 0; k < len(columns) && weights[i] != 0; k++ {
 			row, factor := block.Row(1 + int(columns[k]))[1:], weights[i]*values[k]
@@ -78,28 +77,18 @@ func (c *chunk) addOuterProducts(block kernel.Matrix[float64], weights []float64
 			}
 		}
 	})
+	rows := c.dense.Data
+	if d >= 16 { // Rows outside a margin weigh nothing, but short ones cost less to add than to drop.
+		rows, weights = kernel.DropFaint(kernel.Resize(&c.kept, len(rows)), rows, weights, 0)
+	}
+	kernel.AddVecMul(first[1:1+d], weights, kernel.Dense(rows, len(weights), d))
+	kernel.AddGram(block.Part(1, 1, d, d), kernel.Dense(rows, len(weights), d), weights)
 }
 
-// withWeight leaves out the dense rows that weigh nothing, as those outside a margin do, where that repays the copying.
-func (c *chunk) withWeight(weights []float64) (kernel.Matrix[float64], []float64) {
-	if c.dense.Columns < 16 || 2*floats.Count(func(weight float64) bool { return weight == 0 }, weights) < len(weights) {
-		return c.dense, weights
-	}
-	kept, keptWeights := kernel.Resize(&c.kept, len(c.centred))[:0], kernel.Resize(&c.keptWeights, len(weights))[:0]
-	for i, weight := range weights {
-		if weight != 0 {
-			kept, keptWeights = append(kept, c.dense.Row(i)...), append(keptWeights, weight)
-		}
-	}
-	return kernel.Dense(kept, len(keptWeights), c.dense.Columns), keptWeights
-}
-
-// A hessian stands in for the objective's: its diagonal, or the Cholesky factors of blocks along its diagonal.
+// A hessian stands in for the objective's: a diagonal for each score, or the Cholesky factors of blocks along its diagonal.
 type hessian struct {
-	diagonal []float64
-	factors  []triangular.Matrix
-	// ofIntercept is the diagonal's first entry, before any damping.
-	ofIntercept float64
+	diagonals []centredDiagonal
+	factors   []triangular.Matrix
 	// least, if it is set, replaces them: it is the point to which Newton's step leads.
 	least []float64
 	// exact is set if nothing is left out.
@@ -118,8 +107,9 @@ func (h *hessian) scaledUp(times float64) *hessian {
 
 // solve divides v by the Hessian.
 func (h *hessian) solve(v []float64) {
-	if h.factors == nil {
-		floats.Div(v, h.diagonal)
+	for _, diagonal := range h.diagonals {
+		diagonal.solve(v[:len(diagonal.means)])
+		v = v[len(diagonal.means):]
 	}
 	for _, factor := range h.factors {
 		factor.SolveNormal(v[:factor.N])
@@ -132,18 +122,7 @@ func (p *probe) hessianOf(bends []float64, first, scores int, penalty penalty) *
 	n := p.side()
 	h := &hessian{exact: p.Curvature == allBlocks || p.Curvature == ownBlocks && scores == 1}
 	if p.Curvature == diagonal {
-		h.diagonal = make([]float64, scores*n)
-		p.extract(h.diagonal, bends, first)
-		h.ofIntercept = h.diagonal[0]
-		for at, bend := range h.diagonal {
-			if p.Damped && bend > 1 {
-				root := math.Sqrt(bend)
-				bend = root * math.Sqrt(root)
-			}
-			if h.diagonal[at] = bend + penalty.on(at%n); h.diagonal[at] < 1e-12 {
-				h.diagonal[at] = 1
-			}
-		}
+		h.diagonals = p.diagonalsOf(bends, first, scores, penalty)
 		return h
 	}
 	together := 1

@@ -25,6 +25,8 @@ type descent struct {
 	// The curvature is measured at every so many passes.
 	curvature curvature
 	period    int
+	// abreast is the most searches that one job serves.
+	abreast int
 
 	tolerance float64
 	searches  []*staged
@@ -63,7 +65,9 @@ func newDescent(loss Loss, l2 float64, classes, width int) *descent {
 }
 
 // memory returns how many steps a search remembers: fewer where the weights are many.
-func (d *descent) memory() int { return min(max((8<<20)/(d.side*len(d.targets)), 5), 20) }
+func (d *descent) memory() int {
+	return min(max((1<<20)/(d.side*len(d.targets)), 5), 50)
+}
 
 // bytes returns about how much memory the driver and a few tasks need.
 func (d *descent) bytes() float64 {
@@ -71,8 +75,12 @@ func (d *descent) bytes() float64 {
 }
 
 // pace sets how often the curvature is measured over so many rows: always, unless that would take most of the time.
+// Where the weights outweigh the rows, a job takes one cache line of each feature's, which keeps its tables small.
 func (d *descent) pace(rows float64) {
 	const cheap, gradientCost, slowest = 2e9, 64, 20
+	if d.abreast = len(d.targets); d.side > 1<<15 && rows < 4*float64(d.side) {
+		d.abreast = kernel.Padded(1)
+	}
 	dense := float64(len(d.centre))
 	cost := dense * dense
 	if d.curvature == allBlocks {
@@ -94,8 +102,9 @@ func (d *descent) pace(rows float64) {
 // start sets the searches at a point that holds one score's weights after another.
 func (d *descent) start(point []float64, tolerance float64) {
 	d.searches, d.objectives, d.tolerance = nil, nil, tolerance
-	for part := range slices.Chunk(point, d.together*d.side) {
-		d.searches = append(d.searches, &staged{search: d.searchFrom(part), penalty: d.penaltyOf(0)})
+	for targets := range slices.Chunk(d.targets, d.together) {
+		d.searches = append(d.searches, &staged{search: d.searchFrom(point[:d.together*d.side]), targets: targets, penalty: d.penaltyOf(0)})
+		point = point[d.together*d.side:]
 	}
 }
 
@@ -125,32 +134,20 @@ func (d *descent) balance(v []float64) {
 // run makes passes, in which read answers a probe, until every search is done or the limit is reached.
 func (d *descent) run(limit int, read func(probe) (reading, error), report func()) error {
 	for len(d.objectives) < limit {
-		p, open := d.nextProbe()
+		open := slices.DeleteFunc(slices.Clone(d.searches), func(s *staged) bool { return s.done })
 		if len(open) == 0 {
 			break
 		}
-		r, err := read(p)
-		if err != nil {
-			return err
-		}
-		if !number.IsFinite(floats.Sum(r.losses) + floats.Sum(r.bends)) {
-			return errors.New("the values are too large to fit")
-		}
-		p.extract(d.byScore, r.gradient, 0)
-		for i, s := range open {
-			first := i * d.together
-			gradient := d.byScore[first*d.side:][:len(s.trial)]
-			value := r.losses[i] + s.penalty.add(gradient, s.trial, d.side)
-			var measure func() *hessian
-			if p.Curvature != noCurvature {
-				measure = func() *hessian {
-					if len(p.Margins) > 0 && r.margins[i].isWhole() {
-						return r.margins[i].hessian(s.penalty, d.side)
-					}
-					return p.hessianOf(r.bends, first, d.together, s.penalty)
-				}
+		for some := range slices.Chunk(open, d.abreast) {
+			p := d.probeOf(some)
+			r, err := read(p)
+			if err != nil {
+				return err
 			}
-			s.tell(value, gradient, measure)
+			if !number.IsFinite(floats.Sum(r.losses) + floats.Sum(r.bends)) {
+				return errors.New("the values are too large to fit")
+			}
+			d.tell(some, &p, &r)
 		}
 		if len(d.objectives) == 0 {
 			d.flat = open[0].hessian.flat
@@ -166,27 +163,46 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 	return nil
 }
 
-// nextProbe returns the searches that are not done, and the probe of their trial points.
-func (d *descent) nextProbe() (p probe, open []*staged) {
-	const shortRows = 4 // Longer ones may have columns in large units, which need all of the diagonal.
-	p.Loss, p.Damped, d.byScore = d.loss, d.spread <= shortRows, d.byScore[:0]
-	for i, s := range d.searches {
-		if !s.done {
-			open, d.byScore = append(open, s), append(d.byScore, s.trial...)
-			p.Targets = append(p.Targets, d.targets[i*d.together:][:d.together]...)
+// tell gives each search its part of a reading.
+func (d *descent) tell(searches []*staged, p *probe, r *reading) {
+	p.extract(d.byScore, r.gradient, 0)
+	kernel.Recycle(r.gradient)
+	for i, s := range searches {
+		first := i * d.together
+		gradient := d.byScore[first*d.side:][:len(s.trial)]
+		value := r.losses[i] + s.penalty.add(gradient, s.trial, d.side)
+		var measure func() *hessian
+		if p.Curvature != noCurvature {
+			measure = func() *hessian {
+				if len(p.Margins) > 0 && r.margins[i].isWhole() {
+					return r.margins[i].hessian(s.penalty, d.side)
+				}
+				return p.hessianOf(r.bends, first, d.together, s.penalty)
+			}
 		}
+		s.tell(value, gradient, measure)
 	}
-	staging := slices.ContainsFunc(open, func(s *staged) bool { return s.started })
-	if passes := len(d.objectives); staging || passes%d.period == 0 && len(open) > 0 && (passes > 0 || open[0].hessian == nil) {
+}
+
+// probeOf returns the probe of some searches' trial points.
+func (d *descent) probeOf(searches []*staged) probe {
+	p, size := probe{Loss: d.loss}, d.together*d.side
+	kernel.Resize(&d.byScore, len(searches)*size)
+	for i, s := range searches {
+		copy(d.byScore[i*size:], s.trial)
+		p.Targets = append(p.Targets, s.targets...)
+	}
+	staging := slices.ContainsFunc(searches, func(s *staged) bool { return s.started })
+	if passes := len(d.objectives); staging || passes%d.period == 0 && (passes > 0 || searches[0].hessian == nil) {
 		p.Curvature = d.curvature
 	}
-	for i := 0; staging && d.curvature == diagonal && i < len(open); i++ {
-		if p.Margins = append(p.Margins, 0); open[i].started {
-			p.Margins[i] = mostMarginValues / len(open)
+	for i := 0; staging && d.curvature == diagonal && i < len(searches); i++ {
+		if p.Margins = append(p.Margins, 0); searches[i].started {
+			p.Margins[i] = mostMarginValues / len(searches)
 		}
 	}
 	p.scorer = newScorer(&d.weights, d.centre, d.byScore, d.side)
-	return p, open
+	return p
 }
 
 // newScorer lays out in a buffer the weights of one score after another.
@@ -200,7 +216,8 @@ func newScorer(buffer *[]float64, centre, byScore []float64, side int) scorer {
 }
 
 // best returns the weights that have been reached, one score's after another.
-func (d *descent) best() (point []float64) {
+func (d *descent) best() []float64 {
+	point := make([]float64, 0, len(d.targets)*d.side)
 	for _, s := range d.searches {
 		if s.point == nil {
 			point = append(point, s.trial...)

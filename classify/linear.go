@@ -144,6 +144,14 @@ func (d *descent) measure(training *learn.Training) {
 	}
 	training.Rows = learn.Rescale(training.Rows, d.units)
 	d.centre, d.spread = means[:training.Encoder.DenseWidth()], floats.Dot(deviations, deviations)+float64(1+len(training.Encoder.Categories))
+	// The diagonal allows for the means itself. If they cost only a few bits, rows can be read where they lie.
+	const near = 8
+	for j, mean := range d.centre {
+		if d.curvature != diagonal || math.Abs(mean) > near*deviations[j] {
+			return
+		}
+	}
+	clear(d.centre)
 }
 
 // undo takes a model back to the input's units.

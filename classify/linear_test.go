@@ -142,8 +142,8 @@ func TestLinearFitsReachTheMinimum(t *testing.T) {
 		"four classes":           {problem{rows: 500, classes: 4, numbers: 3, levels: 5}, 9},
 		"a start from a sample":  {problem{rows: 70_000, classes: 2, numbers: 2}, 4},
 		"a block for each class": {problem{rows: 3000, classes: 12, numbers: 90}, 80},
-		"words":                  {problem{rows: 1000, classes: 2, levels: 3, words: 2000}, 80},
-		"words and numbers":      {problem{rows: 1000, classes: 3, numbers: 2, levels: 3, words: 2000}, 100},
+		"words":                  {problem{rows: 1000, classes: 2, levels: 3, words: 2000}, 45},
+		"words and numbers":      {problem{rows: 1000, classes: 3, numbers: 2, levels: 3, words: 2000}, 50},
 	} {
 		examples := labelled(t, testkit.Session(t), c.slices())
 		for method, fit := range linearMethods {

@@ -38,24 +38,26 @@ type chunk struct {
 	rows  *learn.Rows
 	start int
 	// dense holds their dense features, centred.
-	dense             kernel.Matrix[float64]
-	centred, ones     []float64
-	kept, keptWeights []float64
+	dense               kernel.Matrix[float64]
+	centred, ones, kept []float64
 }
 
 // each visits the chunks of a block.
 func (c *chunk) each(rows *learn.Rows, centre []float64, visit func()) {
 	d, chunkRows := len(centre), 128
 	if d > 256 {
-		chunkRows = 32
+		chunkRows = 64
 	}
 	if len(c.ones) == 0 {
 		c.ones = slices.Repeat([]float64{1}, max(d, chunkRows))
 	}
+	moved := slices.ContainsFunc(centre, func(x float64) bool { return x != 0 })
 	for c.rows, c.start = rows, 0; c.start < rows.Len; c.start += chunkRows {
 		n := min(chunkRows, rows.Len-c.start)
-		c.dense = kernel.Dense(kernel.Resize(&c.centred, n*d), n, d)
-		kernel.Standardise(c.centred, rows.Numbers[c.start*d:][:n*d], centre, c.ones[:d])
+		if c.dense = kernel.Dense(rows.Numbers[c.start*d:], n, d); moved {
+			kernel.Standardise(kernel.Resize(&c.centred, n*d), c.dense.Data, centre, c.ones[:d])
+			c.dense.Data = c.centred
+		}
 		visit()
 	}
 }
@@ -99,7 +101,7 @@ func (s *scorer) spread(table []float64, factors kernel.Matrix[float64], c *chun
 		return floats.MulTo(kernel.Resize(squares, len(x)), x, x)
 	}
 	intercept, dense, all := s.parts(table)
-	x := kernel.Dense(squared(c.centred), c.dense.Rows, c.dense.Columns)
+	x := kernel.Dense(squared(c.dense.Data), c.dense.Rows, c.dense.Columns)
 	if s.Stride == 1 {
 		intercept[0] += floats.Sum(factors.Data)
 		kernel.AddVecMul(dense.Data[:dense.Rows], factors.Data, x)
@@ -124,9 +126,6 @@ type probe struct {
 	// Targets holds the class that each score speaks for.
 	Targets   []int32
 	Curvature curvature
-	// Damped takes a diagonal to the power ¾. Frequent words bend together, and their own entries
-	// then overstate it: the plain diagonal takes half as many passes again.
-	Damped bool
 	// Margins, unless it is empty, holds for each score the most values that the rows in its margin may have to be fetched.
 	Margins []int
 }
@@ -135,13 +134,13 @@ type probe struct {
 type reading struct {
 	// losses has one sum for each score, or for the softmax just its first.
 	losses []float64
-	// gradient has the shape of the weights. So has bends for a diagonal; otherwise it holds square blocks.
+	// gradient has the shape of the weights. Bends holds two such tables for a diagonal, and otherwise square blocks.
 	gradient, bends []float64
 	margins         []margin
 }
 
 func (p *probe) zero() reading {
-	return reading{make([]float64, len(p.Targets)), make([]float64, len(p.Weights)), make([]float64, p.bendsSize()), make([]margin, len(p.Margins))}
+	return reading{make([]float64, len(p.Targets)), kernel.Spare(len(p.Weights)), make([]float64, p.bendsSize()), make([]margin, len(p.Margins))}
 }
 
 func (p *probe) isSoftmax() bool { return p.Loss == LogLoss && len(p.Targets) > 1 }
@@ -188,6 +187,7 @@ var probeJob = mr.Define("linear.gradient", func(p probe, rows mr.Flow[learn.Row
 		Merge: func(sum, later *reading) {
 			kernel.AddScaled(sum.losses, 1, later.losses)
 			kernel.AddScaled(sum.gradient, 1, later.gradient)
+			kernel.Recycle(later.gradient)
 			kernel.AddScaled(sum.bends, 1, later.bends)
 			for k, most := range p.Margins {
 				sum.margins[k].merge(&later.margins[k], most)

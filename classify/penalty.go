@@ -1,8 +1,6 @@
 package classify
 
 import (
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/quarry/quarry/internal/kernel"
 )
 
@@ -33,7 +31,7 @@ func (p penalty) add(gradient, point []float64, side int) (value float64) {
 			}
 		}
 		weights := point[at+own : at+side-1]
-		if value += p.l2 / 2 * floats.Dot(weights, weights); gradient != nil {
+		if value += p.l2 / 2 * kernel.Dot(weights, weights); gradient != nil {
 			kernel.AddScaled(gradient[at+own:at+side-1], p.l2, weights)
 		}
 	}
@@ -56,6 +54,8 @@ func (d *descent) penaltyOf(stiffness float64) penalty {
 // vector at a time. As a stiff penalty is relaxed, rows mostly just leave the margin.
 type staged struct {
 	search
+	// targets holds the class that each of its scores speaks for.
+	targets []int32
 	penalty penalty
 	// stiffness is 0 before and after the stages.
 	stiffness float64
@@ -87,7 +87,7 @@ func (d *descent) isStuck(s *staged) bool {
 	}
 	slow := s.earlier > s.value*(1+crawl) || passes >= patience
 	s.earlier = s.value
-	return slow && s.hessian.ofIntercept <= 2*mostMarginRows
+	return slow && s.hessian.diagonals[0].total <= 2*mostMarginRows
 }
 
 // restage starts the stages when a search is stuck, and moves to the next when one is done.

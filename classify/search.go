@@ -70,7 +70,7 @@ func (s *search) tell(value float64, gradient []float64, measure func() *hessian
 
 // accepts moves to the trial point if that ends the line search, and otherwise chooses another.
 func (s *search) accepts(value float64, gradient []float64) bool {
-	operation, length, err := s.line.Iterate(value, floats.Dot(gradient, s.direction))
+	operation, length, err := s.line.Iterate(value, kernel.Dot(gradient, s.direction))
 	switch {
 	case err == nil && operation != optimize.MajorIteration:
 		s.overshot = s.overshot || length < 0.1
@@ -87,7 +87,7 @@ func (s *search) accepts(value float64, gradient []float64) bool {
 	}
 	floats.SubTo(kernel.Resize(&latest.move, len(gradient)), s.trial, s.point)
 	floats.SubTo(kernel.Resize(&latest.change, len(gradient)), gradient, s.gradient)
-	if latest.product = floats.Dot(latest.move, latest.change); latest.product > 0 {
+	if latest.product = kernel.Dot(latest.move, latest.change); latest.product > 0 {
 		s.history = append(s.history, latest)
 	}
 	copy(s.point, s.trial)
@@ -99,7 +99,7 @@ func (s *search) accepts(value float64, gradient []float64) bool {
 func (s *search) aim(newton bool) {
 	s.chooseDirection()
 	before := min(s.gap, s.value)
-	s.gap = -floats.Dot(s.gradient, s.direction) / 2
+	s.gap = -kernel.Dot(s.gradient, s.direction) / 2
 	floats.AddTo(s.trial, s.point, s.direction)
 	// Newton's last step is taken unchecked, and leaves of the gap at most the share that the one before left.
 	shrink, tolerance := 1.0, s.tolerance
@@ -134,7 +134,7 @@ func (s *search) chooseDirection() {
 	}
 	floats.ScaleTo(d, -1, s.gradient)
 	for i, past := range slices.Backward(s.history) {
-		shares[i] = floats.Dot(past.move, d) / past.product
+		shares[i] = kernel.Dot(past.move, d) / past.product
 		kernel.AddScaled(d, -shares[i], past.change)
 	}
 	s.divide(d)
@@ -143,12 +143,12 @@ func (s *search) chooseDirection() {
 		latest := s.history[len(s.history)-1]
 		copy(s.trial, latest.change)
 		s.divide(s.trial)
-		if size := floats.Dot(s.trial, latest.change); size > 0 {
+		if size := kernel.Dot(s.trial, latest.change); size > 0 {
 			floats.Scale(latest.product/size, d)
 		}
 	}
 	for i, past := range s.history {
-		kernel.AddScaled(d, shares[i]-floats.Dot(past.change, d)/past.product, past.move)
+		kernel.AddScaled(d, shares[i]-kernel.Dot(past.change, d)/past.product, past.move)
 	}
 }
 

@@ -98,7 +98,8 @@ func (f *density) addShares(sums statistics, rows, weights []float64, logs kerne
 	floats.Scale(0.5, logs.Data)
 	kernel.Exp(shares.Data, logs.Data)
 	for c := range logs.Rows {
-		counted, roots := r.dropFaint(rows, shares.Row(c))
+		// Rounding would lose a much smaller share beside the greatest.
+		counted, roots := kernel.DropFaint(r.centred, rows, shares.Row(c), 1e-10*floats.Max(shares.Row(c)))
 		scaled := kernel.Dense(r.centred, len(roots), d)
 		kernel.Standardise(scaled.Data, counted, f.mean(c), f.ones[:d])
 		kernel.ScaleRows(scaled, scaled, roots)
@@ -107,21 +108,6 @@ func (f *density) addShares(sums statistics, rows, weights []float64, logs kerne
 		kernel.AddVecMul(first, roots, scaled)
 		kernel.AddGram(kernel.Dense(second, d, d), scaled, nil)
 	}
-}
-
-// dropFaint leaves out the rows whose shares rounding would lose beside the greatest, if they are many. It overwrites the roots.
-func (r *emRoom) dropFaint(rows, roots []float64) ([]float64, []float64) {
-	d, faint := len(rows)/len(roots), 1e-10*floats.Max(roots)
-	if 3*floats.Count(func(root float64) bool { return root <= faint }, roots) < len(roots) {
-		return rows, roots
-	}
-	kept, keptRoots := r.centred[:0], roots[:0]
-	for i, root := range roots {
-		if root > faint {
-			kept, keptRoots = append(kept, rows[i*d:][:d]...), append(keptRoots, root)
-		}
-	}
-	return kept, keptRoots
 }
 
 // maximise is the M step. It returns the components whose variance met the floor.

@@ -3,7 +3,6 @@ package cluster
 import (
 	"math"
 	"math/bits"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -38,7 +37,7 @@ func (m *sparseMembers) add(p *points, i int, centre int32, weight float64) {
 	m.weights[centre] += weight
 	columns, values := p.sparse.Row(i)
 	if m.pending == nil {
-		m.pending = spareCells(0)
+		m.pending = cellPool.Get(0)
 	}
 	for j, x := range values {
 		m.pending = append(m.pending, memberCell{Key: uint64(centre)<<32 | uint64(columns[j]), Value: runningMean{x, weight}})
@@ -50,9 +49,9 @@ func (m *sparseMembers) add(p *points, i int, centre int32, weight float64) {
 
 func (m *sparseMembers) settle() []memberCell {
 	if len(m.pending) > 0 {
-		scratch := spareCells(len(m.pending))
-		radix.Sort(m.pending, scratch[:len(m.pending)])
-		giveBack(scratch)
+		scratch := cellPool.Get(len(m.pending))
+		radix.Sort(m.pending, scratch)
+		cellPool.Put(scratch)
 		m.settled, m.pending = mergeCells(m.settled, joinEqual(m.pending)), nil
 	}
 	return m.settled
@@ -67,21 +66,7 @@ func (m *sparseMembers) merge(later *sparseMembers) {
 	}
 }
 
-// cellPool holds lists of cells that are done with, since fresh memory costs more than merging does.
-var cellPool sync.Pool
-
-func spareCells(room int) []memberCell {
-	if cells, ok := cellPool.Get().(*[]memberCell); ok && cap(*cells) >= room {
-		return (*cells)[:0]
-	}
-	return make([]memberCell, 0, room)
-}
-
-func giveBack(cells []memberCell) {
-	if cap(cells) > 0 {
-		cellPool.Put(&cells)
-	}
-}
+var cellPool kernel.Pool[memberCell]
 
 // joinEqual leaves one cell for each key of a sorted list.
 func joinEqual(cells []memberCell) []memberCell {
@@ -102,7 +87,7 @@ func mergeCells(a, b []memberCell) []memberCell {
 	if len(a) == 0 {
 		return b
 	}
-	merged := spareCells(len(a) + len(b))
+	merged := cellPool.Get(len(a) + len(b))[:0]
 	var i, j uint64
 	for i < uint64(len(a)) && j < uint64(len(b)) {
 		heads := [2]*memberCell{&a[i], &b[j]}
@@ -114,8 +99,8 @@ func mergeCells(a, b []memberCell) []memberCell {
 		merged, i, j = append(merged, memberCell{Key: next.Key, Value: value}), i+1-onlyB, j+1-onlyA
 	}
 	merged = append(append(merged, a[i:]...), b[j:]...)
-	giveBack(a)
-	giveBack(b)
+	cellPool.Put(a)
+	cellPool.Put(b)
 	return merged
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -96,7 +97,7 @@ var outcomeJob = mr.Define("learn.score", func(classes []string, in mr.Flow[Pred
 
 // addClasses counts the right answers by position first, since most are, and a map is slow.
 func (o *outcome) addClasses(p *Predictions, classes []string, right *[]int64) {
-	*right = extended(*right, len(classes))
+	*right = codec.Extended(*right, len(classes))
 	for i, predicted := range p.Classes {
 		if !p.scored(i) {
 			continue

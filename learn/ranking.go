@@ -3,6 +3,7 @@ package learn
 import (
 	"context"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -19,7 +20,7 @@ type ranking struct {
 
 func (r *ranking) add(more ranking) {
 	r.pairs, r.ordered = r.pairs+more.pairs, r.ordered+more.ordered
-	r.curve = extended(r.curve, len(more.curve))
+	r.curve = codec.Extended(r.curve, len(more.curve))
 	for i, height := range more.curve {
 		r.curve[i] += height
 	}

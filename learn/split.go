@@ -9,6 +9,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
@@ -129,7 +130,7 @@ func strataOf(block *table.Block, label int, blank *[]string) []string {
 	if label != absent {
 		return block.Text[label]
 	}
-	*blank = extended(*blank, block.Len)
+	*blank = codec.Extended(*blank, block.Len)
 	return (*blank)[:block.Len]
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
@@ -109,7 +110,7 @@ func (s *surveyor) add(block *table.Block) error {
 // countClasses sets ids to the numbers of the labels, and adds them to each class's rows.
 func countClasses(classes *intern.Table, rows []int64, ids []uint32, labels []string) []int64 {
 	classes.Add(ids, labels)
-	rows = extended(rows, classes.Len())
+	rows = codec.Extended(rows, classes.Len())
 	for _, id := range ids {
 		rows[id]++
 	}
@@ -121,7 +122,7 @@ func (s *surveyor) addNumbers(block *table.Block) {
 	if s.ByClass {
 		groups = s.sum.classes.Len()
 	}
-	s.grouped, s.sum.numbers = extended(s.grouped, groups), extended(s.sum.numbers, groups)
+	s.grouped, s.sum.numbers = codec.Extended(s.grouped, groups), codec.Extended(s.sum.numbers, groups)
 	if !s.ByClass {
 		s.sum.numbers[0].Add(s.allNumbers(&s.grouped[0], block), o, &s.moments)
 		return
@@ -169,7 +170,7 @@ func (s *surveyor) addWords(documents []string) {
 
 // newInRow keeps the words that a row has not had yet.
 func (f *findings) newInRow(ids []uint32, row int64) []uint32 {
-	f.lastRow = extended(f.lastRow, f.words.keys.Len())
+	f.lastRow = codec.Extended(f.lastRow, f.words.keys.Len())
 	fresh := ids[:0]
 	for _, id := range ids {
 		if f.lastRow[id] != row {
@@ -195,7 +196,7 @@ func (f *findings) merge(later *findings, byClass bool) {
 	f.fractional = f.fractional || later.fractional
 	groups := make([]uint32, later.classes.Len())
 	f.classes.Add(groups, keysOf(&later.classes))
-	f.classRows = extended(f.classRows, f.classes.Len())
+	f.classRows = codec.Extended(f.classRows, f.classes.Len())
 	for id, rows := range later.classRows {
 		f.classRows[groups[id]] += rows
 	}
@@ -203,7 +204,7 @@ func (f *findings) merge(later *findings, byClass bool) {
 		groups = []uint32{0}
 	}
 	for g := range later.numbers {
-		f.numbers = extended(f.numbers, int(groups[g])+1)
+		f.numbers = codec.Extended(f.numbers, int(groups[g])+1)
 		f.numbers[groups[g]].Merge(&later.numbers[g])
 	}
 	for j := range f.levels {

@@ -30,17 +30,12 @@ func (t *tally[Cell]) number(buffer *[]uint32, keys []string) []uint32 {
 // group returns a group's cell for each key.
 func (t *tally[Cell]) group(group int) []Cell {
 	if group >= len(t.cells) {
-		t.cells = extended(t.cells, group+1)
+		t.cells = codec.Extended(t.cells, group+1)
 	}
 	if len(t.cells[group]) < t.keys.Len() {
-		t.cells[group] = extended(t.cells[group], t.keys.Len())
+		t.cells[group] = codec.Extended(t.cells[group], t.keys.Len())
 	}
 	return t.cells[group]
-}
-
-// extended adds zeros up to a length.
-func extended[T any](s []T, length int) []T {
-	return codec.Doubled(s, length-len(s))[:max(length, len(s))]
 }
 
 // bytes returns about what the keys will take in a census.

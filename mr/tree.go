@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr/engine"
 )
 
@@ -19,7 +20,6 @@ type tree[T, A any] struct {
 	codec   codec.Codec[partial[A]]
 	leaf    *partial[A]
 	pending []*partial[A]
-	encoded []byte
 }
 
 func newTree[T, A any](aggregator Aggregator[T, A], all engine.Range) *tree[T, A] {
@@ -44,13 +44,17 @@ func (t *tree[T, A]) endPartition() {
 	t.leaf = nil
 }
 
+// encodings outlasts a pass, since a loop sends sums of the same size in each.
+var encodings kernel.Pool[byte]
+
 func (t *tree[T, A]) send(task *Task, ending bool, tag byte) {
 	if t.Exact && !ending {
 		return
 	}
 	for _, p := range t.pending {
-		t.encoded = append(t.codec.Append(t.codec.Grow(t.encoded[:0], p), *p), tag)
-		task.write(0, t.encoded)
+		encoded := append(t.codec.Append(t.codec.Grow(encodings.Get(0), p), *p), tag)
+		task.write(0, encoded)
+		encodings.Put(encoded)
 		task.counters.RecordsOut++
 	}
 	t.pending = nil

@@ -1,9 +1,6 @@
 package kernel
 
-import (
-	"sync"
-	"unsafe"
-)
+import "unsafe"
 
 // A Matrix is a view of a slice: element (i, j) is Data[i*RowStep+j*ColumnStep].
 type Matrix[T Float] struct {
@@ -43,8 +40,8 @@ func (m Matrix[T]) byRows() bool { return m.inBounds() && (m.ColumnStep == 1 || 
 const cacheLine = 64
 
 // Resize gives a reusable buffer a length, without keeping its contents, and returns it.
-// A new one starts on a cache line, which is where vectors load fastest.
-func Resize[T Float | int32 | uint32 | int16 | uint8 | int8](buffer *[]T, n int) []T {
+// New room for numbers starts on a cache line, which is where vectors load fastest.
+func Resize[T any](buffer *[]T, n int) []T {
 	if cap(*buffer) < n {
 		size := unsafe.Sizeof(*new(T))
 		room := make([]T, n+int(cacheLine/size))
@@ -58,23 +55,6 @@ func Resize[T Float | int32 | uint32 | int16 | uint8 | int8](buffer *[]T, n int)
 func Aligned(rows, columns int) Matrix[float64] {
 	stride := Padded(columns)
 	return Dense(Resize(new([]float64), rows*stride), rows, stride).Part(0, 0, rows, columns)
-}
-
-// recycled holds sums that have been merged. They are still in a cache when the next partition needs room.
-var recycled = sync.Pool{New: func() any { return new([]float64) }}
-
-// Spare returns n zeros, in room that was recycled if there is any.
-func Spare(n int) []float64 {
-	zeros := Resize(recycled.Get().(*[]float64), n)
-	clear(zeros)
-	return zeros
-}
-
-// Recycle gives up a slice for [Spare] to use again.
-func Recycle(values []float64) {
-	if len(values) > 0 {
-		recycled.Put(&values)
-	}
 }
 
 // Transpose sets dst to the transpose of src. Neither may be a transposed view.

@@ -2,15 +2,17 @@ package kernel
 
 import (
 	"slices"
-	"sync"
 	"unsafe"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // The sizes of the pieces in which a product is taken, so that a piece of b stays in the nearest cache.
 const (
-	productDepth = 128
-	productRows  = 256
-	packedWidth  = 64
+	productDepth  = 128
+	productRows   = 256
+	packedWidth   = 64
+	narrowProduct = 16
 )
 
 // Mul sets c to a·b. Either factor may be a transposed view; a transposed b costs a copy,
@@ -27,18 +29,21 @@ func multiply[T Float](c, a, b Matrix[T], add bool) {
 		return
 	}
 	product := typed[func(c, a, b []T, rows, columns, depth, cRow, aRow, aColumn, bRow int, add bool)](product64, product32)
-	width := c.Columns
-	var packed *[]T
-	if !b.byRows() {
-		width, packed = packedWidth, borrow[T]()
-		defer giveBack(packed)
+	width, step := c.Columns, productDepth
+	if c.Columns <= narrowProduct && a.byRows() && b.byRows() {
+		step *= 8 // Reading a is then what takes the time, and memory serves long runs best.
 	}
-	for k := 0; k == 0 || k < a.Columns; k += productDepth {
-		depth := min(productDepth, a.Columns-k)
+	var packed []T
+	if !b.byRows() {
+		width, packed = packedWidth, panels[T]().Get(productDepth*packedWidth)
+		defer panels[T]().Put(packed)
+	}
+	for k := 0; k == 0 || k < a.Columns; k += step {
+		depth := min(step, a.Columns-k)
 		for j := 0; j < c.Columns; j += width {
 			panel := b.Part(k, j, depth, min(width, c.Columns-j))
 			if packed != nil {
-				copied := Dense(Resize(packed, depth*panel.Columns), depth, panel.Columns)
+				copied := Dense(packed, depth, panel.Columns)
 				Transpose(copied, panel.T())
 				panel = copied
 			}
@@ -83,10 +88,12 @@ func AddGram[T Float](g, x Matrix[T], weights []T) {
 		addWideGram(g, x, weights)
 		return
 	}
-	scaled := borrow[T]()
-	defer giveBack(scaled)
-	d := x.Columns
-	step := productDepth
+	d, step, padded := x.Columns, productDepth, roundUp(x.Columns, 16)
+	var scaled []T
+	if weights != nil {
+		scaled = panels[T]().Get(step * padded)
+		defer panels[T]().Put(scaled)
+	}
 	if d > 16 {
 		step /= 2 // Each stripe reads the rows again, so they must stay in the nearest cache.
 	}
@@ -95,8 +102,7 @@ func AddGram[T Float](g, x Matrix[T], weights []T) {
 		left := x.Part(k, 0, rows, d)
 		right := left
 		if weights != nil {
-			padded := (d + 15) &^ 15
-			right = Dense(Resize(scaled, rows*padded), rows, padded).Part(0, 0, rows, d)
+			right = Dense(scaled, rows, padded).Part(0, 0, rows, d)
 			ScaleRows(right, left, weights[k:k+rows])
 		}
 		for i := 0; i < d; i += stripe {
@@ -111,10 +117,10 @@ func gramPanel[T Float]() int { return 3 * cacheLine / int(unsafe.Sizeof(T(0))) 
 
 // addWideGram first packs the rows into panels of a few columns, any two of which fit the nearest cache.
 func addWideGram[T Float](g, x Matrix[T], weights []T) {
-	d, width, room := x.Columns, gramPanel[T](), borrow[T]()
-	defer giveBack(room)
+	d, width := x.Columns, gramPanel[T]()
 	size := productDepth * width
-	packed, ones := Resize(room, size*(roundUp(d, width)/width+1)), slices.Repeat([]T{1}, productDepth)
+	packed, ones := panels[T]().Get(size*(roundUp(d, width)/width+1)), slices.Repeat([]T{1}, productDepth)
+	defer panels[T]().Put(packed)
 	for k := 0; k < x.Rows; k += productDepth {
 		depth := min(productDepth, x.Rows-k)
 		panel := func(j int) Matrix[T] {
@@ -152,6 +158,14 @@ func MulVec[T Float](y []T, a Matrix[T], x []T) {
 	typed[func(y, a, x []T, aRow int)](rowDots64, rowDots32)(y, a.Data, x, a.RowStep)
 }
 
+// Dot returns the product of two vectors.
+func Dot(x, y []float64) float64 {
+	require(len(x) == len(y))
+	return vectorDot.get()(x, y)
+}
+
+var vectorDot = portable(floats.Dot)
+
 // AddVecMul adds xᵀ·a to y: the rows of a, each times its x.
 func AddVecMul[T Float](y, x []T, a Matrix[T]) { AddMul(Dense(y, 1, len(y)), Dense(x, 1, len(x)), a) }
 
@@ -166,21 +180,3 @@ func rowDotsPortable[T Float](y, a, x []T, aRow int) {
 		y[i] = sum
 	}
 }
-
-var spare [2]sync.Pool
-
-func poolOf[T Float]() *sync.Pool {
-	if _, narrow := any(T(0)).(float32); narrow {
-		return &spare[0]
-	}
-	return &spare[1]
-}
-
-func borrow[T Float]() *[]T {
-	if buffer, ok := poolOf[T]().Get().(*[]T); ok {
-		return buffer
-	}
-	return new([]T)
-}
-
-func giveBack[T Float](buffer *[]T) { poolOf[T]().Put(buffer) }

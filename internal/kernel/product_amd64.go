@@ -38,6 +38,12 @@ func rowDots32AVX512(y []float32, a []float32, x []float32, aRow int)
 //go:noescape
 func transpose32AVX512(dst []float32, src []float32, rows int, columns int, dstRow int, srcRow int)
 
+//go:noescape
+func vectorDotAVX2(x []float64, y []float64) float64
+
+//go:noescape
+func vectorDotAVX512(x []float64, y []float64) float64
+
 func init() {
 	product64.add(AVX2, product64AVX2)
 	rowDots64.add(AVX2, rowDots64AVX2)
@@ -51,4 +57,6 @@ func init() {
 	product32.add(AVX512, product32AVX512)
 	rowDots32.add(AVX512, rowDots32AVX512)
 	transpose32.add(AVX512, transpose32AVX512)
+	vectorDot.add(AVX2, vectorDotAVX2)
+	vectorDot.add(AVX512, vectorDotAVX512)
 }

@@ -4856,6 +4856,143 @@ done294:
 	VZEROUPPER
 	RET
 
+// func vectorDotAVX2(x []float64, y []float64) float64
+// Requires: AVX, FMA3, SSE2
+TEXT ·vectorDotAVX2(SB), NOSPLIT, $0-56
+	MOVQ   x_base+0(FP), AX
+	MOVQ   y_base+24(FP), CX
+	MOVQ   x_len+8(FP), DX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	CMPQ   DX, $0x00000010
+	JL     done298
+
+loop297:
+	VMOVUPS     (AX), Y4
+	VFMADD231PD (CX), Y4, Y0
+	VMOVUPS     32(AX), Y4
+	VFMADD231PD 32(CX), Y4, Y1
+	VMOVUPS     64(AX), Y4
+	VFMADD231PD 64(CX), Y4, Y2
+	VMOVUPS     96(AX), Y4
+	VFMADD231PD 96(CX), Y4, Y3
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, CX
+	SUBQ        $0x00000010, DX
+	CMPQ        DX, $0x00000010
+	JGE         loop297
+
+done298:
+	MOVQ    DX, BX
+	ANDQ    $0x00000003, DX
+	SUBQ    DX, BX
+	MOVQ    DX, DI
+	NEGQ    DI
+	LEAQ    constants<>+0(SB), SI
+	VMOVUPS 32(SI)(DI*8), Y4
+	XORQ    SI, SI
+	CMPQ    BX, $0x00000004
+	JL      done301
+
+loop300:
+	VMOVUPS     (AX)(SI*1), Y5
+	VMOVUPS     (CX)(SI*1), Y6
+	VFMADD231PD Y6, Y5, Y0
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x00000004, BX
+	CMPQ        BX, $0x00000004
+	JGE         loop300
+
+done301:
+	TESTQ       DX, DX
+	JZ          done299
+	VMASKMOVPD  (AX)(SI*1), Y4, Y5
+	VMASKMOVPD  (CX)(SI*1), Y4, Y4
+	VFMADD231PD Y4, Y5, Y0
+
+done299:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y3, Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	MOVSD        X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func vectorDotAVX512(x []float64, y []float64) float64
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, BMI2, SSE2
+TEXT ·vectorDotAVX512(SB), NOSPLIT, $0-56
+	MOVQ   x_base+0(FP), AX
+	MOVQ   y_base+24(FP), CX
+	MOVQ   x_len+8(FP), DX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	CMPQ   DX, $0x00000020
+	JL     done303
+
+loop302:
+	VMOVUPS     (AX), Z4
+	VFMADD231PD (CX), Z4, Z0
+	VMOVUPS     64(AX), Z4
+	VFMADD231PD 64(CX), Z4, Z1
+	VMOVUPS     128(AX), Z4
+	VFMADD231PD 128(CX), Z4, Z2
+	VMOVUPS     192(AX), Z4
+	VFMADD231PD 192(CX), Z4, Z3
+	ADDQ        $0x00000100, AX
+	ADDQ        $0x00000100, CX
+	SUBQ        $0x00000020, DX
+	CMPQ        DX, $0x00000020
+	JGE         loop302
+
+done303:
+	MOVQ  DX, BX
+	ANDQ  $0x00000007, DX
+	SUBQ  DX, BX
+	MOVQ  $-1, SI
+	BZHIQ DX, SI, SI
+	KMOVW SI, K1
+	XORQ  SI, SI
+	CMPQ  BX, $0x00000008
+	JL    done306
+
+loop305:
+	VMOVUPS     (AX)(SI*1), Z4
+	VMOVUPS     (CX)(SI*1), Z5
+	VFMADD231PD Z5, Z4, Z0
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000008, BX
+	CMPQ        BX, $0x00000008
+	JGE         loop305
+
+done306:
+	TESTQ       DX, DX
+	JZ          done304
+	VMOVUPD.Z   (AX)(SI*1), K1, Z4
+	VMOVUPD.Z   (CX)(SI*1), K1, Z5
+	VFMADD231PD Z5, Z4, Z0
+
+done304:
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z3, Z2, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	MOVSD         X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0xffffffffffffffff
 DATA constants<>+8(SB)/8, $0xffffffffffffffff
 DATA constants<>+16(SB)/8, $0xffffffffffffffff

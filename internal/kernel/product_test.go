@@ -14,6 +14,10 @@ func TestProducts(t *testing.T) {
 		checkGram[float32](t, r)
 		checkVectorProducts[float64](t, r)
 		checkVectorProducts[float32](t, r)
+		x, _ := fenced[float64](r, 2, anySize(r), false)
+		if got, want := Dot(x.Row(0), x.Row(1)), dot(x, x.T(), 0, 1); got != want {
+			t.Errorf("Dot of %d values is %v, want %v", x.Columns, got, want)
+		}
 	})
 }
 

@@ -81,6 +81,21 @@ var addDeviations = portable(func(sums, squares, src, centre []float64, rows, co
 	}
 })
 
+// DropFaint leaves out the rows whose weights are no larger than faint, if they are enough to repay
+// copying the others to room. It overwrites the weights.
+func DropFaint(room, rows, weights []float64, faint float64) (kept, keptWeights []float64) {
+	if 3*floats.Count(func(weight float64) bool { return math.Abs(weight) <= faint }, weights) < len(weights) {
+		return rows, weights
+	}
+	d, kept, keptWeights := len(rows)/max(1, len(weights)), room[:0], weights[:0]
+	for i, weight := range weights {
+		if !(math.Abs(weight) <= faint) {
+			kept, keptWeights = append(kept, rows[i*d:][:d]...), append(keptWeights, weight)
+		}
+	}
+	return kept, keptWeights
+}
+
 func wholeRows(values, row []float64) int {
 	rows := len(values) / max(1, len(row))
 	require(rows*len(row) == len(values))

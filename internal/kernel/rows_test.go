@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -11,6 +12,16 @@ func TestRowKernels(t *testing.T) {
 		checkRows[float32](t, r)
 		checkDeviations(t, r)
 	})
+}
+
+func TestFaintRowsAreDroppedOnlyWhenMany(t *testing.T) {
+	rows, room := []float64{1, 2, 3, 4, 5, 6, 7, 8}, make([]float64, 8)
+	if kept, weights := DropFaint(room, rows, []float64{0.1, -2, 0, 3}, 0.1); !slices.Equal(kept, []float64{3, 4, 7, 8}) || !slices.Equal(weights, []float64{-2, 3}) {
+		t.Errorf("kept %v with weights %v", kept, weights)
+	}
+	if kept, weights := DropFaint(room, rows, []float64{0.1, -2, 0, 3}, 0); &kept[0] != &rows[0] || len(weights) != 4 {
+		t.Errorf("one faint row of four left a copy, %v", kept)
+	}
 }
 
 func checkRows[T Float](t *testing.T, r *rand.Rand) {

@@ -76,8 +76,7 @@ func (s *Sieve) siftTile(tile int, rows []float64, first int, found func(int, in
 		if s.floors[tile] == math.MinInt32 {
 			count = min(count, 8)
 		}
-		s.hits = slices.Grow(s.hits[:0], count)[:count]
-		sieveTile.get()(s.hits, s.tiles[tile*pairs:], groups, s.floors[tile:], pairs)
+		sieveTile.get()(Resize(&s.hits, count), s.tiles[tile*pairs:], groups, s.floors[tile:], pairs)
 		for _, hit := range s.hits {
 			for ; hit != 0; hit &= hit - 1 {
 				s.measure(tile+bits.TrailingZeros64(hit), rows, first, min(screenGroup, n-first), found)

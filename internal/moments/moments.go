@@ -129,7 +129,7 @@ func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
 // have overflowed or underflowed are measured again, shifted by a power of two.
 func (s *Scratch) settleSquares(rows []float64) {
 	b, d, again := &s.block, len(s.squares), false
-	b.squares = slices.Grow(b.squares[:0], d)[:d]
+	kernel.Resize(&b.squares, d)
 	kernel.Resize(&s.factors, d)
 	for j, squares := range s.squares {
 		switch b.squares[j].exponent, s.factors[j] = 0, 1; {

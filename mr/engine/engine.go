@@ -20,8 +20,8 @@ type Engine interface {
 	Shuffle(ctx context.Context, stage *Stage, partitions int) (ID, Counters, error)
 	// Cache keeps each block under the partition that wrote it, where it was made.
 	Cache(ctx context.Context, stage *Stage) (ID, Counters, error)
-	// Collect streams the blocks, in partition order, to a function that runs on the
-	// caller's goroutine and may not keep them.
+	// Collect streams the blocks, in partition order, to a function that runs on the caller's goroutine
+	// and may not keep them. Those of a stage that merges come one at a time, in any order and on any goroutine.
 	Collect(ctx context.Context, stage *Stage, each func(block []byte) error) (Counters, error)
 	// Save joins each partition's blocks into the file PartName of a new or empty folder,
 	// and adds _SUCCESS. A partition without blocks has no file. A failure leaves nothing.

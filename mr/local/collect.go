@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -17,6 +18,12 @@ func (e *Engine) Collect(ctx context.Context, stage *engine.Stage, each func([]b
 		return counters, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
+	if stage.Merges {
+		defer cancel(nil)
+		receiver := &directOutput{ctx: ctx, cancel: cancel, each: each}
+		counters, err = r.execute(ctx, func() output { return receiver })
+		return counters, cmp.Or(context.Cause(ctx), err)
+	}
 	q := newQueue(stage, e.workers*queuedBytes)
 	var running sync.WaitGroup
 	var runErr error
@@ -49,13 +56,33 @@ func (e *Engine) Collect(ctx context.Context, stage *engine.Stage, each func([]b
 	return counters, runErr
 }
 
+// A directOutput hands the receiver one block at a time, with no copy, where their order does not matter.
+type directOutput struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	mu     sync.Mutex
+	each   func([]byte) error
+}
+
+func (o *directOutput) begin(int)  {}
+func (o *directOutput) end() error { return nil }
+
+func (o *directOutput) write(_, _ int, block []byte) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.ctx.Err() == nil {
+		if err := o.each(block); err != nil {
+			o.cancel(err)
+		}
+	}
+	return context.Cause(o.ctx)
+}
+
 // A queue puts the blocks of concurrent partitions back in order, in bounded memory.
 type queue struct {
-	ordered bool
-
 	mu      sync.Mutex
 	changed sync.Cond
-	lanes   []lane // one for each partition, or one in all when order does not matter
+	lanes   []lane // one for each partition
 	head    int
 	room    int
 	spare   [][]byte
@@ -68,7 +95,7 @@ type lane struct {
 }
 
 func newQueue(stage *engine.Stage, room int) *queue {
-	q := &queue{ordered: !stage.Merges, lanes: make([]lane, stage.Partitions), room: room}
+	q := &queue{lanes: make([]lane, stage.Partitions), room: room}
 	q.changed.L = &q.mu
 	return q
 }
@@ -132,11 +159,7 @@ type queueOutput struct {
 	open  bool
 }
 
-func (o *queueOutput) begin(partition int) {
-	if o.queue.ordered {
-		o.lane, o.open = partition, true
-	}
-}
+func (o *queueOutput) begin(partition int) { o.lane, o.open = partition, true }
 
 func (o *queueOutput) write(_, _ int, block []byte) error {
 	o.queue.put(o.lane, block)

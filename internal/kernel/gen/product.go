@@ -12,6 +12,9 @@ func init() {
 			t.rowDots()
 			t.transpose()
 		}
+		for _, t := range f.widths(8) {
+			t.vectorDot()
+		}
 	})
 }
 
@@ -102,6 +105,23 @@ func (t target) rowDots() {
 		factor := t.load(indexed(x, offset), mask)
 		return func(sum, value register) { t.addProduct(sum, factor, value) }
 	})
+}
+
+func (t target) vectorDot() {
+	t.untypedFunction("vectorDot", "func(x, y []float64) float64")
+	x, y, left, sums := t.base("x"), t.base("y"), t.length("x"), t.zeros(4)
+	t.countDown(left, len(sums)*t.lanes(), func() {
+		for i, sum := range sums {
+			t.addProduct(sum, t.load(at(x).Offset(i*t.bytes), nil), at(y).Offset(i*t.bytes))
+		}
+		t.ADDQ(immediate(len(sums)*t.bytes), x)
+		t.ADDQ(immediate(len(sums)*t.bytes), y)
+	})
+	t.span(left).each(func(offset, mask register) {
+		t.addProduct(sums[0], t.load(indexed(x, offset), mask), t.load(indexed(y, offset), mask))
+	})
+	t.Store(t.total(t.plus(t.plus(sums[0], sums[1]), t.plus(sums[2], sums[3]))), t.ReturnIndex(0))
+	t.finish()
 }
 
 // A term adds to a sum what a vector of values brings to it.
