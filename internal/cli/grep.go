@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/quarry/quarry/internal/number"
@@ -121,19 +122,32 @@ func (g *grep) write(ctx context.Context, matches mr.Dataset[text.Matches]) (sel
 		return cached.Len(), g.emit(ctx, table.Result{Fields: fields, Batches: matchRows.Apply(cached.Dataset, g.files)})
 	}
 	byFile, printer := make([]int64, len(g.files)), g.newPrinter()
+	unmatched := len(g.files)
 	err = text.EachMatch(ctx, matches, func(m *text.Matches) error {
+		if byFile[m.File] == 0 {
+			unmatched--
+		}
 		selected += int64(m.Count)
 		byFile[m.File] += int64(m.Count)
+		// A program that reads the summary takes its counts for those of the whole input.
+		if (g.silent || (g.matching || g.lacking) && unmatched == 0) && !g.summaryFile.wanted() {
+			return errAnswered
+		}
 		for number, line := range m.Lines() {
 			printer.print(m.File, number, line)
 		}
 		return printer.Flush()
 	})
+	if g.stoppedEarly = errors.Is(err, errAnswered); g.stoppedEarly {
+		err = nil
+	}
 	if err != nil || !g.CountOnly || g.silent {
 		return selected, err
 	}
 	return selected, g.writeFiles(ctx, byFile, printer)
 }
+
+var errAnswered = errors.New("the rest of the input cannot change the answer")
 
 // writeFiles gives the result of -c, -l or -L.
 func (g *grep) writeFiles(ctx context.Context, byFile []int64, printer *linePrinter) error {

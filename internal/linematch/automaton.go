@@ -8,7 +8,7 @@ import (
 )
 
 // cacheBytes is where an automaton forgets its states and starts again.
-const cacheBytes = 8 << 20
+const cacheBytes = 16 << 20
 
 // What a transition holds when it is not the offset of a state's row.
 const (
@@ -35,7 +35,7 @@ func contextOf(r rune) int {
 type automaton struct {
 	program *syntax.Prog
 	classes *alphabet
-	rows    []uint32 // for each state, the transition on each class of bytes
+	rows    []uint32 // for each state, the transition on each class of bytes, and then its number
 	states  []state
 	offsets map[string]uint32
 	size    int
@@ -72,13 +72,16 @@ func (a *automaton) offsetOf(key []byte) uint32 {
 		a.states = append(a.states, state{key: string(key)})
 		a.offsets[a.states[len(a.states)-1].key] = offset
 		a.rows = append(a.rows, wide)
-		for range a.classes.width - 1 {
+		for range a.classes.width - 2 {
 			a.rows = append(a.rows, unknown)
 		}
+		a.rows = append(a.rows, uint32(len(a.states)-1))
 		a.size += 4*int(a.classes.width) + len(key) + 96
 	}
 	return offset
 }
+
+func (a *automaton) stateAt(offset uint32) *state { return &a.states[a.rows[offset+a.classes.width-1]] }
 
 // scan reads from start until a match ends, or the text does, or it is idle after until.
 func (a *automaton) scan(text []byte, start, until int) (at int, found bool) {
@@ -120,7 +123,15 @@ func (a *automaton) follow(text []byte, at, until int, current uint32) (_ int, _
 			return at, current, current
 		}
 		if next = rows[current+uint32(ofByte[text[at]])]; next >= wide {
-			break
+			if next != wide {
+				break
+			}
+			r, width := utf8.DecodeRune(text[at:])
+			row, class := a.stateAt(current).wide, a.classes.knownWide(r)
+			if width == 1 || uint(class) >= uint(len(row)) || row[class] >= wide {
+				break
+			}
+			next, at = row[class], at+width-1
 		}
 		current = next
 	}
@@ -141,13 +152,13 @@ func (a *automaton) transition(from uint32, r rune) uint32 {
 }
 
 func (a *automaton) wideTransition(from uint32, r rune) uint32 {
-	number, class := from/a.classes.width, a.classes.ofWide(r)
-	if row := a.states[number].wide; class < len(row) && row[class] != unknown {
+	class := a.classes.ofWide(r)
+	if row := a.stateAt(from).wide; class < len(row) && row[class] != unknown {
 		return row[class]
 	}
 	next, kept := a.step(from, r)
 	if kept {
-		row := &a.states[number].wide
+		row := &a.stateAt(from).wide
 		for ; len(*row) <= class; a.size += 8 {
 			*row = append(*row, unknown)
 		}
@@ -158,7 +169,7 @@ func (a *automaton) wideTransition(from uint32, r rune) uint32 {
 
 // step works out a transition. Kept is false if the old states were forgotten to make room.
 func (a *automaton) step(from uint32, r rune) (next uint32, kept bool) {
-	if a.advance(a.states[from/a.classes.width].key, r) {
+	if a.advance(a.stateAt(from).key, r) {
 		return matched, true
 	}
 	slices.Sort(a.threads)
@@ -212,70 +223,4 @@ func (a *automaton) advance(key string, r rune) bool {
 		}
 	}
 	return false
-}
-
-// An alphabet groups the characters that a program cannot tell apart.
-type alphabet struct {
-	ofByte [256]uint8 // 0 for every byte beyond ASCII
-	width  uint32
-	tests  []*syntax.Inst
-	pages  []*[pageRunes]uint32 // 1 + the class of each character beyond ASCII that has been met
-	wide   map[string]uint32
-}
-
-const pageRunes = 256
-
-func newAlphabet(program *syntax.Prog) *alphabet {
-	type test struct {
-		first rune
-		many  *rune // Copies of a repeated class share their ranges.
-		flags uint32
-	}
-	a, seen := &alphabet{wide: map[string]uint32{}}, map[test]bool{}
-	for i := range program.Inst {
-		if inst := &program.Inst[i]; len(inst.Rune) > 0 {
-			t := test{first: inst.Rune[0], flags: inst.Arg}
-			if len(inst.Rune) > 1 {
-				t.many = &inst.Rune[0]
-			}
-			if !seen[t] {
-				seen[t], a.tests = true, append(a.tests, inst)
-			}
-		}
-	}
-	narrow := map[string]uint32{}
-	for r := range rune(utf8.RuneSelf) {
-		a.ofByte[r] = uint8(a.classify(narrow, r))
-	}
-	a.width = uint32(len(narrow)) + 1
-	return a
-}
-
-// classify returns the class of r among classes, from 1.
-func (a *alphabet) classify(classes map[string]uint32, r rune) uint32 {
-	answers := []byte{byte(contextOf(r))}
-	for i, inst := range a.tests {
-		if inst.MatchRune(r) {
-			answers = binary.AppendUvarint(answers, uint64(i))
-		}
-	}
-	if classes[string(answers)] == 0 {
-		classes[string(answers)] = uint32(len(classes)) + 1
-	}
-	return classes[string(answers)]
-}
-
-func (a *alphabet) ofWide(r rune) int {
-	page := int(r / pageRunes)
-	if page >= len(a.pages) {
-		a.pages = append(a.pages, make([]*[pageRunes]uint32, page+1-len(a.pages))...)
-	}
-	if a.pages[page] == nil {
-		a.pages[page] = new([pageRunes]uint32)
-	}
-	class := &a.pages[page][r%pageRunes]
-	if *class == 0 {
-		*class = a.classify(a.wide, r)
-	}
-	return int(*class - 1)
 }

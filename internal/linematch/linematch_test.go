@@ -78,6 +78,25 @@ func TestAgreesWithRegexp(t *testing.T) {
 	}
 }
 
+func TestLongListsOfBranches(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	word := func(pieces ...string) (w string) {
+		for range 3 + random.IntN(3) {
+			w += pieces[random.IntN(len(pieces))]
+		}
+		return w
+	}
+	for i := range 60 {
+		var branches, lines []string
+		for range 3 * manyBranches {
+			branches = append(branches, word("k", "s", "K", "é", "ж", "(?i:k)", "(?i:s)", "[ks]", `\.`, `\b`))
+			lines = append(lines, word("k", "s", "K", "S", "\u212a", "é", "Ж", "ж", ".", " "))
+		}
+		options := Options{IgnoreCase: i%3 == 0, Words: i%4 == 0, Lines: i%5 == 0}
+		compareWithRegexp(t, "("+strings.Join(branches, "|")+")s?", strings.Join(lines, "\n"), options)
+	}
+}
+
 func TestMoreStatesThanTheCacheHolds(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	var text strings.Builder

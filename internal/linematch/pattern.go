@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -55,6 +56,11 @@ func Compile(patterns string, options Options) (*Pattern, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
+	if sortBranches(core) {
+		if trie, err := syntax.Parse(core.String(), syntax.Perl); err == nil { // It can be too deep for the parser.
+			core = trie
+		}
+	}
 	core = core.Simplify()
 	whole := core
 	switch {
@@ -65,6 +71,26 @@ func Compile(patterns string, options Options) (*Pattern, error) {
 	}
 	program, err := syntax.Compile(whole)
 	return &Pattern{program, newFilter(core, whole)}, err
+}
+
+// manyBranches is where a list of words is worth parsing twice.
+const manyBranches = 32
+
+// sortBranches orders long alternations, and reports whether there were any. The parser joins
+// the starts of neighbours, so it then makes a trie, whose states are small and quick to build.
+func sortBranches(re *syntax.Regexp) (found bool) {
+	if re.Op != syntax.OpAlternate || len(re.Sub) < manyBranches {
+		for _, sub := range re.Sub {
+			found = sortBranches(sub) || found
+		}
+		return found
+	}
+	spelt := map[*syntax.Regexp]string{}
+	for _, sub := range re.Sub {
+		spelt[sub] = sub.String()
+	}
+	slices.SortFunc(re.Sub, func(a, b *syntax.Regexp) int { return strings.Compare(spelt[a], spelt[b]) })
+	return true
 }
 
 func explain(err error) error {
