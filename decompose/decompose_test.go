@@ -144,6 +144,35 @@ func TestICARecoversMixedSources(t *testing.T) {
 	}
 }
 
+// The first passes over many columns are in float32, unless the columns are too nearly dependent for that.
+func TestICAUnmixesManyColumnsHoweverAlike(t *testing.T) {
+	const n, d = 6000, 32
+	random := rand.New(rand.NewPCG(5, 6))
+	sources, mixing := mat.NewDense(n, d, nil), mat.NewDense(d, d, nil)
+	sources.Apply(func(_, _ int, _ float64) float64 { return random.ExpFloat64() * float64(1-2*random.IntN(2)) }, sources)
+	var first [][]float64
+	for _, own := range []float64{1, 7e-4, 2e-4} {
+		mixing.Apply(func(i, j int, _ float64) float64 { return 1 + own*float64(1-min(1, (i-j)*(i-j))) }, mixing)
+		var x mat.Dense
+		x.Mul(sources, mixing)
+		data := dataOf(t, testkit.Session(t), &x, false)
+		got, err := decompose.ICA(t.Context(), data, decompose.Options{Tolerance: 1e-13})
+		testkit.Check(t, err)
+		found := scores(t, &got.Projection, data)
+		if first == nil {
+			first = found
+		}
+		agrees := func(component []float64, least float64) bool {
+			return slices.ContainsFunc(found, func(other []float64) bool { return math.Abs(stat.Correlation(component, other, nil)) > least })
+		}
+		for j := range d {
+			if !got.Converged || !agrees(mat.Col(nil, j, sources), 0.98) || !agrees(first[j], 1-1e-8) {
+				t.Fatalf("own share %v: source %d is missed after residuals of %v", own, j, got.Residuals)
+			}
+		}
+	}
+}
+
 func TestPCAKeepsSmallVariancesBesideHugeOnes(t *testing.T) {
 	// Orthogonal patterns h₁, h₂, h₃ give the columns h₁+h₂+h₃, h₁+h₂ and h₁, in very different units.
 	// Each component is then what is left of a column once the larger ones have explained what they can.

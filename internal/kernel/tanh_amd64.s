@@ -263,6 +263,219 @@ done4:
 	VZEROUPPER
 	RET
 
+// func tanh32AVX2(dst []float32, src []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·tanh32AVX2(SB), NOSPLIT, $0-48
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    src_base+24(FP), CX
+	MOVQ    src_len+32(FP), DX
+	MOVQ    DX, BX
+	ANDQ    $0x00000007, DX
+	SUBQ    DX, BX
+	MOVQ    DX, DI
+	NEGQ    DI
+	LEAQ    constants<>+0(SB), SI
+	VMOVUPS 32(SI)(DI*4), Y0
+	XORQ    SI, SI
+	CMPQ    BX, $0x00000008
+	JL      done9
+
+loop8:
+	VMOVUPS      (CX)(SI*1), Y1
+	VBROADCASTSS constants<>+216(SB), Y2
+	VBROADCASTSS constants<>+224(SB), Y3
+	VADDPS       Y1, Y1, Y1
+	VBROADCASTSS constants<>+232(SB), Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMINPS       Y1, Y4, Y1
+	VBROADCASTSS constants<>+248(SB), Y4
+	VBROADCASTSS constants<>+256(SB), Y5
+	VFMADD231PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+248(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+264(SB), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS constants<>+280(SB), Y5
+	VBROADCASTSS constants<>+288(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+296(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+304(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+312(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+216(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+224(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+224(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VMULPS       Y4, Y5, Y1
+	VADDPS       Y2, Y1, Y1
+	VDIVPS       Y1, Y3, Y1
+	VSUBPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          loop8
+
+done9:
+	TESTQ        DX, DX
+	JZ           done7
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VBROADCASTSS constants<>+216(SB), Y2
+	VBROADCASTSS constants<>+224(SB), Y3
+	VADDPS       Y1, Y1, Y1
+	VBROADCASTSS constants<>+232(SB), Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMINPS       Y1, Y4, Y1
+	VBROADCASTSS constants<>+248(SB), Y4
+	VBROADCASTSS constants<>+256(SB), Y5
+	VFMADD231PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+248(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+264(SB), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS constants<>+280(SB), Y5
+	VBROADCASTSS constants<>+288(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+296(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+304(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+312(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+216(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+224(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+224(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VMULPS       Y4, Y5, Y1
+	VADDPS       Y2, Y1, Y1
+	VDIVPS       Y1, Y3, Y1
+	VSUBPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+done7:
+	VZEROUPPER
+	RET
+
+// func tanh32AVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·tanh32AVX512(SB), NOSPLIT, $0-48
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  src_base+24(FP), CX
+	MOVQ  src_len+32(FP), DX
+	MOVQ  DX, BX
+	ANDQ  $0x0000000f, DX
+	SUBQ  DX, BX
+	MOVQ  $-1, SI
+	BZHIQ DX, SI, SI
+	KMOVW SI, K1
+	XORQ  SI, SI
+	CMPQ  BX, $0x00000010
+	JL    done12
+
+loop11:
+	VMOVUPS      (CX)(SI*1), Z0
+	VBROADCASTSS constants<>+216(SB), Z1
+	VBROADCASTSS constants<>+224(SB), Z2
+	VADDPS       Z0, Z0, Z0
+	VBROADCASTSS constants<>+232(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z3, Z0
+	VBROADCASTSS constants<>+248(SB), Z3
+	VBROADCASTSS constants<>+256(SB), Z4
+	VFMADD231PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+248(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+264(SB), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS constants<>+272(SB), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VPSLLD       $0x17, Z3, Z3
+	VBROADCASTSS constants<>+280(SB), Z4
+	VBROADCASTSS constants<>+288(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+296(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+304(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+312(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+216(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+224(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+224(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VMULPS       Z3, Z4, Z0
+	VADDPS       Z1, Z0, Z0
+	VDIVPS       Z0, Z2, Z0
+	VSUBPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop11
+
+done12:
+	TESTQ        DX, DX
+	JZ           done10
+	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VBROADCASTSS constants<>+216(SB), Z1
+	VBROADCASTSS constants<>+224(SB), Z2
+	VADDPS       Z0, Z0, Z0
+	VBROADCASTSS constants<>+232(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z3, Z0
+	VBROADCASTSS constants<>+248(SB), Z3
+	VBROADCASTSS constants<>+256(SB), Z4
+	VFMADD231PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+248(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+264(SB), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS constants<>+272(SB), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VPSLLD       $0x17, Z3, Z3
+	VBROADCASTSS constants<>+280(SB), Z4
+	VBROADCASTSS constants<>+288(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+296(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+304(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+312(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+216(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+224(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS constants<>+224(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VMULPS       Z3, Z4, Z0
+	VADDPS       Z1, Z0, Z0
+	VDIVPS       Z0, Z2, Z0
+	VSUBPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+done10:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0xffffffffffffffff
 DATA constants<>+8(SB)/8, $0xffffffffffffffff
 DATA constants<>+16(SB)/8, $0xffffffffffffffff
@@ -290,4 +503,17 @@ DATA constants<>+184(SB)/8, $0x3f66c16c16c16c17
 DATA constants<>+192(SB)/8, $0x3f91111111111111
 DATA constants<>+200(SB)/8, $0x3fb5555555555555
 DATA constants<>+208(SB)/8, $0x3fd5555555555555
-GLOBL constants<>(SB), RODATA|NOPTR, $216
+DATA constants<>+216(SB)/8, $0x000000003f800000
+DATA constants<>+224(SB)/8, $0x0000000040000000
+DATA constants<>+232(SB)/8, $0x0000000042b1cad1
+DATA constants<>+240(SB)/8, $0x00000000c2aeac50
+DATA constants<>+248(SB)/8, $0x000000004b40007e
+DATA constants<>+256(SB)/8, $0x000000003fb8aa3b
+DATA constants<>+264(SB)/8, $0x00000000bf317000
+DATA constants<>+272(SB)/8, $0x00000000b805fdf4
+DATA constants<>+280(SB)/8, $0x0000000039d00d01
+DATA constants<>+288(SB)/8, $0x000000003b360b61
+DATA constants<>+296(SB)/8, $0x000000003c888889
+DATA constants<>+304(SB)/8, $0x000000003daaaaab
+DATA constants<>+312(SB)/8, $0x000000003eaaaaab
+GLOBL constants<>(SB), RODATA|NOPTR, $320
