@@ -1,10 +1,6 @@
 package kernel
 
-import (
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
-)
+import "gonum.org/v1/gonum/floats"
 
 // Centres finds the nearest of some points to each of many rows. Goroutines may share it.
 type Centres struct {
@@ -21,10 +17,9 @@ func NewCentres(values []float64, d int) *Centres {
 
 // A Search is the room that one goroutine needs to use [Centres]. The zero value is ready.
 type Search struct {
-	labels, settled     []int32
-	unsure              []int
-	gathered, distances []float64
-	tile                Points
+	labels    []int32
+	distances []float64
+	tile      Points
 	screenRoom
 }
 
@@ -35,18 +30,8 @@ func (c *Centres) Nearest(rows []float64, s *Search) []int32 {
 	labels := Resize(&s.labels, roundUp(n, screenPoints))
 	if c.screen == nil {
 		c.measureAll(labels, rows, s)
-		return labels[:n]
-	}
-	s.unsure = c.screen.label(labels, rows, s.unsure[:0], &s.screenRoom)
-	for unsure := range slices.Chunk(s.unsure, tileWidth(c.d)) {
-		s.gathered = s.gathered[:0]
-		for _, i := range unsure {
-			s.gathered = append(s.gathered, rows[i*c.d:][:c.d]...)
-		}
-		c.measureAll(Resize(&s.settled, tileWidth(c.d)), s.gathered, s)
-		for j, i := range unsure {
-			labels[i] = s.settled[j]
-		}
+	} else {
+		c.screen.label(labels, rows, &s.screenRoom)
 	}
 	return labels[:n]
 }

@@ -102,8 +102,18 @@ func TestTheScreenGivesTheLabelsOfFloat64(t *testing.T) {
 				values[i] = (values[i] + offset) * scale
 			}
 		}
-		got := NewCentres(centres, d).Nearest(rows, new(Search))
-		if want := (&Centres{centres, k, d, nil}).Nearest(rows, new(Search)); !slices.Equal(got, want) {
+		screened := NewCentres(centres, d)
+		if screened.screen == nil {
+			return
+		}
+		got := screened.Nearest(rows, new(Search))
+		var want []int32
+		for row := range slices.Chunk(rows, d) {
+			squares := make([]float64, k)
+			rowDistances.get()(squares, centres, row)
+			want = append(want, int32(slices.Index(squares, slices.Min(squares))))
+		}
+		if !slices.Equal(got, want) {
 			t.Fatalf("%v, k=%d, d=%d, scale %v, offset %v: labels %v, want %v", Level(), k, d, scale, offset, got, want)
 		}
 	})
@@ -111,12 +121,20 @@ func TestTheScreenGivesTheLabelsOfFloat64(t *testing.T) {
 
 func TestTheScreenSettlesMostRowsDespiteAFarCentre(t *testing.T) {
 	trials(t, 1, func(r *rand.Rand) {
-		const n, k, d = 1000, 50, 33
+		const n, k, d = screenPoints, 50, 33
 		centres := normals(r, k*d)
 		centres[0] = 1e9
 		if s := newScreen(centres, d); s != nil {
-			if unsure := s.label(make([]int32, n+screenPoints), normals(r, n*d), nil, new(screenRoom)); len(unsure) > n/50 {
-				t.Errorf("%v: unsure of %d rows in %d", Level(), len(unsure), n)
+			var room screenRoom
+			s.label(make([]int32, n), normals(r, n*d), &room)
+			open := 0
+			for i, score := range room.scores[:k*n] {
+				if score <= room.scores[len(s.margins)*n+i%n] {
+					open++
+				}
+			}
+			if open < n || open > n+2 {
+				t.Errorf("%v: %d centres are left open for %d rows", Level(), open, n)
 			}
 		}
 	})

@@ -7,7 +7,8 @@ import (
 )
 
 // A screen finds most rows' nearest centre with 16-bit products, four times as many to an
-// instruction as in float64, and proves each answer or says that it is unsure.
+// instruction as in float64, and proves each answer. It measures in float64
+// the few centres that it cannot rule out.
 //
 // Measure a row u and a centre v from a common origin, in units that put every centre within 1.
 // The row is stretched by r, which a tile of rows shares, to a length of at most P and rounded to
@@ -29,12 +30,13 @@ import (
 // A row is settled when that ceiling for the least L is under the second least. The kernel
 // doubles the last term, for its own rounding, and adds 2⁻¹⁸·|u|, which is more than
 // float64's rounding of two distances is worth in T: so float64 would choose the same centre.
-// A row longer than 2⁴⁰ is left unsure. The floors of 2⁻⁴⁰ on the tile's length
+// Otherwise the centres whose L is not over the ceiling are measured, as are all for
+// a row longer than 2⁴⁰. The floors of 2⁻⁴⁰ on the tile's length
 // and 2⁻⁶⁰ on s keep what underflows far below the 1024·s to spare.
 type screen struct {
-	origin []float64
-	factor float64 // a power of two
-	pairs  int     // of coordinates
+	centres, origin []float64
+	factor          float64 // a power of two
+	pairs           int     // of coordinates
 	// groups holds, for each group of centres: E; w, pair by pair; then −s, h′ and the centre's number.
 	groups []int32
 	// margins holds (2·E + 2048)·s for each centre.
@@ -54,8 +56,9 @@ const (
 // The screen has no portable version: without vectors, measuring in float64 is as fast.
 var (
 	// roundRows writes each pair of 16-bit coordinates as the bits of a float32, for transposing.
-	roundRows  = portable[func(pairs []float32, rows, origin []float64, factor float64, count, pairsRow int)](nil)
-	screenTile = portable[func(labels, centres []int32, whole, margins []float32, stretch, length float32, groups, pairs int, ahead []float64, aheadStep int) uint64](nil)
+	roundRows = portable[func(pairs []float32, rows, origin []float64, factor float64, count, pairsRow int)](nil)
+	// screenTile leaves in scores a row of L for each centre, and then a row of ceilings.
+	screenTile = portable[func(labels, centres []int32, scores, whole, margins []float32, stretch, length float32, groups, pairs int, ahead []float64, aheadStep int) uint64](nil)
 )
 
 // screenPays compares the cost of a row in float64 with that of rounding it and screening it.
@@ -66,7 +69,7 @@ func newScreen(centres []float64, d int) *screen {
 	if screenTile.get() == nil || d > screenColumns || !screenPays(k, d) {
 		return nil
 	}
-	s := &screen{origin: middle(centres, d), pairs: (d + 1) / 2, margins: make([]float32, roundUp(k, screenGroup))}
+	s := &screen{centres: centres, origin: middle(centres, d), pairs: (d + 1) / 2, margins: make([]float32, roundUp(k, screenGroup))}
 	reach := 0.0
 	for centre := range slices.Chunk(centres, d) {
 		squares := 0.0
@@ -135,31 +138,44 @@ func (s *screen) setCentre(c int, v []float64, padding bool) {
 }
 
 type screenRoom struct {
-	rounded, whole []float32
-	squares        [screenPoints]float64
+	rounded, whole, scores []float32
+	squares                [screenPoints]float64
 }
 
-// label labels the rows, and appends to unsure those whose label is not proved.
-func (s *screen) label(labels []int32, rows []float64, unsure []int, room *screenRoom) []int {
+func (s *screen) label(labels []int32, rows []float64, room *screenRoom) {
 	d, groups := len(s.origin), len(s.margins)/screenGroup
 	n, padded := len(rows)/d, roundUp(d, tileLanes)/2
 	rounded, whole := Resize(&room.rounded, screenPoints*padded), Resize(&room.whole, screenPoints*padded)
+	scores := Resize(&room.scores, screenPoints*(len(s.margins)+1))
 	// The kernel asks memory for the next tile's rows while it works, a little at each step.
 	aheadStep := min(cacheLine, 4+16*screenPoints/groups)
 	for first := 0; first < n; first += screenPoints {
 		count := min(screenPoints, n-first)
 		rowDistances.get()(room.squares[:count], rows[first*d:], s.origin)
-		length, open := s.longest(room.squares[:count])
+		length, far := s.longest(room.squares[:count])
 		stretch := float32((pointLength - 1) / length)
 		roundRows.get()(rounded, rows[first*d:], s.origin, s.factor*float64(stretch), count, padded)
 		transpose32.get()(whole, rounded, screenPoints, padded, screenPoints, padded)
 		ahead := rows[min((first+count)*d, len(rows)-1):]
-		open |= screenTile.get()(labels[first:][:screenPoints], s.groups, whole, s.margins, stretch, float32(length), groups, s.pairs, ahead, aheadStep)
+		open := far | screenTile.get()(labels[first:][:screenPoints], s.groups, scores, whole, s.margins, stretch, float32(length), groups, s.pairs, ahead, aheadStep)
 		for open &= 1<<count - 1; open != 0; open &= open - 1 {
-			unsure = append(unsure, first+bits.TrailingZeros64(open))
+			i := bits.TrailingZeros64(open)
+			labels[first+i] = s.settle(rows[(first+i)*d:][:d], scores[i:], far>>i&1 != 0, room.squares[:1])
 		}
 	}
-	return unsure
+}
+
+// settle returns the nearest of the centres that a row's scores leave open, or of all if it is far.
+func (s *screen) settle(row []float64, scores []float32, far bool, square []float64) (label int32) {
+	ceiling, least := scores[len(s.margins)*screenPoints], math.Inf(1)
+	for c := range len(s.centres) / len(row) {
+		if far || scores[c*screenPoints] <= ceiling {
+			if rowDistances.get()(square, s.centres[c*len(row):], row); square[0] < least {
+				label, least = int32(c), square[0]
+			}
+		}
+	}
+	return label
 }
 
 // longest returns the greatest |u| of some rows, given their squared distances from the origin, but for those that it marks as too far.

@@ -9,10 +9,10 @@ func roundRowsAVX2(pairs []float32, rows []float64, origin []float64, factor flo
 func roundRowsAVX512(pairs []float32, rows []float64, origin []float64, factor float64, count int, pairsRow int)
 
 //go:noescape
-func screenTileAVX2(labels []int32, centres []int32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
+func screenTileAVX2(labels []int32, centres []int32, scores []float32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
 
 //go:noescape
-func screenTileAVX512(labels []int32, centres []int32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
+func screenTileAVX512(labels []int32, centres []int32, scores []float32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
 
 func init() {
 	roundRows.add(AVX2, roundRowsAVX2)

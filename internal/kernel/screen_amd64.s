@@ -131,11 +131,11 @@ done7:
 	VZEROUPPER
 	RET
 
-// func screenTileAVX2(labels []int32, centres []int32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
+// func screenTileAVX2(labels []int32, centres []int32, scores []float32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·screenTileAVX2(SB), NOSPLIT, $8-160
-	MOVQ ahead_base+120(FP), AX
-	MOVQ aheadStep+144(FP), CX
+TEXT ·screenTileAVX2(SB), NOSPLIT, $8-184
+	MOVQ ahead_base+144(FP), AX
+	MOVQ aheadStep+168(FP), CX
 	XORQ DX, DX
 	XORQ BX, BX
 	MOVQ $0x00000004, (SP)
@@ -146,7 +146,9 @@ TEXT ·screenTileAVX2(SB), NOSPLIT, $8-160
 loop11:
 	MOVQ         centres_base+24(FP), SI
 	MOVQ         labels_base+0(FP), DI
+	MOVQ         scores_base+48(FP), R8
 	ADDQ         DX, DI
+	ADDQ         DX, R8
 	VBROADCASTSS constants<>+64(SB), Y0
 	VBROADCASTSS constants<>+64(SB), Y1
 	VXORPS       Y2, Y2, Y2
@@ -155,8 +157,8 @@ loop11:
 	VBROADCASTSS constants<>+64(SB), Y3
 	VXORPS       Y4, Y4, Y4
 	VMOVUPS      Y4, 32(DI)
-	MOVQ         groups+104(FP), R8
-	CMPQ         R8, $0x00000001
+	MOVQ         groups+128(FP), R9
+	CMPQ         R9, $0x00000001
 	JL           done14
 
 loop13:
@@ -168,16 +170,16 @@ loop13:
 	VBROADCASTSS 8(SI), Y9
 	VBROADCASTSS 12(SI), Y10
 	VBROADCASTSS 12(SI), Y11
-	MOVQ         whole_base+48(FP), R9
-	ADDQ         DX, R9
+	MOVQ         whole_base+72(FP), R10
+	ADDQ         DX, R10
 	ADDQ         $0x00000010, SI
-	MOVQ         pairs+112(FP), R10
-	CMPQ         R10, $0x00000001
+	MOVQ         pairs+136(FP), R11
+	CMPQ         R11, $0x00000001
 	JL           done16
 
 loop15:
-	VMOVUPS      (R9), Y12
-	VMOVUPS      32(R9), Y13
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
 	VBROADCASTSS (SI), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y4, Y4
@@ -198,47 +200,55 @@ loop15:
 	VPADDD       Y12, Y10, Y10
 	VPMADDWD     Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
-	ADDQ         $0x00000100, R9
+	ADDQ         $0x00000100, R10
 	ADDQ         $0x00000010, SI
 	PREFETCHT1   (AX)
 	ADDQ         CX, AX
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
+	SUBQ         $0x00000001, R11
+	CMPQ         R11, $0x00000001
 	JGE          loop15
 
 done16:
 	VBROADCASTSS (SI), Y12
 	VBROADCASTSS 16(SI), Y13
-	VBROADCASTSS stretch+96(FP), Y14
+	VBROADCASTSS stretch+120(FP), Y14
 	VMULPS       Y14, Y13, Y13
 	VCVTDQ2PS    Y4, Y4
 	VFMADD213PS  Y13, Y12, Y4
+	VMOVUPS      Y4, (R8)
 	VCVTDQ2PS    Y5, Y5
 	VFMADD213PS  Y13, Y12, Y5
+	VMOVUPS      Y5, 32(R8)
 	VBROADCASTSS 4(SI), Y12
 	VBROADCASTSS 20(SI), Y13
-	VBROADCASTSS stretch+96(FP), Y14
+	VBROADCASTSS stretch+120(FP), Y14
 	VMULPS       Y14, Y13, Y13
 	VCVTDQ2PS    Y6, Y6
 	VFMADD213PS  Y13, Y12, Y6
+	VMOVUPS      Y6, 256(R8)
 	VCVTDQ2PS    Y7, Y7
 	VFMADD213PS  Y13, Y12, Y7
+	VMOVUPS      Y7, 288(R8)
 	VBROADCASTSS 8(SI), Y12
 	VBROADCASTSS 24(SI), Y13
-	VBROADCASTSS stretch+96(FP), Y14
+	VBROADCASTSS stretch+120(FP), Y14
 	VMULPS       Y14, Y13, Y13
 	VCVTDQ2PS    Y8, Y8
 	VFMADD213PS  Y13, Y12, Y8
+	VMOVUPS      Y8, 512(R8)
 	VCVTDQ2PS    Y9, Y9
 	VFMADD213PS  Y13, Y12, Y9
+	VMOVUPS      Y9, 544(R8)
 	VBROADCASTSS 12(SI), Y12
 	VBROADCASTSS 28(SI), Y13
-	VBROADCASTSS stretch+96(FP), Y14
+	VBROADCASTSS stretch+120(FP), Y14
 	VMULPS       Y14, Y13, Y13
 	VCVTDQ2PS    Y10, Y10
 	VFMADD213PS  Y13, Y12, Y10
+	VMOVUPS      Y10, 768(R8)
 	VCVTDQ2PS    Y11, Y11
 	VFMADD213PS  Y13, Y12, Y11
+	VMOVUPS      Y11, 800(R8)
 	VMOVUPS      (DI), Y12
 	VCMPPS       $0x11, Y0, Y4, Y13
 	VBROADCASTSS 32(SI), Y14
@@ -292,12 +302,13 @@ done16:
 	VMINPS       Y2, Y11, Y2
 	VMOVUPS      Y4, 32(DI)
 	ADDQ         $0x00000030, SI
-	SUBQ         $0x00000001, R8
-	CMPQ         R8, $0x00000001
+	ADDQ         $0x00000400, R8
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
 	JGE          loop13
 
 done14:
-	MOVQ         margins_base+72(FP), SI
+	MOVQ         margins_base+96(FP), SI
 	VMOVUPS      (DI), Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x00, Y5, Y5, Y6
@@ -309,13 +320,14 @@ done14:
 	VBROADCASTSS constants<>+80(SB), Y5
 	VFMADD231PS  Y5, Y0, Y4
 	VBROADCASTSS constants<>+88(SB), Y0
-	VBROADCASTSS length+100(FP), Y5
+	VBROADCASTSS length+124(FP), Y5
 	VFMADD231PS  Y5, Y0, Y4
+	VMOVUPS      Y4, (R8)
 	VCMPPS       $0x15, Y1, Y4, Y0
 	VMOVMSKPS    Y0, SI
 	ORQ          SI, BX
 	RORQ         $0x08, BX
-	MOVQ         margins_base+72(FP), SI
+	MOVQ         margins_base+96(FP), SI
 	VMOVUPS      32(DI), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x00, Y1, Y1, Y4
@@ -327,8 +339,9 @@ done14:
 	VBROADCASTSS constants<>+80(SB), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	VBROADCASTSS constants<>+88(SB), Y1
-	VBROADCASTSS length+100(FP), Y2
+	VBROADCASTSS length+124(FP), Y2
 	VFMADD231PS  Y2, Y1, Y0
+	VMOVUPS      Y0, 32(R8)
 	VCMPPS       $0x15, Y3, Y0, Y0
 	VMOVMSKPS    Y0, SI
 	ORQ          SI, BX
@@ -339,15 +352,15 @@ done14:
 	JGE          loop11
 
 done12:
-	MOVQ BX, ret+152(FP)
+	MOVQ BX, ret+176(FP)
 	VZEROUPPER
 	RET
 
-// func screenTileAVX512(labels []int32, centres []int32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
+// func screenTileAVX512(labels []int32, centres []int32, scores []float32, whole []float32, margins []float32, stretch float32, length float32, groups int, pairs int, ahead []float64, aheadStep int) uint64
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·screenTileAVX512(SB), NOSPLIT, $8-160
-	MOVQ ahead_base+120(FP), AX
-	MOVQ aheadStep+144(FP), CX
+TEXT ·screenTileAVX512(SB), NOSPLIT, $8-184
+	MOVQ ahead_base+144(FP), AX
+	MOVQ aheadStep+168(FP), CX
 	XORQ DX, DX
 	XORQ BX, BX
 	MOVQ $0x00000001, (SP)
@@ -358,7 +371,9 @@ TEXT ·screenTileAVX512(SB), NOSPLIT, $8-160
 loop17:
 	MOVQ         centres_base+24(FP), SI
 	MOVQ         labels_base+0(FP), DI
+	MOVQ         scores_base+48(FP), R8
 	ADDQ         DX, DI
+	ADDQ         DX, R8
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBROADCASTSS constants<>+64(SB), Z1
 	VXORPS       Z2, Z2, Z2
@@ -375,8 +390,8 @@ loop17:
 	VBROADCASTSS constants<>+64(SB), Z7
 	VXORPS       Z8, Z8, Z8
 	VMOVUPS      Z8, 192(DI)
-	MOVQ         groups+104(FP), R8
-	CMPQ         R8, $0x00000001
+	MOVQ         groups+128(FP), R9
+	CMPQ         R9, $0x00000001
 	JL           done20
 
 loop19:
@@ -396,18 +411,18 @@ loop19:
 	VBROADCASTSS 12(SI), Z21
 	VBROADCASTSS 12(SI), Z22
 	VBROADCASTSS 12(SI), Z23
-	MOVQ         whole_base+48(FP), R9
-	ADDQ         DX, R9
+	MOVQ         whole_base+72(FP), R10
+	ADDQ         DX, R10
 	ADDQ         $0x00000010, SI
-	MOVQ         pairs+112(FP), R10
-	CMPQ         R10, $0x00000001
+	MOVQ         pairs+136(FP), R11
+	CMPQ         R11, $0x00000001
 	JL           done22
 
 loop21:
-	VMOVUPS      (R9), Z24
-	VMOVUPS      64(R9), Z25
-	VMOVUPS      128(R9), Z26
-	VMOVUPS      192(R9), Z27
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
 	VBROADCASTSS (SI), Z28
 	VPDPWSSD     Z28, Z24, Z8
 	VPDPWSSD     Z28, Z25, Z9
@@ -428,63 +443,79 @@ loop21:
 	VPDPWSSD     Z28, Z25, Z21
 	VPDPWSSD     Z28, Z26, Z22
 	VPDPWSSD     Z28, Z27, Z23
-	ADDQ         $0x00000100, R9
+	ADDQ         $0x00000100, R10
 	ADDQ         $0x00000010, SI
 	PREFETCHT1   (AX)
 	ADDQ         CX, AX
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
+	SUBQ         $0x00000001, R11
+	CMPQ         R11, $0x00000001
 	JGE          loop21
 
 done22:
 	VBROADCASTSS (SI), Z24
 	VBROADCASTSS 16(SI), Z25
-	VBROADCASTSS stretch+96(FP), Z26
+	VBROADCASTSS stretch+120(FP), Z26
 	VMULPS       Z26, Z25, Z25
 	VCVTDQ2PS    Z8, Z8
 	VFMADD213PS  Z25, Z24, Z8
+	VMOVUPS      Z8, (R8)
 	VCVTDQ2PS    Z9, Z9
 	VFMADD213PS  Z25, Z24, Z9
+	VMOVUPS      Z9, 64(R8)
 	VCVTDQ2PS    Z10, Z10
 	VFMADD213PS  Z25, Z24, Z10
+	VMOVUPS      Z10, 128(R8)
 	VCVTDQ2PS    Z11, Z11
 	VFMADD213PS  Z25, Z24, Z11
+	VMOVUPS      Z11, 192(R8)
 	VBROADCASTSS 4(SI), Z24
 	VBROADCASTSS 20(SI), Z25
-	VBROADCASTSS stretch+96(FP), Z26
+	VBROADCASTSS stretch+120(FP), Z26
 	VMULPS       Z26, Z25, Z25
 	VCVTDQ2PS    Z12, Z12
 	VFMADD213PS  Z25, Z24, Z12
+	VMOVUPS      Z12, 256(R8)
 	VCVTDQ2PS    Z13, Z13
 	VFMADD213PS  Z25, Z24, Z13
+	VMOVUPS      Z13, 320(R8)
 	VCVTDQ2PS    Z14, Z14
 	VFMADD213PS  Z25, Z24, Z14
+	VMOVUPS      Z14, 384(R8)
 	VCVTDQ2PS    Z15, Z15
 	VFMADD213PS  Z25, Z24, Z15
+	VMOVUPS      Z15, 448(R8)
 	VBROADCASTSS 8(SI), Z24
 	VBROADCASTSS 24(SI), Z25
-	VBROADCASTSS stretch+96(FP), Z26
+	VBROADCASTSS stretch+120(FP), Z26
 	VMULPS       Z26, Z25, Z25
 	VCVTDQ2PS    Z16, Z16
 	VFMADD213PS  Z25, Z24, Z16
+	VMOVUPS      Z16, 512(R8)
 	VCVTDQ2PS    Z17, Z17
 	VFMADD213PS  Z25, Z24, Z17
+	VMOVUPS      Z17, 576(R8)
 	VCVTDQ2PS    Z18, Z18
 	VFMADD213PS  Z25, Z24, Z18
+	VMOVUPS      Z18, 640(R8)
 	VCVTDQ2PS    Z19, Z19
 	VFMADD213PS  Z25, Z24, Z19
+	VMOVUPS      Z19, 704(R8)
 	VBROADCASTSS 12(SI), Z24
 	VBROADCASTSS 28(SI), Z25
-	VBROADCASTSS stretch+96(FP), Z26
+	VBROADCASTSS stretch+120(FP), Z26
 	VMULPS       Z26, Z25, Z25
 	VCVTDQ2PS    Z20, Z20
 	VFMADD213PS  Z25, Z24, Z20
+	VMOVUPS      Z20, 768(R8)
 	VCVTDQ2PS    Z21, Z21
 	VFMADD213PS  Z25, Z24, Z21
+	VMOVUPS      Z21, 832(R8)
 	VCVTDQ2PS    Z22, Z22
 	VFMADD213PS  Z25, Z24, Z22
+	VMOVUPS      Z22, 896(R8)
 	VCVTDQ2PS    Z23, Z23
 	VFMADD213PS  Z25, Z24, Z23
+	VMOVUPS      Z23, 960(R8)
 	VMOVUPS      (DI), Z24
 	VCMPPS       $0x11, Z0, Z8, K1
 	VBROADCASTSS 32(SI), Z25
@@ -590,12 +621,13 @@ done22:
 	VMINPS       Z6, Z23, Z6
 	VMOVUPS      Z8, 192(DI)
 	ADDQ         $0x00000030, SI
-	SUBQ         $0x00000001, R8
-	CMPQ         R8, $0x00000001
+	ADDQ         $0x00000400, R8
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
 	JGE          loop19
 
 done20:
-	MOVQ         margins_base+72(FP), SI
+	MOVQ         margins_base+96(FP), SI
 	VMOVUPS      (DI), Z8
 	VXORPS       Z9, Z9, Z9
 	VCMPPS       $0x00, Z9, Z9, K1
@@ -607,13 +639,14 @@ done20:
 	VBROADCASTSS constants<>+80(SB), Z9
 	VFMADD231PS  Z9, Z0, Z8
 	VBROADCASTSS constants<>+88(SB), Z0
-	VBROADCASTSS length+100(FP), Z9
+	VBROADCASTSS length+124(FP), Z9
 	VFMADD231PS  Z9, Z0, Z8
+	VMOVUPS      Z8, (R8)
 	VCMPPS       $0x15, Z1, Z8, K1
 	KMOVW        K1, SI
 	ORQ          SI, BX
 	RORQ         $0x10, BX
-	MOVQ         margins_base+72(FP), SI
+	MOVQ         margins_base+96(FP), SI
 	VMOVUPS      64(DI), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x00, Z1, Z1, K1
@@ -625,13 +658,14 @@ done20:
 	VBROADCASTSS constants<>+80(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+88(SB), Z1
-	VBROADCASTSS length+100(FP), Z2
+	VBROADCASTSS length+124(FP), Z2
 	VFMADD231PS  Z2, Z1, Z0
+	VMOVUPS      Z0, 64(R8)
 	VCMPPS       $0x15, Z3, Z0, K1
 	KMOVW        K1, SI
 	ORQ          SI, BX
 	RORQ         $0x10, BX
-	MOVQ         margins_base+72(FP), SI
+	MOVQ         margins_base+96(FP), SI
 	VMOVUPS      128(DI), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x00, Z1, Z1, K1
@@ -643,13 +677,14 @@ done20:
 	VBROADCASTSS constants<>+80(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+88(SB), Z1
-	VBROADCASTSS length+100(FP), Z2
+	VBROADCASTSS length+124(FP), Z2
 	VFMADD231PS  Z2, Z1, Z0
+	VMOVUPS      Z0, 128(R8)
 	VCMPPS       $0x15, Z5, Z0, K1
 	KMOVW        K1, SI
 	ORQ          SI, BX
 	RORQ         $0x10, BX
-	MOVQ         margins_base+72(FP), SI
+	MOVQ         margins_base+96(FP), SI
 	VMOVUPS      192(DI), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x00, Z1, Z1, K1
@@ -661,8 +696,9 @@ done20:
 	VBROADCASTSS constants<>+80(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+88(SB), Z1
-	VBROADCASTSS length+100(FP), Z2
+	VBROADCASTSS length+124(FP), Z2
 	VFMADD231PS  Z2, Z1, Z0
+	VMOVUPS      Z0, 192(R8)
 	VCMPPS       $0x15, Z7, Z0, K1
 	KMOVW        K1, SI
 	ORQ          SI, BX
@@ -673,7 +709,7 @@ done20:
 	JGE          loop17
 
 done18:
-	MOVQ BX, ret+152(FP)
+	MOVQ BX, ret+176(FP)
 	VZEROUPPER
 	RET
 

@@ -54,7 +54,7 @@ func (t target) roundRows() {
 
 func (t target) screenTile() {
 	t.untypedFunction("screenTile",
-		"func(labels, centres []int32, whole, margins []float32, stretch, length float32, groups, pairs int, ahead []float64, aheadStep int) uint64")
+		"func(labels, centres []int32, scores, whole, margins []float32, stretch, length float32, groups, pairs int, ahead []float64, aheadStep int) uint64")
 	vectors := t.lanes() / 4
 	ahead, aheadStep, offset, unsure := t.base("ahead"), t.integer("aheadStep"), t.cleared(), t.cleared()
 	sweeps, perTile := t.AllocLocal(8), screenPoints/(vectors*t.lanes())
@@ -62,7 +62,9 @@ func (t target) screenTile() {
 	t.SHRQ(operand.U8(bits.TrailingZeros(uint(perTile))), aheadStep)
 	t.countDown(sweeps, 1, func() {
 		centres, labels := t.base("centres"), t.base("labels")
+		scores := t.base("scores")
 		t.ADDQ(offset, labels)
+		t.ADDQ(offset, scores)
 		var least, second []register
 		for v := range vectors {
 			least, second = append(least, t.infinity()), append(second, t.infinity())
@@ -80,6 +82,7 @@ func (t target) screenTile() {
 					score := dots[c*vectors+v]
 					t.VCVTDQ2PS(score, score)
 					t.VFMADD213PS(half, minusStep, score)
+					t.store(at(scores).Offset(c*screenRow+v*t.bytes), score, nil)
 				}
 			}
 			for v := range vectors {
@@ -93,11 +96,13 @@ func (t target) screenTile() {
 				t.store(at(labels).Offset(v*t.bytes), label, nil)
 			}
 			t.ADDQ(immediate(3*4*screenGroup), centres)
+			t.ADDQ(immediate(screenGroup*screenRow), scores)
 		})
 		for v := range vectors {
 			ceiling := t.plus(least[v], t.gather(t.base("margins"), t.load(at(labels).Offset(v*t.bytes), nil)))
 			t.addProduct(ceiling, t.and(least[v], t.pattern(1<<31-1)), t.constant(0x1p-19))
 			t.addProduct(ceiling, t.constant(0x1p-18), t.scalar("length"))
+			t.store(at(scores).Offset(v*t.bytes), ceiling, nil)
 			t.ORQ(t.bitsOfMask(t.compare(ceiling, notLess, second[v])), unsure)
 			t.RORQ(operand.U8(t.lanes()), unsure)
 		}
