@@ -9,8 +9,9 @@ import (
 	"github.com/quarry/quarry/mr/internal/wire"
 )
 
-// chunkBytes is about the size of the pieces in which Spark keeps what the driver writes.
-const chunkBytes = 4 << 20
+// chunkBytes is about the size of the pieces in which Spark keeps what the driver writes. With the
+// header of its array, it fills whole regions of a JVM's heap.
+const chunkBytes = 4<<20 - 64
 
 // An upload sends the bridge a dataset or a broadcast, a chunk at a time.
 type upload struct {

@@ -48,8 +48,6 @@ type Engine struct {
 	mu     sync.Mutex
 	lastID engine.ID
 	held   map[engine.ID]held
-	// large holds the names of the merging stages whose results have been large.
-	large map[string]bool
 }
 
 // held describes a dataset or a broadcast.
@@ -67,7 +65,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{app: app, memory: options.Memory, tasks: options.Tasks, held: map[engine.ID]held{}, large: map[string]bool{}}, nil
+	return &Engine{app: app, memory: options.Memory, tasks: options.Tasks, held: map[engine.ID]held{}}, nil
 }
 
 // hold names something before it is made, so that task processes will keep their copies of it.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -265,5 +266,42 @@ func TestAnExecutorKilledDuringAShuffle(t *testing.T) {
 			stages[i].Seconds = 0
 		}
 		return outcome{records, session.Counter("made"), stages}, err
+	})
+}
+
+// disturbed collects a result of several pages for each task, and calls disturb once it has begun to arrive.
+func disturbed(t *testing.T, disturb func(small mr.Dataset[reading]) error) {
+	same(t, func(session *mr.Session) (all []reading, err error) {
+		err = readings.Apply(session, shape{2, 250_000}).Each(t.Context(), func(block []reading) error {
+			if all = append(all, block...); len(all) > len(block) {
+				return nil
+			}
+			return disturb(readings.Apply(session, shape{1, 1}))
+		})
+		return all, err
+	})
+}
+
+func TestAnExecutorKilledBetweenPages(t *testing.T) {
+	kill := killOnce(t, 0)
+	disturbed(t, func(small mr.Dataset[reading]) error {
+		_, err := kill(small).Collect(t.Context())
+		return err
+	})
+}
+
+func TestPagesOfABusyExecutorComeFromAnother(t *testing.T) {
+	if master := sparktest.Options().Master; testing.Short() || strings.HasPrefix(master, "local[") {
+		t.Skip("each page waits some seconds for an executor process")
+	}
+	var hanging sync.WaitGroup
+	t.Cleanup(hanging.Wait)
+	folder := t.TempDir()
+	disturbed(t, func(small mr.Dataset[reading]) error {
+		if names(t, folder, "partition*") == nil { // The embedded engine's turn comes second.
+			hanging.Go(func() { _, _ = faulty.Apply(small, fault{hang, 0, folder}).Collect(t.Context()) })
+			eventually(t, "a task started", func() bool { return names(t, folder, "partition*") != nil })
+		}
+		return nil
 	})
 }

@@ -13,13 +13,9 @@ import (
 	"github.com/quarry/quarry/mr/internal/wire"
 )
 
-const (
-	// longestLineage is where a cache made from other caches passes through a shuffle. That bounds
-	// the code that each task carries, and the work of computing it again.
-	longestLineage = 16
-	// largeResult is the size of a merging stage's result past which it may have to be fetched in pages.
-	largeResult = 4 << 20
-)
+// longestLineage is where a cache made from other caches passes through a shuffle. That bounds
+// the code that each task carries, and the work of computing it again.
+const longestLineage = 16
 
 // A run is a stage on its way through the bridge.
 type run struct {
@@ -88,22 +84,9 @@ func (e *Engine) Collect(ctx context.Context, stage *engine.Stage, each func([]b
 	}
 	r.id = e.hold(held{})
 	defer e.Release(r.id)
-
-	// Pages are cut from what was persisted, or else from a second run. A loop's partial sums seldom need them.
-	e.mu.Lock()
-	persist := !stage.Merges || e.large[stage.Name]
-	e.mu.Unlock()
-	size := 0
-	counters, err := r.execute(ctx, plan{action: wire.CollectStage, persist: persist, results: func(conn *wire.Conn) error {
-		return blocks.Scan(conn.Stream(), func(_ blocks.Address, block []byte) error {
-			size += len(block)
-			return each(block)
-		})
+	return r.execute(ctx, plan{action: wire.CollectStage, results: func(conn *wire.Conn) error {
+		return blocks.Scan(conn.Stream(), func(_ blocks.Address, block []byte) error { return each(block) })
 	}})
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.large[stage.Name] = size > largeResult
-	return counters, err
 }
 
 // Save implements engine.Engine. The files appear when Hadoop's committer has them all.

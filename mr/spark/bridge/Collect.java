@@ -2,117 +2,126 @@ package quarry.bridge;
 
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
+import java.io.IOException;
 import java.io.Serializable;
-import java.util.ArrayList;
+import java.nio.channels.FileChannel;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicLong;
-import org.apache.spark.HashPartitioner;
+import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
-import scala.Tuple2;
+import org.apache.spark.storage.StorageLevel;
 
 /**
  * Streams a stage's batches to the driver, in order. A small result comes back with the tasks. A large
- * one is shuffled into pages and fetched a page at a time, so that no limit on results applies to it.
+ * one waits on the executors and is fetched a page at a time, so that no limit on results applies to it.
  */
 final class Collect {
-  /** The size of a task's output, and the output itself if it is small. */
+  /** The size of a task's output, and the output itself unless it is in the {@link Spool}. */
   private record Output(long size, byte[] bytes) implements Serializable {}
 
-  /** Bytes, and their place in a page. */
-  private record Slice(int offset, byte[] bytes) implements Serializable {}
+  /** A stretch of the whole result, in which each task's output has the given start. */
+  private record Page(long stage, long[] starts, long from, long to) implements Serializable {
+    int[] tasks() {
+      return IntStream.range(0, starts.length - 1).filter(task -> starts[task] < to && starts[task + 1] > from).toArray();
+    }
 
-  private Collect() {}
+    /** Returns the current task's part of the page, or null if its output is on another executor. */
+    byte[] cut(Output output) throws IOException {
+      int task = TaskContext.getPartitionId();
+      long first = Math.max(from - starts[task], 0), end = Math.min(to, starts[task + 1]) - starts[task];
+      if (output.bytes() != null) {
+        return Arrays.copyOfRange(output.bytes(), (int) first, (int) end);
+      }
+      FileChannel file = Spool.find(stage);
+      if (file == null) {
+        return null;
+      }
+      byte[] part = new byte[(int) (end - first)];
+      Link.transfer(part, buffer -> file.read(buffer, first + buffer.position()));
+      return part;
+    }
+  }
+
+  private final JavaRDD<byte[]> batches;
+  private final long stage;
+  private final int budget, share;
+
+  private Collect(Job job) {
+    batches = job.stage.batches();
+    stage = job.stage.id();
+    budget = Settings.resultBytes(job.spark.getConf());
+    share = budget / batches.getNumPartitions();
+  }
 
   static void run(Job job, Link link) {
-    JavaRDD<byte[]> batches = job.stage.batches();
-    int budget = Settings.resultBytes(job.spark.getConf());
-    int share = budget / batches.getNumPartitions();
-    List<Output> outputs = batches.mapPartitions(all -> List.of(measure(all, share)).iterator()).collect();
-    boolean complete = job.endReports();
-    link.send(Frame.end());
-    if (!complete) {
-      return;
+    Collect collect = new Collect(job);
+    // Persisting the outputs makes Spark run the pages' tasks where the files are.
+    JavaRDD<Output> kept = collect.outputs().persist(StorageLevel.MEMORY_AND_DISK());
+    try {
+      List<Output> outputs = kept.collect();
+      boolean complete = job.endReports();
+      link.send(Frame.end());
+      if (complete && outputs.stream().allMatch(output -> output.bytes() != null)) {
+        outputs.forEach(output -> link.send(new Frame(Frame.DATA, output.bytes())));
+      } else if (complete) {
+        collect.sendPages(kept, outputs, link);
+      }
+    } finally {
+      kept.unpersist(false);
     }
-    if (outputs.stream().allMatch(output -> output.size() <= share)) {
-      outputs.forEach(output -> link.send(new Frame(Frame.DATA, output.bytes())));
-      return;
+  }
+
+  private JavaRDD<Output> outputs() {
+    long stage = this.stage;
+    int share = this.share;
+    return batches.mapPartitions(all -> List.of(gather(stage, all, share)).iterator());
+  }
+
+  private static Output gather(long stage, Iterator<byte[]> batches, int share) throws IOException {
+    FileChannel earlier = Spool.find(stage);
+    if (earlier != null && TaskContext.get().getLocalProperty(Job.AWAITED) == null) { // An awaited task must run, to report.
+      return new Output(earlier.size(), null);
     }
-    JavaRDD<byte[]> pages = paginate(batches, outputs, budget / 4);
+    ByteArrayOutputStream joined = new ByteArrayOutputStream();
+    while (batches.hasNext()) {
+      joined.writeBytes(batches.next());
+      if (joined.size() > share) {
+        return new Output(Spool.write(stage, joined.toByteArray(), batches), null);
+      }
+    }
+    return new Output(joined.size(), joined.toByteArray());
+  }
+
+  private void sendPages(JavaRDD<Output> kept, List<Output> outputs, Link link) {
+    long[] starts = new long[outputs.size() + 1];
+    for (int task = 0; task < outputs.size(); task++) {
+      starts[task + 1] = starts[task] + outputs.get(task).size();
+    }
     CompletableFuture<Void> sending = CompletableFuture.completedFuture(null);
-    for (int number = 0; number < pages.getNumPartitions(); number++) {
-      byte[] page = pages.collectPartitions(new int[] {number})[0].get(0);
+    for (long from = 0; from < starts[outputs.size()]; from += budget / 4) {
+      List<byte[]> parts = fetch(kept, new Page(stage, starts, from, from + budget / 4));
       await(sending);
-      sending = CompletableFuture.runAsync(() -> link.send(new Frame(Frame.DATA, page)));
+      sending = CompletableFuture.runAsync(() -> parts.forEach(part -> link.send(new Frame(Frame.DATA, part))));
     }
     await(sending);
+  }
+
+  private List<byte[]> fetch(JavaRDD<Output> kept, Page page) {
+    List<byte[]> parts = partsOf(kept, page);
+    // A task that Spark placed away from its file has to compute its output again.
+    return parts.contains(null) ? partsOf(outputs(), page) : parts;
+  }
+
+  private static List<byte[]> partsOf(JavaRDD<Output> outputs, Page page) {
+    return Arrays.asList(Arrays.stream(outputs.map(page::cut).collectPartitions(page.tasks())).map(one -> one.get(0)).toArray(byte[][]::new));
   }
 
   private static void await(CompletableFuture<Void> sending) {
     if (sending.handle((none, failure) -> failure).join() != null) {
       throw new Link.Broken(new EOFException());
     }
-  }
-
-  private static Output measure(Iterator<byte[]> batches, int share) {
-    ByteArrayOutputStream joined = new ByteArrayOutputStream();
-    long size = 0;
-    while (batches.hasNext()) {
-      byte[] batch = batches.next();
-      size += batch.length;
-      if (size <= share) {
-        joined.writeBytes(batch);
-      }
-    }
-    return new Output(size, size <= share ? joined.toByteArray() : null);
-  }
-
-  private static JavaRDD<byte[]> paginate(JavaRDD<byte[]> batches, List<Output> outputs, int pageBytes) {
-    long[] starts = new long[outputs.size() + 1];
-    for (int task = 0; task < outputs.size(); task++) {
-      starts[task + 1] = starts[task] + outputs.get(task).size();
-    }
-    long total = starts[outputs.size()];
-    return batches
-        .mapPartitions(all -> place(all, starts[TaskContext.getPartitionId()]))
-        .flatMapToPair(placed -> cut(placed._1(), placed._2(), pageBytes))
-        .partitionBy(new HashPartitioner(Math.toIntExact((total + pageBytes - 1) / pageBytes)))
-        .values()
-        .mapPartitionsWithIndex((number, slices) -> {
-          byte[] page = new byte[(int) Math.min(pageBytes, total - (long) number * pageBytes)];
-          slices.forEachRemaining(slice -> System.arraycopy(slice.bytes(), 0, page, slice.offset(), slice.bytes().length));
-          return List.of(page).iterator();
-        }, false);
-  }
-
-  /** Gives each batch its position in the whole result. */
-  private static Iterator<Tuple2<Long, byte[]>> place(Iterator<byte[]> batches, long start) {
-    AtomicLong position = new AtomicLong(start);
-    return new Iterator<>() {
-      @Override
-      public boolean hasNext() {
-        return batches.hasNext();
-      }
-
-      @Override
-      public Tuple2<Long, byte[]> next() {
-        byte[] batch = batches.next();
-        return new Tuple2<>(position.getAndAdd(batch.length), batch);
-      }
-    };
-  }
-
-  private static Iterator<Tuple2<Integer, Slice>> cut(long position, byte[] batch, int pageBytes) {
-    List<Tuple2<Integer, Slice>> slices = new ArrayList<>();
-    for (int done = 0; done < batch.length; ) {
-      int page = (int) ((position + done) / pageBytes), offset = (int) ((position + done) % pageBytes);
-      int length = Math.min(batch.length - done, pageBytes - offset);
-      slices.add(new Tuple2<>(page, new Slice(offset, Arrays.copyOfRange(batch, done, done + length))));
-      done += length;
-    }
-    return slices.iterator();
   }
 }

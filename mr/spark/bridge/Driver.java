@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.HashPartitioner;
@@ -33,6 +34,8 @@ final class Driver {
   private final Map<Long, List<Chunk>> chunks = new ConcurrentHashMap<>();
   private final Map<Long, JavaRDD<byte[]>> datasets = new ConcurrentHashMap<>();
   private final Map<Long, Stage> stages = new ConcurrentHashMap<>();
+  /** The broadcasts that Spark would need in order to compute a dataset again. */
+  private final Set<Long> inLineage = ConcurrentHashMap.newKeySet();
 
   Driver(File binary, long taskMemory, List<String> variables) {
     spark = new JavaSparkContext(Settings.of(taskMemory));
@@ -133,6 +136,9 @@ final class Driver {
       // Task processes keep copies in memory. This one places their tasks and outlives them.
       batches.persist(StorageLevel.DISK_ONLY());
     }
+    if (persists || readers > 0) {
+      inLineage.addAll(broadcasts.keySet());
+    }
     datasets.put(id, batches);
     stages.put(id, new Stage(id, name, output, batches, readers > 0 && !persists, reports));
     return Frame.end();
@@ -178,8 +184,13 @@ final class Driver {
     if (batches != null && batches.getStorageLevel().useDisk()) {
       batches.unpersist(false);
     }
+    boolean needed = inLineage.remove(id) || batches != null;
     for (Chunk chunk : chunks.getOrDefault(id, List.of())) {
-      chunk.bytes().unpersist(false);
+      if (needed) {
+        chunk.bytes().unpersist(false);
+      } else {
+        chunk.bytes().destroy(); // The vectors of a loop's passes would otherwise pile up on the driver.
+      }
     }
     chunks.remove(id);
     return Frame.end();

@@ -32,8 +32,8 @@ final class Link implements Closeable {
     ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES + Long.BYTES * frame.numbers().length);
     header.put((byte) frame.kind()).putInt(frame.numbers().length).putInt(frame.data().length);
     header.asLongBuffer().put(frame.numbers());
-    transfer(header.array(), socket::write);
-    transfer(frame.data(), socket::write);
+    pass(header.array(), socket::write);
+    pass(frame.data(), socket::write);
   }
 
   Frame receive() {
@@ -46,25 +46,30 @@ final class Link implements Closeable {
 
   private ByteBuffer read(int length) {
     byte[] bytes = new byte[length];
-    transfer(bytes, socket::read);
+    pass(bytes, socket::read);
     return ByteBuffer.wrap(bytes);
   }
 
-  private interface Step {
+  interface Step {
     int move(ByteBuffer buffer) throws IOException;
   }
 
-  private static void transfer(byte[] bytes, Step step) {
+  private static void pass(byte[] bytes, Step step) {
     try {
-      for (int done = 0; done < bytes.length; ) {
-        int moved = step.move(ByteBuffer.wrap(bytes, done, Math.min(bytes.length - done, STEP_BYTES)));
-        if (moved < 0) {
-          throw new EOFException();
-        }
-        done += moved;
-      }
+      transfer(bytes, step);
     } catch (IOException e) {
       throw new Broken(e);
+    }
+  }
+
+  /** Reads or writes all the bytes. A step's buffer is positioned at its place in them. */
+  static void transfer(byte[] bytes, Step step) throws IOException {
+    for (int done = 0; done < bytes.length; ) {
+      int moved = step.move(ByteBuffer.wrap(bytes, done, Math.min(bytes.length - done, STEP_BYTES)));
+      if (moved < 0) {
+        throw new EOFException();
+      }
+      done += moved;
     }
   }
 

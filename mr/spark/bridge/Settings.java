@@ -17,6 +17,8 @@ final class Settings {
     conf.setIfMissing("spark.log.level", "WARN");
     // Every stage broadcasts its few kilobytes of code in a buffer of this size.
     conf.setIfMissing("spark.broadcast.blockSize", "256k");
+    // A page of a result comes with its task's status, and not by a second request.
+    conf.setIfMissing("spark.task.maxDirectResultSize", "17m");
     // A stage is one wave of tasks, which should not queue for the host that holds most of their input.
     conf.setIfMissing("spark.shuffle.reduceLocality.enabled", "false");
     // Only a garbage collection tells Spark that a shuffle's files are no longer needed.

@@ -51,14 +51,16 @@ final class Task implements Iterator<Tuple2<Integer, byte[]>> {
   private void start() {
     running.add(context.taskAttemptId());
     context.addTaskCompletionListener((TaskCompletionListener) ended -> close());
+    long[] inUse = Arrays.stream(context.getLocalProperty(Job.IN_USE).split(" ")).mapToLong(Long::parseLong).toArray();
     try {
+      Spool.keepOnly(inUse);
       process = TaskProcess.get(plan.environment());
       link = process.take();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    LongStream inUse = Arrays.stream(context.getLocalProperty(Job.IN_USE).split(" ")).mapToLong(Long::parseLong);
-    link.send(new Frame(Frame.START, plan.spec(), LongStream.concat(LongStream.of(context.partitionId(), running.size()), inUse).toArray()));
+    LongStream numbers = LongStream.concat(LongStream.of(context.partitionId(), running.size()), Arrays.stream(inUse));
+    link.send(new Frame(Frame.START, plan.spec(), numbers.toArray()));
   }
 
   static boolean isFailure(Frame report) {

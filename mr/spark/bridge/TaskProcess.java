@@ -50,7 +50,7 @@ final class TaskProcess {
   }
 
   /** Returns the first of the executor's local folders, in Spark's own order of precedence. */
-  private static String scratchFolder() {
+  static String scratchFolder() {
     return Stream.of("LOCAL_DIRS", "SPARK_EXECUTOR_DIRS", "SPARK_LOCAL_DIRS")
         .map(System::getenv)
         .filter(Objects::nonNull)
