@@ -179,7 +179,7 @@ func (r relay) sendBroadcast(id engine.ID) error {
 		return err
 	}
 	for chunk := range slices.Chunk(contents, blocks.BatchBytes) {
-		if err := r.conn.Send(wire.Data, chunk); err != nil {
+		if err := r.conn.Send(wire.Data, blocks.Append(nil, blocks.Address{}, chunk)); err != nil {
 			return err
 		}
 	}

@@ -3,15 +3,15 @@ package spark
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/internal/blocks"
 	"github.com/quarry/quarry/mr/internal/wire"
 )
 
-// chunkBytes is about the size of the pieces in which Spark keeps what the driver writes. With the
-// header of its array, it fills whole regions of a JVM's heap.
-const chunkBytes = 4<<20 - 64
+// chunkBytes is about the size of the pieces in which Spark keeps what the driver writes.
+const chunkBytes = 4 << 20
 
 // An upload sends the bridge a dataset or a broadcast, a chunk at a time.
 type upload struct {
@@ -19,6 +19,7 @@ type upload struct {
 	app         *application
 	id          engine.ID
 	chunk       []byte
+	packer      blocks.Packer
 	first, last int // the partitions in the chunk
 }
 
@@ -33,14 +34,15 @@ func (u *upload) flush() error {
 
 // Write implements io.Writer, for a broadcast.
 func (u *upload) Write(p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		taken := min(len(p)-n, chunkBytes-len(u.chunk))
-		u.chunk = append(u.chunk, p[n:n+taken]...)
-		if n += taken; len(u.chunk) == chunkBytes {
-			err = u.flush()
+	for block := range slices.Chunk(p, blocks.BatchBytes) {
+		if u.chunk = u.packer.Append(u.chunk, blocks.Address{}, block); len(u.chunk) >= chunkBytes {
+			if err := u.flush(); err != nil {
+				return n, err
+			}
 		}
+		n += len(block)
 	}
-	return n, err
+	return n, nil
 }
 
 // Broadcast implements engine.Engine.

@@ -16,6 +16,7 @@ import (
 	"github.com/quarry/quarry/internal/sparktest"
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/spark"
 )
 
 func TestMain(m *testing.M) {
@@ -269,39 +270,46 @@ func TestAnExecutorKilledDuringAShuffle(t *testing.T) {
 	})
 }
 
-// disturbed collects a result of several pages for each task, and calls disturb once it has begun to arrive.
-func disturbed(t *testing.T, disturb func(small mr.Dataset[reading]) error) {
-	same(t, func(session *mr.Session) (all []reading, err error) {
-		err = readings.Apply(session, shape{2, 250_000}).Each(t.Context(), func(block []reading) error {
-			if all = append(all, block...); len(all) > len(block) {
-				return nil
-			}
-			return disturb(readings.Apply(session, shape{1, 1}))
-		})
-		return all, err
-	})
+// checkDisturbed collects a result of several pages for each task, and calls disturb once it has begun to arrive.
+func checkDisturbed(t *testing.T, session *mr.Session, disturb func(small mr.Dataset[reading])) {
+	large := shape{2, 300_000}
+	var got []reading
+	testkit.Check(t, readings.Apply(session, large).Each(t.Context(), func(block []reading) error {
+		if got == nil {
+			disturb(readings.Apply(session, shape{1, 1}))
+		}
+		got = append(got, block...)
+		return nil
+	}))
+	want, err := readings.Apply(testkit.Session(t), large).Collect(t.Context())
+	if testkit.Check(t, err); !reflect.DeepEqual(got, want) {
+		t.Errorf("the %d records differ from the embedded engine's %d", len(got), len(want))
+	}
 }
 
 func TestAnExecutorKilledBetweenPages(t *testing.T) {
 	kill := killOnce(t, 0)
-	disturbed(t, func(small mr.Dataset[reading]) error {
+	checkDisturbed(t, sparktest.Session(t), func(small mr.Dataset[reading]) {
 		_, err := kill(small).Collect(t.Context())
-		return err
+		testkit.Check(t, err)
 	})
 }
 
 func TestPagesOfABusyExecutorComeFromAnother(t *testing.T) {
-	if master := sparktest.Options().Master; testing.Short() || strings.HasPrefix(master, "local[") {
-		t.Skip("each page waits some seconds for an executor process")
-	}
+	sparktest.Require(t)
+	options, folder := sparktest.Options(), t.TempDir()
+	options.Master, options.TempDir = "local-cluster[2,1,2048]", t.TempDir()
+	options.Conf = append(options.Conf, "spark.locality.wait=50ms")
+	started, err := spark.Start(t.Context(), options)
+	testkit.Check(t, err)
+	session := mr.Open(started)
 	var hanging sync.WaitGroup
-	t.Cleanup(hanging.Wait)
-	folder := t.TempDir()
-	disturbed(t, func(small mr.Dataset[reading]) error {
-		if names(t, folder, "partition*") == nil { // The embedded engine's turn comes second.
-			hanging.Go(func() { _, _ = faulty.Apply(small, fault{hang, 0, folder}).Collect(t.Context()) })
-			eventually(t, "a task started", func() bool { return names(t, folder, "partition*") != nil })
-		}
-		return nil
+	t.Cleanup(func() {
+		hanging.Wait()
+		testkit.Check(t, session.Close())
+	})
+	checkDisturbed(t, session, func(small mr.Dataset[reading]) {
+		hanging.Go(func() { _, _ = faulty.Apply(small, fault{hang, 0, folder}).Collect(t.Context()) })
+		eventually(t, "a task started", func() bool { return names(t, folder, "partition*") != nil })
 	})
 }

@@ -47,7 +47,7 @@ const (
 const (
 	Start         Kind = iota + 20 // the task's number, how many run at once, the IDs still in use; a Spec
 	ReadInput                      // the input's position. Gives a stream of batches
-	ReadBroadcast                  // its ID. Gives a stream of bytes
+	ReadBroadcast                  // its ID. Gives a stream of batches, whose blocks are joined
 	Output                         // the task or file that it is for; a batch, or part of the file
 	Alive                          // sent now and then, so that each side can tell if the other has left
 	Report                         // the task's number, an outcome; counters, or an error's text

@@ -31,6 +31,7 @@ type task struct {
 	spilled  int64
 
 	batches  [][]byte // one for each reader of a shuffle, or just one
+	packer   blocks.Packer
 	sequence int64
 	kept     *blocks.Writer
 }
@@ -110,8 +111,12 @@ func (t *task) loadInput(input int) (*blocks.Set, error) {
 func (t *task) Broadcast(id engine.ID) ([]byte, error) {
 	blob, err := fill(t.borrow(label{id: id}), func() (*engine.Blob, error) {
 		blob := t.worker.store.NewBlob()
-		err := t.fetch(wire.ReadBroadcast, int64(id), func(contents io.Reader) error {
-			if _, err := io.Copy(blob, contents); err != nil {
+		err := t.fetch(wire.ReadBroadcast, int64(id), func(batches io.Reader) error {
+			err := blocks.Scan(batches, func(_ blocks.Address, block []byte) error {
+				_, err := blob.Write(block)
+				return err
+			})
+			if err != nil {
 				return err
 			}
 			return blob.Seal()
@@ -170,7 +175,11 @@ func (t *task) Write(from, to int, block []byte) error {
 			return err
 		}
 	}
-	t.batches[reader] = blocks.Append(t.batches[reader], at, block)
+	if collected := t.kept == nil && len(t.spec.Readers) == 0; collected {
+		t.batches[reader] = t.packer.Append(t.batches[reader], at, block)
+	} else {
+		t.batches[reader] = blocks.Append(t.batches[reader], at, block)
+	}
 	if len(t.batches[reader]) < min(shuffleBytes/len(t.batches), blocks.BatchBytes) {
 		return nil
 	}
