@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
@@ -67,7 +68,11 @@ func (s *searched) each(visit func(*Neighbour)) {
 
 // reach returns the greatest distance to a neighbour.
 func (s *searched) reach() (most float64) {
-	s.each(func(n *Neighbour) { most = max(most, n.Distance) })
+	for _, n := range s.neighbourhoods {
+		if len(n.Nearest) > 0 {
+			most = max(most, n.Nearest[len(n.Nearest)-1].Distance)
+		}
+	}
 	return most
 }
 
@@ -101,14 +106,14 @@ func searchBatches(ctx context.Context, empty queryBatch, rows, queries mr.Datas
 		defer cached.Release()
 		rows = cached.Dataset
 	}
+	var room []radix.Item[int]
 	for rest := found.neighbourhoods; err == nil && len(batches) > 0; batches = batches[1:] {
 		var best []shortlist
 		best, err = batches[0].search(ctx, rows)
 		for i, list := range best {
-			if rest[i].Nearest = slices.Clone(list.rows); len(list.rows) == 0 {
+			if rest[i].Nearest = list.nearest(empty.k, &room); len(list.rows) == 0 {
 				return found, errors.New("there is no other complete row to be a neighbour")
 			}
-			order(rest[i].Nearest, 0, len(list.rows))
 		}
 		rest = rest[len(best):]
 	}

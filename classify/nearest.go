@@ -23,7 +23,7 @@ type queryBatch struct {
 	sampled bool
 }
 
-// search returns each query's k nearest rows. For a large k, most of the work would go on rows that
+// search returns lists that hold each query's k nearest rows. For a large k, most of the work would go on rows that
 // later ones displace. So a sample first gives each query a reach that is all but sure to hold k rows.
 func (q queryBatch) search(ctx context.Context, rows mr.Dataset[learn.Rows]) ([]shortlist, error) {
 	if q.k < sampledK {
@@ -37,6 +37,7 @@ func (q queryBatch) search(ctx context.Context, rows mr.Dataset[learn.Rows]) ([]
 	}
 	bounded := q
 	for _, guess := range guesses {
+		guess.cut(trial.k)
 		bounded.reaches = append(bounded.reaches, guess.reach)
 	}
 	best, err := bounded.pass(ctx, rows)
@@ -47,11 +48,7 @@ func (q queryBatch) search(ctx context.Context, rows mr.Dataset[learn.Rows]) ([]
 }
 
 func (q queryBatch) pass(ctx context.Context, rows mr.Dataset[learn.Rows]) ([]shortlist, error) {
-	lists, err := nearestRows.Apply(rows, q).One(ctx)
-	for i := range lists {
-		lists[i].cut(q.k)
-	}
-	return lists, err
+	return nearestRows.Apply(rows, q).One(ctx)
 }
 
 // nearestRows is exact in the aggregator's sense too: rows have a total order, so one set of
@@ -77,9 +74,7 @@ var nearestRows = mr.Define("knn.search", func(q queryBatch, blocks mr.Flow[lear
 		},
 		Merge: func(lists, later *[]shortlist) {
 			for query, list := range *later {
-				for _, row := range list.rows {
-					(*lists)[query].offer(row, q.k)
-				}
+				(*lists)[query].merge(list, q.k)
 			}
 		},
 	})

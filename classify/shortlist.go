@@ -1,9 +1,13 @@
 package classify
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
+	"slices"
 
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -29,17 +33,47 @@ func (s *shortlist) offer(row Neighbour, k int) {
 // cut keeps the k nearest rows, if there are so many.
 func (s *shortlist) cut(k int) {
 	if len(s.rows) >= k {
-		order(s.rows, k-1, k)
+		settle(s.rows, k-1)
 		s.rows, s.reach = s.rows[:k], s.rows[k-1].Distance
 	}
 }
 
-// order puts in their sorted places the rows that belong from first up to end, with the nearer ones before them.
-func order(rows []Neighbour, first, end int) {
-	for len(rows) > 1 && first < len(rows) && end > 0 {
-		pivot := partition(rows)
-		order(rows[:pivot], first, end)
-		rows, first, end = rows[pivot+1:], first-pivot-1, end-pivot-1
+// merge takes in a later list. Sorting the rows costs little more than cutting them, so more are left.
+func (s *shortlist) merge(later shortlist, k int) {
+	if s.rows = append(s.rows, later.rows...); len(s.rows) > 2*longest(k) {
+		s.cut(k)
+	}
+}
+
+// nearest returns a copy of the k nearest rows, in order. The room is for sorting.
+func (s *shortlist) nearest(k int, room *[]radix.Item[int]) []Neighbour {
+	n := len(s.rows)
+	items := kernel.Resize(room, 2*n)[:n]
+	for i, row := range s.rows {
+		items[i] = radix.Item[int]{Key: math.Float64bits(row.Distance), Value: i}
+	}
+	radix.Sort(items, (*room)[n:])
+	for tie := range radix.Ties(items) {
+		slices.SortFunc(tie, func(a, b radix.Item[int]) int { return cmp.Compare(s.rows[a.Value].Row, s.rows[b.Value].Row) })
+	}
+	rows := make([]Neighbour, min(k, n))
+	for i := range rows {
+		rows[i] = s.rows[items[i].Value]
+	}
+	return rows
+}
+
+// settle puts in its sorted place the row that belongs at a position, with the nearer ones before it.
+func settle(rows []Neighbour, at int) {
+	for len(rows) > 1 {
+		switch pivot := partition(rows); {
+		case at < pivot:
+			rows = rows[:pivot]
+		case at > pivot:
+			rows, at = rows[pivot+1:], at-pivot-1
+		default:
+			return
+		}
 	}
 }
 

@@ -36,8 +36,10 @@ const (
 	sieveFewest = 8
 )
 
+// sieveTile lists the groups of rows that pass for some query, and returns the list's length. An entry is the group's
+// first row, and then for each row a bit for each query. Narrow vectors may give a group an entry for every 16 queries.
 // It has no portable version: without vectors, measuring in float64 is as fast.
-var sieveTile = portable[func(hits []uint64, whole, rows, floors []int32, pairs int)](nil)
+var sieveTile = portable[func(hits []uint64, whole, rows, floors []int32, groups, pairs int) int](nil)
 
 // NewSieve returns a sieve in which every query's reach is endless. It keeps the queries, of d values each.
 func NewSieve(queries []float64, d int) *Sieve {
@@ -53,6 +55,8 @@ func (s *Sieve) Sift(rows []float64, found func(query, row int, squared float64)
 		s.roundQueries(rows)
 	}
 	step := roundUp(1+sieveBytes/(2*s.d+8), screenGroup)
+	Resize(&s.distances, step)
+	Resize(&s.zeros, step)
 	for first := 0; first < n; first += step {
 		count := min(step, n-first)
 		if s.tiles == nil {
@@ -76,21 +80,24 @@ func (s *Sieve) siftTile(tile int, rows []float64, first int, found func(int, in
 		if s.floors[tile] == math.MinInt32 {
 			count = min(count, 8)
 		}
-		sieveTile.get()(Resize(&s.hits, count), s.tiles[tile*pairs:], groups, s.floors[tile:], pairs)
-		for _, hit := range s.hits {
-			for ; hit != 0; hit &= hit - 1 {
-				s.measure(tile+bits.TrailingZeros64(hit), rows, first, min(screenGroup, n-first), found)
+		const entry = 1 + screenGroup
+		hits := Resize(&s.hits, count*entry*screenPoints/16)
+		for hits = hits[:sieveTile.get()(hits, s.tiles[tile*pairs:], groups, s.floors[tile:], count, pairs)]; len(hits) > 0; hits = hits[entry:] {
+			for i, hit := range hits[1:entry] {
+				for row := first + int(hits[0]) + i; hit != 0 && row < n; hit &= hit - 1 {
+					s.measure(tile+bits.TrailingZeros64(hit), rows, row, 1, found)
+				}
 			}
-			first += screenGroup
 		}
+		first += count * screenGroup
 		groups = groups[count*screenGroup*(pairs+1):]
 	}
 }
 
 func (s *Sieve) measure(query int, rows []float64, first, count int, found func(int, int, float64) float64) {
 	before := s.reach[query]
-	ownDistances.get()(Resize(&s.distances, count), rows[first*s.d:], s.queries[query*s.d:], Resize(&s.zeros, count), s.d)
-	for i, squared := range s.distances {
+	ownDistances.get()(s.distances[:count], rows[first*s.d:], s.queries[query*s.d:], s.zeros[:count], s.d)
+	for i, squared := range s.distances[:count] {
 		if squared <= s.reach[query] {
 			s.reach[query] = found(query, first+i, squared)
 		}

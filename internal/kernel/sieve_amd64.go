@@ -3,10 +3,10 @@
 package kernel
 
 //go:noescape
-func sieveTileAVX2(hits []uint64, whole []int32, rows []int32, floors []int32, pairs int)
+func sieveTileAVX2(hits []uint64, whole []int32, rows []int32, floors []int32, groups int, pairs int) int
 
 //go:noescape
-func sieveTileAVX512(hits []uint64, whole []int32, rows []int32, floors []int32, pairs int)
+func sieveTileAVX512(hits []uint64, whole []int32, rows []int32, floors []int32, groups int, pairs int) int
 
 func init() {
 	sieveTile.add(AVX2, sieveTileAVX2)

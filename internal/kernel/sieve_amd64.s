@@ -2,15 +2,16 @@
 
 #include "textflag.h"
 
-// func sieveTileAVX2(hits []uint64, whole []int32, rows []int32, floors []int32, pairs int)
+// func sieveTileAVX2(hits []uint64, whole []int32, rows []int32, floors []int32, groups int, pairs int) int
 // Requires: AVX, AVX2
-TEXT ·sieveTileAVX2(SB), NOSPLIT, $0-104
+TEXT ·sieveTileAVX2(SB), NOSPLIT, $0-120
 	MOVQ hits_base+0(FP), AX
 	MOVQ rows_base+48(FP), CX
 	MOVQ floors_base+72(FP), DX
 	MOVQ $0x00000000, BX
-	MOVQ hits_len+8(FP), SI
-	CMPQ SI, $0x00000001
+	XORQ SI, SI
+	MOVQ groups+96(FP), DI
+	CMPQ DI, $0x00000001
 	JL   done2
 
 loop1:
@@ -22,16 +23,16 @@ loop1:
 	VBROADCASTSS 8(CX), Y5
 	VBROADCASTSS 12(CX), Y6
 	VBROADCASTSS 12(CX), Y7
-	MOVQ         whole_base+24(FP), DI
-	ADDQ         BX, DI
+	MOVQ         whole_base+24(FP), R8
+	ADDQ         BX, R8
 	ADDQ         $0x00000010, CX
-	MOVQ         pairs+96(FP), R8
-	CMPQ         R8, $0x00000001
+	MOVQ         pairs+104(FP), R9
+	CMPQ         R9, $0x00000001
 	JL           done4
 
 loop3:
-	VMOVUPS      (DI), Y8
-	VMOVUPS      32(DI), Y9
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSS (CX), Y10
 	VPMADDWD     Y10, Y8, Y11
 	VPADDD       Y11, Y0, Y0
@@ -52,40 +53,89 @@ loop3:
 	VPADDD       Y8, Y6, Y6
 	VPMADDWD     Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
-	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
 	ADDQ         $0x00000010, CX
-	SUBQ         $0x00000001, R8
-	CMPQ         R8, $0x00000001
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
 	JGE          loop3
 
 done4:
-	VPMAXSD   Y2, Y0, Y0
-	VPMAXSD   Y4, Y0, Y0
-	VPMAXSD   Y6, Y0, Y0
+	XORQ      R8, R8
+	VPMAXSD   Y2, Y0, Y8
+	VPMAXSD   Y4, Y8, Y8
+	VPMAXSD   Y6, Y8, Y8
+	VPCMPGTD  (DX), Y8, Y8
+	VMOVMSKPS Y8, R9
+	SHLQ      $0x00, R9
+	ORQ       R9, R8
+	VPMAXSD   Y3, Y1, Y8
+	VPMAXSD   Y5, Y8, Y8
+	VPMAXSD   Y7, Y8, Y8
+	VPCMPGTD  32(DX), Y8, Y8
+	VMOVMSKPS Y8, R9
+	SHLQ      $0x08, R9
+	ORQ       R9, R8
+	CMPQ      R8, $0x00000000
+	JE        none5
+	MOVQ      SI, (AX)
+	XORQ      R8, R8
 	VPCMPGTD  (DX), Y0, Y0
-	VMOVMSKPS Y0, DI
-	MOVB      DI, (AX)
-	VPMAXSD   Y3, Y1, Y1
-	VPMAXSD   Y5, Y1, Y1
-	VPMAXSD   Y7, Y1, Y1
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x00, R9
+	ORQ       R9, R8
 	VPCMPGTD  32(DX), Y1, Y0
-	VMOVMSKPS Y0, DI
-	MOVB      DI, 1(AX)
-	ADDQ      $0x00000008, AX
-	SUBQ      $0x00000001, SI
-	CMPQ      SI, $0x00000001
-	JGE       loop1
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x08, R9
+	ORQ       R9, R8
+	MOVQ      R8, 8(AX)
+	XORQ      R8, R8
+	VPCMPGTD  (DX), Y2, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x00, R9
+	ORQ       R9, R8
+	VPCMPGTD  32(DX), Y3, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x08, R9
+	ORQ       R9, R8
+	MOVQ      R8, 16(AX)
+	XORQ      R8, R8
+	VPCMPGTD  (DX), Y4, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x00, R9
+	ORQ       R9, R8
+	VPCMPGTD  32(DX), Y5, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x08, R9
+	ORQ       R9, R8
+	MOVQ      R8, 24(AX)
+	XORQ      R8, R8
+	VPCMPGTD  (DX), Y6, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x00, R9
+	ORQ       R9, R8
+	VPCMPGTD  32(DX), Y7, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x08, R9
+	ORQ       R9, R8
+	MOVQ      R8, 32(AX)
+	ADDQ      $0x00000028, AX
+
+none5:
+	ADDQ $0x00000004, SI
+	SUBQ $0x00000001, DI
+	CMPQ DI, $0x00000001
+	JGE  loop1
 
 done2:
-	MOVQ hits_base+0(FP), AX
 	MOVQ rows_base+48(FP), CX
 	MOVQ floors_base+72(FP), DX
 	MOVQ $0x00000040, BX
-	MOVQ hits_len+8(FP), SI
-	CMPQ SI, $0x00000001
-	JL   done6
+	XORQ SI, SI
+	MOVQ groups+96(FP), DI
+	CMPQ DI, $0x00000001
+	JL   done7
 
-loop5:
+loop6:
 	VBROADCASTSS (CX), Y0
 	VBROADCASTSS (CX), Y1
 	VBROADCASTSS 4(CX), Y2
@@ -94,16 +144,16 @@ loop5:
 	VBROADCASTSS 8(CX), Y5
 	VBROADCASTSS 12(CX), Y6
 	VBROADCASTSS 12(CX), Y7
-	MOVQ         whole_base+24(FP), DI
-	ADDQ         BX, DI
+	MOVQ         whole_base+24(FP), R8
+	ADDQ         BX, R8
 	ADDQ         $0x00000010, CX
-	MOVQ         pairs+96(FP), R8
-	CMPQ         R8, $0x00000001
-	JL           done8
+	MOVQ         pairs+104(FP), R9
+	CMPQ         R9, $0x00000001
+	JL           done9
 
-loop7:
-	VMOVUPS      (DI), Y8
-	VMOVUPS      32(DI), Y9
+loop8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSS (CX), Y10
 	VPMADDWD     Y10, Y8, Y11
 	VPADDD       Y11, Y0, Y0
@@ -124,40 +174,89 @@ loop7:
 	VPADDD       Y8, Y6, Y6
 	VPMADDWD     Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
-	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
 	ADDQ         $0x00000010, CX
-	SUBQ         $0x00000001, R8
-	CMPQ         R8, $0x00000001
-	JGE          loop7
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          loop8
 
-done8:
-	VPMAXSD   Y2, Y0, Y0
-	VPMAXSD   Y4, Y0, Y0
-	VPMAXSD   Y6, Y0, Y0
+done9:
+	XORQ      R8, R8
+	VPMAXSD   Y2, Y0, Y8
+	VPMAXSD   Y4, Y8, Y8
+	VPMAXSD   Y6, Y8, Y8
+	VPCMPGTD  64(DX), Y8, Y8
+	VMOVMSKPS Y8, R9
+	SHLQ      $0x10, R9
+	ORQ       R9, R8
+	VPMAXSD   Y3, Y1, Y8
+	VPMAXSD   Y5, Y8, Y8
+	VPMAXSD   Y7, Y8, Y8
+	VPCMPGTD  96(DX), Y8, Y8
+	VMOVMSKPS Y8, R9
+	SHLQ      $0x18, R9
+	ORQ       R9, R8
+	CMPQ      R8, $0x00000000
+	JE        none10
+	MOVQ      SI, (AX)
+	XORQ      R8, R8
 	VPCMPGTD  64(DX), Y0, Y0
-	VMOVMSKPS Y0, DI
-	MOVB      DI, 2(AX)
-	VPMAXSD   Y3, Y1, Y1
-	VPMAXSD   Y5, Y1, Y1
-	VPMAXSD   Y7, Y1, Y1
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x10, R9
+	ORQ       R9, R8
 	VPCMPGTD  96(DX), Y1, Y0
-	VMOVMSKPS Y0, DI
-	MOVB      DI, 3(AX)
-	ADDQ      $0x00000008, AX
-	SUBQ      $0x00000001, SI
-	CMPQ      SI, $0x00000001
-	JGE       loop5
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x18, R9
+	ORQ       R9, R8
+	MOVQ      R8, 8(AX)
+	XORQ      R8, R8
+	VPCMPGTD  64(DX), Y2, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x10, R9
+	ORQ       R9, R8
+	VPCMPGTD  96(DX), Y3, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x18, R9
+	ORQ       R9, R8
+	MOVQ      R8, 16(AX)
+	XORQ      R8, R8
+	VPCMPGTD  64(DX), Y4, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x10, R9
+	ORQ       R9, R8
+	VPCMPGTD  96(DX), Y5, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x18, R9
+	ORQ       R9, R8
+	MOVQ      R8, 24(AX)
+	XORQ      R8, R8
+	VPCMPGTD  64(DX), Y6, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x10, R9
+	ORQ       R9, R8
+	VPCMPGTD  96(DX), Y7, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x18, R9
+	ORQ       R9, R8
+	MOVQ      R8, 32(AX)
+	ADDQ      $0x00000028, AX
 
-done6:
-	MOVQ hits_base+0(FP), AX
+none10:
+	ADDQ $0x00000004, SI
+	SUBQ $0x00000001, DI
+	CMPQ DI, $0x00000001
+	JGE  loop6
+
+done7:
 	MOVQ rows_base+48(FP), CX
 	MOVQ floors_base+72(FP), DX
 	MOVQ $0x00000080, BX
-	MOVQ hits_len+8(FP), SI
-	CMPQ SI, $0x00000001
-	JL   done10
+	XORQ SI, SI
+	MOVQ groups+96(FP), DI
+	CMPQ DI, $0x00000001
+	JL   done12
 
-loop9:
+loop11:
 	VBROADCASTSS (CX), Y0
 	VBROADCASTSS (CX), Y1
 	VBROADCASTSS 4(CX), Y2
@@ -166,16 +265,16 @@ loop9:
 	VBROADCASTSS 8(CX), Y5
 	VBROADCASTSS 12(CX), Y6
 	VBROADCASTSS 12(CX), Y7
-	MOVQ         whole_base+24(FP), DI
-	ADDQ         BX, DI
+	MOVQ         whole_base+24(FP), R8
+	ADDQ         BX, R8
 	ADDQ         $0x00000010, CX
-	MOVQ         pairs+96(FP), R8
-	CMPQ         R8, $0x00000001
-	JL           done12
+	MOVQ         pairs+104(FP), R9
+	CMPQ         R9, $0x00000001
+	JL           done14
 
-loop11:
-	VMOVUPS      (DI), Y8
-	VMOVUPS      32(DI), Y9
+loop13:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSS (CX), Y10
 	VPMADDWD     Y10, Y8, Y11
 	VPADDD       Y11, Y0, Y0
@@ -196,40 +295,89 @@ loop11:
 	VPADDD       Y8, Y6, Y6
 	VPMADDWD     Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
-	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
 	ADDQ         $0x00000010, CX
-	SUBQ         $0x00000001, R8
-	CMPQ         R8, $0x00000001
-	JGE          loop11
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          loop13
+
+done14:
+	XORQ      R8, R8
+	VPMAXSD   Y2, Y0, Y8
+	VPMAXSD   Y4, Y8, Y8
+	VPMAXSD   Y6, Y8, Y8
+	VPCMPGTD  128(DX), Y8, Y8
+	VMOVMSKPS Y8, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	VPMAXSD   Y3, Y1, Y8
+	VPMAXSD   Y5, Y8, Y8
+	VPMAXSD   Y7, Y8, Y8
+	VPCMPGTD  160(DX), Y8, Y8
+	VMOVMSKPS Y8, R9
+	SHLQ      $0x28, R9
+	ORQ       R9, R8
+	CMPQ      R8, $0x00000000
+	JE        none15
+	MOVQ      SI, (AX)
+	XORQ      R8, R8
+	VPCMPGTD  128(DX), Y0, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	VPCMPGTD  160(DX), Y1, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x28, R9
+	ORQ       R9, R8
+	MOVQ      R8, 8(AX)
+	XORQ      R8, R8
+	VPCMPGTD  128(DX), Y2, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	VPCMPGTD  160(DX), Y3, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x28, R9
+	ORQ       R9, R8
+	MOVQ      R8, 16(AX)
+	XORQ      R8, R8
+	VPCMPGTD  128(DX), Y4, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	VPCMPGTD  160(DX), Y5, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x28, R9
+	ORQ       R9, R8
+	MOVQ      R8, 24(AX)
+	XORQ      R8, R8
+	VPCMPGTD  128(DX), Y6, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	VPCMPGTD  160(DX), Y7, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x28, R9
+	ORQ       R9, R8
+	MOVQ      R8, 32(AX)
+	ADDQ      $0x00000028, AX
+
+none15:
+	ADDQ $0x00000004, SI
+	SUBQ $0x00000001, DI
+	CMPQ DI, $0x00000001
+	JGE  loop11
 
 done12:
-	VPMAXSD   Y2, Y0, Y0
-	VPMAXSD   Y4, Y0, Y0
-	VPMAXSD   Y6, Y0, Y0
-	VPCMPGTD  128(DX), Y0, Y0
-	VMOVMSKPS Y0, DI
-	MOVB      DI, 4(AX)
-	VPMAXSD   Y3, Y1, Y1
-	VPMAXSD   Y5, Y1, Y1
-	VPMAXSD   Y7, Y1, Y1
-	VPCMPGTD  160(DX), Y1, Y0
-	VMOVMSKPS Y0, DI
-	MOVB      DI, 5(AX)
-	ADDQ      $0x00000008, AX
-	SUBQ      $0x00000001, SI
-	CMPQ      SI, $0x00000001
-	JGE       loop9
-
-done10:
-	MOVQ hits_base+0(FP), AX
 	MOVQ rows_base+48(FP), CX
 	MOVQ floors_base+72(FP), DX
 	MOVQ $0x000000c0, BX
-	MOVQ hits_len+8(FP), SI
-	CMPQ SI, $0x00000001
-	JL   done14
+	XORQ SI, SI
+	MOVQ groups+96(FP), DI
+	CMPQ DI, $0x00000001
+	JL   done17
 
-loop13:
+loop16:
 	VBROADCASTSS (CX), Y0
 	VBROADCASTSS (CX), Y1
 	VBROADCASTSS 4(CX), Y2
@@ -238,16 +386,16 @@ loop13:
 	VBROADCASTSS 8(CX), Y5
 	VBROADCASTSS 12(CX), Y6
 	VBROADCASTSS 12(CX), Y7
-	MOVQ         whole_base+24(FP), DI
-	ADDQ         BX, DI
+	MOVQ         whole_base+24(FP), R8
+	ADDQ         BX, R8
 	ADDQ         $0x00000010, CX
-	MOVQ         pairs+96(FP), R8
-	CMPQ         R8, $0x00000001
-	JL           done16
+	MOVQ         pairs+104(FP), R9
+	CMPQ         R9, $0x00000001
+	JL           done19
 
-loop15:
-	VMOVUPS      (DI), Y8
-	VMOVUPS      32(DI), Y9
+loop18:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
 	VBROADCASTSS (CX), Y10
 	VPMADDWD     Y10, Y8, Y11
 	VPADDD       Y11, Y0, Y0
@@ -268,46 +416,100 @@ loop15:
 	VPADDD       Y8, Y6, Y6
 	VPMADDWD     Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
-	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
 	ADDQ         $0x00000010, CX
-	SUBQ         $0x00000001, R8
-	CMPQ         R8, $0x00000001
-	JGE          loop15
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          loop18
 
-done16:
-	VPMAXSD   Y2, Y0, Y0
-	VPMAXSD   Y4, Y0, Y0
-	VPMAXSD   Y6, Y0, Y0
+done19:
+	XORQ      R8, R8
+	VPMAXSD   Y2, Y0, Y8
+	VPMAXSD   Y4, Y8, Y8
+	VPMAXSD   Y6, Y8, Y8
+	VPCMPGTD  192(DX), Y8, Y8
+	VMOVMSKPS Y8, R9
+	SHLQ      $0x30, R9
+	ORQ       R9, R8
+	VPMAXSD   Y3, Y1, Y8
+	VPMAXSD   Y5, Y8, Y8
+	VPMAXSD   Y7, Y8, Y8
+	VPCMPGTD  224(DX), Y8, Y8
+	VMOVMSKPS Y8, R9
+	SHLQ      $0x38, R9
+	ORQ       R9, R8
+	CMPQ      R8, $0x00000000
+	JE        none20
+	MOVQ      SI, (AX)
+	XORQ      R8, R8
 	VPCMPGTD  192(DX), Y0, Y0
-	VMOVMSKPS Y0, DI
-	MOVB      DI, 6(AX)
-	VPMAXSD   Y3, Y1, Y1
-	VPMAXSD   Y5, Y1, Y1
-	VPMAXSD   Y7, Y1, Y1
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x30, R9
+	ORQ       R9, R8
 	VPCMPGTD  224(DX), Y1, Y0
-	VMOVMSKPS Y0, DI
-	MOVB      DI, 7(AX)
-	ADDQ      $0x00000008, AX
-	SUBQ      $0x00000001, SI
-	CMPQ      SI, $0x00000001
-	JGE       loop13
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x38, R9
+	ORQ       R9, R8
+	MOVQ      R8, 8(AX)
+	XORQ      R8, R8
+	VPCMPGTD  192(DX), Y2, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x30, R9
+	ORQ       R9, R8
+	VPCMPGTD  224(DX), Y3, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x38, R9
+	ORQ       R9, R8
+	MOVQ      R8, 16(AX)
+	XORQ      R8, R8
+	VPCMPGTD  192(DX), Y4, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x30, R9
+	ORQ       R9, R8
+	VPCMPGTD  224(DX), Y5, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x38, R9
+	ORQ       R9, R8
+	MOVQ      R8, 24(AX)
+	XORQ      R8, R8
+	VPCMPGTD  192(DX), Y6, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x30, R9
+	ORQ       R9, R8
+	VPCMPGTD  224(DX), Y7, Y0
+	VMOVMSKPS Y0, R9
+	SHLQ      $0x38, R9
+	ORQ       R9, R8
+	MOVQ      R8, 32(AX)
+	ADDQ      $0x00000028, AX
 
-done14:
+none20:
+	ADDQ $0x00000004, SI
+	SUBQ $0x00000001, DI
+	CMPQ DI, $0x00000001
+	JGE  loop16
+
+done17:
+	MOVQ hits_base+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x03, AX
+	MOVQ AX, ret+112(FP)
 	VZEROUPPER
 	RET
 
-// func sieveTileAVX512(hits []uint64, whole []int32, rows []int32, floors []int32, pairs int)
+// func sieveTileAVX512(hits []uint64, whole []int32, rows []int32, floors []int32, groups int, pairs int) int
 // Requires: AVX, AVX512F, AVX512VNNI
-TEXT ·sieveTileAVX512(SB), NOSPLIT, $0-104
+TEXT ·sieveTileAVX512(SB), NOSPLIT, $0-120
 	MOVQ hits_base+0(FP), AX
 	MOVQ rows_base+48(FP), CX
 	MOVQ floors_base+72(FP), DX
 	MOVQ $0x00000000, BX
-	MOVQ hits_len+8(FP), SI
-	CMPQ SI, $0x00000001
-	JL   done18
+	XORQ SI, SI
+	MOVQ groups+96(FP), DI
+	CMPQ DI, $0x00000001
+	JL   done22
 
-loop17:
+loop21:
 	VBROADCASTSS (CX), Z0
 	VBROADCASTSS (CX), Z1
 	VBROADCASTSS (CX), Z2
@@ -324,18 +526,18 @@ loop17:
 	VBROADCASTSS 12(CX), Z13
 	VBROADCASTSS 12(CX), Z14
 	VBROADCASTSS 12(CX), Z15
-	MOVQ         whole_base+24(FP), DI
-	ADDQ         BX, DI
+	MOVQ         whole_base+24(FP), R8
+	ADDQ         BX, R8
 	ADDQ         $0x00000010, CX
-	MOVQ         pairs+96(FP), R8
-	CMPQ         R8, $0x00000001
-	JL           done20
+	MOVQ         pairs+104(FP), R9
+	CMPQ         R9, $0x00000001
+	JL           done24
 
-loop19:
-	VMOVUPS      (DI), Z16
-	VMOVUPS      64(DI), Z17
-	VMOVUPS      128(DI), Z18
-	VMOVUPS      192(DI), Z19
+loop23:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VMOVUPS      128(R8), Z18
+	VMOVUPS      192(R8), Z19
 	VBROADCASTSS (CX), Z20
 	VPDPWSSD     Z20, Z16, Z0
 	VPDPWSSD     Z20, Z17, Z1
@@ -356,39 +558,130 @@ loop19:
 	VPDPWSSD     Z20, Z17, Z13
 	VPDPWSSD     Z20, Z18, Z14
 	VPDPWSSD     Z20, Z19, Z15
-	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
 	ADDQ         $0x00000010, CX
-	SUBQ         $0x00000001, R8
-	CMPQ         R8, $0x00000001
-	JGE          loop19
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          loop23
 
-done20:
-	VPMAXSD  Z4, Z0, Z0
-	VPMAXSD  Z8, Z0, Z0
-	VPMAXSD  Z12, Z0, Z0
+done24:
+	XORQ     R8, R8
+	VPMAXSD  Z4, Z0, Z16
+	VPMAXSD  Z8, Z16, Z16
+	VPMAXSD  Z12, Z16, Z16
+	VPCMPGTD (DX), Z16, K1
+	KMOVW    K1, R9
+	SHLQ     $0x00, R9
+	ORQ      R9, R8
+	VPMAXSD  Z5, Z1, Z16
+	VPMAXSD  Z9, Z16, Z16
+	VPMAXSD  Z13, Z16, Z16
+	VPCMPGTD 64(DX), Z16, K1
+	KMOVW    K1, R9
+	SHLQ     $0x10, R9
+	ORQ      R9, R8
+	VPMAXSD  Z6, Z2, Z16
+	VPMAXSD  Z10, Z16, Z16
+	VPMAXSD  Z14, Z16, Z16
+	VPCMPGTD 128(DX), Z16, K1
+	KMOVW    K1, R9
+	SHLQ     $0x20, R9
+	ORQ      R9, R8
+	VPMAXSD  Z7, Z3, Z16
+	VPMAXSD  Z11, Z16, Z16
+	VPMAXSD  Z15, Z16, Z16
+	VPCMPGTD 192(DX), Z16, K1
+	KMOVW    K1, R9
+	SHLQ     $0x30, R9
+	ORQ      R9, R8
+	CMPQ     R8, $0x00000000
+	JE       none25
+	MOVQ     SI, (AX)
+	XORQ     R8, R8
 	VPCMPGTD (DX), Z0, K1
-	KMOVW    K1, (AX)
-	VPMAXSD  Z5, Z1, Z1
-	VPMAXSD  Z9, Z1, Z1
-	VPMAXSD  Z13, Z1, Z1
+	KMOVW    K1, R9
+	SHLQ     $0x00, R9
+	ORQ      R9, R8
 	VPCMPGTD 64(DX), Z1, K1
-	KMOVW    K1, 2(AX)
-	VPMAXSD  Z6, Z2, Z2
-	VPMAXSD  Z10, Z2, Z2
-	VPMAXSD  Z14, Z2, Z2
+	KMOVW    K1, R9
+	SHLQ     $0x10, R9
+	ORQ      R9, R8
 	VPCMPGTD 128(DX), Z2, K1
-	KMOVW    K1, 4(AX)
-	VPMAXSD  Z7, Z3, Z3
-	VPMAXSD  Z11, Z3, Z3
-	VPMAXSD  Z15, Z3, Z3
+	KMOVW    K1, R9
+	SHLQ     $0x20, R9
+	ORQ      R9, R8
 	VPCMPGTD 192(DX), Z3, K1
-	KMOVW    K1, 6(AX)
-	ADDQ     $0x00000008, AX
-	SUBQ     $0x00000001, SI
-	CMPQ     SI, $0x00000001
-	JGE      loop17
+	KMOVW    K1, R9
+	SHLQ     $0x30, R9
+	ORQ      R9, R8
+	MOVQ     R8, 8(AX)
+	XORQ     R8, R8
+	VPCMPGTD (DX), Z4, K1
+	KMOVW    K1, R9
+	SHLQ     $0x00, R9
+	ORQ      R9, R8
+	VPCMPGTD 64(DX), Z5, K1
+	KMOVW    K1, R9
+	SHLQ     $0x10, R9
+	ORQ      R9, R8
+	VPCMPGTD 128(DX), Z6, K1
+	KMOVW    K1, R9
+	SHLQ     $0x20, R9
+	ORQ      R9, R8
+	VPCMPGTD 192(DX), Z7, K1
+	KMOVW    K1, R9
+	SHLQ     $0x30, R9
+	ORQ      R9, R8
+	MOVQ     R8, 16(AX)
+	XORQ     R8, R8
+	VPCMPGTD (DX), Z8, K1
+	KMOVW    K1, R9
+	SHLQ     $0x00, R9
+	ORQ      R9, R8
+	VPCMPGTD 64(DX), Z9, K1
+	KMOVW    K1, R9
+	SHLQ     $0x10, R9
+	ORQ      R9, R8
+	VPCMPGTD 128(DX), Z10, K1
+	KMOVW    K1, R9
+	SHLQ     $0x20, R9
+	ORQ      R9, R8
+	VPCMPGTD 192(DX), Z11, K1
+	KMOVW    K1, R9
+	SHLQ     $0x30, R9
+	ORQ      R9, R8
+	MOVQ     R8, 24(AX)
+	XORQ     R8, R8
+	VPCMPGTD (DX), Z12, K1
+	KMOVW    K1, R9
+	SHLQ     $0x00, R9
+	ORQ      R9, R8
+	VPCMPGTD 64(DX), Z13, K1
+	KMOVW    K1, R9
+	SHLQ     $0x10, R9
+	ORQ      R9, R8
+	VPCMPGTD 128(DX), Z14, K1
+	KMOVW    K1, R9
+	SHLQ     $0x20, R9
+	ORQ      R9, R8
+	VPCMPGTD 192(DX), Z15, K1
+	KMOVW    K1, R9
+	SHLQ     $0x30, R9
+	ORQ      R9, R8
+	MOVQ     R8, 32(AX)
+	ADDQ     $0x00000028, AX
 
-done18:
+none25:
+	ADDQ $0x00000004, SI
+	SUBQ $0x00000001, DI
+	CMPQ DI, $0x00000001
+	JGE  loop21
+
+done22:
+	MOVQ hits_base+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x03, AX
+	MOVQ AX, ret+112(FP)
 	VZEROUPPER
 	RET
 
