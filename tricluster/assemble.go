@@ -127,7 +127,7 @@ func (p *assembly) makeBoxes(t *mr.Task, tuples, notices mr.In[parcel], out *mr.
 			first += rows.len()
 		}
 	}
-	outbox.flush()
+	outbox.close()
 	return nil
 }
 

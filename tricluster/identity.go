@@ -85,7 +85,7 @@ func (s *shape) identify(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) erro
 			s.notify(box, tuples, w.places[set], uint32(len(members)))
 		}
 	}
-	box.flush()
+	box.close()
 	shelver.flush()
 	return nil
 }

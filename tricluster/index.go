@@ -103,7 +103,7 @@ func (p *levelPlan) build(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) err
 		}
 	}
 	t.CountGroup(g.largest)
-	box.flush()
+	box.close()
 	nodes.flush()
 	return nil
 }

@@ -1,6 +1,7 @@
 package tricluster
 
 import (
+	"sync"
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/codec"
@@ -47,9 +48,12 @@ type tray struct {
 	filled, rows int
 }
 
-// openOutbox returns the step's outbox, which must be flushed before the partition ends.
+// outboxes holds those that are closed, whose trays are still in a cache for the next stage.
+var outboxes = sync.Pool{New: func() any { return new(outbox) }}
+
+// openOutbox returns an outbox, which must be closed before the partition ends.
 func openOutbox(t *mr.Task, out *mr.Out[parcel], partitions int) *outbox {
-	o := mr.Scratch[outbox](t)
+	o := outboxes.Get().(*outbox)
 	o.out, o.from, o.trays = out, t.Partition(), codec.Resized(o.trays, partitions)
 	o.limit = min(max(outboxWords/partitions, 256), trayWords)
 	return o
@@ -95,10 +99,12 @@ func (o *outbox) send(to int) {
 	}
 }
 
-func (o *outbox) flush() {
+func (o *outbox) close() {
 	for to := range o.trays {
 		o.send(to)
 	}
+	o.out = nil
+	outboxes.Put(o)
 }
 
 // A dealer sends some columns of each tuple, and then its number, to one of n partitions from the first.
@@ -123,7 +129,7 @@ func (s *shape) deal(tuples mr.Flow[parcel], partitions int, dealers ...dealer) 
 			}
 			number += uint32(p.rows)
 		}
-		box.flush()
+		box.close()
 		return nil
 	}), partitions)
 }

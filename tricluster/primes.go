@@ -67,7 +67,7 @@ func (s *shape) sendGroups(t *mr.Task, g *grouper, out *mr.Out[parcel]) error {
 		}
 	}
 	t.CountGroup(g.largest)
-	sender.flush()
+	sender.close()
 	return nil
 }
 

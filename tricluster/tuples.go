@@ -64,7 +64,7 @@ func (s *shape) scatterTuples(t *mr.Task, in mr.In[dictionary.Block], out *mr.Ou
 			}
 		}
 	}
-	box.flush()
+	box.close()
 	return nil
 }
 

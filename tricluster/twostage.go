@@ -59,7 +59,7 @@ func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parce
 	}
 	send()
 	t.CountGroup(received)
-	box.flush()
+	box.close()
 	return nil
 }
 
