@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -159,8 +160,16 @@ func (r *Result) fetch(ctx context.Context, sorted mr.Dataset[row], top int) (_ 
 	return cached.Dataset, sets, shown, err
 }
 
+// sortedSet sorts by radix, since a few triclusters can have a great many members.
 func sortedSet(ids []uint32) []uint32 {
-	slices.Sort(ids)
+	words := make([]uint64, 2*len(ids))
+	for i, id := range ids {
+		words[i] = uint64(id)
+	}
+	sorted, _ := radix.SortBits(words[:len(ids)], words[len(ids):], 0, 32)
+	for i, word := range sorted {
+		ids[i] = uint32(word)
+	}
 	return slices.Compact(ids)
 }
 
