@@ -62,6 +62,12 @@ def grep(name: str, pattern: str, workload: Workload = CORPUS, *, ignore_case: b
     return Case(f"grep-{name}", workload, f"grep -n {flag} '{pattern}' {{0}}", peers, same_lines, 1)
 
 
+def word_list(count: int) -> str:
+    """Made-up words of three syllables, in no order, as alternatives."""
+    syllables = [first + second for first in "bcdfglmnprstv" for second in "aeiou"]
+    return "|".join("".join(word) for word in default_rng(0).choice(syllables, size=(count, 3)))
+
+
 def index(name: str, workload: Workload, arguments: str, peer: str) -> Case:
     return Case(name, workload, f"index {{0}} {arguments}", {"polars": f"{peer} {{0}}"}, same_postings, 3)
 
@@ -72,6 +78,8 @@ CASES = [
     grep("regex", "(quarry|marble|granite)s? [a-z]+ing"),
     grep("common", "the"),
     grep("no-literal", "[a-z]{{22}}"),
+    grep("word-list", word_list(3000)),
+    grep("script", r"\p{{Greek}}{{12}}", MIXED),
     grep("mixed", "гранит", MIXED, ignore_case=True),
     grep("small-files", "granite", Workload("small-files", small_files)),
     Case("urls", LOG, "urls {0} --top 10", {"polars": "yardstick urls polars {0}"}, same_counts, 2),
