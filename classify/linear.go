@@ -90,7 +90,7 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 	defer training.Release()
 	if l2 == 0 {
 		// Without a penalty, a weight is as large as its column is narrow.
-		if _, err := moments.Standardising(training.Means, training.Deviations); err != nil {
+		if err := moments.Check(training.Deviations, func(j int) string { return training.Encoder.Terms()[j] }); err != nil {
 			return nil, err
 		}
 	}

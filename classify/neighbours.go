@@ -59,13 +59,13 @@ func Neighbours(ctx context.Context, rows table.Data, queries *table.Data, optio
 		return nil, errors.New("the queries and the rows must have the same columns")
 	case o.Scale && !rows.Sparse:
 		m, err := moments.Of(ctx, rows, false)
+		if err == nil {
+			err = moments.Check(m.Deviation(), moments.Names(rows.Numbers).Of)
+		}
 		if err != nil {
 			return nil, err
 		}
-		scaling, err := moments.Standardising(m.Mean(), m.Deviation())
-		if err != nil {
-			return nil, err
-		}
+		scaling := moments.Standardising(m.Mean(), m.Deviation())
 		rows, asked = scaling.Data(rows), scaling.Data(asked)
 	}
 	s := space{distance: o.Distance, width: max(rows.Width, asked.Width), allSparse: rows.Sparse}

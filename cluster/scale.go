@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -18,12 +19,13 @@ func (s *source) data() table.Data {
 	return table.Data{Blocks: s.blocks, Width: s.d, Sparse: s.isSparse}
 }
 
-func (s *source) measureColumns(ctx context.Context, scale bool) (err error) {
+func (s *source) measureColumns(ctx context.Context, scale bool) error {
 	if s.n == 0 {
 		return errors.New("there are no complete rows to cluster")
 	}
 	if s.isSparse && !scale {
-		s.size, err = largestCell.Apply(s.blocks, mr.None{}).One(ctx)
+		largest, err := largestCell.Apply(s.blocks, mr.None{}).One(ctx)
+		s.widest, s.size = int(largest.column), largest.size
 		return err
 	}
 	m, err := moments.Of(ctx, s.data(), false)
@@ -32,29 +34,43 @@ func (s *source) measureColumns(ctx context.Context, scale bool) (err error) {
 	}
 	if s.size = 1; !s.isSparse {
 		s.deviation = m.Deviation()
-		s.size = slices.Max(s.deviation)
+		s.widest, s.size = floats.MaxIdx(s.deviation), slices.Max(s.deviation)
 	}
 	if !scale {
-		return moments.Check(s.size)
+		return moments.CheckWidest(s.deviation, s.columns.Of)
 	}
-	standard, err := moments.Standardising(m.Mean(), m.Deviation())
-	if err != nil {
+	if err := moments.Check(m.Deviation(), s.columns.Of); err != nil {
 		return err
 	}
+	standard := moments.Standardising(m.Mean(), m.Deviation())
 	if s.isSparse {
 		clear(standard.Centre) // Centring would fill in the zeros, and changes no distance but the cosine.
 	}
 	return s.rescale(ctx, standard)
 }
 
-var largestCell = mr.Define("cluster.largest", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[float64] {
-	return mr.Aggregate(blocks, mr.Aggregator[table.Block, float64]{
-		Add: func(_ *mr.Task, largest *float64, blocks []table.Block) {
-			for i := range blocks {
-				*largest = max(*largest, floats.Norm(blocks[i].Sparse.Values, math.Inf(1)))
+// A cell is the magnitude of a sparse value, with its column.
+type cell struct {
+	column uint32
+	size   float64
+}
+
+func (c *cell) raiseTo(other *cell) {
+	if other.size > c.size {
+		*c = *other
+	}
+}
+
+var largestCell = mr.Define("cluster.largest", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[cell] {
+	return mr.Aggregate(blocks, mr.Aggregator[table.Block, cell]{
+		Add: func(_ *mr.Task, largest *cell, blocks []table.Block) {
+			for _, b := range blocks {
+				for i, x := range b.Sparse.Values {
+					largest.raiseTo(&cell{b.Sparse.Columns[i], math.Abs(x)})
+				}
 			}
 		},
-		Merge: func(largest, later *float64) { *largest = max(*largest, *later) },
+		Merge: (*cell).raiseTo,
 	})
 })
 
@@ -105,9 +121,9 @@ func (s *source) ownUnits(ctx context.Context) ([]float64, error) {
 func (s *source) checkSquares() error {
 	switch {
 	case !number.IsFinite(s.totalSquares()) || !number.IsFinite(s.size*s.size):
-		return errTooLarge
+		return fmt.Errorf("column %s: %w", s.columns.Of(s.widest), errTooLarge)
 	case s.size > 0 && s.size < 1e-145:
-		return errTooSmall
+		return fmt.Errorf("column %s: %w", s.columns.Of(s.widest), errTooSmall)
 	}
 	return nil
 }
@@ -120,5 +136,5 @@ func (s *source) dominant() string {
 	if varying < 2 || s.size <= math.Sqrt(0.95)*floats.Norm(s.deviation, 2) {
 		return ""
 	}
-	return s.columnName(floats.MaxIdx(s.deviation))
+	return s.columns.Of(floats.MaxIdx(s.deviation))
 }

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/quarry/quarry/internal/testkit"
@@ -39,6 +41,13 @@ func TestClustersFollowTheUnit(t *testing.T) {
 	}
 }
 
+func TestValuesTooSmallToSquareAreRefusedByName(t *testing.T) {
+	data := dense(t, testkit.InUnits(blobs(seeded(), 200, 2, 3, 4), 1e-250, 1e-200))
+	if _, err := KMeans(t.Context(), data, KMeansOptions{K: 3}); !errors.Is(err, errTooSmall) || !strings.HasPrefix(err.Error(), "column 1: ") {
+		t.Errorf("got the error %v", err)
+	}
+}
+
 func TestAVanishingColumnIsRefusedOnlyIfScaled(t *testing.T) {
 	rows := blobs(seeded(), 200, 3, 3, 4)
 	want, data := kmeans(t, dense(t, testkit.InUnits(rows, 0)), KMeansOptions{K: 3}), dense(t, testkit.InUnits(rows, 1e-315))
@@ -51,7 +60,7 @@ func TestAVanishingColumnIsRefusedOnlyIfScaled(t *testing.T) {
 	if testkit.Check(t, err); !near(fitted.MeanLogLikelihood-315*math.Ln10, mixture.MeanLogLikelihood, 1e-5) {
 		t.Errorf("the likelihood is %v, want %v", fitted.MeanLogLikelihood-315*math.Ln10, mixture.MeanLogLikelihood)
 	}
-	if _, err := KMeans(t.Context(), data, KMeansOptions{K: 3, Scale: true}); err == nil {
-		t.Error("a column was scaled by more than float64 holds")
+	if _, err := KMeans(t.Context(), data, KMeansOptions{K: 3, Scale: true}); !strings.HasPrefix(fmt.Sprint(err), "column 0: the values are too small") {
+		t.Errorf("scaling a column by more than float64 holds gave the error %v", err)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
@@ -27,12 +26,14 @@ type source struct {
 	// starts holds the number of rows before each partition.
 	starts  []int64
 	n       int64
-	columns []string
+	columns moments.Names
 	scaling moments.Scaling
 	// deviation is each column's after scaling, if the rows are dense.
 	deviation []float64
 	// size is the greatest deviation, or the greatest magnitude in sparse rows that are not scaled.
 	size float64
+	// widest is the column that has it.
+	widest int
 }
 
 var (
@@ -63,13 +64,6 @@ func load(ctx context.Context, data table.Data, scale, keepSparse bool) (*source
 
 func (s *source) release() { s.cached.Release() }
 
-func (s *source) columnName(j int) string {
-	if j < len(s.columns) {
-		return s.columns[j]
-	}
-	return strconv.Itoa(j)
-}
-
 // given returns centres that the caller chose, in the space of the rows.
 func (s *source) given(rows [][]float64) (points, error) {
 	centres := points{shape: s.shape}
@@ -78,7 +72,7 @@ func (s *source) given(rows [][]float64) (points, error) {
 			return centres, fmt.Errorf("starting centre %d has %d values, not %d", i+1, len(row), s.d)
 		}
 		if j := slices.IndexFunc(row, func(x float64) bool { return !number.IsFinite(x) }); j >= 0 {
-			return centres, fmt.Errorf("starting centre %d, column %q: the value is missing or infinite", i+1, s.columnName(j))
+			return centres, fmt.Errorf("starting centre %d, column %q: the value is missing or infinite", i+1, s.columns.Of(j))
 		}
 		row, centres.n = s.scaling.Apply(new([]float64), row), centres.n+1
 		if !s.isSparse {

@@ -19,6 +19,7 @@ import (
 
 // A spread is how a table's columns vary, over n.
 type spread struct {
+	names           moments.Names
 	rows            float64
 	mean, deviation []float64
 	// covariance is that of the columns times their units, if they have any. A wide table has none.
@@ -31,7 +32,7 @@ func spreadOf(ctx context.Context, data table.Data, withCovariance bool) (spread
 		data = dense(data)
 	}
 	m, err := moments.Of(ctx, data, withCovariance)
-	s := spread{rows: float64(m.Count), mean: m.Mean(), deviation: m.Deviation()}
+	s := spread{names: data.Numbers, rows: float64(m.Count), mean: m.Mean(), deviation: m.Deviation()}
 	if err = cmp.Or(err, s.check()); err != nil || !withCovariance {
 		return s, err
 	}
@@ -51,20 +52,16 @@ func (s spread) check() error {
 	case slices.Max(s.deviation) == 0:
 		return errors.New("all the rows are the same, so there are no components")
 	}
-	return moments.Check(slices.Max(s.deviation))
+	return moments.CheckWidest(s.deviation, s.names.Of)
 }
 
 // checkEach is for a method that divides each column by its own deviation.
-func (s spread) checkEach() error {
-	_, err := moments.Standardising(s.mean, s.deviation)
-	return err
-}
+func (s spread) checkEach() error { return moments.Check(s.deviation, s.names.Of) }
 
 // factors returns what each column is multiplied by: the inverse of its deviation, or else one unit for all.
 func (s spread) factors(scale bool) []float64 {
 	if scale {
-		scaling, _ := moments.Standardising(s.mean, s.deviation) // They have been checked.
-		return scaling.Factor
+		return moments.Standardising(s.mean, s.deviation).Factor
 	}
 	return slices.Repeat([]float64{moments.Unit(slices.Max(s.deviation))}, len(s.mean))
 }

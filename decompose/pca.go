@@ -89,7 +89,8 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 	result, factors := &PCAResult{Converged: true}, s.factors(o.Scale)
 	if widest := slices.Max(s.deviation); !o.Scale {
 		if widest < 1e-150 || widest > 1e150 {
-			return nil, fmt.Errorf("a deviation of %.3g has a variance that float64 cannot hold; scale the columns, with --scale", widest)
+			return nil, fmt.Errorf("column %s: a deviation of %.3g has a variance that float64 cannot hold; scale the columns, with --scale",
+				s.names.Of(slices.Index(s.deviation, widest)), widest)
 		}
 		factors = slices.Repeat([]float64{1}, d)
 	}

@@ -2,6 +2,7 @@ package decompose_test
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -85,7 +86,7 @@ func TestAVanishingColumnIsRefusedOnlyIfScaled(t *testing.T) {
 		t.Errorf("rank %d, variances %v", got.Rank, got.Variances)
 	}
 	_, scaled := decompose.PCA(t.Context(), data, decompose.Options{Scale: true})
-	if _, unmixed := decompose.ICA(t.Context(), data, decompose.Options{}); scaled == nil || unmixed == nil {
+	if _, unmixed := decompose.ICA(t.Context(), data, decompose.Options{}); strings.Count(fmt.Sprint(scaled, unmixed), "column c1: the values are too small") != 2 {
 		t.Errorf("the errors are %v and %v", scaled, unmixed)
 	}
 }

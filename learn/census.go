@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/quarry/quarry/internal/moments"
 )
 
@@ -56,20 +54,18 @@ func survey(ctx context.Context, examples Examples, p surveyPlan) (*Census, erro
 	if c.Encoder.Width() == 0 {
 		return nil, errors.New("there is no feature to learn from")
 	}
-	if moments.Check(floats.Norm(c.Deviations, math.Inf(1))) != nil {
-		return nil, c.CheckDeviations()
+	if err := moments.CheckWidest(c.Deviations, c.columnOf); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
 
 // CheckDeviations refuses a column that cannot be divided by its deviation. A survey has checked only the widest.
-func (c *Census) CheckDeviations() error {
-	for at, deviation := range c.Deviations {
-		if err := moments.Check(deviation); err != nil {
-			return fmt.Errorf("column %s: %w", c.Encoder.Terms()[at*c.Encoder.NumberWidth()/len(c.Deviations)], err)
-		}
-	}
-	return nil
+func (c *Census) CheckDeviations() error { return moments.Check(c.Deviations, c.columnOf) }
+
+// columnOf names the number whose deviation is at a position.
+func (c *Census) columnOf(at int) string {
+	return c.Encoder.Terms()[at*c.Encoder.NumberWidth()/len(c.Deviations)]
 }
 
 // census puts the findings in an order that does not depend on how they were found.
@@ -140,7 +136,7 @@ func (c *Census) encoder(options Options) Encoder {
 		e.IDF = append(e.IDF, 1+math.Log(float64(1+c.Rows)/(1+rows)))
 	}
 	if options.Scale {
-		e.Scaling, _ = moments.Standardising(c.Means, c.Deviations) // They have been checked.
+		e.Scaling = moments.Standardising(c.Means, c.Deviations) // They have been checked.
 		if e.DenseWidth() == 0 {
 			clear(e.Scaling.Centre)
 		}

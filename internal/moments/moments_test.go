@@ -55,10 +55,7 @@ func TestScalingLeavesAConstantColumnAtZero(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	scaling, err := moments.Standardising(m.Mean(), m.Deviation())
-	if err != nil {
-		t.Fatal(err)
-	}
+	scaling := moments.Standardising(m.Mean(), m.Deviation())
 	blocks, err := scaling.Data(data).Blocks.Collect(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -1,8 +1,12 @@
 package moments
 
 import (
-	"errors"
+	"fmt"
+	"math"
 	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
@@ -24,27 +28,47 @@ func Centring(centre []float64) Scaling {
 func Multiplying(factors []float64) Scaling { return Scaling{make([]float64, len(factors)), factors} }
 
 // Standardising returns the scaling that gives each column a mean of 0 and, unless it is constant, a deviation of 1.
-func Standardising(means, deviations []float64) (Scaling, error) {
+// The deviations must have passed [Check].
+func Standardising(means, deviations []float64) Scaling {
 	s := Centring(means)
 	for j, deviation := range deviations {
-		if err := Check(deviation); err != nil {
-			return s, err
-		} else if deviation > 0 {
+		if deviation > 0 {
 			s.Factor[j] = 1 / deviation
 		}
 	}
-	return s, nil
+	return s
 }
 
-// Check refuses a deviation that float64 cannot hold, or whose inverse it cannot.
-func Check(deviation float64) error {
-	switch {
-	case !(deviation < 1e305):
-		return errors.New("the values are too large: their differences overflow")
-	case deviation > 0 && deviation < 1e-305:
-		return errors.New("the values are too small: their differences underflow")
+// Check refuses the first column whose deviation float64 cannot hold, or whose inverse it cannot.
+func Check(deviations []float64, name func(column int) string) error {
+	for j, deviation := range deviations {
+		switch {
+		case !(deviation < 1e305):
+			return fmt.Errorf("column %s: the values are too large: their differences overflow", name(j))
+		case deviation > 0 && deviation < 1e-305:
+			return fmt.Errorf("column %s: the values are too small: their differences underflow", name(j))
+		}
 	}
 	return nil
+}
+
+// CheckWidest is [Check] for a method that does not divide each column by its own deviation, so that some may vanish beside others.
+func CheckWidest(deviations []float64, name func(column int) string) error {
+	if Check([]float64{floats.Norm(deviations, math.Inf(1))}, strconv.Itoa) == nil {
+		return nil
+	}
+	return Check(deviations, name)
+}
+
+// Names are those of a table's columns. Sparse ones have none, and go by their numbers.
+type Names []string
+
+// Of returns the name of column j.
+func (n Names) Of(j int) string {
+	if j < len(n) {
+		return n[j]
+	}
+	return strconv.Itoa(j)
 }
 
 // Fits reports whether the scaling can be applied to rows of a width, as a loaded model must check.
