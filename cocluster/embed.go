@@ -97,5 +97,5 @@ func orthonormalise(basis, p points, leading int) (stretch float64, err error) {
 }
 
 var projectStep = adjacency.DefineStep("cocluster.project", func(sums, basis []float32, dimensions int, tile *adjacency.Tile) {
-	kernel.AddLinked(sums, basis, dimensions, tile.Cells)
+	kernel.AddLinked(sums, basis, dimensions, tile.Cells, tile.Split.Bits())
 }, adjacency.Add)

@@ -185,9 +185,9 @@ var regroupJob = mr.Define("cocluster.regroup", func(p regrouping, tiles mr.Flow
 		Width: width,
 		Merge: adjacency.Add[uint32],
 		Add: func(t *mr.Task, ones []uint32, tile *adjacency.Tile) {
-			groups := p.others.Get(t)[tile.FirstSource:]
+			groups, split := p.others.Get(t)[tile.FirstSource:], tile.Split
 			for _, cell := range tile.Cells {
-				ones[cell.Target()*width+int(groups[cell.Source()])]++
+				ones[split.Target(cell)*width+int(groups[split.Source(cell)])]++
 			}
 		},
 	})

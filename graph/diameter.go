@@ -98,7 +98,7 @@ func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*
 
 // hopStep gives each node the union of the sketches of the nodes that link to it.
 var hopStep = adjacency.DefineStep("diameter.step", func(received, sketches []uint64, words int, tile *adjacency.Tile) {
-	kernel.UniteLinked(received, sketches, words, tile.Cells)
+	kernel.UniteLinked(received, sketches, words, tile.Cells, tile.Split.Bits())
 }, kernel.Unite)
 
 // EffectiveDiameter returns the number of hops within which 90% of the connected pairs

@@ -170,25 +170,27 @@ func (w *walk) set(first int, received []float64, restart float64) (change float
 var spreadStep = adjacency.DefineStep("pagerank.step", spread, adjacency.Add)
 
 func spread(received, shares []float64, _ int, tile *adjacency.Tile) {
+	split := tile.Split
+	hub, dominant := tile.Hub()
 	switch {
 	case len(tile.Weights) > 0:
 		for i, cell := range tile.Cells {
-			received[cell.Target()] += tile.Weights[i] * shares[cell.Source()]
+			received[split.Target(cell)] += tile.Weights[i] * shares[split.Source(cell)]
 		}
-	case tile.Hub >= 0:
+	case dominant:
 		// Each sum in memory would wait for the one before it.
 		var sum float64
 		for _, cell := range tile.Cells {
-			if cell.Target() == tile.Hub {
-				sum += shares[cell.Source()]
+			if split.Target(cell) == hub {
+				sum += shares[split.Source(cell)]
 			} else {
-				received[cell.Target()] += shares[cell.Source()]
+				received[split.Target(cell)] += shares[split.Source(cell)]
 			}
 		}
-		received[tile.Hub] += sum
+		received[hub] += sum
 	default:
 		for _, cell := range tile.Cells {
-			received[cell.Target()] += shares[cell.Source()]
+			received[split.Target(cell)] += shares[split.Source(cell)]
 		}
 	}
 }

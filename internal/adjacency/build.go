@@ -3,7 +3,6 @@ package adjacency
 import (
 	"math/bits"
 	"slices"
-	"sort"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
@@ -14,7 +13,8 @@ import (
 const (
 	// routedLinks is how many links a task holds for all the pieces.
 	routedLinks = 1 << 18
-	parcelLinks = 1 << 11
+	// parcelLinks is no power of two, or the ends of all the parcels would compete for a few lines of the cache.
+	parcelLinks = 1<<12 + 8
 	tileCells   = 1 << 15
 )
 
@@ -44,7 +44,7 @@ func build[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[Tile] {
 	}
 	directory := l.directory()
 	return mr.Partition(tiles, len(l.stripeOf), func(tile *Tile) int {
-		source := tile.FirstSource + tile.Cells[0].Source()
+		source := tile.FirstSource + tile.Split.Source(tile.Cells[0])
 		return int(l.pieces[directory.pieceOf(uint32(source), uint32(tile.FirstTarget))].partition)
 	})
 }
@@ -52,7 +52,7 @@ func build[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[Tile] {
 func sortPieces[W weight](l *Layout, parcels mr.Flow[parcel[W]]) mr.Flow[Tile] {
 	return mr.MapPartitions(parcels, func(t *mr.Task, in mr.In[parcel[W]], out *mr.Out[Tile]) error {
 		m := mr.Scratch[merger[W]](t)
-		m.links, m.shift, m.keyBits = m.links[:0], l.shift, l.shift+uint(bits.Len(uint(l.shape.Sources)))
+		m.links, m.keyBits = m.links[:0], uint(l.split().Bits()+bits.Len(uint(l.shape.Sources)))
 		limit := pieceLinks
 		for p := range in.Records() {
 			if len(m.links)+len(p.links) > cap(m.links) {
@@ -66,7 +66,7 @@ func sortPieces[W weight](l *Layout, parcels mr.Flow[parcel[W]]) mr.Flow[Tile] {
 		}
 		m.merge()
 		first, _ := l.targetsOf(l.stripeOf[l.pieces[t.Partition()].partition])
-		m.emitTiles(first, out)
+		m.emitTiles(first, l.split(), out)
 		return nil
 	})
 }
@@ -82,7 +82,7 @@ func route[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[parcel[W
 		r.out = out
 		for block := range in.Records() {
 			l.shape.eachWay(&block, func(sources, targets []uint32, mirrored bool) {
-				r.add(directory, sources, targets, block.Numbers, mirrored)
+				r.add(directory, l.split(), sources, targets, block.Numbers, mirrored)
 			})
 		}
 		for to := range r.held {
@@ -100,8 +100,7 @@ type router[W weight] struct {
 	out   *mr.Out[parcel[W]]
 }
 
-func (r *router[W]) add(d directory, sources, targets []uint32, weights []float64, skipLoops bool) {
-	shift := d.targetShift % 32
+func (r *router[W]) add(d directory, split Split, sources, targets []uint32, weights []float64, skipLoops bool) {
 	for i, target := range targets[:len(sources)] {
 		source := sources[i]
 		if skipLoops && source == target {
@@ -110,7 +109,7 @@ func (r *router[W]) add(d directory, sources, targets []uint32, weights []float6
 		to := d.pieceOf(source, target)
 		held := r.held[to]
 		link := &r.links[to*r.size+held]
-		link.Key = uint64(source)<<shift | uint64(target&(1<<shift-1))
+		link.Key = uint64(source)<<(split.bits%32) | uint64(target&split.mask)
 		for w := range len(link.Value) {
 			if link.Value[w] = 1; len(weights) > 0 {
 				link.Value[w] = weights[i]
@@ -132,7 +131,7 @@ func (r *router[W]) send(to int) {
 // A merger puts a piece's links in order and joins those that are repeated.
 type merger[W weight] struct {
 	links, scratch []radix.Item[W]
-	shift, keyBits uint // the bits of a key's target, and of all of it
+	keyBits        uint
 	cells          [tileCells]Cell
 	weights        []float64
 }
@@ -175,39 +174,21 @@ func (m *merger[W]) sort() {
 	}
 }
 
-func (m *merger[W]) emitTiles(firstTarget int, out *mr.Out[Tile]) {
+func (m *merger[W]) emitTiles(firstTarget int, split Split, out *mr.Out[Tile]) {
 	for rest := m.links; len(rest) > 0; {
-		firstSource := rest[0].Key >> m.shift &^ (tileSources - 1)
-		n := sort.Search(min(len(rest), tileCells), func(i int) bool { return rest[i].Key>>m.shift >= firstSource+tileSources })
-		cells := m.cells[:n]
-		m.fill(cells, rest)
-		out.Emit(Tile{int(firstSource), firstTarget, hubOf(cells), cells, m.weights})
+		window, n := rest[0].Key>>32, 0
+		m.weights = m.weights[:0]
+		for _, link := range rest[:min(len(rest), tileCells)] {
+			if link.Key>>32 != window {
+				break
+			}
+			m.cells[n] = Cell(link.Key)
+			for w := range len(link.Value) {
+				m.weights = append(m.weights, link.Value[w])
+			}
+			n++
+		}
+		out.Emit(Tile{int(window << (32 - split.bits)), firstTarget, split, m.cells[:n], m.weights})
 		rest = rest[n:]
 	}
-}
-
-// fill sets the cells, and the weights, of the first links. The high bits of a source overflow.
-func (m *merger[W]) fill(cells []Cell, links []radix.Item[W]) {
-	targetMask, gap := Cell(1)<<m.shift-1, (targetBits-m.shift)%32
-	m.weights = m.weights[:0]
-	for i, link := range links[:len(cells)] {
-		cells[i] = Cell(link.Key)&^targetMask<<gap | Cell(link.Key)&targetMask
-		for w := range len(link.Value) {
-			m.weights = append(m.weights, link.Value[w])
-		}
-	}
-}
-
-func hubOf(cells []Cell) int {
-	const samples = 8
-	target, others := cells[len(cells)/2].Target(), 0
-	for i := range samples {
-		if cells[(2*i+1)*len(cells)/(2*samples)].Target() != target {
-			others++
-		}
-	}
-	if others > 1 {
-		return -1
-	}
-	return target
 }

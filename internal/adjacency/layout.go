@@ -17,9 +17,10 @@ const (
 	// narrowBits sizes the largest narrow stripe, and stripeBytes is the most that the sums of any may take.
 	narrowBits  = 16
 	stripeBytes = 4 << 20
-	// Stripes are widened while there are manyStripes, and each reads over vectorBytesPerLink of the vector.
-	manyStripes        = 32
-	vectorBytesPerLink = 16
+	// Stripes are widened while there are manyStripes, until each has linksPerLine for each line of the vector.
+	manyStripes  = 32
+	linksPerLine = 4
+	cacheLine    = 64
 	// sampleStride is how many distinct links a sampled one stands for.
 	sampleStride = 1 << 12
 )
@@ -59,9 +60,10 @@ func Plan(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (
 		l.shift--
 	}
 	most, piecesTogether := pieceLinks, 1
-	if times := l.widen(links); times > 0 {
+	if wide := l.widen(links); wide.widened {
 		// Pieces that are joined again can be small enough to be sorted in the cache.
-		l.widened, most, piecesTogether = true, pieceLinks/4, 4<<times
+		l, most = wide, pieceLinks/4
+		piecesTogether = int(2*links/int64(l.stripes()))/most + 1
 	}
 	sources := make([][]uint32, l.stripes())
 	if links > pieceLinks {
@@ -90,19 +92,24 @@ func Plan(ctx context.Context, rows mr.Dataset[dictionary.Block], shape Shape) (
 	return l, nil
 }
 
-// widen doubles the stripes' width, and returns how many times. Each stripe reads the whole vector, and
-// once that has outgrown the cache it is quicker to read it less often, even for sums in a slower cache.
-func (l *Layout) widen(links int64) (times int) {
-	vectorBytes := int64(l.shape.Sources) * int64(l.shape.SumBytes)
-	for l.shift < targetBits && 2*l.shape.SumBytes<<l.shift <= stripeBytes &&
-		l.stripes() >= manyStripes && vectorBytes > links/int64(l.stripes())*vectorBytesPerLink {
-		l.shift++
-		times++
+// widen returns a layout with wider stripes, if that would pay. Each stripe reads the whole vector, and once
+// that has outgrown the cache it is quicker to read it less often, even for sums in a slower cache.
+func (l *Layout) widen(links int64) Layout {
+	wide, vectorLines := *l, int64(l.shape.Sources)*int64(l.shape.SumBytes)/cacheLine
+	eachLinks := func() int64 { return links / int64(wide.stripes()) }
+	for 2*l.shape.SumBytes<<wide.shift <= stripeBytes &&
+		wide.stripes() >= manyStripes && eachLinks() < linksPerLine*vectorLines {
+		wide.shift++
 	}
-	return times
+	// If most lines still serve one link or none, there is nothing to gain.
+	wide.widened = wide.shift > l.shift && eachLinks() >= vectorLines
+	return wide
 }
 
 func (l *Layout) stripes() int { return max(l.shape.Targets-1, 0)>>l.shift + 1 }
+
+// split returns that of the matrix's cells.
+func (l *Layout) split() Split { return Split{uint32(max(l.shift, narrowBits)), 1<<l.shift - 1} }
 
 // targetsOf returns the first target of a stripe, and how many it has.
 func (l *Layout) targetsOf(stripe int32) (first, n int) {

@@ -11,7 +11,6 @@ import (
 	"context"
 
 	"github.com/quarry/quarry/internal/dictionary"
-	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -34,33 +33,47 @@ type Matrix struct {
 	Layout Layout
 }
 
-// A Cell is a link's place in its tile.
+// A Cell is a link's place in its tile: a source, and then a target.
 type Cell uint32
 
-const (
-	targetBits = kernel.LinkBits
-	// tileSources is the most sources that a tile spans.
-	tileSources = 1 << (32 - targetBits)
-)
+// A Split says how many bits of a cell are its target.
+type Split struct{ bits, mask uint32 }
 
-// Source returns the link's source, counted from the tile's first.
-func (c Cell) Source() int { return int(c >> targetBits) }
+// Bits returns the number of the target's bits.
+func (s Split) Bits() int { return int(s.bits) }
 
-// Target returns the link's target, counted from the tile's first.
-func (c Cell) Target() int { return int(c % (1 << targetBits)) }
+// Source returns a link's source, counted from the tile's first.
+func (s Split) Source(c Cell) int { return int(uint32(c) >> (s.bits % 32)) }
+
+// Target returns a link's target, counted from the tile's first.
+func (s Split) Target(c Cell) int { return int(uint32(c) & s.mask) }
+
+// side is the most sources that a tile spans. In a widened stripe it spans fewer, which divide these.
+const side = 1 << (32 - narrowBits)
 
 // A Tile is some of the links from a range of sources into a stripe.
 type Tile struct {
 	FirstSource, FirstTarget int
-	// Hub is the target to which nearly all of the links seem to go, or -1.
-	Hub   int
-	Cells []Cell
+	Split                    Split
+	Cells                    []Cell
 	// Weights is empty unless the matrix is weighted.
 	Weights []float64
 }
 
 // Records implements mr.Batch.
 func (t *Tile) Records() int { return len(t.Cells) }
+
+// Hub returns a target, and whether nearly all of the tile's links seem to go to it.
+func (t *Tile) Hub() (target int, dominant bool) {
+	const samples = 8
+	target, others := t.Split.Target(t.Cells[len(t.Cells)/2]), 0
+	for i := range samples {
+		if t.Split.Target(t.Cells[(2*i+1)*len(t.Cells)/(2*samples)]) != target {
+			others++
+		}
+	}
+	return target, others <= 1
+}
 
 // Build makes the matrix of the rows for which the layout was planned.
 func (l Layout) Build(ctx context.Context, rows mr.Dataset[dictionary.Block]) (Matrix, error) {
@@ -95,11 +108,11 @@ var loopsJob = mr.Define("adjacency.loops", func(stripeTargets int, tiles mr.Flo
 		Exact: true,
 		Add: func(_ *mr.Task, loops *int64, tiles []Tile) {
 			for _, tile := range tiles {
-				if tile.FirstSource >= tile.FirstTarget+stripeTargets || tile.FirstTarget >= tile.FirstSource+tileSources {
+				if tile.FirstSource >= tile.FirstTarget+stripeTargets || tile.FirstTarget >= tile.FirstSource+side {
 					continue
 				}
 				for _, cell := range tile.Cells {
-					if tile.FirstSource+cell.Source() == tile.FirstTarget+cell.Target() {
+					if tile.FirstSource+tile.Split.Source(cell) == tile.FirstTarget+tile.Split.Target(cell) {
 						*loops++
 					}
 				}

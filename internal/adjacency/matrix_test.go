@@ -12,7 +12,7 @@ import (
 
 var testStep = DefineStep("test.step", func(sums, vector []int64, _ int, tile *Tile) {
 	for i, cell := range tile.Cells {
-		sums[cell.Target()] += int64(tile.Weights[i]) * vector[cell.Source()]
+		sums[tile.Split.Target(cell)] += int64(tile.Weights[i]) * vector[tile.Split.Source(cell)]
 	}
 }, Add)
 
@@ -38,7 +38,7 @@ func TestAHubIsSharedOutAndSummedWhole(t *testing.T) {
 }
 
 func TestWidenedStripesJoinTheirPieces(t *testing.T) {
-	l := checkProducts(t, 2_300_000, 8).Layout
+	l := checkProducts(t, 2_300_000, 2).Layout
 	if !l.widened || len(l.pieces) <= len(l.stripeOf) || len(l.stripeOf) <= l.stripes() {
 		t.Errorf("%d stripes have %d partitions and %d pieces, want more of each", l.stripes(), len(l.stripeOf), len(l.pieces))
 	}

@@ -91,7 +91,7 @@ func DefineStep[T any](name string, add func(sums, vector []T, width int, tile *
 		return partialSums(p.layout, tiles, Product[T]{Width: p.width, Add: func(t *mr.Task, sums []T, tile *Tile) {
 			vector := p.vector.Get(t)[tile.FirstSource*p.width:]
 			if p.layout.widened {
-				first, last := tile.Cells[0].Source(), tile.Cells[len(tile.Cells)-1].Source()
+				first, last := tile.Split.Source(tile.Cells[0]), tile.Split.Source(tile.Cells[len(tile.Cells)-1])
 				warm(codec.Bytes(vector[first*p.width:last*p.width]), len(tile.Cells))
 			}
 			add(sums, vector, p.width, tile)
@@ -104,8 +104,8 @@ func DefineStep[T any](name string, add func(sums, vector []T, width int, tile *
 //
 //go:noinline
 func warm(values []byte, reads int) (unused byte) {
-	const line, mostLines = 64, 1 << 10
-	for i := 0; i < len(values) && len(values) <= min(reads, mostLines)*line; i += line {
+	const mostLines = 1 << 10
+	for i := 0; i < len(values) && len(values) <= min(reads, mostLines)*cacheLine; i += cacheLine {
 		unused |= values[i]
 	}
 	return unused
@@ -152,8 +152,9 @@ func (m Matrix) TargetTotals() mr.Dataset[Run[float64]] {
 
 var targetTotalsJob = mr.Define("adjacency.targets", func(l Layout, tiles mr.Flow[Tile]) mr.Flow[Run[float64]] {
 	return Multiply(l, tiles, Product[float64]{Width: 1, Merge: Add[float64], Add: func(_ *mr.Task, sums []float64, tile *Tile) {
+		split := tile.Split
 		for _, cell := range tile.Cells {
-			sums[cell.Target()]++
+			sums[split.Target(cell)]++
 		}
 	}})
 })
@@ -164,18 +165,17 @@ func (m Matrix) SourceTotals() mr.Dataset[Run[float64]] {
 }
 
 var sourceTotalsJob = mr.Define("adjacency.sources", func(sources int, tiles mr.Flow[Tile]) mr.Flow[Run[float64]] {
-	const side = 8 * tileSources
 	bySource := mr.Partition(tiles, (sources+side-1)/side, func(tile *Tile) int { return tile.FirstSource / side })
 	return mr.MapPartitions(bySource, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Run[float64]]) error {
 		first := t.Partition() * side
 		sums := zeros[float64](t, min(side, sources-first))
 		for tile := range in.Records() {
-			totals := sums[tile.FirstSource-first:]
+			totals, split := sums[tile.FirstSource-first:], tile.Split
 			for i, weight := range tile.Weights {
-				totals[tile.Cells[i].Source()] += weight
+				totals[split.Source(tile.Cells[i])] += weight
 			}
 			for _, cell := range tile.Cells[len(tile.Weights):] {
-				totals[cell.Source()]++
+				totals[split.Source(cell)]++
 			}
 		}
 		out.Emit(Run[float64]{first, sums})

@@ -3,10 +3,10 @@
 package kernel
 
 //go:noescape
-func addLinkedAVX2(dst []float32, src []float32, width int, links []uint32) int
+func addLinkedAVX2(dst []float32, src []float32, width int, links []uint32, dstBits int) int
 
 //go:noescape
-func uniteLinkedAVX2(dst []uint64, src []uint64, width int, links []uint32) int
+func uniteLinkedAVX2(dst []uint64, src []uint64, width int, links []uint32, dstBits int) int
 
 func init() {
 	addLinked.add(AVX2, addLinkedAVX2)

@@ -2,117 +2,125 @@
 
 #include "textflag.h"
 
-// func addLinkedAVX2(dst []float32, src []float32, width int, links []uint32) int
+// func addLinkedAVX2(dst []float32, src []float32, width int, links []uint32, dstBits int) int
 // Requires: AVX
-TEXT ·addLinkedAVX2(SB), NOSPLIT, $0-88
+TEXT ·addLinkedAVX2(SB), NOSPLIT, $0-96
 	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ links_base+56(FP), DX
-	MOVQ width+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	MOVQ src_len+32(FP), DI
-	MOVQ links_len+64(FP), R8
-	CMPQ R8, $0x00000001
+	MOVQ src_base+24(FP), DX
+	MOVQ links_base+56(FP), BX
+	MOVQ width+48(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ src_len+32(FP), R8
+	MOVQ links_len+64(FP), R9
+	MOVQ dstBits+80(FP), CX
+	MOVQ $0x00000001, R10
+	SHLQ CL, R10
+	DECQ R10
+	CMPQ R9, $0x00000001
 	JL   done3
 
 loop2:
-	MOVLQZX (DX), R9
-	MOVQ    R9, R10
-	ANDQ    $0x0007ffff, R9
-	SHRQ    $0x13, R10
-	IMULQ   BX, R9
-	IMULQ   BX, R10
-	CMPQ    R9, SI
+	MOVLQZX (BX), R11
+	MOVQ    R11, R12
+	ANDQ    R10, R11
+	SHRQ    CL, R12
+	IMULQ   SI, R11
+	IMULQ   SI, R12
+	CMPQ    R11, DI
 	JAE     done1
-	CMPQ    R10, DI
+	CMPQ    R12, R8
 	JAE     done1
-	MOVQ    BX, R11
-	CMPQ    R11, $0x00000008
+	MOVQ    SI, R13
+	CMPQ    R13, $0x00000008
 	JL      done5
 
 loop4:
-	VMOVUPS (AX)(R9*4), Y0
-	VADDPS  (CX)(R10*4), Y0, Y0
-	VMOVUPS Y0, (AX)(R9*4)
-	ADDQ    $0x00000008, R9
-	ADDQ    $0x00000008, R10
-	SUBQ    $0x00000008, R11
-	CMPQ    R11, $0x00000008
+	VMOVUPS (AX)(R11*4), Y0
+	VADDPS  (DX)(R12*4), Y0, Y0
+	VMOVUPS Y0, (AX)(R11*4)
+	ADDQ    $0x00000008, R11
+	ADDQ    $0x00000008, R12
+	SUBQ    $0x00000008, R13
+	CMPQ    R13, $0x00000008
 	JGE     loop4
 
 done5:
-	ADDQ $0x04, DX
-	SUBQ $0x00000001, R8
-	CMPQ R8, $0x00000001
+	ADDQ $0x04, BX
+	SUBQ $0x00000001, R9
+	CMPQ R9, $0x00000001
 	JGE  loop2
 
 done3:
 done1:
-	MOVQ R8, ret+80(FP)
+	MOVQ R9, ret+88(FP)
 	VZEROUPPER
 	RET
 
-// func uniteLinkedAVX2(dst []uint64, src []uint64, width int, links []uint32) int
+// func uniteLinkedAVX2(dst []uint64, src []uint64, width int, links []uint32, dstBits int) int
 // Requires: AVX, MMX+
-TEXT ·uniteLinkedAVX2(SB), NOSPLIT, $0-88
+TEXT ·uniteLinkedAVX2(SB), NOSPLIT, $0-96
 	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ links_base+56(FP), DX
-	MOVQ width+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	MOVQ src_len+32(FP), DI
-	MOVQ links_len+64(FP), R8
-	CMPQ R8, $0x00000001
+	MOVQ src_base+24(FP), DX
+	MOVQ links_base+56(FP), BX
+	MOVQ width+48(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ src_len+32(FP), R8
+	MOVQ links_len+64(FP), R9
+	MOVQ dstBits+80(FP), CX
+	MOVQ $0x00000001, R10
+	SHLQ CL, R10
+	DECQ R10
+	CMPQ R9, $0x00000001
 	JL   done8
 
 loop7:
-	CMPQ       R8, $0x00000010
+	CMPQ       R9, $0x00000010
 	JLE        nearEnd9
-	MOVLQZX    64(DX), R9
-	MOVQ       R9, R10
-	ANDQ       $0x0007ffff, R9
-	SHRQ       $0x13, R10
-	IMULQ      BX, R9
-	IMULQ      BX, R10
-	PREFETCHT0 (AX)(R9*8)
-	PREFETCHT0 64(AX)(R9*8)
-	PREFETCHT0 (CX)(R10*8)
-	PREFETCHT0 64(CX)(R10*8)
+	MOVLQZX    64(BX), R11
+	MOVQ       R11, R12
+	ANDQ       R10, R11
+	SHRQ       CL, R12
+	IMULQ      SI, R11
+	IMULQ      SI, R12
+	PREFETCHT0 (AX)(R11*8)
+	PREFETCHT0 64(AX)(R11*8)
+	PREFETCHT0 (DX)(R12*8)
+	PREFETCHT0 64(DX)(R12*8)
 
 nearEnd9:
-	MOVLQZX (DX), R9
-	MOVQ    R9, R10
-	ANDQ    $0x0007ffff, R9
-	SHRQ    $0x13, R10
-	IMULQ   BX, R9
-	IMULQ   BX, R10
-	CMPQ    R9, SI
+	MOVLQZX (BX), R11
+	MOVQ    R11, R12
+	ANDQ    R10, R11
+	SHRQ    CL, R12
+	IMULQ   SI, R11
+	IMULQ   SI, R12
+	CMPQ    R11, DI
 	JAE     done6
-	CMPQ    R10, DI
+	CMPQ    R12, R8
 	JAE     done6
-	MOVQ    BX, R11
-	CMPQ    R11, $0x00000004
+	MOVQ    SI, R13
+	CMPQ    R13, $0x00000004
 	JL      done11
 
 loop10:
-	VMOVUPS (AX)(R9*8), Y0
-	VORPS   (CX)(R10*8), Y0, Y0
-	VMOVUPS Y0, (AX)(R9*8)
-	ADDQ    $0x00000004, R9
-	ADDQ    $0x00000004, R10
-	SUBQ    $0x00000004, R11
-	CMPQ    R11, $0x00000004
+	VMOVUPS (AX)(R11*8), Y0
+	VORPS   (DX)(R12*8), Y0, Y0
+	VMOVUPS Y0, (AX)(R11*8)
+	ADDQ    $0x00000004, R11
+	ADDQ    $0x00000004, R12
+	SUBQ    $0x00000004, R13
+	CMPQ    R13, $0x00000004
 	JGE     loop10
 
 done11:
-	ADDQ $0x04, DX
-	SUBQ $0x00000001, R8
-	CMPQ R8, $0x00000001
+	ADDQ $0x04, BX
+	SUBQ $0x00000001, R9
+	CMPQ R9, $0x00000001
 	JGE  loop7
 
 done8:
 done6:
-	MOVQ R8, ret+80(FP)
+	MOVQ R9, ret+88(FP)
 	VZEROUPPER
 	RET
 

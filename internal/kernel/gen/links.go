@@ -5,11 +5,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const (
-	linkBits = 19 // kernel.LinkBits
-	// linksAhead is how far ahead the rows of links are asked for.
-	linksAhead = 16
-)
+// linksAhead is how far ahead the rows of links are asked for.
+const linksAhead = 16
 
 func init() {
 	// Rows are a multiple of 32 bytes, so AVX2 serves the higher level too.
@@ -21,15 +18,20 @@ func init() {
 }
 
 func (t target) followLinks(name, element string, join func(a, b op) reg.VecVirtual, prefetch bool) {
-	t.untypedFunction(name, "func(dst, src []"+element+", width int, links []uint32) int")
+	t.untypedFunction(name, "func(dst, src []"+element+", width int, links []uint32, dstBits int) int")
 	dst, src, links, width := t.base("dst"), t.base("src"), t.base("links"), t.integer("width")
 	dstLen, srcLen, left, done := t.length("dst"), t.length("src"), t.length("links"), t.newLabel("done")
+	t.MOVQ(t.integer("dstBits"), reg.RCX)
+	mask := t.GP64()
+	t.MOVQ(operand.U32(1), mask)
+	t.SHLQ(reg.CL, mask)
+	t.DECQ(mask)
 	rowsOf := func(link mem) (to, from register) {
 		to, from = t.GP64(), t.GP64()
 		t.MOVLQZX(link, to)
 		t.MOVQ(to, from)
-		t.ANDQ(operand.U32(1<<linkBits-1), to)
-		t.SHRQ(operand.U8(linkBits), from)
+		t.ANDQ(mask, to)
+		t.SHRQ(reg.CL, from)
 		t.IMULQ(width, to)
 		t.IMULQ(width, from)
 		return to, from
