@@ -56,6 +56,9 @@ func openOutbox(t *mr.Task, out *mr.Out[parcel], partitions int) *outbox {
 	o := outboxes.Get().(*outbox)
 	o.out, o.from, o.trays = out, t.Partition(), codec.Resized(o.trays, partitions)
 	o.limit = min(max(outboxWords/partitions, 256), trayWords)
+	for i, t := range o.trays {
+		o.trays[i].words = t.words[:min(cap(t.words), o.limit)] // Where parcels end must not depend on an earlier use.
+	}
 	return o
 }
 
