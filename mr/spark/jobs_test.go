@@ -32,6 +32,11 @@ var readings = mr.DefineSource("readings", func(s shape) mr.Flow[reading] {
 // regroup shows the order in which a shuffle delivers records.
 var regroup = mr.Define("regroup", func(n int, in mr.Flow[reading]) mr.Flow[reading] { return mr.PartitionByKey(in, n) })
 
+// fickle gives other values on each run.
+var fickle = mr.Define("fickle", func(_ mr.None, in mr.Flow[reading]) mr.Flow[reading] {
+	return mr.Map(in, func(r reading) reading { return reading{Key: r.Key, Value: rand.Float64()} })
+})
+
 // total is a sum whose last bits depend on the order of merging.
 var total = mr.Define("total", func(weights mr.Shared[float64], in mr.Flow[reading]) mr.Flow[float64] {
 	return mr.Aggregate(in, mr.Aggregator[reading, float64]{

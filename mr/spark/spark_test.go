@@ -270,29 +270,47 @@ func TestAnExecutorKilledDuringAShuffle(t *testing.T) {
 	})
 }
 
-// checkDisturbed collects a result of several pages for each task, and calls disturb once it has begun to arrive.
-func checkDisturbed(t *testing.T, session *mr.Session, disturb func(small mr.Dataset[reading])) {
-	large := shape{2, 300_000}
-	var got []reading
-	testkit.Check(t, readings.Apply(session, large).Each(t.Context(), func(block []reading) error {
-		if got == nil {
-			disturb(readings.Apply(session, shape{1, 1}))
+// manyPages is more for each task than the bridge fetches ahead.
+var manyPages = shape{2, 400_000}
+
+// collectDisturbed calls disturb once the records have begun to arrive.
+func collectDisturbed(t *testing.T, records mr.Dataset[reading], disturb func(small mr.Dataset[reading])) (all []reading, err error) {
+	err = records.Each(t.Context(), func(block []reading) error {
+		if all == nil {
+			disturb(readings.Apply(records.Session(), shape{1, 1}))
 		}
-		got = append(got, block...)
+		all = append(all, block...)
 		return nil
-	}))
-	want, err := readings.Apply(testkit.Session(t), large).Collect(t.Context())
+	})
+	return all, err
+}
+
+func checkDisturbed(t *testing.T, session *mr.Session, disturb func(small mr.Dataset[reading])) {
+	got, err := collectDisturbed(t, readings.Apply(session, manyPages), disturb)
+	testkit.Check(t, err)
+	want, err := readings.Apply(testkit.Session(t), manyPages).Collect(t.Context())
 	if testkit.Check(t, err); !reflect.DeepEqual(got, want) {
 		t.Errorf("the %d records differ from the embedded engine's %d", len(got), len(want))
 	}
 }
 
-func TestAnExecutorKilledBetweenPages(t *testing.T) {
+func killingOnce(t *testing.T) func(mr.Dataset[reading]) {
 	kill := killOnce(t, 0)
-	checkDisturbed(t, sparktest.Session(t), func(small mr.Dataset[reading]) {
+	return func(small mr.Dataset[reading]) {
 		_, err := kill(small).Collect(t.Context())
 		testkit.Check(t, err)
-	})
+	}
+}
+
+func TestAnExecutorKilledBetweenPages(t *testing.T) {
+	checkDisturbed(t, sparktest.Session(t), killingOnce(t))
+}
+
+func TestPagesOfTwoDifferentRunsAreNotJoined(t *testing.T) {
+	_, err := collectDisturbed(t, fickle.Apply(readings.Apply(sparktest.Session(t), manyPages), mr.None{}), killingOnce(t))
+	if !strings.Contains(fmt.Sprint(err), "its job is not deterministic") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestPagesOfABusyExecutorComeFromAnother(t *testing.T) {

@@ -4,12 +4,12 @@ import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.Serializable;
-import java.nio.channels.FileChannel;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.zip.CRC32C;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.storage.StorageLevel;
@@ -19,29 +19,31 @@ import org.apache.spark.storage.StorageLevel;
  * one waits on the executors and is fetched a page at a time, so that no limit on results applies to it.
  */
 final class Collect {
-  /** The size of a task's output, and the output itself unless it is in the {@link Spool}. */
-  private record Output(long size, byte[] bytes) implements Serializable {}
+  /** A task's output. It has no bytes if they are in a {@link Spool}. */
+  private record Output(long size, long checksum, byte[] bytes) implements Serializable {
+    Output(Spool spool) {
+      this(spool.size(), spool.checksum(), null);
+    }
+  }
 
-  /** A stretch of the whole result, in which each task's output has the given start. */
-  private record Page(long stage, long[] starts, long from, long to) implements Serializable {
+  /** A stretch of the whole result, in which each task's output has the given start and checksum. */
+  private record Page(long stage, long[] starts, long[] checksums, long from, long to) implements Serializable {
     int[] tasks() {
       return IntStream.range(0, starts.length - 1).filter(task -> starts[task] < to && starts[task + 1] > from).toArray();
     }
 
     /** Returns the current task's part of the page, or null if its output is on another executor. */
     byte[] cut(Output output) throws IOException {
-      int task = TaskContext.getPartitionId();
-      long first = Math.max(from - starts[task], 0), end = Math.min(to, starts[task + 1]) - starts[task];
-      if (output.bytes() != null) {
-        return Arrays.copyOfRange(output.bytes(), (int) first, (int) end);
-      }
-      FileChannel file = Spool.find(stage);
-      if (file == null) {
+      Spool spool = output.bytes() == null ? Spool.find(stage) : null;
+      if (output.bytes() == null && spool == null) {
         return null;
       }
-      byte[] part = new byte[(int) (end - first)];
-      Link.transfer(part, buffer -> file.read(buffer, first + buffer.position()));
-      return part;
+      int task = TaskContext.getPartitionId();
+      if ((spool == null ? output.checksum() : spool.checksum()) != checksums[task]) {
+        throw new IllegalStateException("a task gave other output when it was run again, so its job is not deterministic");
+      }
+      long first = Math.max(from - starts[task], 0), end = Math.min(to, starts[task + 1]) - starts[task];
+      return spool == null ? Arrays.copyOfRange(output.bytes(), (int) first, (int) end) : spool.read(first, end);
     }
   }
 
@@ -81,28 +83,31 @@ final class Collect {
   }
 
   private static Output gather(long stage, Iterator<byte[]> batches, int share) throws IOException {
-    FileChannel earlier = Spool.find(stage);
+    Spool earlier = Spool.find(stage);
     if (earlier != null && TaskContext.get().getLocalProperty(Job.AWAITED) == null) { // An awaited task must run, to report.
-      return new Output(earlier.size(), null);
+      return new Output(earlier);
     }
     ByteArrayOutputStream joined = new ByteArrayOutputStream();
     while (batches.hasNext()) {
       joined.writeBytes(batches.next());
       if (joined.size() > share) {
-        return new Output(Spool.write(stage, joined.toByteArray(), batches), null);
+        return new Output(Spool.write(stage, joined.toByteArray(), batches));
       }
     }
-    return new Output(joined.size(), joined.toByteArray());
+    byte[] bytes = joined.toByteArray();
+    CRC32C checksum = new CRC32C();
+    checksum.update(bytes);
+    return new Output(bytes.length, checksum.getValue(), bytes);
   }
 
   private void sendPages(JavaRDD<Output> kept, List<Output> outputs, Link link) {
-    long[] starts = new long[outputs.size() + 1];
+    long[] starts = new long[outputs.size() + 1], checksums = outputs.stream().mapToLong(Output::checksum).toArray();
     for (int task = 0; task < outputs.size(); task++) {
       starts[task + 1] = starts[task] + outputs.get(task).size();
     }
     CompletableFuture<Void> sending = CompletableFuture.completedFuture(null);
     for (long from = 0; from < starts[outputs.size()]; from += budget / 4) {
-      List<byte[]> parts = fetch(kept, new Page(stage, starts, from, from + budget / 4));
+      List<byte[]> parts = fetch(kept, new Page(stage, starts, checksums, from, from + budget / 4));
       await(sending);
       sending = CompletableFuture.runAsync(() -> parts.forEach(part -> link.send(new Frame(Frame.DATA, part))));
     }
