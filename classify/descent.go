@@ -25,6 +25,8 @@ type descent struct {
 	// The curvature is measured at every so many passes.
 	curvature curvature
 	period    int
+	// There are so many rows, which hold so many values on average.
+	rows, rowValues float64
 	// abreast is the most searches that one job serves.
 	abreast int
 
@@ -81,6 +83,7 @@ func (d *descent) pace(rows float64) {
 	if d.abreast = len(d.targets); d.side > 1<<15 && rows < 4*float64(d.side) {
 		d.abreast = kernel.Padded(1)
 	}
+	d.rows = rows
 	dense := float64(len(d.centre))
 	cost := dense * dense
 	if d.curvature == allBlocks {
@@ -96,6 +99,17 @@ func (d *descent) pace(rows float64) {
 	}
 	if d.curvature == ownBlocks && d.together > 1 {
 		d.period = max(d.period, 5)
+	}
+}
+
+// escalate takes up blocks of the Hessian that seemed too costly, once the diagonal has cost about as much.
+// Correlated columns slow L-BFGS without bound.
+func (d *descent) escalate() {
+	const patience, widest = 200, 4096
+	if len(d.objectives) == patience && d.curvature == diagonal && d.side <= widest && len(d.targets)*d.side*d.side <= widest*widest &&
+		slices.ContainsFunc(d.searches, func(s *staged) bool { return !s.done && !s.hessian.exact }) {
+		d.curvature = ownBlocks
+		d.pace(d.rows)
 	}
 }
 
@@ -158,6 +172,7 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 			d.restage(s)
 		}
 		d.objectives = append(d.objectives, total)
+		d.escalate()
 		report()
 	}
 	return nil
@@ -167,6 +182,7 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 func (d *descent) tell(searches []*staged, p *probe, r *reading) {
 	p.extract(d.byScore, r.gradient, 0)
 	kernel.Recycle(r.gradient)
+	d.rowValues = float64(r.values) / d.rows
 	for i, s := range searches {
 		first := i * d.together
 		gradient := d.byScore[first*d.side:][:len(s.trial)]
@@ -174,8 +190,11 @@ func (d *descent) tell(searches []*staged, p *probe, r *reading) {
 		var measure func() *hessian
 		if p.Curvature != noCurvature {
 			measure = func() *hessian {
-				if len(p.Margins) > 0 && r.margins[i].isWhole() {
-					return r.margins[i].hessian(s.penalty, d.side)
+				if len(p.Margins) > 0 && r.margins[i].isWhole() && (!s.unsolved || len(r.margins[i].signs) <= mostFactorised) {
+					if least := r.margins[i].least(s.penalty, d.side); least != nil {
+						return &hessian{exact: true, least: least}
+					}
+					s.unsolved = true
 				}
 				return p.hessianOf(r.bends, first, d.together, s.penalty)
 			}

@@ -117,7 +117,12 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 		training.Release()
 	}
 	err = d.run(cmp.Or(options.Iterations, DefaultLinearIterations),
-		func(p probe) (reading, error) { return probeJob.Apply(rows, p).One(ctx) },
+		func(p probe) (reading, error) {
+			if err := session.Fit("the Hessian", 3*8*float64(p.bendsSize())); err != nil {
+				return reading{}, err
+			}
+			return probeJob.Apply(rows, p).One(ctx)
+		},
 		func() {
 			session.ReportPass(mr.Pass{Number: len(d.objectives), Measure: "objective", Objective: d.objectives[len(d.objectives)-1]})
 		})

@@ -259,3 +259,44 @@ func TestAWideHardMarginIsFound(t *testing.T) {
 		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations(), objective, steepness)
 	}
 }
+
+// The margin holds more rows than are factorised, and the features are too many for Newton's method.
+func TestAHardMarginOfThousandsOfRowsIsFound(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	const rows, width, filled = 7000, 6000, 8
+	block := table.Block{Len: rows, First: 1, Text: make([][]string, 1)}
+	for range rows {
+		for k := range filled {
+			block.Sparse.Columns = append(block.Sparse.Columns, uint32(k*width/filled+random.IntN(width/filled)))
+			block.Sparse.Values = append(block.Sparse.Values, 100*float64(1+random.IntN(3)))
+		}
+		block.Sparse.Ends = append(block.Sparse.Ends, uint32(len(block.Sparse.Values)))
+		block.Text[0] = append(block.Text[0], strconv.Itoa(random.IntN(2)))
+	}
+	data := table.Data{Blocks: mr.FromSlice(testkit.Session(t), []table.Block{block}).Dataset, Width: width, Sparse: true, Text: []string{"label"}}
+	m, err := classify.SVM(t.Context(), learn.Examples{Data: data, Label: "label"}, classify.LinearOptions{})
+	testkit.Check(t, err)
+	if objective, steepness := objectiveOf(t, m, data); !m.Converged || steepness > 1e-4 {
+		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations(), objective, steepness)
+	}
+}
+
+func TestCorrelatedColumnsPastNewtonsLimitConverge(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	s := table.Slices{TextNames: []string{"label"}}
+	for range 1500 {
+		row, level, slope := make([]float64, 1030), 0.0, 0.0
+		for j := range row {
+			slope += random.NormFloat64()
+			level += slope
+			row[j] = level / 10
+		}
+		s.Numbers, s.Text = append(s.Numbers, row), append(s.Text, []string{strconv.Itoa(random.IntN(2))})
+	}
+	examples := labelled(t, testkit.Session(t), s)
+	m, err := classify.LogisticRegression(t.Context(), examples, classify.LinearOptions{})
+	testkit.Check(t, err)
+	if objective, steepness := objectiveOf(t, m, examples.Data); !m.Converged || steepness > 1e-3 {
+		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations(), objective, steepness)
+	}
+}

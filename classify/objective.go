@@ -137,10 +137,12 @@ type reading struct {
 	// gradient has the shape of the weights. Bends holds two such tables for a diagonal, and otherwise square blocks.
 	gradient, bends []float64
 	margins         []margin
+	// values counts the features that the rows hold.
+	values int
 }
 
 func (p *probe) zero() reading {
-	return reading{make([]float64, len(p.Targets)), kernel.Spare(len(p.Weights)), make([]float64, p.bendsSize()), make([]margin, len(p.Margins))}
+	return reading{make([]float64, len(p.Targets)), kernel.Spare(len(p.Weights)), make([]float64, p.bendsSize()), make([]margin, len(p.Margins)), 0}
 }
 
 func (p *probe) isSoftmax() bool { return p.Loss == LogLoss && len(p.Targets) > 1 }
@@ -155,6 +157,7 @@ type prober struct {
 
 func (w *prober) add(sum *reading, p *probe, blocks []learn.Rows) {
 	for b := range blocks {
+		sum.values += len(blocks[b].Numbers) + len(blocks[b].Sparse.Values)
 		w.each(&blocks[b], p.Centre, func() {
 			n := w.dense.Rows
 			for i, m := range []*kernel.Matrix[float64]{&w.slopes, &w.bends, &w.chances} {
@@ -185,6 +188,7 @@ var probeJob = mr.Define("linear.gradient", func(p probe, rows mr.Flow[learn.Row
 		Zero: p.zero,
 		Add:  func(t *mr.Task, sum *reading, blocks []learn.Rows) { mr.Scratch[prober](t).add(sum, &p, blocks) },
 		Merge: func(sum, later *reading) {
+			sum.values += later.values
 			kernel.AddScaled(sum.losses, 1, later.losses)
 			kernel.AddScaled(sum.gradient, 1, later.gradient)
 			kernel.Recycle(later.gradient)

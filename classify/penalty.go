@@ -60,6 +60,8 @@ type staged struct {
 	// stiffness is 0 before and after the stages.
 	stiffness float64
 	started   bool
+	// unsolved is set once a margin that is too large to factorise has given no step.
+	unsolved bool
 	// earlier is the value when its progress was last checked.
 	earlier float64
 }
@@ -75,7 +77,7 @@ func (d *descent) objective(s *staged) float64 {
 // isStuck reports whether a search has met the wall: Newton's method by overshooting,
 // and L-BFGS by crawling, with few enough rows in the margin for Newton's method to take over.
 func (d *descent) isStuck(s *staged) bool {
-	const period, patience, crawl = 50, 500, 1e-3
+	const period, late, patience, crawl = 50, 300, 500, 1e-3
 	passes := len(d.objectives) + 1
 	switch {
 	case d.loss != SquaredHinge || d.l2 == 0 || s.done:
@@ -87,7 +89,11 @@ func (d *descent) isStuck(s *staged) bool {
 	}
 	slow := s.earlier > s.value*(1+crawl) || passes >= patience
 	s.earlier = s.value
-	return slow && s.hessian.diagonals[0].total <= 2*mostMarginRows
+	if rows := s.hessian.diagonals[0].total / 2; rows > mostFactorised {
+		// Steps from so many rows are dear, and a last resort.
+		return slow && passes >= late && rows*d.rowValues < mostMarginValues/4
+	}
+	return slow
 }
 
 // restage starts the stages when a search is stuck, and moves to the next when one is done.
