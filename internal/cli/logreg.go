@@ -14,7 +14,7 @@ const (
 It minimises Σ loss + L/2·‖w‖² with a free intercept, in the input's own units. On --text the
 features are tf-idf rows of unit length. The result has class, term and coefficient; with two
 classes, for the one that sorts last.`
-	linearClassifierMemory = "20 to 50 numbers for each class and feature. The rows are cached, and spill."
+	linearClassifierMemory = "About 25 numbers for each class and feature, and a Hessian of up to 128 MiB. The rows are cached, and spill."
 )
 
 func init() {
