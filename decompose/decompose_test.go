@@ -144,7 +144,6 @@ func TestICARecoversMixedSources(t *testing.T) {
 	}
 }
 
-// The first passes over many columns are in float32, unless the columns are too nearly dependent for that.
 func TestICAUnmixesManyColumnsHoweverAlike(t *testing.T) {
 	const n, d = 6000, 32
 	random := rand.New(rand.NewPCG(5, 6))

@@ -12,7 +12,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
-	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -61,7 +60,7 @@ func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, err
 	if err != nil {
 		return nil, err
 	}
-	rotation, err := result.rotate(ctx, dense(data), whitening, s, o)
+	rotation, err := result.rotate(ctx, dense(data), whitening, s.rows, o)
 	if err != nil {
 		return nil, err
 	}
@@ -87,24 +86,18 @@ func (s spread) whitening(k int, scale bool) (matrix, error) {
 }
 
 // rotate finds the rotation of the whitened data whose axes are the least Gaussian.
-func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matrix, s spread, o Options) (matrix, error) {
+func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matrix, rows float64, o Options) (matrix, error) {
 	k, d := whitening.Rows, whitening.Columns
-	pass := contrasting{standard: moments.Scaling{Centre: s.mean, Factor: s.factors(true)}}
-	whitening = timesColumns(whitening, s.deviation)
-	// Float32 serves the first passes, where it pays and whitening does not magnify its rounding too much.
-	const leastProducts, mostMagnified, near = 1024, 1e4, 1e-4
-	pass.rough = k*d >= leastProducts && floats.Norm(whitening.Data, 2) < mostMagnified*math.Sqrt(float64(k))
 	rotation, err := nearestRotation(randomMatrix(rand.New(rand.NewPCG(o.Seed, 0)), k, k))
 	for err == nil && !r.Converged && len(r.Residuals) < o.Iterations {
 		var sums []float64
-		pass.unmixing, pass.rough = product(rotation, whitening), pass.rough && len(r.Residuals) < min(o.Iterations-1, fullSteps(k))
-		if sums, err = contrast.Apply(data.Blocks, pass).One(ctx); err != nil {
+		if sums, err = contrast.Apply(data.Blocks, Projection{Mean: r.Mean, Weights: product(rotation, whitening).Data}).One(ctx); err != nil {
 			break
 		}
 		// Newton's step for each direction w is the mean of z·g(w·z) − g′(w·z)·w, and g′ is 1 − g².
 		next := product(kernel.Dense(sums, k, d), whitening.T())
 		for i, squares := range sums[k*d+kernel.Padded(k):][:k] {
-			kernel.AddScaled(next.Row(i), squares-s.rows, rotation.Row(i))
+			kernel.AddScaled(next.Row(i), squares-rows, rotation.Row(i))
 		}
 		if next, err = nearestRotation(next); err != nil {
 			break
@@ -113,10 +106,10 @@ func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matri
 		for i := range k {
 			change = max(change, 1-math.Abs(floats.Dot(next.Row(i), rotation.Row(i))))
 		}
-		if r.Residuals, r.Converged = append(r.Residuals, change), change <= o.Tolerance && !pass.rough; len(r.Residuals) > fullSteps(k) && !r.Converged {
+		if r.Residuals, r.Converged = append(r.Residuals, change), change <= o.Tolerance; len(r.Residuals) > fullSteps(k) && !r.Converged {
 			next, err = halfway(rotation, next)
 		}
-		rotation, pass.rough = next, pass.rough && change > max(near, o.Tolerance)
+		rotation = next
 		data.Session().ReportPass(mr.Pass{Number: len(r.Residuals), Measure: "change", Objective: change})
 	}
 	return rotation, err
@@ -132,6 +125,25 @@ func halfway(from, to matrix) (matrix, error) {
 	}
 	return nearestRotation(to)
 }
+
+// contrast adds up, for g = tanh of the scores, gᵀ·x over centred rows; then g; then g².
+var contrast = mr.Define("ica.step", func(p Projection, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
+	k, d, onto := p.K(), len(p.Mean), newBasis(p.weights(), p.Mean)
+	width := onto.directions.Columns
+	zeros, piece := make([]float64, width), max(16, 2048/d) // A piece stays in the first-level cache.
+	return mr.Aggregate(blocks, mr.VectorSum(k*d+2*width, func(t *mr.Task, sums []float64, blocks []table.Block) {
+		s := mr.Scratch[projecting](t)
+		for _, b := range blocks {
+			for numbers := range slices.Chunk(b.Numbers, piece*d) {
+				n := len(numbers) / d
+				g := onto.scores(&table.Block{Len: n, Numbers: numbers}, s)
+				kernel.Tanh(g.Data, g.Data)
+				kernel.AddMul(kernel.Dense(sums, k, d), g.Part(0, 0, n, k).T(), kernel.Dense(s.centred, n, d))
+				kernel.AddDeviations(sums[k*d:][:width], sums[k*d+width:], g.Data, zeros)
+			}
+		}
+	}))
+})
 
 // nearestRotation returns the orthogonal factor of a square matrix, by the iteration of Newton and Schulz:
 // X ← X + (I − XXᵀ)X/2 draws every singular value under √3 to 1.

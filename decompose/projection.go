@@ -119,7 +119,7 @@ func newBasis(rows matrix, mean []float64) basis {
 
 type projecting struct{ centred, scores []float64 }
 
-// scores returns one row for each of the block's.
+// scores returns one row for each of the block's. Dense rows are left centred in s.
 func (b basis) scores(block *table.Block, s *projecting) matrix {
 	d, k := b.directions.Rows, b.directions.Columns
 	scores := kernel.Dense(kernel.Resize(&s.scores, block.Len*k), block.Len, k)

@@ -8,15 +8,7 @@ func tanh64AVX2(dst []float64, src []float64)
 //go:noescape
 func tanh64AVX512(dst []float64, src []float64)
 
-//go:noescape
-func tanh32AVX2(dst []float32, src []float32)
-
-//go:noescape
-func tanh32AVX512(dst []float32, src []float32)
-
 func init() {
 	tanh64.add(AVX2, tanh64AVX2)
 	tanh64.add(AVX512, tanh64AVX512)
-	tanh32.add(AVX2, tanh32AVX2)
-	tanh32.add(AVX512, tanh32AVX512)
 }
