@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 )
 
@@ -53,5 +54,23 @@ func TestLongKeysThatDifferInOneByteStayApart(t *testing.T) {
 				t.Fatalf("%q has id %d, want %d", keys[i], id, i)
 			}
 		}
+	}
+}
+
+// A table that was sent between tasks has no spare capacity for a window to read.
+func TestATableThatHasTravelledFindsItsLastKey(t *testing.T) {
+	keys, ids := []string{strings.Repeat("a", 16), strings.Repeat("a", 64)}, make([]uint32, 2)
+	var table intern.Table
+	table.Add(ids, keys[:1])
+	c, err := codec.For[intern.Table]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	table = c.Clone(table)[0]
+	if table.Find(ids, keys); ids[0] != 0 || ids[1] != intern.Absent {
+		t.Errorf("found %v", ids)
+	}
+	if table.Add(ids, keys); ids[0] != 0 || ids[1] != 1 || table.Key(0) != keys[0] || table.Key(1) != keys[1] {
+		t.Errorf("added %v", ids)
 	}
 }

@@ -38,14 +38,17 @@ func (t *Table) longKey(high uint64) string {
 	return unsafe.String(&stored[4], binary.LittleEndian.Uint32(stored))
 }
 
-// keepLong stores a key and returns its place. Room after it lets a window read past its end.
+// keepLong stores a key and returns its place. Padding follows the last key, for windows to read.
+// It is within the slice's length, so that it travels with the table.
 func (t *Table) keepLong(key string) uint64 {
-	t.long = codec.Doubled(t.long, 8+len(key)+windowedBytes)
-	if len(t.long) == 0 {
-		t.long = append(t.long, 0, 0, 0, 0) // No stored key may look like a wanted one, whose place is 0.
+	const first = 4 // No stored key may look like a wanted one, whose place is 0.
+	long := codec.Doubled(t.long, first+4+len(key)+windowedBytes)
+	if len(long) == 0 {
+		long = append(long, make([]byte, first+windowedBytes)...)
 	}
-	place := len(t.long)
-	t.long = append(binary.LittleEndian.AppendUint32(t.long, uint32(len(key))), key...)
+	place := len(long) - windowedBytes
+	long = append(binary.LittleEndian.AppendUint32(long[:place], uint32(len(key))), key...)
+	t.long = append(long, make([]byte, windowedBytes)...)
 	return uint64(place)
 }
 
@@ -81,7 +84,7 @@ func (t *Table) confirmLong(b *batch, found []uint32, keys []string) {
 //
 //go:noinline
 func (t *Table) locate(places *[batchSize]uint64, long []uint8, found []uint32) (sum byte) {
-	entries, stored := t.entries, t.long[:cap(t.long)]
+	entries, stored := t.entries, t.long
 	for _, i := range long {
 		high := entries[found[i]].high
 		places[i] = high &^ longMark & uint64(int64(high)>>63) // For a short key it is 0, where the length is 0.
