@@ -17,6 +17,8 @@ final class Settings {
     conf.setIfMissing("spark.log.level", "WARN");
     // Every stage broadcasts its few kilobytes of code in a buffer of this size.
     conf.setIfMissing("spark.broadcast.blockSize", "256k");
+    // Large broadcasts fill this share, and take a third more than Spark counts. The pages of a result need the rest.
+    conf.setIfMissing("spark.memory.fraction", "0.3");
     // A page of a result comes with its task's status, and not by a second request.
     conf.setIfMissing("spark.task.maxDirectResultSize", "17m");
     // A stage is one wave of tasks, which should not queue for the host that holds most of their input.
