@@ -42,13 +42,14 @@ func (t *Table) longKey(high uint64) string {
 // It is within the slice's length, so that it travels with the table.
 func (t *Table) keepLong(key string) uint64 {
 	const first = 4 // No stored key may look like a wanted one, whose place is 0.
-	long := codec.Doubled(t.long, first+4+len(key)+windowedBytes)
-	if len(long) == 0 {
-		long = append(long, make([]byte, first+windowedBytes)...)
+	t.long = codec.Doubled(t.long, first+4+len(key)+windowedBytes)
+	if len(t.long) == 0 {
+		t.long = append(t.long, make([]byte, first+windowedBytes)...)
 	}
-	place := len(long) - windowedBytes
-	long = append(binary.LittleEndian.AppendUint32(long[:place], uint32(len(key))), key...)
-	t.long = append(long, make([]byte, windowedBytes)...)
+	place := len(t.long) - windowedBytes
+	t.long = binary.LittleEndian.AppendUint32(t.long[:place], uint32(len(key)))
+	t.long = append(t.long, key...)
+	t.long = append(t.long, make([]byte, windowedBytes)...)
 	return uint64(place)
 }
 
