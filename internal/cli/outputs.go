@@ -184,7 +184,7 @@ func (r *run) refuseOverlap(o *output, earlier []*output) error {
 	if err != nil {
 		return nil
 	}
-	isOutput := func(file engine.FileInfo) bool { return file.Size == existing.Size() && isSame(os.Stat(file.Path)) }
+	isOutput := func(file engine.FileInfo) bool { return isSame(os.Stat(file.Path)) }
 	for _, input := range r.allInputs() {
 		stdin, isFile := r.env.stdin.(*os.File)
 		files, _ := engine.LocalFiles{}.List(input) // Reading it will report any error.
