@@ -110,13 +110,12 @@ func (s *sorter[T]) rank() {
 			}
 			return int(a.Value) - int(b.Value)
 		}
-		for start, end := 0, 0; start < min(len(s.ranks), s.limit); start = end {
-			for end = start + 1; end < len(s.ranks) && s.ranks[end].Key == s.ranks[start].Key; {
-				end++
-			}
-			if end-start > 1 {
-				slices.SortFunc(s.ranks[start:end], byRecord)
-			}
+		end := min(len(s.ranks), s.limit)
+		for end > 0 && end < len(s.ranks) && s.ranks[end].Key == s.ranks[end-1].Key {
+			end++ // Any of a tie that crosses the limit may belong before it.
+		}
+		for tie := range radix.Ties(s.ranks[:end]) {
+			slices.SortFunc(tie, byRecord)
 		}
 	}
 	s.ranks = s.ranks[:min(len(s.ranks), s.limit)]

@@ -21,11 +21,11 @@ type entry struct{ low, high uint64 }
 // A Table maps keys to ids 0, 1, 2... Its zero value is empty.
 //
 // Entries lie in order of arrival, so the commonest keys of skewed data share a
-// few cache lines, and the open-addressed slots hold only their numbers.
+// few cache lines, and the open-addressed slots hold little more than their numbers.
 type Table struct {
 	slots   []uint32 // 1 + id, under as many bits of the hash as it leaves free; 0 for none
 	entries []entry  // entries[0] matches no key, which spares the test for an empty slot
-	long    []byte   // the length and the bytes of each long key
+	long    []byte   // the length and the bytes of each long key, and then padding
 }
 
 // Len returns the number of distinct keys.
