@@ -6,11 +6,13 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
+	"github.com/quarry/quarry/internal/threshold"
 )
 
+// combinerBytes is where a combiner flushes. It is fixed, because flushing changes how floats round.
+var combinerBytes = threshold.Size{Normal: 16 << 20, Tiny: 512}
+
 const (
-	// combinerBytes is where a combiner flushes. It is fixed, because flushing changes how floats round.
-	combinerBytes = 16 << 20
 	// An exact combiner can flush anywhere, so it grows with the store's room, as long as its keys
 	// come worthGrowing times each. A large table of keys that do not repeat only misses the cache.
 	mostCombinerBytes = 128 << 20
@@ -101,7 +103,7 @@ func sumExactly[T any, K comparable, V Integer](in Flow[T], add func(*combiner[K
 		c := new(combiner[K, V])
 		c.start(func(block []Pair[K, V]) { out.add(block, place) })
 		c.lendsKeys = true // They are encoded at once.
-		c.limit = int(min(max(t.host.Store().Room()/int64(16*runtime.GOMAXPROCS(0)), combinerBytes), mostCombinerBytes))
+		c.limit = int(min(max(t.host.Store().Room()/int64(16*runtime.GOMAXPROCS(0)), int64(combinerBytes.Get())), mostCombinerBytes))
 		t.eachPartition(func() {
 			input.each(t, func(block []T) {
 				for batch := range slices.Chunk(block, keyBatch) {
@@ -133,7 +135,7 @@ type combiner[K comparable, V any] struct {
 }
 
 func (c *combiner[K, V]) start(emit func([]Pair[K, V])) {
-	c.keys, c.emit, c.limit = newKeyer[K](), emit, combinerBytes
+	c.keys, c.emit, c.limit = newKeyer[K](), emit, combinerBytes.Get()
 	c.reset()
 }
 
@@ -166,7 +168,7 @@ func (c *combiner[K, V]) zeroNew() []V {
 
 func (c *combiner[K, V]) flushIfFull() {
 	size := c.table.Size() + len(codec.Bytes(c.values)) + c.grown
-	if size >= c.limit || size >= combinerBytes && c.taken < worthGrowing*len(c.values) {
+	if size >= c.limit || size >= combinerBytes.Get() && c.taken < worthGrowing*len(c.values) {
 		c.flush()
 	}
 }

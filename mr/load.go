@@ -6,17 +6,18 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/threshold"
 )
 
 // sliceBytes is about how much of a slice makes one partition.
-const sliceBytes = 2 << 20
+var sliceBytes = threshold.Size{Normal: 2 << 20, Tiny: 1 << 10}
 
 // FromSlice returns a dataset that holds a copy of records, in partitions set by their size.
 // An error in making it is returned by whatever first uses it.
 func FromSlice[T any](session *Session, records []T) Cached[T] {
 	cached, err := load(context.Background(), session, func(w *loader[T]) error {
 		for batch := range slices.Chunk(records, max(1, min(len(records)/256, 256))) {
-			if w.add(batch); w.written >= sliceBytes {
+			if w.add(batch); w.written >= sliceBytes.Get() {
 				w.endPartition()
 			}
 		}

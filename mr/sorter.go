@@ -6,12 +6,14 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/radix"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr/engine"
 )
 
+// runBytes is how much a sorter holds, index included, before it writes a sorted run to the store.
+var runBytes = threshold.Size{Normal: 20 << 20, Tiny: 512}
+
 const (
-	// runBytes is how much a sorter holds, index included, before it writes a sorted run to the store.
-	runBytes   = 20 << 20
 	indexBytes = 32
 	sortBatch  = 512
 	leastBatch = 32 // Under a low limit, small batches find a cutoff soon.
@@ -79,7 +81,7 @@ func (s *sorter[T]) add(keep func([]T, ...T) ([]T, int), batch []T) {
 	}
 	var size int
 	s.records, size = keep(codec.Doubled(s.records, len(batch)), batch...)
-	if s.held += size + indexBytes*len(batch); s.held >= runBytes {
+	if s.held += size + indexBytes*len(batch); s.held >= runBytes.Get() {
 		s.spill()
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/threshold"
 )
 
+// blockBytes is about the size of a stored block: long enough to cost nothing, short enough to stay in cache.
+var blockBytes = threshold.Size{Normal: 128 << 10, Tiny: 128}
+
 const (
-	// blockBytes is about the size of a stored block: long enough to cost nothing, short enough to stay in cache.
-	blockBytes = 128 << 10
 	// scatterBytes is what one task may buffer for all the partitions of a shuffle.
 	scatterBytes = 4 << 20
 	// loneBytes is the size from which a record is sent as a block by itself, sparing the buffers.
@@ -25,14 +27,14 @@ type blockWriter[T any] struct {
 func (w *blockWriter[T]) add(records []T) {
 	if !w.codec.Flat() {
 		for i := range records {
-			if w.buffer = w.codec.Append(w.buffer, records[i:i+1]...); len(w.buffer) >= blockBytes {
+			if w.buffer = w.codec.Append(w.buffer, records[i:i+1]...); len(w.buffer) >= blockBytes.Get() {
 				w.flush()
 			}
 		}
 		return
 	}
 	size := int(unsafe.Sizeof(*new(T)))
-	full := max(1, blockBytes/size) * size
+	full := max(1, blockBytes.Get()/size) * size
 	for rest := codec.Bytes(records); len(rest) > 0; {
 		n := min(len(rest), full-len(w.buffer))
 		if n == full {
@@ -82,7 +84,7 @@ func newScatter[T any](t *Task) *scatter[T] {
 	c, err := codec.For[T]()
 	t.Fail(err)
 	n := t.stage.end.partitions
-	s := &scatter[T]{task: t, codec: c, weigh: weigher[T](), full: min(max(scatterBytes/n, 4<<10), blockBytes)}
+	s := &scatter[T]{task: t, codec: c, weigh: weigher[T](), full: min(max(scatterBytes/n, 4<<10), blockBytes.Get())}
 	if c.Flat() {
 		s.flat, s.full = make([][]T, n), max(1, s.full/int(unsafe.Sizeof(*new(T))))
 	} else {

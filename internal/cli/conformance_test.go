@@ -9,6 +9,7 @@ import (
 
 	"github.com/quarry/quarry/internal/sparktest"
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/local"
@@ -26,6 +27,12 @@ var oneWorker = embedded(local.Options{Workers: 1})
 func inChildProcess(*testing.T) (*mr.Session, error) {
 	e, err := mrtest.NewEngine(local.Options{Workers: 2})
 	return mr.Open(e), err
+}
+
+// TestConformanceWithTinyThresholds sends the small examples down the paths of large input.
+func TestConformanceWithTinyThresholds(t *testing.T) {
+	threshold.Shrink(t)
+	TestConformance(t)
 }
 
 func TestConformance(t *testing.T) {

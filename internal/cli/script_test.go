@@ -14,10 +14,12 @@ import (
 
 	"github.com/quarry/quarry/internal/sparktest"
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 )
 
 func TestMain(m *testing.M) {
+	threshold.Inherit()
 	mr.Init()
 	testscript.Main(sparktest.Tests{M: m}, map[string]func(){"quarry": Main})
 }

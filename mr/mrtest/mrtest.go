@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/local"
@@ -25,6 +26,7 @@ const tinyMemory = engine.WorkerMemory
 
 // Main calls [mr.Init] and runs the tests.
 func Main(m *testing.M) {
+	threshold.Inherit()
 	mr.Init()
 	os.Exit(m.Run())
 }
