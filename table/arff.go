@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/scan"
-	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 func init() {

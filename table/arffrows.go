@@ -10,9 +10,9 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/scan"
-	"github.com/quarry/quarry/internal/split"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 var arffParser = defineLineParser("parse.arff", func(t *mr.Task, files *arffFiles, chunk split.Chunk, scanner *scan.Scanner, b *rowBuilder) {

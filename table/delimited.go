@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/internal/scan"
-	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 func init() {

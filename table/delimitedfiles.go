@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 // matchOthers finds the table in each file but the lead, and fills up the sample from them.

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/scan"
-	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 // A topRow is one of the first rows of a file, or a comment among them.

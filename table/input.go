@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/quarry/quarry/internal/number"
-	"github.com/quarry/quarry/internal/split"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 // Header says whether the first row of delimited text names the columns.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 // An inputFormat is one kind of file that holds a table.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/quarry/quarry/internal/jsonline"
 	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/table/internal/jsonline"
 )
 
 func init() {

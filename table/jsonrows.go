@@ -9,11 +9,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/codec"
-	"github.com/quarry/quarry/internal/jsonline"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/scan"
-	"github.com/quarry/quarry/internal/split"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/jsonline"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 var errNotJSONObject = errors.New("the line is not a JSON object")

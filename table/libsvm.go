@@ -11,8 +11,8 @@ import (
 
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/scan"
-	"github.com/quarry/quarry/internal/split"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 func init() {

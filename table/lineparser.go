@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/quarry/quarry/internal/scan"
-	"github.com/quarry/quarry/internal/split"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 // A lineParser is the job of a format whose records are lines. P is what the format decided on opening.

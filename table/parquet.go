@@ -8,9 +8,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/quarry/quarry/internal/parquet"
-	"github.com/quarry/quarry/internal/split"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/parquet"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 func init() {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/number"
-	"github.com/quarry/quarry/internal/parquet"
 	"github.com/quarry/quarry/internal/view"
+	"github.com/quarry/quarry/table/internal/parquet"
 )
 
 // readLeaf fills the current block from one column of the file.

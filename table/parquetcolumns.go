@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/quarry/quarry/internal/parquet"
 	"github.com/quarry/quarry/internal/view"
+	"github.com/quarry/quarry/table/internal/parquet"
 )
 
 // parquetSampleCells bounds the first rows of one column of long lists.

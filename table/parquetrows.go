@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/quarry/quarry/internal/parquet"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/parquet"
 )
 
 // parquetBlockValues is about how many values make a block, which then stays in the cache while its columns are filled.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/quarry/quarry/internal/scan"
-	"github.com/quarry/quarry/internal/split"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 // sampleLines passes on the first rows of the input's files, for a format whose rows are lines.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/internal/scan"
-	"github.com/quarry/quarry/internal/split"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 // A TextInput is files of plain text. It is for one goroutine.

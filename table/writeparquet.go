@@ -6,9 +6,9 @@ import (
 	"io"
 	"math"
 
-	"github.com/quarry/quarry/internal/parquet"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/parquet"
 )
 
 // rowGroupBytes is about how much of a partition, before encoding, makes one row group.

@@ -5,9 +5,9 @@ import (
 	"context"
 	"iter"
 
-	"github.com/quarry/quarry/internal/linematch"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text/internal/linematch"
 )
 
 // GrepOptions are those of the grep command.

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/quarry/quarry/internal/progress"
+	"github.com/quarry/quarry/cmd/quarry/internal/progress"
 	"github.com/quarry/quarry/mr"
 )
 

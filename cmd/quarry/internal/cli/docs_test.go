@@ -18,7 +18,7 @@ var update = flag.Bool("update", false, "rewrite docs/commands.md from the help"
 
 func TestTheCommandsPageIsTheHelp(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Commands\n\n<!-- Made from the help by: go test ./internal/cli -run CommandsPage -update -->\n\n")
+	page.WriteString("# Commands\n\n<!-- Made from the help by: go test ./cmd/quarry/internal/cli -run CommandsPage -update -->\n\n")
 	page.WriteString("`quarry COMMAND INPUT... [flags]`. Every command also takes the [common flags](#common-flags).\n\n| Command | Does |\n|---|---|\n")
 	var ordered []*cobra.Command
 	for _, g := range groups {
@@ -39,7 +39,7 @@ func TestTheCommandsPageIsTheHelp(t *testing.T) {
 		testkit.Check(t, os.WriteFile(path, []byte(page.String()), 0o644))
 	}
 	if written, _ := os.ReadFile(path); string(written) != page.String() {
-		t.Error("docs/commands.md is out of date: run go test ./internal/cli -run CommandsPage -update")
+		t.Error("docs/commands.md is out of date: run go test ./cmd/quarry/internal/cli -run CommandsPage -update")
 	}
 }
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/decompose"
-	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )

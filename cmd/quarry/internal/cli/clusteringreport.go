@@ -11,9 +11,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/quarry/quarry/cluster"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/decompose"
 	"github.com/quarry/quarry/internal/moments"
-	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/table"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/cluster"
-	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 )
 
 func init() {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/tricluster"
 )

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/quarry/quarry/internal/generate"
+	"github.com/quarry/quarry/cmd/quarry/internal/generate"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )

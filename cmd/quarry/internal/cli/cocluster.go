@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/cocluster"
-	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )

@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/describe"
-	"github.com/quarry/quarry/internal/report"
 )
 
 // drawColumns adds the shares of missing and of distinct values.

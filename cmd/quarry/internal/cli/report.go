@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/quarry/quarry/internal/browsertest"
+	"github.com/quarry/quarry/cmd/quarry/internal/browsertest"
 	"github.com/quarry/quarry/internal/testkit"
 )
 

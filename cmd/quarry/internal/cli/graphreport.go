@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/graph"
-	"github.com/quarry/quarry/internal/report"
 )
 
 func (r *run) drawRanking(ranking *graph.PageRankResult) {

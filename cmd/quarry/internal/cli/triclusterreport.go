@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/tricluster"
 )
 

@@ -35,7 +35,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", filepath.Join(root, "examples"))
-			env.Setenv("TESTDATA", filepath.Join(root, "internal", "cli", "testdata"))
+			env.Setenv("TESTDATA", filepath.Join(root, "cmd", "quarry", "internal", "cli", "testdata"))
 			env.Setenv("SHARED", filepath.Join(root, "..", "shared", "data"))
 			env.Values[skipKey{}] = func() { env.T().Skip("the public data sets are not in ../shared/data") }
 			return nil

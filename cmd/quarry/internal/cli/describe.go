@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/describe"
-	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/quarry/quarry/cluster"
-	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 )
 

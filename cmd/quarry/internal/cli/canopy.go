@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/quarry/quarry/cluster"
-	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/metric"
 )
 

@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/decompose"
-	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 )
 

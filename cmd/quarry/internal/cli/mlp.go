@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/classify"
-	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/table"
 )

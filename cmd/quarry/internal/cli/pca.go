@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/decompose"
-	"github.com/quarry/quarry/internal/report"
 	"github.com/quarry/quarry/table"
 )
 

@@ -3,8 +3,8 @@ package cli
 import (
 	"fmt"
 
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/cocluster"
-	"github.com/quarry/quarry/internal/report"
 )
 
 // pictureSide is the most bands that the reordered matrix is drawn with.

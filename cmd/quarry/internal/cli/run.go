@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/quarry/quarry/internal/progress"
-	"github.com/quarry/quarry/internal/report"
+	"github.com/quarry/quarry/cmd/quarry/internal/progress"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrflag"
 	"github.com/quarry/quarry/table"
