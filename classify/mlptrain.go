@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/mr"
@@ -44,7 +45,7 @@ var deal = mr.Define("mlp.deal", func(p dealParams, blocks mr.Flow[learn.Rows]) 
 		}
 		for b := range in.Records() {
 			for i := range b.Len {
-				piece := &r.pieces[mr.Bucket(random.Uint64(), p.shards)]
+				piece := &r.pieces[hashing.Bucket(random.Uint64(), p.shards)]
 				if piece.add(b.Dense(&r.filled, i, i+1, p.width), p.target.of(&b, i)); len(piece.values) > max(1<<20/p.shards, 1<<10) {
 					send(piece)
 				}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/mr"
 )
@@ -85,7 +86,7 @@ func (q *queryBatch) offer(lists []shortlist, b *learn.Rows, room *searchRoom) {
 	if q.sampled {
 		var sample points
 		for i, row := range rows.rows {
-			if mr.Mix(uint64(row))%sampleStride == 0 {
+			if hashing.Mix(uint64(row))%sampleStride == 0 {
 				sample.add(&rows, i)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/classify"
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
@@ -98,7 +99,7 @@ func TestAMisleadingSampleLosesNoNeighbour(t *testing.T) {
 	const k = 100
 	rows := make([][]float64, 800)
 	for i := range rows {
-		if rows[i] = []float64{float64(i)}; mr.Mix(uint64(i+1))%16 != 0 {
+		if rows[i] = []float64{float64(i)}; hashing.Mix(uint64(i+1))%16 != 0 {
 			rows[i][0] += 1e6
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/radix"
-	"github.com/quarry/quarry/mr"
 )
 
 // A shortlist holds, in no order, the rows that may be among a query's k nearest.
@@ -80,7 +80,7 @@ func settle(rows []Neighbour, at int) {
 // partition moves the rows that are before a pivot to its left, and returns its place. It does not branch on them.
 func partition(rows []Neighbour) (before int) {
 	last := len(rows) - 1
-	chosen := mr.Bucket(mr.Mix(uint64(rows[0].Row)+uint64(last)), len(rows))
+	chosen := hashing.Bucket(hashing.Mix(uint64(rows[0].Row)+uint64(last)), len(rows))
 	pivot := rows[chosen]
 	rows[chosen] = rows[last]
 	for i, row := range rows[:last] {

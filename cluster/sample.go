@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -45,7 +46,7 @@ type draw struct {
 
 // uniform returns a number in (0, 1] that follows from the seed and the index, by SplitMix64's mixing.
 func uniform(seed uint64, index int64) float64 {
-	z := mr.Mix(seed*0xd1b54a32d192ed03 + uint64(index+1)*0x9e3779b97f4a7c15)
+	z := hashing.Mix(seed*0xd1b54a32d192ed03 + uint64(index+1)*0x9e3779b97f4a7c15)
 	return float64(int64(z>>11)+1) / (1 << 53)
 }
 

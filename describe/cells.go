@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -59,7 +60,7 @@ func (g *gatherer) gather(b *table.Block, p *layout, column int) cells {
 	hashes := g.hashes[:0]
 	if from.Text < 0 {
 		for _, x := range g.numbers {
-			hashes = append(hashes, mr.Mix(math.Float64bits(x)))
+			hashes = append(hashes, hashing.Mix(math.Float64bits(x)))
 		}
 	} else {
 		for _, cell := range b.Text[from.Text] {
@@ -106,7 +107,7 @@ func (g *gatherer) gatherNumbers(b *table.Block, p *layout, number int) {
 
 func hashOf(key string) uint64 {
 	if len(key) == 8 {
-		return mr.Mix(binary.NativeEndian.Uint64([]byte(key)))
+		return hashing.Mix(binary.NativeEndian.Uint64([]byte(key)))
 	}
 	return xxh3.HashString(key)
 }

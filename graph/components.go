@@ -5,6 +5,7 @@ import (
 
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/table"
 )
 
@@ -38,7 +39,7 @@ const forestBytes = 4 * 4
 // spanning forest, and forests merge.
 func Components(ctx context.Context, edges table.Data, options ComponentsOptions) (_ *ComponentsResult, err error) {
 	// The forests need room beside the edges, which are cached before the number of nodes is known.
-	defer edges.Session().SetAside(edges.Session().Memory() / 6)()
+	defer engine.Reserve(edges.Session().Engine(), edges.Session().Memory()/6)()
 	g, err := number(ctx, edges, options.Nodes)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/quarry/quarry/internal/adjacency"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/table"
 )
 
@@ -73,7 +74,7 @@ func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*
 		return nil, err
 	}
 	defer links.Release()
-	defer g.session.SetAside(int64(g.nodes) * int64(sketchBytes))()
+	defer engine.Reserve(g.session.Engine(), int64(g.nodes)*int64(sketchBytes))()
 
 	s := newSketcher(g.nodes, width)
 	sketches := s.singletons(options.Seed)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quarry/quarry/internal/adjacency"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/table"
 )
 
@@ -71,7 +72,7 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 		return nil, err
 	}
 	defer w.links.Release()
-	defer g.session.SetAside(int64(g.nodes) * walkBytes)()
+	defer engine.Reserve(g.session.Engine(), int64(g.nodes)*walkBytes)()
 	if options.KeepDuplicates {
 		r.Edges += r.Duplicates
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -76,7 +77,7 @@ var reverseJob = mr.Define("backlinks", func(partitions int, edges mr.Flow[dicti
 			out.Emit(uint64(block.IDs[1][i])<<32 | uint64(source))
 		}
 	})
-	byTarget := mr.Partition(links, partitions, func(link *uint64) int { return mr.Bucket(mr.Mix(*link>>32), partitions) })
+	byTarget := mr.Partition(links, partitions, func(link *uint64) int { return hashing.Bucket(hashing.Mix(*link>>32), partitions) })
 	sorted := mr.SortPartitions(byTarget, mr.Order[uint64]{Key: func(link *uint64) uint64 { return *link }})
 	return mr.MapPartitions(sorted, func(t *mr.Task, in mr.In[uint64], out *mr.Out[inlinks]) error {
 		group := mr.Scratch[inlinks](t)

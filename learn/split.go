@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
@@ -224,4 +225,4 @@ func permute(i, n, key uint64) uint64 {
 }
 
 // mix is a step of SplitMix64, which unlike its finaliser alone does not leave 0 as it is.
-func mix(x uint64) uint64 { return mr.Mix(x + 0x9e3779b97f4a7c15) }
+func mix(x uint64) uint64 { return hashing.Mix(x + 0x9e3779b97f4a7c15) }

@@ -99,9 +99,10 @@ func sumExactly[T any, K comparable, V Integer](in Flow[T], add func(*combiner[K
 	n := Reducers(input.from.partitions)
 	_, err := codec.KeysFor[K]()
 	partial := newShuffle[Pair[K, V]](n, func(t *Task) {
-		out, place := newScatter[Pair[K, V]](t), placeByKey[K, V](n)
+		out, place := newShuffler[Pair[K, V]](t), placeByKey[K, V](n)
+		defer out.release()
 		c := new(combiner[K, V])
-		c.start(func(block []Pair[K, V]) { out.add(block, place) })
+		c.start(func(block []Pair[K, V]) { out.emitPlaced(block, place) })
 		c.lendsKeys = true // They are encoded at once.
 		c.limit = int(min(max(t.host.Store().Room()/int64(16*runtime.GOMAXPROCS(0)), int64(combinerBytes.Get())), mostCombinerBytes))
 		t.eachPartition(func() {

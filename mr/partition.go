@@ -1,11 +1,10 @@
 package mr
 
 import (
-	"math/bits"
-
 	"github.com/zeebo/xxh3"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/hashing"
 )
 
 // A Pair is a record with a key.
@@ -30,19 +29,6 @@ func PartitionsFor(bytes int64) int {
 	return int(max(min(bytes/small, few), bytes/large) + 1)
 }
 
-// Mix makes a well-mixed hash of a number, and different ones of different numbers. It is SplitMix64's finaliser.
-func Mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
-// Bucket maps a well-mixed hash to one of n partitions.
-func Bucket(hash uint64, n int) int {
-	bucket, _ := bits.Mul64(hash, uint64(n))
-	return int(bucket)
-}
-
 // Partition moves each record to the partition, below n, that place gives.
 func Partition[T any](in Flow[T], n int, place func(*T) int) Flow[T] {
 	return partition(in, n, func(*Task) func(*T) int { return place })
@@ -65,19 +51,16 @@ func Spread[T any](in Flow[T], n int) Flow[T] {
 }
 
 func partition[T any](in Flow[T], n int, newPlace func(*Task) func(*T) int) Flow[T] {
-	input := in.use()
-	return newShuffle[T](n, func(t *Task) {
-		out, place := newScatter[T](t), newPlace(t)
-		t.eachPartition(func() {
-			input.each(t, func(block []T) { out.add(block, place) })
-			out.flush()
-		})
-	}, input.link)
+	return Shuffle(in, n, func(t *Task, in In[T], out *Shuffler[T]) error {
+		place := newPlace(t)
+		in.edge.each(t, func(block []T) { out.emitPlaced(block, place) })
+		return nil
+	})
 }
 
 func placeByKey[K comparable, V any](n int) func(*Pair[K, V]) int {
 	keys := newKeyer[K]()
-	return func(pair *Pair[K, V]) int { return Bucket(keys.hash(&pair.Key), n) }
+	return func(pair *Pair[K, V]) int { return hashing.Bucket(keys.hash(&pair.Key), n) }
 }
 
 // A keyer hashes and compares keys by their bytes, for one task.

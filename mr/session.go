@@ -54,6 +54,9 @@ func Open(e engine.Engine) *Session { return &Session{engine: e, counters: map[s
 // Close releases every dataset and stops the engine.
 func (s *Session) Close() error { return s.engine.Close() }
 
+// Engine returns the engine that runs the jobs.
+func (s *Session) Engine() engine.Engine { return s.engine }
+
 // Files returns the file system on which sources list and sample their files.
 func (s *Session) Files() engine.FileSystem { return s.engine.Files() }
 
@@ -78,18 +81,6 @@ func (s *Session) Fit(what string, bytes float64) error {
 		return &MemoryError{what, bytes, budget}
 	}
 	return nil
-}
-
-// SetAside leaves part of the budget to something large that the driver is about to hold,
-// until giveBack is called. It matters only to an engine that shares the driver's process.
-func (s *Session) SetAside(bytes int64) (giveBack func()) {
-	shared, ok := s.engine.(interface{ SetAside(int64) })
-	if !ok {
-		return func() {}
-	}
-	bytes *= 2 // Go's collector lets garbage grow as large as what is live.
-	shared.SetAside(bytes)
-	return func() { shared.SetAside(-bytes) }
 }
 
 // Stages returns the stages that have run, in order of their first run.

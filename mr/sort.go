@@ -88,7 +88,8 @@ func Sort[T any](in Flow[T], order Order[T]) Flow[T] {
 	n, order := Reducers(sources), order.complete()
 	input, bounds := in.use(), sortBounds(in, n, order).use()
 	return SortPartitions(newShuffle[T](n, func(t *Task) {
-		out := newScatter[T](t)
+		out := newShuffler[T](t)
+		defer out.release()
 		t.eachPartition(func() {
 			limits := In[Pair[int32, T]]{t, bounds}.AppendTo(nil)
 			keys := make([]uint64, len(limits))
@@ -99,7 +100,7 @@ func Sort[T any](in Flow[T], order Order[T]) Flow[T] {
 				key := order.Key(record)
 				return sort.Search(len(keys), func(i int) bool { return order.compare(key, keys[i], record, &limits[i].Value) <= 0 })
 			}
-			input.each(t, func(block []T) { out.add(block, place) })
+			input.each(t, func(block []T) { out.emitPlaced(block, place) })
 			out.flush()
 		})
 	}, input.link, bounds.link), order)

@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -109,7 +110,7 @@ func (v *inverter) number() {
 	v.vocabulary.Add(ids, v.words)
 	v.words = v.words[:0]
 	for id := len(v.counts); id < v.vocabulary.Len(); id++ {
-		reducer := mr.Bucket(hashTerm(v.vocabulary.Key(uint32(id))), len(v.shares))
+		reducer := hashing.Bucket(hashTerm(v.vocabulary.Key(uint32(id))), len(v.shares))
 		v.counts, v.reducerOf = append(v.counts, 0), append(v.reducerOf, uint16(reducer))
 	}
 	counts, distinct := v.counts, len(v.present)

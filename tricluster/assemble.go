@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -155,7 +156,7 @@ func (p *assembly) sendBoxes(o *outbox, boxes rowList, hashes []uint64) {
 		if p.density != nil {
 			hash = meetingHash(hash, b[:arity], b[arity:2*arity])
 		}
-		to := mr.Bucket(hash, p.parts)
+		to := hashing.Bucket(hash, p.parts)
 		t := &o.trays[to]
 		if t.lacks(len(b)) {
 			o.makeRoom(to, len(b))
@@ -182,5 +183,5 @@ func meetingHash(hash uint64, sets, sizes []uint32) uint64 {
 	if sizes[axis] < worthSharing {
 		return hash
 	}
-	return mix(mix(0, sets[axis]), uint32(mr.Bucket(hash, int(sizes[axis]/membersPerPartition+1))))
+	return mix(mix(0, sets[axis]), uint32(hashing.Bucket(hash, int(sizes[axis]/membersPerPartition+1))))
 }

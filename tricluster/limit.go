@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/engine"
 )
 
 // What a step takes for each row that it has to hold, with the copies on their way out.
@@ -52,5 +53,5 @@ func (r *Result) setAside() (giveBack func()) {
 		rowBytes = memberBytes
 	}
 	beyondTask := int64(slices.Max(r.Sizes))*rowBytes - leastBudget
-	return r.session.SetAside(min(max(beyondTask, 0), r.shape.budget) / 2) // SetAside adds as much again for garbage.
+	return engine.Reserve(r.session.Engine(), min(max(beyondTask, 0), r.shape.budget)/2) // Reserve adds as much again for garbage.
 }

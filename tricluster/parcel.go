@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
@@ -140,7 +141,7 @@ func (s *shape) deal(tuples mr.Flow[parcel], partitions int, dealers ...dealer) 
 func (d *dealer) deal(o *outbox, rows rowList, hashes []uint64, number uint32) {
 	trays, columns, words := o.trays[d.first:][:d.n], d.columns, rows.words
 	for i, hash := range hashes {
-		to := mr.Bucket(hash, len(trays))
+		to := hashing.Bucket(hash, len(trays))
 		t := &trays[to]
 		if t.lacks(len(columns) + 1) {
 			o.makeRoom(d.first+to, len(columns)+1)

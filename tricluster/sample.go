@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -23,7 +24,7 @@ func (r *Result) Sample(ctx context.Context, n int) ([]Measure, error) {
 var sampleJob = mr.Define("tricluster.sample", func(oneIn int, in mr.Flow[batch]) mr.Flow[Measure] {
 	return mr.FlatMap(in, func(boxes batch, out *mr.Out[Measure]) {
 		for i := range boxes.rows {
-			if b := boxes.box(i); mr.Bucket(mix(hashOf(b.least()), 1), oneIn) == 0 {
+			if b := boxes.box(i); hashing.Bucket(mix(hashOf(b.least()), 1), oneIn) == 0 {
 				volume, _ := exactVolume(b.sizes()).Float64()
 				out.Emit(Measure{volume, b.density(), float64(*b.generators())})
 			}

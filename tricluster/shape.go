@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -44,7 +45,7 @@ func (s *shape) tupleWidth() int {
 // lanes is the number of partitions in a shuffle by key.
 func (s *shape) lanes() int { return s.arity() * s.parts }
 
-func (s *shape) lane(axis int, hash uint64) int { return axis*s.parts + mr.Bucket(hash, s.parts) }
+func (s *shape) lane(axis int, hash uint64) int { return axis*s.parts + hashing.Bucket(hash, s.parts) }
 
 func (s *shape) axisOf(lane int) int { return lane / s.parts }
 

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -165,7 +166,7 @@ var estimateJob = mr.Define("tricluster.estimate", func(l legend, in mr.Flow[row
 		s, bytes := l.speller(t), numberBytes
 		for axis, id := range r.box.sets() {
 			members := membersOf(s.sets[axis], id, &s.room)
-			name := s.names[axis].Name(members[mr.Bucket(hashOf(r.box.least()), len(members))])
+			name := s.names[axis].Name(members[hashing.Bucket(hashOf(r.box.least()), len(members))])
 			bytes += (len(members) + len(r.generating)/r.box.arity()) * (len(name) + quotesAndComma)
 		}
 		return int64(bytes)

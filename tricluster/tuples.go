@@ -10,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -50,7 +51,7 @@ func (s *shape) scatterTuples(t *mr.Task, in mr.In[dictionary.Block], out *mr.Ou
 		*hashes = codec.Resized(*hashes, block.Len)
 		hashColumns(*hashes, block.IDs)
 		for i, hash := range *hashes {
-			to := mr.Bucket(hash, s.parts)
+			to := hashing.Bucket(hash, s.parts)
 			tray := &box.trays[to]
 			if tray.lacks(width) {
 				box.makeRoom(to, width)

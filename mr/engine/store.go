@@ -50,9 +50,9 @@ func (s *Store) Grow(bytes int64) {
 	s.room += bytes
 }
 
-// SetAside lowers the limit, and returns to the system the idle memory that is now past it.
+// Reserve lowers the limit, and returns to the system the idle memory that is now past it.
 // Blocks stay where they are. A negative number gives the bytes back.
-func (s *Store) SetAside(bytes int64) {
+func (s *Store) Reserve(bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.replaceSpare(nil)

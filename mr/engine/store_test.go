@@ -23,14 +23,14 @@ func TestALargeRegionIsUsedAgainAndGivesWay(t *testing.T) {
 	s.release(whole)
 }
 
-func TestMemorySetAsideIsNotUsed(t *testing.T) {
+func TestReservedMemoryIsNotUsed(t *testing.T) {
 	s := NewStore(2*slabSize, t.TempDir())
 	defer s.Close()
 	s.release(s.acquire(slabSize))
-	if s.SetAside(2 * slabSize); s.acquire(slabSize) != nil {
+	if s.Reserve(2 * slabSize); s.acquire(slabSize) != nil {
 		t.Error("an idle slab outlived the limit")
 	}
-	s.SetAside(-slabSize)
+	s.Reserve(-slabSize)
 	slab := s.acquire(slabSize)
 	if slab == nil {
 		t.Error("the memory was not given back")

@@ -115,8 +115,8 @@ func (e *Engine) Files() engine.FileSystem { return engine.LocalFiles{} }
 // Memory implements engine.Engine.
 func (e *Engine) Memory() int64 { return e.memory }
 
-// SetAside serves mr.Session.SetAside.
-func (e *Engine) SetAside(bytes int64) { e.store.SetAside(bytes) }
+// Reserve implements [engine.Reserver].
+func (e *Engine) Reserve(bytes int64) { e.store.Reserve(bytes) }
 
 // Close implements engine.Engine.
 func (e *Engine) Close() error {
