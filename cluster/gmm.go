@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -45,12 +46,10 @@ type GMMOptions struct {
 type GMMResult struct {
 	Mixture
 	MeanLogLikelihood, BIC float64
-	Iterations             int
-	Converged              bool
 	// Starts is how many starts were tried, and Sampled on how many rows.
 	Starts, Sampled int
 	// Objectives holds the mean log-likelihood at the start of each iteration.
-	Objectives []float64
+	model.FitStats
 	// Collapsed lists the components whose variance is at the floor in some direction.
 	Collapsed []int
 }

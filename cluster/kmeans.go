@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/quarry/quarry/metric"
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -74,13 +75,12 @@ type KMeansResult struct {
 	Clustering
 	// SSE is the sum of squared distances to the nearest centre. TotalSS is that to the mean, or 0 for sparse rows.
 	SSE, TotalSS float64
-	Iterations   int
-	Converged    bool
+	// Objectives holds the SSE at the start of each pass.
+	model.FitStats
 	// Starts is how many starts were tried, and Sampled on how many rows.
 	Starts, Sampled int
-	// Objectives holds the SSE at the start of each pass. PassCentres holds the centres then,
+	// PassCentres holds the centres at the start of each pass,
 	// in the table's units, if they are dense and have at most 4,096 values.
-	Objectives  []float64
 	PassCentres [][][]float64
 	// Candidates holds each k that was tried, if MaxK was given.
 	Candidates []Candidate
@@ -204,7 +204,7 @@ func (s *source) finish(ctx context.Context, d descent, o KMeansOptions) (*KMean
 	result := &KMeansResult{
 		Clustering: Clustering{Model: s.model(d.centres, metric.Euclidean), Dominant: s.dominant()},
 		SSE:        d.sse, TotalSS: s.totalSquares(),
-		Iterations: len(d.sses), Converged: d.converged, Starts: 1, Objectives: d.sses,
+		FitStats: model.FitStats{Iterations: len(d.sses), Converged: d.converged, Objectives: d.sses}, Starts: 1,
 	}
 	for _, size := range d.sizes {
 		result.Sizes = append(result.Sizes, int64(size))

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -20,8 +21,7 @@ type Result struct {
 	// PlainCost is the cost of the matrix as one block.
 	PlainCost float64
 	// Objectives holds the cost after each pass from the best start.
-	Objectives []float64
-	Converged  bool
+	model.FitStats
 	// Ones is the number of distinct entries.
 	Ones int64
 	// Empty holds the number of lines of zeros, by [Axis].
@@ -54,7 +54,8 @@ type Member struct {
 
 func newResult(ctx context.Context, in *input, g *grouping, pictureSide int) (_ *Result, err error) {
 	g.renumber()
-	r := &Result{Sizes: g.sizes, Blocks: g.describeBlocks(), Cost: g.cost(), Objectives: g.costs, Converged: g.converged, Ones: g.ones(), in: in}
+	r := &Result{Sizes: g.sizes, Blocks: g.describeBlocks(), Cost: g.cost(), Ones: g.ones(), in: in}
+	r.FitStats = model.FitStats{Iterations: len(g.costs), Converged: g.converged, Objectives: g.costs}
 	r.PlainCost = codeLength(r.Ones, int64(len(g.axes[Row].filled))*int64(len(g.axes[Column].filled)))
 	if pictureSide > 0 {
 		if r.Picture, err = g.picture(ctx, pictureSide); err != nil {

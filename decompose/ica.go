@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -23,9 +24,8 @@ type ICAResult struct {
 	Shares []float64
 	Rank   int
 	// Residuals holds how far the directions turned in each pass: 1 − |cos| at the worst.
-	Residuals []float64
-	Converged bool
-	Warnings  []string
+	model.FitStats
+	Warnings []string
 }
 
 // ICA whitens a table and then runs symmetric FastICA with the log cosh contrast. Each pass is one sum over the cached rows.
@@ -110,6 +110,7 @@ func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matri
 			next, err = halfway(rotation, next)
 		}
 		rotation = next
+		r.Iterations++
 		data.Session().ReportPass(mr.Pass{Number: len(r.Residuals), Measure: "change", Objective: change})
 	}
 	return rotation, err

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -54,9 +55,8 @@ type PCAResult struct {
 	// Rank is the number of independent columns. For a wide table, no more than K are counted.
 	Rank int
 	// Iterations is the number of passes that a wide table took, and 0 for any other.
-	Iterations int
-	Converged  bool
-	Warnings   []string
+	model.FitStats
+	Warnings []string
 }
 
 // PCA finds principal components in one pass of merged centred moments. A table too wide
@@ -86,7 +86,7 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 	if err != nil {
 		return nil, err
 	}
-	result, factors := &PCAResult{Converged: true}, s.factors(o.Scale)
+	result, factors := &PCAResult{FitStats: model.FitStats{Converged: true}}, s.factors(o.Scale)
 	if widest := slices.Max(s.deviation); !o.Scale {
 		if widest < 1e-150 || widest > 1e150 {
 			return nil, fmt.Errorf("column %s: a deviation of %.3g has a variance that float64 cannot hold; scale the columns, with --scale",

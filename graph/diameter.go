@@ -8,6 +8,7 @@ import (
 
 	"github.com/quarry/quarry/internal/adjacency"
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/table"
@@ -48,9 +49,8 @@ type DiameterResult struct {
 	// RelativeError is the standard error of the counts, as a share of them. It is 0 if they are exact.
 	RelativeError float64
 	SketchBits    int
-	Iterations    int
 	// Converged says that more hops would add nothing.
-	Converged bool
+	model.FitStats
 }
 
 // Diameter counts the pairs of nodes within each number of hops, as HADI does. Each node

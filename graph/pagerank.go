@@ -84,6 +84,7 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 		if err != nil {
 			return nil, err
 		}
+		r.Iterations++
 		r.Residuals = append(r.Residuals, residual)
 		r.Converged = residual == 0 || residual < cmp.Or(options.Tolerance, DefaultTolerance)
 		g.session.ReportPass(mr.Pass{Number: len(r.Residuals), Measure: "residual", Objective: residual})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -14,8 +15,7 @@ type PageRankResult struct {
 	// Sinks is the number of nodes with no way out.
 	Sinks int
 	// Residuals holds the L1 change of the ranks in each pass.
-	Residuals []float64
-	Converged bool
+	model.FitStats
 
 	graph *numbered
 	ranks mr.Shared[float64]

@@ -1,127 +1,61 @@
-// Package model is the file that holds a model, an index or an online state.
+// Package model holds what all models share: the [Model] interface, the statistics of a fit,
+// and the file that holds a model, an index or an online state. Package catalog, below this
+// one, loads a model whose kind is not known beforehand.
 //
 // A file has a kind and named sections. It is versioned, and checksummed page by page,
-// so a large one can be read in part and a damaged one is never believed.
+// so a large one can be read in part and a damaged one is refused.
 // docs/saved-formats.md gives the layout.
 package model
 
 import (
-	"encoding/binary"
-	"encoding/json"
-	"errors"
-	"io"
-	"math"
+	"context"
+	"slices"
 
-	"github.com/quarry/quarry/internal/atomicfile"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
 )
 
-// Version is the format that this package writes. It reads that one and every earlier one.
-const Version = 1
-
-const (
-	magic        = "\x89QUARRY\n"
-	headerSize   = len(magic) + 8
-	footerSize   = 24
-	pageSize     = 64 << 10
-	valueSection = "value"
-)
-
-type directory struct {
-	Kind     string    `json:"kind"`
-	Sections []section `json:"sections"`
+// A Model is what a method has learnt, in a form that can be saved and applied to new rows.
+type Model interface {
+	Validator
+	// ReadRows reads new rows as the model's own were read. It finds their columns by name, and keeps
+	// the original columns and the incomplete rows, so that the result has a row for each of the input's.
+	ReadRows(ctx context.Context, source Source) (table.Data, error)
+	// Apply returns the rows' original columns, if they have any, followed by the model's answers.
+	Apply(ctx context.Context, rows table.Data) (table.Result, error)
 }
 
-type section struct {
-	Name   string `json:"name"`
-	Offset int64  `json:"offset"`
-	Size   int64  `json:"size"`
-}
-
-// Save writes one value, as JSON, to a file that appears whole or not at all.
-func Save[T any](path, kind string, value T) error {
-	return Create(path, kind, func(w *Writer) error { return WriteValue(w, value) })
-}
-
-// Create writes a file that appears whole, and on the disk, or not at all.
-func Create(path, kind string, fill func(*Writer) error) error {
-	file, err := atomicfile.Create(path)
+// Predict reads the rows of a source and applies a model to them.
+func Predict(ctx context.Context, m Model, source Source) (table.Result, error) {
+	rows, err := m.ReadRows(ctx, source)
 	if err != nil {
-		return err
+		return table.Result{}, err
 	}
-	defer file.Discard()
-	if err := Write(file, kind, fill); err != nil {
-		return err
-	}
-	if err := file.Sync(); err != nil {
-		return err
-	}
-	return file.Commit()
+	return m.Apply(ctx, rows)
 }
 
-// Load reads the value of a file of the given kind.
-func Load[T any](path, kind string) (value T, err error) {
-	file, err := Open(path)
-	if err != nil {
-		return value, err
-	}
-	defer file.Close()
-	if err := file.Expect(kind); err != nil {
-		return value, err
-	}
-	return ReadValue[T](file)
+// A Source is an input that has not been opened, since only a model knows whether it needs a table or plain text.
+type Source interface {
+	// Table opens the input as a table. The names of the expected columns help to recognise a header.
+	Table(ctx context.Context, expected ...string) (*table.Input, error)
+	// Text opens the input as plain text.
+	Text(ctx context.Context) (*table.TextInput, error)
 }
 
-// WriteValue adds the file's value: the section that holds JSON.
-func WriteValue[T any](w *Writer, value T) error {
-	return json.NewEncoder(w.Section(valueSection)).Encode(value)
+// Files is a [Source] of files.
+type Files struct {
+	Session *mr.Session
+	Paths   []string
+	Options table.Options
 }
 
-// A Validator is a value that can tell whether its parts agree, as those of a file from elsewhere may not.
-type Validator interface{ Validate() error }
-
-// ReadValue returns a file's value. If *T is a [Validator], the value has passed.
-func ReadValue[T any](file *File) (value T, err error) {
-	contents, err := file.Section(valueSection)
-	if err != nil {
-		return value, err
-	}
-	encoded := make([]byte, contents.Size())
-	if _, err := io.ReadFull(contents, encoded); err != nil {
-		return value, err
-	}
-	err = json.Unmarshal(encoded, &value)
-	if validator, ok := any(&value).(Validator); ok && err == nil {
-		err = validator.Validate()
-	}
-	if err != nil {
-		return value, file.Damaged(err.Error())
-	}
-	return value, nil
+// Table implements [Source].
+func (f Files) Table(ctx context.Context, expected ...string) (*table.Input, error) {
+	f.Options.Named = slices.Concat(f.Options.Named, expected)
+	return table.Open(ctx, f.Session, f.Paths, f.Options)
 }
 
-// Floats is a slice that JSON holds as its bits: compact, quick, and with room for infinities.
-type Floats []float64
-
-// MarshalJSON implements json.Marshaler.
-func (f Floats) MarshalJSON() ([]byte, error) {
-	encoded, err := binary.Append([]byte{}, binary.LittleEndian, []float64(f))
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(encoded)
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (f *Floats) UnmarshalJSON(text []byte) error {
-	var encoded []byte
-	if err := json.Unmarshal(text, &encoded); err != nil {
-		return err
-	}
-	if len(encoded)%8 != 0 {
-		return errors.New("a list of numbers is cut short")
-	}
-	for *f = nil; len(encoded) > 0; encoded = encoded[8:] {
-		*f = append(*f, math.Float64frombits(binary.LittleEndian.Uint64(encoded)))
-	}
-	return nil
+// Text implements [Source].
+func (f Files) Text(ctx context.Context) (*table.TextInput, error) {
+	return table.OpenText(ctx, f.Session, f.Paths, f.Options)
 }

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -95,9 +96,8 @@ type Result struct {
 	// Perplexity is exp(−mean log probability) of the kept words, under their documents' fitted mixtures.
 	Perplexity float64
 	// Objectives holds, for each pass, the log probability for each word with the priors' part. It never falls.
-	Objectives []float64
-	Converged  bool
-	Starts     int
+	model.FitStats
+	Starts int
 	// Documents and Words count the input, and KeptWords those that are in the vocabulary.
 	Documents, Words, KeptWords int64
 	// Common and Rare count the distinct words that were left out.
@@ -248,6 +248,7 @@ func (p passParams) next(updated []float64, climbs []climb, best int) (passParam
 }
 
 func (r *Result) finish(t topics, start int, c climb) {
+	r.Iterations = len(c.objectives)
 	r.Objectives, r.Perplexity = c.objectives, math.Exp(-c.likelihood)
 	order := make([]int, t.k)
 	for j := range order {
