@@ -79,7 +79,7 @@ func (c *chunk) addOuterProducts(block kernel.Matrix[float64], weights []float64
 	})
 	rows := c.dense.Data
 	if d >= 16 { // Rows outside a margin weigh nothing, but short ones cost less to add than to drop.
-		rows, weights = kernel.DropFaint(kernel.Resize(&c.kept, len(rows)), rows, weights, 0)
+		rows, weights = kernel.DropNegligible(kernel.Resize(&c.kept, len(rows)), rows, weights, 0)
 	}
 	kernel.AddVecMul(first[1:1+d], weights, kernel.Dense(rows, len(weights), d))
 	kernel.AddGram(block.Part(1, 1, d, d), kernel.Dense(rows, len(weights), d), weights)

@@ -181,7 +181,7 @@ func (d *descent) run(limit int, read func(probe) (reading, error), report func(
 // tell gives each search its part of a reading.
 func (d *descent) tell(searches []*staged, p *probe, r *reading) {
 	p.extract(d.byScore, r.gradient, 0)
-	kernel.Recycle(r.gradient)
+	kernel.ReturnToPool(r.gradient)
 	d.rowValues = float64(r.values) / d.rows
 	for i, s := range searches {
 		first := i * d.together

@@ -148,7 +148,7 @@ func (d *trainer) adam(rate float64, step, rows int) {
 	const floor = 1e-15
 	count := len(d.gradient)
 	kernel.AdamStep{
-		Factor: 1 / float32(rows), Floor: floor, Memory: memory, SquareMemory: squareMemory, Kept: float32(1 - rate*decay), Epsilon: 1e-8,
-		Size: float32(rate * math.Sqrt(1-math.Pow(squareMemory, float64(step))) / (1 - math.Pow(memory, float64(step)))),
-	}.Take(d.state[:count], d.state[count:2*count], d.state[2*count:], d.gradient)
+		GradientScale: 1 / float32(rows), GradientOffset: floor, Beta1: memory, Beta2: squareMemory, WeightFactor: float32(1 - rate*decay), Epsilon: 1e-8,
+		LearningRate: float32(rate * math.Sqrt(1-math.Pow(squareMemory, float64(step))) / (1 - math.Pow(memory, float64(step)))),
+	}.Apply(d.state[:count], d.state[count:2*count], d.state[2*count:], d.gradient)
 }

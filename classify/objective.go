@@ -142,7 +142,7 @@ type reading struct {
 }
 
 func (p *probe) zero() reading {
-	return reading{make([]float64, len(p.Targets)), kernel.Spare(len(p.Weights)), make([]float64, p.bendsSize()), make([]margin, len(p.Margins)), 0}
+	return reading{make([]float64, len(p.Targets)), kernel.PooledZeros(len(p.Weights)), make([]float64, p.bendsSize()), make([]margin, len(p.Margins)), 0}
 }
 
 func (p *probe) isSoftmax() bool { return p.Loss == LogLoss && len(p.Targets) > 1 }
@@ -191,7 +191,7 @@ var probeJob = mr.Define("linear.gradient", func(p probe, rows mr.Flow[learn.Row
 			sum.values += later.values
 			kernel.AddScaled(sum.losses, 1, later.losses)
 			kernel.AddScaled(sum.gradient, 1, later.gradient)
-			kernel.Recycle(later.gradient)
+			kernel.ReturnToPool(later.gradient)
 			kernel.AddScaled(sum.bends, 1, later.bends)
 			for k, most := range p.Margins {
 				sum.margins[k].merge(&later.margins[k], most)

@@ -105,7 +105,7 @@ func (s space) points(b *learn.Rows, areQueries bool, room *pointRoom) points {
 
 type searchRoom struct {
 	pointRoom
-	sieve     *kernel.Sieve
+	sieve     *kernel.RadiusFilter
 	tiles     kernel.Points
 	reach     []float64
 	distances []float64
@@ -116,9 +116,9 @@ func (s space) compare(queries, rows points, room *searchRoom, found func(query,
 	d := s.columns()
 	if s.distance != metric.Manhattan && !s.sparse() {
 		if room.sieve == nil {
-			room.sieve = kernel.NewSieve(queries.dense, d)
+			room.sieve = kernel.NewRadiusFilter(queries.dense, d)
 		}
-		room.sieve.Sift(rows.dense, found)
+		room.sieve.Scan(rows.dense, found)
 		return
 	}
 	for len(room.reach) < len(queries.rows) {

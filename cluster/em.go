@@ -99,7 +99,7 @@ func (f *density) addShares(sums statistics, rows, weights []float64, logs kerne
 	kernel.Exp(shares.Data, logs.Data)
 	for c := range logs.Rows {
 		// Rounding would lose a much smaller share beside the greatest.
-		counted, roots := kernel.DropFaint(r.centred, rows, shares.Row(c), 1e-10*floats.Max(shares.Row(c)))
+		counted, roots := kernel.DropNegligible(r.centred, rows, shares.Row(c), 1e-10*floats.Max(shares.Row(c)))
 		scaled := kernel.Dense(r.centred, len(roots), d)
 		kernel.Standardise(scaled.Data, counted, f.mean(c), f.ones[:d])
 		kernel.ScaleRows(scaled, scaled, roots)

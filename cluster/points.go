@@ -89,7 +89,7 @@ func newFinder(centres points) finder {
 
 // A room is one task's buffers.
 type room struct {
-	search         kernel.Search
+	search         kernel.SearchScratch
 	labels         []int32
 	distances, all []float64
 }
@@ -101,7 +101,14 @@ func (f denseFinder) nearest(p *points, r *room) ([]int32, []float64) {
 }
 
 func (f denseFinder) add(sums *tally, p *points, weights []float64, r *room) {
-	sums.sse += f.AddMembers(&sums.dense, p.dense, weights, &r.search)
+	const batch = 1024 // Rows are added while finding their centres has left them in a cache.
+	sse := 0.0
+	for first := 0; first < p.n; first += batch {
+		last := min(p.n, first+batch)
+		rows := p.dense[first*p.d : last*p.d]
+		sse += sums.dense.Add(f.Centres, rows, weights[min(first, len(weights)):min(last, len(weights))], f.Nearest(rows, &r.search))
+	}
+	sums.sse += sse
 }
 
 // denseRows yields the points as rows of d values: all at once, or sparse ones

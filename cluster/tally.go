@@ -9,7 +9,7 @@ import (
 // A tally is what a pass adds up: enough to move each centre to the mean of its points.
 type tally struct {
 	sse    float64
-	dense  kernel.Members
+	dense  kernel.ClusterSums
 	sparse sparseMembers
 }
 

@@ -3,10 +3,10 @@
 package kernel
 
 //go:noescape
-func adamAVX2(weights []float32, means []float32, squares []float32, gradient []float32, factor float32, floor float32, memory float32, squareMemory float32, kept float32, size float32, epsilon float32)
+func adamAVX2(weights []float32, means []float32, squares []float32, gradient []float32, gradientScale float32, gradientOffset float32, beta1 float32, beta2 float32, weightFactor float32, learningRate float32, epsilon float32)
 
 //go:noescape
-func adamAVX512(weights []float32, means []float32, squares []float32, gradient []float32, factor float32, floor float32, memory float32, squareMemory float32, kept float32, size float32, epsilon float32)
+func adamAVX512(weights []float32, means []float32, squares []float32, gradient []float32, gradientScale float32, gradientOffset float32, beta1 float32, beta2 float32, weightFactor float32, learningRate float32, epsilon float32)
 
 func init() {
 	adam.add(AVX2, adamAVX2)

@@ -2,7 +2,7 @@
 
 #include "textflag.h"
 
-// func adamAVX2(weights []float32, means []float32, squares []float32, gradient []float32, factor float32, floor float32, memory float32, squareMemory float32, kept float32, size float32, epsilon float32)
+// func adamAVX2(weights []float32, means []float32, squares []float32, gradient []float32, gradientScale float32, gradientOffset float32, beta1 float32, beta2 float32, weightFactor float32, learningRate float32, epsilon float32)
 // Requires: AVX, FMA3
 TEXT ·adamAVX2(SB), NOSPLIT, $0-124
 	MOVQ    weights_base+0(FP), AX
@@ -22,29 +22,29 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-124
 	JL      done3
 
 loop2:
-	VBROADCASTSS floor+100(FP), Y1
+	VBROADCASTSS gradientOffset+100(FP), Y1
 	VMOVUPS      (BX)(R8*1), Y2
-	VBROADCASTSS factor+96(FP), Y3
+	VBROADCASTSS gradientScale+96(FP), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	VMOVUPS      (CX)(R8*1), Y2
 	VSUBPS       Y1, Y2, Y2
-	VBROADCASTSS memory+104(FP), Y3
+	VBROADCASTSS beta1+104(FP), Y3
 	VFMADD213PS  Y1, Y3, Y2
 	VMOVUPS      Y2, (CX)(R8*1)
 	VMULPS       Y1, Y1, Y1
 	VMOVUPS      (DX)(R8*1), Y3
 	VSUBPS       Y1, Y3, Y3
-	VBROADCASTSS squareMemory+108(FP), Y4
+	VBROADCASTSS beta2+108(FP), Y4
 	VFMADD213PS  Y1, Y4, Y3
 	VMOVUPS      Y3, (DX)(R8*1)
-	VBROADCASTSS size+116(FP), Y1
+	VBROADCASTSS learningRate+116(FP), Y1
 	VMULPS       Y1, Y2, Y1
 	VSQRTPS      Y3, Y2
 	VBROADCASTSS epsilon+120(FP), Y3
 	VADDPS       Y3, Y2, Y2
 	VDIVPS       Y2, Y1, Y1
 	VMOVUPS      (AX)(R8*1), Y2
-	VBROADCASTSS kept+112(FP), Y3
+	VBROADCASTSS weightFactor+112(FP), Y3
 	VMULPS       Y3, Y2, Y2
 	VSUBPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (AX)(R8*1)
@@ -56,29 +56,29 @@ loop2:
 done3:
 	TESTQ        SI, SI
 	JZ           done1
-	VBROADCASTSS floor+100(FP), Y1
+	VBROADCASTSS gradientOffset+100(FP), Y1
 	VMASKMOVPS   (BX)(R8*1), Y0, Y2
-	VBROADCASTSS factor+96(FP), Y3
+	VBROADCASTSS gradientScale+96(FP), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	VMASKMOVPS   (CX)(R8*1), Y0, Y2
 	VSUBPS       Y1, Y2, Y2
-	VBROADCASTSS memory+104(FP), Y3
+	VBROADCASTSS beta1+104(FP), Y3
 	VFMADD213PS  Y1, Y3, Y2
 	VMASKMOVPS   Y2, Y0, (CX)(R8*1)
 	VMULPS       Y1, Y1, Y1
 	VMASKMOVPS   (DX)(R8*1), Y0, Y3
 	VSUBPS       Y1, Y3, Y3
-	VBROADCASTSS squareMemory+108(FP), Y4
+	VBROADCASTSS beta2+108(FP), Y4
 	VFMADD213PS  Y1, Y4, Y3
 	VMASKMOVPS   Y3, Y0, (DX)(R8*1)
-	VBROADCASTSS size+116(FP), Y1
+	VBROADCASTSS learningRate+116(FP), Y1
 	VMULPS       Y1, Y2, Y1
 	VSQRTPS      Y3, Y2
 	VBROADCASTSS epsilon+120(FP), Y3
 	VADDPS       Y3, Y2, Y2
 	VDIVPS       Y2, Y1, Y1
 	VMASKMOVPS   (AX)(R8*1), Y0, Y2
-	VBROADCASTSS kept+112(FP), Y3
+	VBROADCASTSS weightFactor+112(FP), Y3
 	VMULPS       Y3, Y2, Y2
 	VSUBPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
@@ -87,7 +87,7 @@ done1:
 	VZEROUPPER
 	RET
 
-// func adamAVX512(weights []float32, means []float32, squares []float32, gradient []float32, factor float32, floor float32, memory float32, squareMemory float32, kept float32, size float32, epsilon float32)
+// func adamAVX512(weights []float32, means []float32, squares []float32, gradient []float32, gradientScale float32, gradientOffset float32, beta1 float32, beta2 float32, weightFactor float32, learningRate float32, epsilon float32)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·adamAVX512(SB), NOSPLIT, $0-124
 	MOVQ  weights_base+0(FP), AX
@@ -106,29 +106,29 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-124
 	JL    done6
 
 loop5:
-	VBROADCASTSS floor+100(FP), Z0
+	VBROADCASTSS gradientOffset+100(FP), Z0
 	VMOVUPS      (BX)(R8*1), Z1
-	VBROADCASTSS factor+96(FP), Z2
+	VBROADCASTSS gradientScale+96(FP), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	VMOVUPS      (CX)(R8*1), Z1
 	VSUBPS       Z0, Z1, Z1
-	VBROADCASTSS memory+104(FP), Z2
+	VBROADCASTSS beta1+104(FP), Z2
 	VFMADD213PS  Z0, Z2, Z1
 	VMOVUPS      Z1, (CX)(R8*1)
 	VMULPS       Z0, Z0, Z0
 	VMOVUPS      (DX)(R8*1), Z2
 	VSUBPS       Z0, Z2, Z2
-	VBROADCASTSS squareMemory+108(FP), Z3
+	VBROADCASTSS beta2+108(FP), Z3
 	VFMADD213PS  Z0, Z3, Z2
 	VMOVUPS      Z2, (DX)(R8*1)
-	VBROADCASTSS size+116(FP), Z0
+	VBROADCASTSS learningRate+116(FP), Z0
 	VMULPS       Z0, Z1, Z0
 	VSQRTPS      Z2, Z1
 	VBROADCASTSS epsilon+120(FP), Z2
 	VADDPS       Z2, Z1, Z1
 	VDIVPS       Z1, Z0, Z0
 	VMOVUPS      (AX)(R8*1), Z1
-	VBROADCASTSS kept+112(FP), Z2
+	VBROADCASTSS weightFactor+112(FP), Z2
 	VMULPS       Z2, Z1, Z1
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (AX)(R8*1)
@@ -140,29 +140,29 @@ loop5:
 done6:
 	TESTQ        SI, SI
 	JZ           done4
-	VBROADCASTSS floor+100(FP), Z0
+	VBROADCASTSS gradientOffset+100(FP), Z0
 	VMOVUPS.Z    (BX)(R8*1), K1, Z1
-	VBROADCASTSS factor+96(FP), Z2
+	VBROADCASTSS gradientScale+96(FP), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	VMOVUPS.Z    (CX)(R8*1), K1, Z1
 	VSUBPS       Z0, Z1, Z1
-	VBROADCASTSS memory+104(FP), Z2
+	VBROADCASTSS beta1+104(FP), Z2
 	VFMADD213PS  Z0, Z2, Z1
 	VMOVUPS      Z1, K1, (CX)(R8*1)
 	VMULPS       Z0, Z0, Z0
 	VMOVUPS.Z    (DX)(R8*1), K1, Z2
 	VSUBPS       Z0, Z2, Z2
-	VBROADCASTSS squareMemory+108(FP), Z3
+	VBROADCASTSS beta2+108(FP), Z3
 	VFMADD213PS  Z0, Z3, Z2
 	VMOVUPS      Z2, K1, (DX)(R8*1)
-	VBROADCASTSS size+116(FP), Z0
+	VBROADCASTSS learningRate+116(FP), Z0
 	VMULPS       Z0, Z1, Z0
 	VSQRTPS      Z2, Z1
 	VBROADCASTSS epsilon+120(FP), Z2
 	VADDPS       Z2, Z1, Z1
 	VDIVPS       Z1, Z0, Z0
 	VMOVUPS.Z    (AX)(R8*1), K1, Z1
-	VBROADCASTSS kept+112(FP), Z2
+	VBROADCASTSS weightFactor+112(FP), Z2
 	VMULPS       Z2, Z1, Z1
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(R8*1)

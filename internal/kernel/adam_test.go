@@ -11,10 +11,10 @@ import (
 
 func TestAdamFollowsItsFormula(t *testing.T) {
 	trials(t, 30, func(r *rand.Rand) {
-		gradient, _ := fencedVector[float32](r, anySize(r))
+		gradient, _ := guardedVector[float32](r, anySize(r))
 		n := len(gradient)
 		state := slices.Repeat([]float32{2}, 3*n+1)
-		AdamStep{Factor: 0.5, Floor: 0.25, Memory: 0.9, SquareMemory: 0.75, Kept: 0.5, Size: 3, Epsilon: 1}.Take(state[:n], state[n:2*n], state[2*n:3*n], gradient)
+		AdamStep{GradientScale: 0.5, GradientOffset: 0.25, Beta1: 0.9, Beta2: 0.75, WeightFactor: 0.5, LearningRate: 3, Epsilon: 1}.Apply(state[:n], state[n:2*n], state[2*n:3*n], gradient)
 		for i, sum := range gradient {
 			g := float64(sum)/2 + 0.25
 			mean, square := 1.8+0.1*g, 1.5+0.25*g*g

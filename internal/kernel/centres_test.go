@@ -16,18 +16,18 @@ func normals(r *rand.Rand, n int) []float64 {
 	return values
 }
 
-func TestDistancesAndMembersOfWholeNumbers(t *testing.T) {
+func TestDistancesAndClusterSumsOfWholeNumbers(t *testing.T) {
 	trials(t, 150, func(r *rand.Rand) {
 		n, k, d := anySize(r), 1+anySize(r)%90, 1+anySize(r)%150
-		rows, _ := fencedVector[float64](r, n*d)
-		centres, _ := fencedVector[float64](r, k*d)
-		weights, _ := fencedVector[float64](r, n)
+		rows, _ := guardedVector[float64](r, n*d)
+		centres, _ := guardedVector[float64](r, k*d)
+		weights, _ := guardedVector[float64](r, n)
 		var points Points
 		points.Set(rows, d)
 		squared, manhattan := points.SquaredDistances(new([]float64), centres), points.ManhattanDistances(new([]float64), centres)
-		var members Members
-		total := NewCentres(centres, d).AddMembers(&members, rows, weights, new(Search))
-		labels, own := NewCentres(centres, d).Distances(new([]float64), rows, new(Search))
+		labels, own := NewCentres(centres, d).Distances(new([]float64), rows, new(SearchScratch))
+		var sums ClusterSums
+		total := sums.Add(NewCentres(centres, d), rows, weights, labels)
 		sizes := make([]float64, k)
 		for i := range n {
 			squares, absolutes := make([]float64, k), make([]float64, k)
@@ -44,14 +44,16 @@ func TestDistancesAndMembersOfWholeNumbers(t *testing.T) {
 			if int(labels[i]) != want || own[i] != squares[want] {
 				t.Fatalf("%v, k=%d, d=%d: centre %d at %v, want %d at %v", Level(), k, d, labels[i], own[i], want, squares[want])
 			}
-			sum, _ := members.Of(want)
+			sum, _ := sums.Of(want)
 			for j := range sum {
 				sum[j] -= weights[i] * (rows[i*d+j] - centres[want*d+j])
 			}
-			sizes[want], total = sizes[want]+weights[i], total-weights[i]*squares[want]
+			sizes[want] += weights[i]
+			total -= weights[i] * squares[want]
 		}
 		for c, size := range sizes {
-			if left, weight := members.Of(c); total != 0 || weight != size || slices.ContainsFunc(left, func(x float64) bool { return x != 0 }) {
+			left, weight := sums.Of(c)
+			if total != 0 || weight != size || slices.ContainsFunc(left, func(x float64) bool { return x != 0 }) {
 				t.Fatalf("%v, k=%d, d=%d: the sums are out by %v, %v and %v", Level(), k, d, total, weight-size, left)
 			}
 		}
@@ -60,12 +62,12 @@ func TestDistancesAndMembersOfWholeNumbers(t *testing.T) {
 
 func TestElementwiseKernelsAndLengths(t *testing.T) {
 	trials(t, 30, func(r *rand.Rand) {
-		x, _ := fencedVector[float64](r, anySize(r))
-		y, intact := fencedVector[float64](r, len(x))
+		x, _ := guardedVector[float64](r, anySize(r))
+		y, intact := guardedVector[float64](r, len(x))
 		check := expect(t, "Min", Dense(y, len(y), 1), intact, func(i, _ int) float64 { return min(x[i], y[i]) })
 		Min(y, x)
 		check()
-		x, _ = fencedVector[float64](r, len(y))
+		x, _ = guardedVector[float64](r, len(y))
 		check = expect(t, "Max", Dense(y, len(y), 1), intact, func(i, _ int) float64 { return max(x[i], y[i]) })
 		Max(y, x)
 		check()
@@ -73,7 +75,7 @@ func TestElementwiseKernelsAndLengths(t *testing.T) {
 		MarkBelow(y, 3)
 		check()
 		d := anySize(r)
-		x, _ = fencedVector[float64](r, len(y)*d)
+		x, _ = guardedVector[float64](r, len(y)*d)
 		rows := Dense(x, len(y), d)
 		check = expect(t, "SquaredLengths", Dense(y, len(y), 1), intact, func(i, _ int) float64 { return dot(rows, rows.T(), i, i) })
 		SquaredLengths(y, x, d)
@@ -82,7 +84,7 @@ func TestElementwiseKernelsAndLengths(t *testing.T) {
 }
 
 // The rows lie on either side of the border between two centres, at every distance from it.
-func TestTheScreenGivesTheLabelsOfFloat64(t *testing.T) {
+func TestTheQuantisedPrefilterGivesTheLabelsOfFloat64(t *testing.T) {
 	trials(t, 300, func(r *rand.Rand) {
 		n, k, d := 1+anySize(r), 40+anySize(r)%60, 4+anySize(r)
 		centres, rows := normals(r, k*d), normals(r, n*d)
@@ -102,11 +104,11 @@ func TestTheScreenGivesTheLabelsOfFloat64(t *testing.T) {
 				values[i] = (values[i] + offset) * scale
 			}
 		}
-		screened := NewCentres(centres, d)
-		if screened.screen == nil {
+		filtered := NewCentres(centres, d)
+		if filtered.prefilter == nil {
 			return
 		}
-		got := screened.Nearest(rows, new(Search))
+		got := filtered.Nearest(rows, new(SearchScratch))
 		var want []int32
 		for row := range slices.Chunk(rows, d) {
 			squares := make([]float64, k)
@@ -119,38 +121,38 @@ func TestTheScreenGivesTheLabelsOfFloat64(t *testing.T) {
 	})
 }
 
-func TestTheScreenSettlesMostRowsDespiteAFarCentre(t *testing.T) {
+func TestTheQuantisedPrefilterDecidesMostRowsDespiteAFarCentre(t *testing.T) {
 	trials(t, 1, func(r *rand.Rand) {
-		const n, k, d = screenPoints, 50, 33
+		const n, k, d = quantisedTile, 50, 33
 		centres := normals(r, k*d)
 		centres[0] = 1e9
-		if s := newScreen(centres, d); s != nil {
-			var room screenRoom
-			s.label(make([]int32, n), normals(r, n*d), &room)
-			open := 0
-			for i, score := range room.scores[:k*n] {
-				if score <= room.scores[len(s.margins)*n+i%n] {
-					open++
+		if s := newQuantisedPrefilter(centres, d); s != nil {
+			var scratch quantisedScratch
+			s.nearest(make([]int32, n), normals(r, n*d), &scratch)
+			candidates := 0
+			for i, score := range scratch.scores[:k*n] {
+				if score <= scratch.scores[len(s.margins)*n+i%n] {
+					candidates++
 				}
 			}
-			if open < n || open > n+2 {
-				t.Errorf("%v: %d centres are left open for %d rows", Level(), open, n)
+			if candidates < n || candidates > n+2 {
+				t.Errorf("%v: %d centres are candidates for %d rows", Level(), candidates, n)
 			}
 		}
 	})
 }
 
-func BenchmarkAddMembers(b *testing.B) {
+func BenchmarkLloydPass(b *testing.B) {
 	for _, shape := range [][2]int{{2, 16}, {3, 100}, {4, 30}, {8, 16}, {16, 8}, {16, 16}, {32, 64}, {50, 3}, {50, 12}, {50, 1000}, {128, 256}, {784, 10}, {784, 100}} {
 		d, k, r := shape[0], shape[1], rand.New(rand.NewPCG(1, 1))
-		n := roundUp(32<<10/d, screenPoints)
+		n := roundUp(32<<10/d, quantisedTile)
 		rows, centres := Resize(new([]float64), n*d), NewCentres(normals(r, k*d), d)
 		copy(rows, normals(r, n*d))
 		b.Run(fmt.Sprintf("d=%d,k=%d", d, k), func(b *testing.B) {
-			var members Members
-			var search Search
+			var sums ClusterSums
+			var search SearchScratch
 			for b.Loop() {
-				centres.AddMembers(&members, rows, nil, &search)
+				sums.Add(centres, rows, nil, centres.Nearest(rows, &search))
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/row")
 		})

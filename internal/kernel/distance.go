@@ -5,7 +5,7 @@ import "math"
 const (
 	// tileLanes is the most float64 that a vector holds. A tile's points are padded to a multiple.
 	tileLanes = 8
-	// tileValues is about how many values make a tile that stays in the nearest cache.
+	// tileValues is about how many values make a tile that stays in the first-level cache.
 	tileValues = 2048
 )
 
@@ -20,7 +20,7 @@ type Points struct {
 	n, d, width int
 }
 
-// Set copies rows of d values, reusing the room of earlier ones.
+// Set copies rows of d values, reusing the memory of earlier ones.
 func (p *Points) Set(rows []float64, d int) {
 	require(d > 0 && len(rows)%d == 0)
 	p.n, p.d, p.width = len(rows)/d, d, tileWidth(d)
@@ -83,7 +83,7 @@ var manhattanDistances = portable(func(dst, tile, centres []float64, count, k, d
 })
 
 // nearest labels each point of a tile with the first of its nearest centres.
-// Meanwhile, a vector version asks memory for the rows that come next.
+// Meanwhile, a vector version prefetches the rows that come next.
 var nearest = portable(func(labels []int32, tile, centres, _ []float64, count, k, d, width int) {
 	for i := 0; i < count; i += 4 {
 		var lowest, distances [4]float64
@@ -127,7 +127,8 @@ func MarkBelow(x []float64, limit float64) { markBelow.get()(x, limit) }
 
 var markBelow = portable(func(x []float64, limit float64) {
 	for i, value := range x {
-		if x[i] = 0; value < limit {
+		x[i] = 0
+		if value < limit {
 			x[i] = 1
 		}
 	}

@@ -26,14 +26,14 @@ func trials(t *testing.T, n int, check func(r *rand.Rand)) {
 	})
 }
 
-// anySize favours the sizes around a vector's, and now and then passes the largest piece.
+// anySize favours the sizes around a vector's, and now and then passes the largest block.
 func anySize(r *rand.Rand) int { return r.IntN([]int{4, 20, 20, 70, 70, 300}[r.IntN(6)]) }
 
-// fenced returns a matrix of small whole numbers, on which arithmetic is exact,
+// guarded returns a matrix of small whole numbers, on which arithmetic is exact,
 // with NaNs around each row to catch a stray read or write.
-func fenced[T Float](r *rand.Rand, rows, columns int, transposed bool) (m Matrix[T], intact func() bool) {
+func guarded[T Float](r *rand.Rand, rows, columns int, transposed bool) (m Matrix[T], intact func() bool) {
 	if transposed {
-		m, intact = fenced[T](r, columns, rows, false)
+		m, intact = guarded[T](r, columns, rows, false)
 		return m.T(), intact
 	}
 	const margin = 17
@@ -58,8 +58,8 @@ func fenced[T Float](r *rand.Rand, rows, columns int, transposed bool) (m Matrix
 	}
 }
 
-func fencedVector[T Float](r *rand.Rand, n int) ([]T, func() bool) {
-	m, intact := fenced[T](r, 1, n, false)
+func guardedVector[T Float](r *rand.Rand, n int) ([]T, func() bool) {
+	m, intact := guarded[T](r, 1, n, false)
 	return m.Row(0), intact
 }
 

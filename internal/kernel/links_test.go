@@ -20,8 +20,8 @@ func TestAddLinked(t *testing.T) {
 	trials(t, 50, func(r *rand.Rand) {
 		m, n, width := 1+anySize(r), 1+anySize(r), Padded(1+r.IntN(32))
 		dstBits := 16 + r.IntN(4)
-		src, _ := fencedVector[float32](r, n*width)
-		dst, intact := fencedVector[float32](r, m*width)
+		src, _ := guardedVector[float32](r, n*width)
+		dst, intact := guardedVector[float32](r, m*width)
 		links := make([]uint32, anySize(r))
 		for i := range links {
 			links[i] = uint32(r.IntN(n)<<dstBits | r.IntN(m))

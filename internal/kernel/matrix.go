@@ -40,12 +40,12 @@ func (m Matrix[T]) byRows() bool { return m.inBounds() && (m.ColumnStep == 1 || 
 const cacheLine = 64
 
 // Resize gives a reusable buffer a length, without keeping its contents, and returns it.
-// New room for numbers starts on a cache line, which is where vectors load fastest.
+// A new buffer of numbers starts on a cache line, which is where vectors load fastest.
 func Resize[T any](buffer *[]T, n int) []T {
 	if cap(*buffer) < n {
 		size := unsafe.Sizeof(*new(T))
-		room := make([]T, n+int(cacheLine/size))
-		*buffer = room[-uintptr(unsafe.Pointer(&room[0]))%cacheLine/size:]
+		memory := make([]T, n+int(cacheLine/size))
+		*buffer = memory[-uintptr(unsafe.Pointer(&memory[0]))%cacheLine/size:]
 	}
 	*buffer = (*buffer)[:n]
 	return *buffer
@@ -60,12 +60,14 @@ func Aligned(rows, columns int) Matrix[float64] {
 // Transpose sets dst to the transpose of src. Neither may be a transposed view.
 func Transpose[T Float](dst, src Matrix[T]) {
 	require(dst.byRows() && src.byRows() && dst.Rows == src.Columns && dst.Columns == src.Rows)
-	whole := typed[func(dst, src []T, rows, columns, dstRow, srcRow int)](transpose64, transpose32)
+	transposeBlocks := typed[func(dst, src []T, rows, columns, dstRow, srcRow int)](transpose64, transpose32)
 	side := 16 / int(unsafe.Sizeof(T(0)))
 	rows, columns := src.Rows-src.Rows%(2*side), src.Columns-src.Columns%side
-	whole(dst.Data, src.Data, rows, columns, dst.RowStep, src.RowStep)
+	transposeBlocks(dst.Data, src.Data, rows, columns, dst.RowStep, src.RowStep)
+	// The edges that do not fill a block are left to the portable version.
 	for _, edge := range [2][4]int{{rows, 0, src.Rows - rows, columns}, {0, columns, src.Rows, src.Columns - columns}} {
-		if i, j, m, n := edge[0], edge[1], edge[2], edge[3]; m > 0 && n > 0 {
+		i, j, m, n := edge[0], edge[1], edge[2], edge[3]
+		if m > 0 && n > 0 {
 			transposePortable(dst.Part(j, i, n, m).Data, src.Part(i, j, m, n).Data, m, n, dst.RowStep, src.RowStep)
 		}
 	}

@@ -3,10 +3,10 @@
 package kernel
 
 //go:noescape
-func skipFailingAVX2(places []byte, offsets *[4]int, halves *[4][32]byte) int
+func skipFailingAVX2(positions []byte, offsets *[4]int, nibbles *[4][32]byte) int
 
 //go:noescape
-func skipFailingAVX512(places []byte, offsets *[4]int, halves *[4][32]byte) int
+func skipFailingAVX512(positions []byte, offsets *[4]int, nibbles *[4][32]byte) int
 
 func init() {
 	skipFailing.add(AVX2, skipFailingAVX2)

@@ -2,12 +2,12 @@
 
 #include "textflag.h"
 
-// func skipFailingAVX2(places []byte, offsets *[4]int, halves *[4][32]byte) int
+// func skipFailingAVX2(positions []byte, offsets *[4]int, nibbles *[4][32]byte) int
 // Requires: AVX, AVX2, BMI
 TEXT ·skipFailingAVX2(SB), NOSPLIT, $0-48
-	MOVQ           places_base+0(FP), AX
+	MOVQ           positions_base+0(FP), AX
 	MOVQ           offsets+24(FP), CX
-	MOVQ           halves+32(FP), DX
+	MOVQ           nibbles+32(FP), DX
 	MOVQ           AX, BX
 	ADDQ           (CX), BX
 	VBROADCASTI128 (DX), Y0
@@ -27,7 +27,7 @@ TEXT ·skipFailingAVX2(SB), NOSPLIT, $0-48
 	VMOVQ          CX, X8
 	VPBROADCASTB   X8, Y8
 	XORQ           DX, DX
-	MOVQ           places_len+8(FP), R8
+	MOVQ           positions_len+8(FP), R8
 	CMPQ           R8, $0x00000020
 	JL             done4
 
@@ -85,12 +85,12 @@ done2:
 	VZEROUPPER
 	RET
 
-// func skipFailingAVX512(places []byte, offsets *[4]int, halves *[4][32]byte) int
+// func skipFailingAVX512(positions []byte, offsets *[4]int, nibbles *[4][32]byte) int
 // Requires: AVX, AVX512BW, AVX512F, BMI
 TEXT ·skipFailingAVX512(SB), NOSPLIT, $0-48
-	MOVQ            places_base+0(FP), AX
+	MOVQ            positions_base+0(FP), AX
 	MOVQ            offsets+24(FP), CX
-	MOVQ            halves+32(FP), DX
+	MOVQ            nibbles+32(FP), DX
 	MOVQ            AX, BX
 	ADDQ            (CX), BX
 	VBROADCASTI32X4 (DX), Z0
@@ -110,7 +110,7 @@ TEXT ·skipFailingAVX512(SB), NOSPLIT, $0-48
 	VMOVQ           CX, X8
 	VPBROADCASTB    X8, Z8
 	XORQ            DX, DX
-	MOVQ            places_len+8(FP), R8
+	MOVQ            positions_len+8(FP), R8
 	CMPQ            R8, $0x00000040
 	JL              done8
 

@@ -17,8 +17,8 @@ func TestPrefilterFindsTheFirstPlace(t *testing.T) {
 				for i := range 4 {
 					b := letter()
 					patterns[bit][i] = b
-					s.Halves[i][b&15] |= 1 << bit
-					s.Halves[i][16+b>>4] |= 1 << bit
+					s.Nibbles[i][b&15] |= 1 << bit
+					s.Nibbles[i][16+b>>4] |= 1 << bit
 				}
 			}
 			text := make([]byte, random.IntN(400))

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// The sizes of the pieces in which a product is taken, so that a piece of b stays in the nearest cache.
+// The sizes of the blocks in which a product is taken, so that a block of b stays in the first-level cache.
 const (
 	productDepth  = 128
 	productRows   = 256
@@ -35,7 +35,8 @@ func multiply[T Float](c, a, b Matrix[T], add bool) {
 	}
 	var packed []T
 	if !b.byRows() {
-		width, packed = packedWidth, panels[T]().Get(productDepth*packedWidth)
+		width = packedWidth
+		packed = panels[T]().Get(productDepth * packedWidth)
 		defer panels[T]().Put(packed)
 	}
 	for k := 0; k == 0 || k < a.Columns; k += step {
@@ -83,7 +84,7 @@ func productPortable[T Float](c, a, b []T, rows, columns, depth, cRow, aRow, aCo
 // the diagonal undefined until [Mirror]. Without weights, each is 1.
 func AddGram[T Float](g, x Matrix[T], weights []T) {
 	require(x.byRows() && g.Rows == x.Columns && g.Columns == x.Columns && (weights == nil || len(weights) == x.Rows))
-	const stripe = 8
+	const bandHeight = 8
 	if x.Columns > 4*gramPanel[T]() {
 		addWideGram(g, x, weights)
 		return
@@ -95,7 +96,7 @@ func AddGram[T Float](g, x Matrix[T], weights []T) {
 		defer panels[T]().Put(scaled)
 	}
 	if d > 16 {
-		step /= 2 // Each stripe reads the rows again, so they must stay in the nearest cache.
+		step /= 2 // Each band of g reads the rows again, so they must stay in the first-level cache.
 	}
 	for k := 0; k < x.Rows; k += step {
 		rows := min(step, x.Rows-k)
@@ -105,8 +106,8 @@ func AddGram[T Float](g, x Matrix[T], weights []T) {
 			right = Dense(scaled, rows, padded).Part(0, 0, rows, d)
 			ScaleRows(right, left, weights[k:k+rows])
 		}
-		for i := 0; i < d; i += stripe {
-			height := min(stripe, d-i)
+		for i := 0; i < d; i += bandHeight {
+			height := min(bandHeight, d-i)
 			AddMul(g.Part(i, i, height, d-i), left.Part(0, i, rows, height).T(), right.Part(0, i, rows, d-i))
 		}
 	}
@@ -115,11 +116,12 @@ func AddGram[T Float](g, x Matrix[T], weights []T) {
 // gramPanel is three of the widest vectors, whose tile of sums fills the registers.
 func gramPanel[T Float]() int { return 3 * cacheLine / int(unsafe.Sizeof(T(0))) }
 
-// addWideGram first packs the rows into panels of a few columns, any two of which fit the nearest cache.
+// addWideGram first packs the rows into panels of a few columns, any two of which fit the first-level cache.
 func addWideGram[T Float](g, x Matrix[T], weights []T) {
 	d, width := x.Columns, gramPanel[T]()
 	size := productDepth * width
-	packed, ones := panels[T]().Get(size*(roundUp(d, width)/width+1)), slices.Repeat([]T{1}, productDepth)
+	packed := panels[T]().Get(size * (roundUp(d, width)/width + 1))
+	ones := slices.Repeat([]T{1}, productDepth)
 	defer panels[T]().Put(packed)
 	for k := 0; k < x.Rows; k += productDepth {
 		depth := min(productDepth, x.Rows-k)
@@ -128,7 +130,8 @@ func addWideGram[T Float](g, x Matrix[T], weights []T) {
 		}
 		for j := 0; j < d; j += width {
 			right := panel(j)
-			if ScaleRows(right, x.Part(k, j, depth, right.Columns), ones[:depth]); weights != nil {
+			ScaleRows(right, x.Part(k, j, depth, right.Columns), ones[:depth])
+			if weights != nil {
 				right.Data = packed
 				ScaleRows(right, panel(j), weights[k:k+depth])
 			}

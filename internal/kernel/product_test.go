@@ -8,17 +8,21 @@ import (
 
 func TestProducts(t *testing.T) {
 	trials(t, 150, func(r *rand.Rand) {
-		checkProduct[float64](t, r)
-		checkProduct[float32](t, r)
+		checkProduct[float64](t, r, anySize(r), anySize(r), anySize(r))
+		checkProduct[float32](t, r, anySize(r), anySize(r), anySize(r))
 		checkGram[float64](t, r)
 		checkGram[float32](t, r)
 		checkVectorProducts[float64](t, r)
 		checkVectorProducts[float32](t, r)
-		x, _ := fenced[float64](r, 2, anySize(r), false)
+		x, _ := guarded[float64](r, 2, anySize(r), false)
 		if got, want := Dot(x.Row(0), x.Row(1)), dot(x, x.T(), 0, 1); got != want {
 			t.Errorf("Dot of %d values is %v, want %v", x.Columns, got, want)
 		}
 	})
+}
+
+func TestNarrowProductsOfSeveralBlocks(t *testing.T) {
+	trials(t, 12, func(r *rand.Rand) { checkProduct[float64](t, r, 5, narrowProduct, 20*productDepth) })
 }
 
 func dot[T Float](a, b Matrix[T], i, j int) (sum T) {
@@ -28,11 +32,10 @@ func dot[T Float](a, b Matrix[T], i, j int) (sum T) {
 	return sum
 }
 
-func checkProduct[T Float](t *testing.T, r *rand.Rand) {
-	m, n, depth := anySize(r), anySize(r), anySize(r)
-	a, _ := fenced[T](r, m, depth, r.IntN(2) == 0)
-	b, _ := fenced[T](r, depth, n, r.IntN(2) == 0)
-	c, intact := fenced[T](r, m, n, false)
+func checkProduct[T Float](t *testing.T, r *rand.Rand, m, n, depth int) {
+	a, _ := guarded[T](r, m, depth, r.IntN(2) == 0)
+	b, _ := guarded[T](r, depth, n, r.IntN(2) == 0)
+	c, intact := guarded[T](r, m, n, false)
 	check := expect(t, "AddMul", c, intact, func(i, j int) T { return c.at(i, j) + dot(a, b, i, j) })
 	AddMul(c, a, b)
 	check()
@@ -43,16 +46,17 @@ func checkProduct[T Float](t *testing.T, r *rand.Rand) {
 
 func checkGram[T Float](t *testing.T, r *rand.Rand) {
 	n, d := anySize(r), anySize(r)%130
-	x, _ := fenced[T](r, n, d, false)
-	g, intact := fenced[T](r, d, d, false)
+	x, _ := guarded[T](r, n, d, false)
+	g, intact := guarded[T](r, d, d, false)
 	var weights []T
 	if r.IntN(2) == 0 {
-		weights, _ = fencedVector[T](r, n)
+		weights, _ = guardedVector[T](r, n)
 	}
 	check := expect(t, "AddGram", g, intact, func(i, j int) T {
 		sum := g.at(min(i, j), max(i, j))
 		for k := range n {
-			if term := x.at(k, i) * x.at(k, j); weights == nil {
+			term := x.at(k, i) * x.at(k, j)
+			if weights == nil {
 				sum += term
 			} else {
 				sum += term * weights[k]
@@ -67,9 +71,9 @@ func checkGram[T Float](t *testing.T, r *rand.Rand) {
 
 func checkVectorProducts[T Float](t *testing.T, r *rand.Rand) {
 	m, n := anySize(r), anySize(r)
-	a, _ := fenced[T](r, m, n, r.IntN(2) == 0)
-	x, _ := fencedVector[T](r, n)
-	y, intact := fencedVector[T](r, m)
+	a, _ := guarded[T](r, m, n, r.IntN(2) == 0)
+	x, _ := guardedVector[T](r, n)
+	y, intact := guardedVector[T](r, m)
 	check := expect(t, "MulVec", Dense(y, m, 1), intact, func(i, _ int) T { return dot(a, Dense(x, n, 1), i, 0) })
 	MulVec(y, a, x)
 	check()

@@ -11,7 +11,7 @@ var zeroUnlessPositive64, zeroUnlessPositive32 = portable(zeroUnlessPositivePort
 
 func zeroUnlessPositivePortable[T Float](dst, signs []T) {
 	for i, sign := range signs {
-		if positive := sign > 0; !positive {
+		if !(sign > 0) {
 			dst[i] = 0
 		}
 	}

@@ -81,21 +81,24 @@ var addDeviations = portable(func(sums, squares, src, centre []float64, rows, co
 	}
 })
 
-// DropFaint leaves out the rows whose weights are no larger than faint, if they are enough to repay
-// copying the others to room. It overwrites the weights.
-func DropFaint(room, rows, weights []float64, faint float64) (kept, keptWeights []float64) {
-	if 3*floats.Count(func(weight float64) bool { return math.Abs(weight) <= faint }, weights) < len(weights) {
+// DropNegligible leaves out the rows whose weights are at most limit in size, if they are enough to repay
+// copying the others to scratch. It overwrites the weights.
+func DropNegligible(scratch, rows, weights []float64, limit float64) (kept, keptWeights []float64) {
+	if 3*floats.Count(func(weight float64) bool { return math.Abs(weight) <= limit }, weights) < len(weights) {
 		return rows, weights
 	}
-	d, kept, keptWeights := len(rows)/max(1, len(weights)), room[:0], weights[:0]
+	d := len(rows) / max(1, len(weights))
+	kept, keptWeights = scratch[:0], weights[:0]
 	for i, weight := range weights {
-		if !(math.Abs(weight) <= faint) {
-			kept, keptWeights = append(kept, rows[i*d:][:d]...), append(keptWeights, weight)
+		if !(math.Abs(weight) <= limit) {
+			kept = append(kept, rows[i*d:][:d]...)
+			keptWeights = append(keptWeights, weight)
 		}
 	}
 	return kept, keptWeights
 }
 
+// wholeRows returns how many rows of the length of row the values hold.
 func wholeRows(values, row []float64) int {
 	rows := len(values) / max(1, len(row))
 	require(rows*len(row) == len(values))

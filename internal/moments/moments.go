@@ -106,7 +106,7 @@ func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
 	if m.Count == 0 {
 		*m = Moments{origin: slices.Clone(b.origin), offset: make([]float64, d), squares: make([]Squares, d)}
 		if o.Covariance {
-			m.products = kernel.Spare(d * d)
+			m.products = kernel.PooledZeros(d * d)
 		}
 	}
 	if o.Covariance {
@@ -160,7 +160,7 @@ func (m *Moments) Merge(other *Moments) {
 	default:
 		kernel.AddScaled(m.products, 1, other.products)
 		m.absorb(other)
-		kernel.Recycle(other.products)
+		kernel.ReturnToPool(other.products)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// linksAhead is how far ahead the rows of links are asked for.
+// linksAhead is how far ahead the rows of links are prefetched.
 const linksAhead = 16
 
 func init() {

@@ -2,7 +2,7 @@
 // every file, and otherwise those that are named.
 //
 // Each file here describes the kernels of one subject, once for all vector widths and
-// element types, and enrols itself with [subject].
+// element types, and registers itself with [subject].
 package main
 
 import (
@@ -27,10 +27,10 @@ func subject(name string, describe func(*file)) { subjects[name] = describe }
 // A file is the assembly of one subject.
 type file struct {
 	*build.Context
-	name      string
-	enrolled  bytes.Buffer
-	constants []uint64
-	labels    int
+	name          string
+	registrations bytes.Buffer
+	constants     []uint64
+	labels        int
 }
 
 func main() {
@@ -70,7 +70,8 @@ func (f *file) write() error {
 	if err != nil {
 		return err
 	}
-	if stubs, err = format.Source(fmt.Appendf(stubs, "\nfunc init() {\n%s}\n", &f.enrolled)); err != nil {
+	stubs, err = format.Source(fmt.Appendf(stubs, "\nfunc init() {\n%s}\n", &f.registrations))
+	if err != nil {
 		return err
 	}
 	if err := os.WriteFile("../"+f.name+"_amd64.s", assembly, 0o644); err != nil {

@@ -10,41 +10,42 @@ func init() {
 	})
 }
 
-// skipFailing looks up each half of each byte with a shuffle, as Hyperscan's Teddy does.
+// skipFailing looks up each nibble of each byte with a shuffle, as Hyperscan's Teddy does.
 func (t target) skipFailing() {
-	t.untypedFunction("skipFailing", "func(places []byte, offsets *[4]int, halves *[4][32]byte) int")
+	t.untypedFunction("skipFailing", "func(positions []byte, offsets *[4]int, nibbles *[4][32]byte) int")
 	vector, tableOf, and := t.YMM, t.VBROADCASTI128, func(a, b op) { t.VPAND(a, b, b) }
 	if t.avx512() {
 		vector, and = t.ZMM, func(a, b op) { t.VPANDD(a, b, b) }
 		tableOf = func(from, to op) { t.VBROADCASTI32X4(from, to) }
 	}
-	base, offsets, halves := t.base("places"), t.integer("offsets"), t.integer("halves")
+	base, offsets, nibbles := t.base("positions"), t.integer("offsets"), t.integer("nibbles")
 	var starts, tables []register
 	for i := range 4 {
 		starts = append(starts, t.copyOf(base))
 		t.ADDQ(at(offsets).Offset(8*i), starts[i])
-		for half := range 2 {
+		for nibble := range 2 {
 			tables = append(tables, vector())
-			tableOf(at(halves).Offset(32*i+16*half), tables[2*i+half])
+			tableOf(at(nibbles).Offset(32*i+16*nibble), tables[2*i+nibble])
 		}
 	}
-	lowHalf, seed, passed := vector(), t.XMM(), t.GP64()
+	lowNibble, seed, passed := vector(), t.XMM(), t.GP64()
 	t.MOVQ(immediate(0x0f), passed)
 	t.VMOVQ(passed, seed)
-	t.VPBROADCASTB(seed, lowHalf)
+	t.VPBROADCASTB(seed, lowNibble)
 
-	place, found, done := t.cleared(), t.newLabel("found"), t.newLabel("done")
-	t.countDown(t.length("places"), t.bytes, func() {
+	position, found, done := t.cleared(), t.newLabel("found"), t.newLabel("done")
+	t.countDown(t.length("positions"), t.bytes, func() {
 		var patterns register
 		for i, start := range starts {
 			low, high := vector(), vector()
-			t.VMOVUPS(indexed(start, place), low)
+			t.VMOVUPS(indexed(start, position), low)
 			t.VPSRLW(operand.U8(4), low, high)
-			for half, v := range []register{low, high} {
-				and(lowHalf, v)
-				t.VPSHUFB(v, tables[2*i+half], v)
+			for nibble, v := range []register{low, high} {
+				and(lowNibble, v)
+				t.VPSHUFB(v, tables[2*i+nibble], v)
 			}
-			if and(high, low); i > 0 {
+			and(high, low)
+			if i > 0 {
 				and(patterns, low)
 			}
 			patterns = low
@@ -62,13 +63,13 @@ func (t target) skipFailing() {
 			t.XORL(operand.I32(-1), passed.As32())
 		}
 		t.JNZ(found)
-		t.ADDQ(immediate(t.bytes), place)
+		t.ADDQ(immediate(t.bytes), position)
 	})
 	t.JMP(done)
 	t.place(found)
 	t.TZCNTQ(passed, passed)
-	t.ADDQ(passed, place)
+	t.ADDQ(passed, position)
 	t.place(done)
-	t.Store(place, t.ReturnIndex(0))
+	t.Store(position, t.ReturnIndex(0))
 	t.finish()
 }

@@ -85,7 +85,8 @@ func (t target) productTile(c, a register, offset mem, height, vectors int, last
 	cRow, overwrite := t.stride("cRow"), t.newLabel("overwrite")
 	eachSum := func(row register, do func(cell mem, sum, mask register)) {
 		for i, sum := range sums {
-			if do(at(row).Offset(i%vectors*t.bytes), sum, masks[i%vectors]); i%vectors == vectors-1 {
+			do(at(row).Offset(i%vectors*t.bytes), sum, masks[i%vectors])
+			if i%vectors == vectors-1 {
 				t.ADDQ(cRow, row)
 			}
 		}
@@ -150,7 +151,7 @@ func (t target) rowSums(y, a, rows, aRow register, columns span, termAt func(off
 	t.finish()
 }
 
-// transpose fills each vector with 16-byte pieces of different rows, so that what is left is to shuffle within pieces.
+// transpose fills each vector with 16-byte parts of different rows, so that what is left is to shuffle within parts.
 func (t target) transpose() {
 	t.function("transpose", "func(dst, src []T, rows, columns, dstRow, srcRow int)")
 	t.bytes = 32

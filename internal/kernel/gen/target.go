@@ -54,11 +54,11 @@ func (t target) untypedFunction(name, signature string) {
 	t.Attributes(attr.NOSPLIT)
 	t.Pragma("noescape")
 	t.SignatureExpr(signature)
-	enrol := fmt.Sprintf("%s.add(%s, %[1]s%[2]s)", name, level)
+	registration := fmt.Sprintf("%s.add(%s, %[1]s%[2]s)", name, level)
 	if t.needs != "" {
-		enrol = fmt.Sprintf("if %s {\n%s\n}", t.needs, enrol)
+		registration = fmt.Sprintf("if %s {\n%s\n}", t.needs, registration)
 	}
-	fmt.Fprintln(&t.enrolled, enrol)
+	fmt.Fprintln(&t.registrations, registration)
 }
 
 func (t target) finish() {

@@ -141,8 +141,8 @@ func newPrefilter(probes []probe, offsets [4]int) kernel.Prefilter {
 	prefilter := kernel.Prefilter{Offsets: offsets}
 	for bit, b := range buckets {
 		for i, set := range b.sets {
-			for value := range prefilter.Halves[i] {
-				prefilter.Halves[i][value] |= byte(set.halves>>value&1) << bit
+			for value := range prefilter.Nibbles[i] {
+				prefilter.Nibbles[i][value] |= byte(set.halves>>value&1) << bit
 			}
 		}
 	}

@@ -10,18 +10,20 @@ const (
 
 func distanceKernels(f *file) {
 	const signature = "(dst, tile, centres []float64, count, k, d, width, dstRow int)"
-	f.wide("squaredDistances", signature, func(t *function) { distances(t, t.addSquare) })
-	f.wide("manhattanDistances", signature, func(t *function) { distances(t, t.addGap) })
-	f.wide("nearest", "(labels []int32, tile, centres, ahead []float64, count, k, d, width int)", nearest)
+	f.float64Only("squaredDistances", signature, func(t *function) { distances(t, t.addSquare) })
+	f.float64Only("manhattanDistances", signature, func(t *function) { distances(t, t.addAbsoluteDifference) })
+	f.float64Only("nearest", "(labels []int32, tile, centres, ahead []float64, count, k, d, width int)", nearest)
 }
 
-// addSquare is sum += (a − b)², and addGap is sum += |a − b|.
+// addSquare is sum += (a − b)², and addAbsoluteDifference is sum += |a − b|.
 func (t *function) addSquare(sum, a, b vector) {
 	difference := t.do(minus, t.vector(), a, b)
 	t.do(addProduct, sum, difference, difference)
 }
 
-func (t *function) addGap(sum, a, b vector) { t.do(plus, sum, sum, t.do(gap, t.vector(), a, b)) }
+func (t *function) addAbsoluteDifference(sum, a, b vector) {
+	t.do(plus, sum, sum, t.do(absoluteDifference, t.vector(), a, b))
+}
 
 // eachDistance measures from a group of a tile's points to each centre in turn, two at a time.
 func (t *function) eachDistance(points register, term func(sum, a, b vector), use func(distances []vector)) {

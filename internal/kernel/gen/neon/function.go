@@ -36,13 +36,15 @@ func (f *file) generic(name, signature string, body func(*function)) {
 	}
 }
 
-// wide writes the float64 kernel whose variants are called name.
-func (f *file) wide(name, signature string, body func(*function)) { f.define(name, signature, 8, body) }
+// float64Only writes the float64 kernel whose variants are called name.
+func (f *file) float64Only(name, signature string, body func(*function)) {
+	f.define(name, signature, 8, body)
+}
 
 func (f *file) define(name, signature string, size int, body func(*function)) {
 	offsets, frame := layOut(signature)
 	fmt.Fprintf(&f.declared, "//go:noescape\nfunc %sNEON%s\n\n", name, signature)
-	fmt.Fprintf(&f.enrolled, "\t%s.add(NEON, %[1]sNEON)\n", name)
+	fmt.Fprintf(&f.registrations, "\t%s.add(NEON, %[1]sNEON)\n", name)
 	fmt.Fprintf(&f.assembly, "\n// func %sNEON%s\nTEXT ·%[1]sNEON(SB), NOSPLIT, $0-%[3]d\n", name, signature, frame)
 	t := &function{file: f, name: name, size: size, offsets: offsets}
 	body(t)

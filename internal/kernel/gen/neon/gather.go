@@ -2,9 +2,9 @@ package main
 
 func gatherKernels(f *file) {
 	const signature = "(v, table []float64, stride int, rows []uint32, values []float64)"
-	f.wide("addGatheredDots", signature, addGatheredDots)
-	f.wide("addGathered", signature, addGathered)
-	f.wide("scatter", signature, scatter)
+	f.float64Only("addGatheredDots", signature, addGatheredDots)
+	f.float64Only("addGathered", signature, addGathered)
+	f.float64Only("scatter", signature, scatter)
 }
 
 // eachStrip holds up to eight vectors of v in registers while body runs for the same columns of

@@ -120,17 +120,17 @@ type operation struct {
 }
 
 var (
-	addProduct = operation{mnemonic: "VFMLA"}
-	zipLow     = operation{mnemonic: "VZIP1"}
-	zipHigh    = operation{mnemonic: "VZIP2"}
-	plus       = operation{"VFADD", 0x4e20d400}
-	minus      = operation{"VFSUB", 0x4ea0d400}
-	times      = operation{"VFMUL", 0x6e20dc00}
-	gap        = operation{"VFABD", 0x6ea0d400}
-	minimum    = operation{"VFMIN", 0x4ea0f400}
-	maximum    = operation{"VFMAX", 0x4e20f400}
-	greater    = operation{"VFCMGT", 0x6ea0e400}
-	addPairs   = operation{"VFADDP", 0x6e20d400}
+	addProduct         = operation{mnemonic: "VFMLA"}
+	zipLow             = operation{mnemonic: "VZIP1"}
+	zipHigh            = operation{mnemonic: "VZIP2"}
+	plus               = operation{"VFADD", 0x4e20d400}
+	minus              = operation{"VFSUB", 0x4ea0d400}
+	times              = operation{"VFMUL", 0x6e20dc00}
+	absoluteDifference = operation{"VFABD", 0x6ea0d400}
+	minimum            = operation{"VFMIN", 0x4ea0f400}
+	maximum            = operation{"VFMAX", 0x4e20f400}
+	greater            = operation{"VFCMGT", 0x6ea0e400}
+	addPairs           = operation{"VFADDP", 0x6e20d400}
 )
 
 // do is dst = a op b, or dst += a·b for addProduct. It returns dst.

@@ -6,10 +6,10 @@ import (
 )
 
 func init() {
-	subject("members", func(f *file) {
+	subject("clustersums", func(f *file) {
 		for _, t := range f.widths(8) {
-			t.addMembers()
-			t.ownDistances()
+			t.addToClusters()
+			t.assignedDistances()
 		}
 	})
 }
@@ -40,8 +40,8 @@ func (t target) eachMember(body func(label register, measure func(visit func(off
 	})
 }
 
-func (t target) addMembers() {
-	t.untypedFunction("addMembers", "func(sums, rows, centres, weights []float64, labels []int32, d, sumRow, weightStep int) float64")
+func (t target) addToClusters() {
+	t.untypedFunction("addToClusters", "func(sums, rows, centres, weights []float64, labels []int32, d, sumRow, weightStep int) float64")
 	weights, weightStep, sumRow, total := t.base("weights"), t.stride("weightStep"), t.stride("sumRow"), t.zero()
 	t.eachMember(func(sums register, measure func(func(offset, difference register)) reg.VecVirtual) {
 		t.IMULQ(sumRow, sums)
@@ -63,8 +63,8 @@ func (t target) addMembers() {
 	t.finish()
 }
 
-func (t target) ownDistances() {
-	t.untypedFunction("ownDistances", "func(dst, rows, centres []float64, labels []int32, d int)")
+func (t target) assignedDistances() {
+	t.untypedFunction("assignedDistances", "func(dst, rows, centres []float64, labels []int32, d int)")
 	dst := t.base("dst")
 	t.eachMember(func(_ register, measure func(func(offset, difference register)) reg.VecVirtual) {
 		t.storeScalar(at(dst), t.total(measure(func(_, _ register) {})))

@@ -6,22 +6,22 @@ import (
 )
 
 func init() {
-	subject("sieve", func(f *file) {
+	subject("radius", func(f *file) {
 		for _, t := range f.widths(4) {
 			if t.avx512() {
 				t.needs = "hasVNNI"
 			}
-			t.sieveTile()
+			t.filterTile()
 		}
 	})
 }
 
-// sieveTile shares the screen's layouts: a tile of queries for its points, and groups of rows for its centres.
-func (t target) sieveTile() {
-	t.untypedFunction("sieveTile", "func(hits []uint64, whole, rows, floors []int32, groups, pairs int) int")
+// filterTile shares the layouts of scoreTile: queries take the place of its rows, and rows that of its centres.
+func (t target) filterTile() {
+	t.untypedFunction("filterTile", "func(hits []uint64, tile, rows, cutoffs []int32, groups, pairs int) int")
 	vectors, hits := t.lanes()/4, t.base("hits")
-	for first := 0; first < screenPoints; first += vectors * t.lanes() {
-		rows, floors, offset, row := t.base("rows"), t.base("floors"), t.copyOf(immediate(4*first)), t.cleared()
+	for first := 0; first < quantisedTile; first += vectors * t.lanes() {
+		rows, cutoffs, offset, row := t.base("rows"), t.base("cutoffs"), t.copyOf(immediate(4*first)), t.cleared()
 		// passing returns a bit for each query that one of some rows' products lets through.
 		passing := func(dots []reg.VecVirtual) register {
 			word := t.cleared()
@@ -34,7 +34,7 @@ func (t target) sieveTile() {
 				if t.avx512() {
 					above = t.K()
 				}
-				t.VPCMPGTD(at(floors).Offset(4*lane), best, above)
+				t.VPCMPGTD(at(cutoffs).Offset(4*lane), best, above)
 				bits := t.bitsOfMask(above)
 				t.SHLQ(operand.U8(lane), bits)
 				t.ORQ(bits, word)
@@ -46,12 +46,12 @@ func (t target) sieveTile() {
 			t.CMPQ(passing(dots), immediate(0))
 			t.JE(none)
 			t.MOVQ(row, at(hits))
-			for i := range screenGroup {
+			for i := range quantisedGroup {
 				t.MOVQ(passing(dots[i*vectors:][:vectors]), at(hits).Offset(8*(1+i)))
 			}
-			t.ADDQ(immediate(8*(1+screenGroup)), hits)
+			t.ADDQ(immediate(8*(1+quantisedGroup)), hits)
 			t.place(none)
-			t.ADDQ(immediate(screenGroup), row)
+			t.ADDQ(immediate(quantisedGroup), row)
 		})
 	}
 	t.SUBQ(t.base("hits"), hits)

@@ -1,8 +1,8 @@
 package main
 
-func memberKernels(f *file) {
-	f.wide("addMembers", "(sums, rows, centres, weights []float64, labels []int32, d, sumRow, weightStep int) float64", addMembers)
-	f.wide("ownDistances", "(dst, rows, centres []float64, labels []int32, d int)", ownDistances)
+func clusterSumKernels(f *file) {
+	f.float64Only("addToClusters", "(sums, rows, centres, weights []float64, labels []int32, d, sumRow, weightStep int) float64", addToClusters)
+	f.float64Only("assignedDistances", "(dst, rows, centres []float64, labels []int32, d int)", assignedDistances)
 }
 
 // A member is a row, and the centre that it belongs to.
@@ -38,7 +38,7 @@ func (t *function) measure(m member, visit func(width int, difference []vector))
 	return t.total(squares)
 }
 
-func addMembers(t *function) {
+func addToClusters(t *function) {
 	allSums, sumRow, weights, weightStep, total := t.base("sums"), t.stride("sumRow"), t.base("weights"), t.stride("weightStep"), t.zero()
 	t.eachMember(func(m member) {
 		sums, weight := t.row(allSums, sumRow, m.label), t.broadcast(weights, weightStep)
@@ -53,7 +53,7 @@ func addMembers(t *function) {
 	t.emit("FMOVD F%d, %s", total, t.parameter("ret"))
 }
 
-func ownDistances(t *function) {
+func assignedDistances(t *function) {
 	dst := t.base("dst")
 	t.eachMember(func(m member) {
 		t.store(dst, t.size, t.measure(m, func(int, []vector) {}))

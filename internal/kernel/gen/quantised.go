@@ -7,29 +7,29 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// These repeat the constants of ../screen.go, which explains the method.
+// These repeat the constants of ../quantised.go, which explains the method.
 const (
-	screenPoints = 64
-	screenGroup  = 4
-	screenRow    = 4 * screenPoints // bytes
+	quantisedTile     = 64
+	quantisedGroup    = 4
+	quantisedRowBytes = 4 * quantisedTile
 )
 
 func init() {
-	subject("screen", func(f *file) {
+	subject("quantised", func(f *file) {
 		for _, t := range f.widths(8) {
-			t.roundRows()
+			t.quantiseRows()
 		}
 		for _, t := range f.widths(4) {
 			if t.avx512() {
 				t.needs = "hasVNNI"
 			}
-			t.screenTile()
+			t.scoreTile()
 		}
 	})
 }
 
-func (t target) roundRows() {
-	t.untypedFunction("roundRows", "func(pairs []float32, rows, origin []float64, factor float64, count, pairsRow int)")
+func (t target) quantiseRows() {
+	t.untypedFunction("quantiseRows", "func(pairs []float32, rows, origin []float64, factor float64, count, pairsRow int)")
 	pairs, rows, origin, factor := t.base("pairs"), t.base("rows"), t.base("origin"), t.scalar("factor")
 	d, pairsRow := t.length("origin"), t.integer("pairsRow")
 	row := t.span(d)
@@ -37,12 +37,13 @@ func (t target) roundRows() {
 		to := t.copyOf(pairs)
 		row.each(func(offset, mask register) {
 			u := t.times(t.minus(t.load(indexed(rows, offset), mask), t.load(indexed(origin, offset), mask)), factor)
-			if whole := t.halve(u, t.VCVTPD2DQ, t.VCVTPD2DQY); t.avx512() {
-				t.VPMOVDW(whole, u.AsX())
+			integers := t.halve(u, t.VCVTPD2DQ, t.VCVTPD2DQY)
+			if t.avx512() {
+				t.VPMOVDW(integers, u.AsX())
 				t.VMOVUPS(u.AsX(), at(to))
 			} else {
-				t.VPACKSSDW(whole, whole, whole)
-				t.VMOVQ(whole, at(to))
+				t.VPACKSSDW(integers, integers, integers)
+				t.VMOVQ(integers, at(to))
 			}
 			t.ADDQ(immediate(t.bytes/4), to)
 		})
@@ -52,12 +53,12 @@ func (t target) roundRows() {
 	t.finish()
 }
 
-func (t target) screenTile() {
-	t.untypedFunction("screenTile",
-		"func(labels, centres []int32, scores, whole, margins []float32, stretch, length float32, groups, pairs int, ahead []float64, aheadStep int) uint64")
+func (t target) scoreTile() {
+	t.untypedFunction("scoreTile",
+		"func(labels, centres []int32, scores, tile, margins []float32, rowScale, length float32, groups, pairs int, ahead []float64, aheadStep int) uint64")
 	vectors := t.lanes() / 4
-	ahead, aheadStep, offset, unsure := t.base("ahead"), t.integer("aheadStep"), t.cleared(), t.cleared()
-	sweeps, perTile := t.AllocLocal(8), screenPoints/(vectors*t.lanes())
+	ahead, aheadStep, offset, undecided := t.base("ahead"), t.integer("aheadStep"), t.cleared(), t.cleared()
+	sweeps, perTile := t.AllocLocal(8), quantisedTile/(vectors*t.lanes())
 	t.MOVQ(immediate(perTile), sweeps)
 	t.SHRQ(operand.U8(bits.TrailingZeros(uint(perTile))), aheadStep)
 	t.countDown(sweeps, 1, func() {
@@ -75,19 +76,19 @@ func (t target) screenTile() {
 				t.PREFETCHT1(at(ahead))
 				t.ADDQ(aheadStep, ahead)
 			})
-			term := func(field, c int) register { return t.broadcast(at(centres).Offset(4 * (field*screenGroup + c))) }
-			for c := range screenGroup {
-				minusStep, half := term(0, c), t.times(term(1, c), t.scalar("stretch"))
+			term := func(field, c int) register { return t.broadcast(at(centres).Offset(4 * (field*quantisedGroup + c))) }
+			for c := range quantisedGroup {
+				minusStep, half := term(0, c), t.times(term(1, c), t.scalar("rowScale"))
 				for v := range vectors {
 					score := dots[c*vectors+v]
 					t.VCVTDQ2PS(score, score)
 					t.VFMADD213PS(half, minusStep, score)
-					t.store(at(scores).Offset(c*screenRow+v*t.bytes), score, nil)
+					t.store(at(scores).Offset(c*quantisedRowBytes+v*t.bytes), score, nil)
 				}
 			}
 			for v := range vectors {
 				label := t.load(at(labels).Offset(v*t.bytes), nil)
-				for c := range screenGroup {
+				for c := range quantisedGroup {
 					score := dots[c*vectors+v]
 					t.replace(label, t.compare(score, less, least[v]), term(2, c))
 					t.lower(second[v], t.maximum(score, least[v]))
@@ -95,38 +96,38 @@ func (t target) screenTile() {
 				}
 				t.store(at(labels).Offset(v*t.bytes), label, nil)
 			}
-			t.ADDQ(immediate(3*4*screenGroup), centres)
-			t.ADDQ(immediate(screenGroup*screenRow), scores)
+			t.ADDQ(immediate(3*4*quantisedGroup), centres)
+			t.ADDQ(immediate(quantisedGroup*quantisedRowBytes), scores)
 		})
 		for v := range vectors {
-			ceiling := t.plus(least[v], t.gather(t.base("margins"), t.load(at(labels).Offset(v*t.bytes), nil)))
-			t.addProduct(ceiling, t.and(least[v], t.pattern(1<<31-1)), t.constant(0x1p-19))
-			t.addProduct(ceiling, t.constant(0x1p-18), t.scalar("length"))
-			t.store(at(scores).Offset(v*t.bytes), ceiling, nil)
-			t.ORQ(t.bitsOfMask(t.compare(ceiling, notLess, second[v])), unsure)
-			t.RORQ(operand.U8(t.lanes()), unsure)
+			upperBound := t.plus(least[v], t.gather(t.base("margins"), t.load(at(labels).Offset(v*t.bytes), nil)))
+			t.addProduct(upperBound, t.and(least[v], t.pattern(1<<31-1)), t.constant(0x1p-19))
+			t.addProduct(upperBound, t.constant(0x1p-18), t.scalar("length"))
+			t.store(at(scores).Offset(v*t.bytes), upperBound, nil)
+			t.ORQ(t.bitsOfMask(t.compare(upperBound, notLess, second[v])), undecided)
+			t.RORQ(operand.U8(t.lanes()), undecided)
 		}
 		t.ADDQ(immediate(vectors*t.bytes), offset)
 	})
-	t.Store(unsure, t.ReturnIndex(0))
+	t.Store(undecided, t.ReturnIndex(0))
 	t.finish()
 }
 
-// groupDots returns the whole-number products of some vectors of points with a group of
+// groupDots returns the integer products of some vectors of points with a group of
 // centres, each started at the centre's error bound, and moves centres past their coordinates.
 func (t target) groupDots(centres, offset register, vectors int, eachPair func()) (dots []reg.VecVirtual) {
-	for i := range screenGroup * vectors {
+	for i := range quantisedGroup * vectors {
 		dots = append(dots, t.broadcast(at(centres).Offset(4*(i/vectors))))
 	}
-	whole := t.base("whole")
-	t.ADDQ(offset, whole)
-	t.ADDQ(immediate(4*screenGroup), centres)
+	tile := t.base("tile")
+	t.ADDQ(offset, tile)
+	t.ADDQ(immediate(4*quantisedGroup), centres)
 	t.countDown(t.integer("pairs"), 1, func() {
 		var points []register
 		for v := range vectors {
-			points = append(points, t.load(at(whole).Offset(v*t.bytes), nil))
+			points = append(points, t.load(at(tile).Offset(v*t.bytes), nil))
 		}
-		for c := range screenGroup {
+		for c := range quantisedGroup {
 			centre := t.broadcast(at(centres).Offset(4 * c))
 			for v, point := range points {
 				if dot := dots[c*vectors+v]; t.avx512() {
@@ -136,8 +137,8 @@ func (t target) groupDots(centres, offset register, vectors int, eachPair func()
 				}
 			}
 		}
-		t.ADDQ(immediate(screenRow), whole)
-		t.ADDQ(immediate(4*screenGroup), centres)
+		t.ADDQ(immediate(quantisedRowBytes), tile)
+		t.ADDQ(immediate(4*quantisedGroup), centres)
 		eachPair()
 	})
 	return dots
