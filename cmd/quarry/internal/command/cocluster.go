@@ -1,0 +1,199 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/graphs"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
+	"github.com/quarry/quarry/cocluster"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+func init() {
+	frame.Register(frame.Command{
+		Name:  "cocluster",
+		Group: frame.GroupPatterns,
+		Short: "Group the rows and the columns of a binary matrix together",
+		Long: `The input is pairs, such as a user and an item, or a table of numbers in which any cell but 0 is
+an entry. Rows and columns are regrouped in turn until the blocks are as nearly full or empty as
+they get. The result has axis (row or column), id and group, from 0. A row or a column of zeros
+has no group. The summary has the cost, in bits, and each block's size and density.`,
+		Memory:   "100 to 300 bytes for each row and column; the entries may spill.",
+		Examples: []string{"quarry cocluster examples/toolbags.csv -k 3,3"},
+		Define:   defineCocluster,
+	})
+}
+
+// A matrixLayout is how a table holds a binary matrix.
+type matrixLayout string
+
+const (
+	asPairs matrixLayout = "pairs"
+	asTable matrixLayout = "table"
+)
+
+func defineCocluster(r *frame.Run) func(context.Context) error {
+	options := cocluster.Options{Iterations: cocluster.DefaultIterations, Tolerance: cocluster.DefaultTolerance}
+	var groups [2]int
+	var layout matrixLayout
+	frame.ParsedFlag(r.Flags, &groups, "k", "the numbers of groups, as `ROWS,COLUMNS`, or one number for both", parseGroupCounts)
+	frame.ChoiceFlag(r.Flags, &layout, "layout", "the input's `LAYOUT`, if it is not to be detected", asPairs, asTable)
+	frame.IntFlag(r.Flags, &options.Restarts, "restarts", 1, "keep the best of `N` starts (default 2 to 12, by the input's size)")
+	id := r.IDFlag()
+	r.SeedFlag(&options.Seed)
+	r.LoopFlags(&options.Iterations, &options.Tolerance, "the share of the cost that a pass saves")
+	return func(ctx context.Context) error {
+		if err := r.Require("k"); err != nil {
+			return err
+		}
+		data, err := readBinaryMatrix(ctx, r, layout, *id)
+		if err != nil {
+			return err
+		}
+		options.RowGroups, options.ColumnGroups = groups[0], groups[1]
+		if r.ReportFile.Wanted() {
+			options.PictureSide = pictureSide
+		}
+		found, err := cocluster.Fit(ctx, data, options)
+		if err != nil {
+			return err
+		}
+		sayCoclusters(r, found, groups)
+		drawCoclusters(r, found)
+		if err := warnOfEmptyLines(ctx, r, found); err != nil {
+			return err
+		}
+		return r.WriteResult(ctx, table.Result{
+			Fields:  []table.Field{{Name: "axis", Kind: table.Text}, {Name: "id", Kind: table.Text}, {Name: "group", Kind: table.Int}},
+			Batches: coclusterRows.Apply(found.Members(), mr.None{}),
+		})
+	}
+}
+
+func parseGroupCounts(text string) (groups [2]int, err error) {
+	rows, columns, both := strings.Cut(text, ",")
+	if !both {
+		columns = rows
+	}
+	for a, number := range []string{rows, columns} {
+		if groups[a], err = strconv.Atoi(strings.TrimSpace(number)); err != nil || groups[a] < 1 || groups[a] > cocluster.MaxGroups {
+			return groups, fmt.Errorf("want two whole numbers from 1 to %d, as in 4,6", cocluster.MaxGroups)
+		}
+	}
+	return groups, nil
+}
+
+func readBinaryMatrix(ctx context.Context, r *frame.Run, layout matrixLayout, id string) (table.Data, error) {
+	in, err := r.OpenTable(ctx)
+	if err != nil {
+		return table.Data{}, err
+	}
+	names, err := frame.FindColumn(in, "id", id)
+	if err != nil {
+		return table.Data{}, err
+	}
+	chosen, err := r.ChosenColumns(in, names...)
+	if err != nil {
+		return table.Data{}, err
+	}
+	all := in.Columns()
+	if layout == asPairs || layout == "" && id == "" && looksLikePairs(all, chosen) {
+		r.Say("Took each row as one entry of the matrix; --layout table takes the cells instead.")
+		return graphs.ReadPairs(ctx, r, in, chosen, nil, "row", "column")
+	}
+	if id == "" && namesRows(all[0]) && (r.Columns == "" || !all[0].Numeric || all[0].RowNames) {
+		names, chosen = []int{0}, slices.DeleteFunc(chosen, func(i int) bool { return i == 0 })
+	}
+	if text := slices.DeleteFunc(slices.Clone(chosen), func(i int) bool { return all[i].Numeric }); len(text) > 0 && r.Columns == "" {
+		r.Say("Left out, as not numeric: %s.", frame.List(frame.ColumnNames(in, text)))
+		chosen = slices.DeleteFunc(chosen, func(i int) bool { return !all[i].Numeric })
+	}
+	if len(chosen) == 0 {
+		return table.Data{}, fmt.Errorf("%s has no column of numbers to use", in.Report().Description)
+	}
+	r.Say("Took the cells of %s as the matrix, with any number but 0 as an entry; --layout pairs takes rows as entries.", frame.Count(len(chosen), "column"))
+	if len(names) > 0 {
+		r.Say("Named the rows by %s.", all[names[0]].Name)
+	}
+	return in.Read(ctx, table.Request{Numbers: chosen, Text: names})
+}
+
+// looksLikePairs reports whether a table's first two columns are ids: because they are all
+// that it has, or the second is text, or the table is narrow and one of them holds numeric ids.
+func looksLikePairs(all []table.InputColumn, chosen []int) bool {
+	const narrow = 4
+	if len(chosen) <= 2 || !all[chosen[1]].Numeric {
+		return true
+	}
+	first, second := all[chosen[0]], all[chosen[1]]
+	return len(chosen) <= narrow && (looksLikeNumericIDs(second) || looksLikeNumericIDs(first) && !namesRows(first))
+}
+
+// looksLikeNumericIDs reports whether a column's numbers vary, and are seldom the 0 or 1 of a matrix.
+func looksLikeNumericIDs(column table.InputColumn) bool {
+	binary := 0
+	for _, cell := range column.Sample {
+		if x, err := strconv.ParseFloat(cell, 64); err == nil && (x == 0 || x == 1) {
+			binary++
+		}
+	}
+	return column.Numeric && distinctCells(column) > 2 && 4*binary <= len(column.Sample)
+}
+
+// namesRows reports whether a first column holds the rows' names: text, or many numbers that never repeat.
+func namesRows(column table.InputColumn) bool {
+	const telling = 10
+	cells := len(column.Sample)
+	return column.RowNames || !column.Numeric || distinctCells(column) == cells && (cells >= telling || strings.EqualFold(column.Name, "id"))
+}
+
+func distinctCells(column table.InputColumn) int {
+	return len(slices.Compact(slices.Sorted(slices.Values(column.Sample))))
+}
+
+func sayCoclusters(r *frame.Run, found *cocluster.Result, wanted [2]int) {
+	frame.Record(r, "cost", found.Cost)
+	frame.Record(r, "blocks", found.Blocks)
+	frame.Record(r, "entries", found.Ones)
+	rows, columns := len(found.Sizes[cocluster.Row]), len(found.Sizes[cocluster.Column])
+	r.SayFinding("Put %s in %d × %d blocks, which take %s bits where one block takes %s.",
+		frame.Count(found.Ones, "entry"), rows, columns, report.Number(found.Cost), report.Number(found.PlainCost))
+	if [2]int{rows, columns} != wanted {
+		r.Warn(fmt.Sprintf("only %s and %s differ in their densities; -k asked for %d,%d",
+			frame.Count(rows, "row group"), frame.Count(columns, "column group"), wanted[0], wanted[1]))
+	}
+	r.SayWhyStopped(len(found.Objectives), found.Converged)
+}
+
+func warnOfEmptyLines(ctx context.Context, r *frame.Run, found *cocluster.Result) error {
+	const most = 6
+	members, err := found.LeftOut(ctx, most)
+	if len(members) == 0 {
+		return err
+	}
+	var names []string
+	for _, m := range members {
+		names = append(names, fmt.Sprintf("%s %.60s", m.Axis, m.ID))
+	}
+	if more := found.Empty[cocluster.Row] + found.Empty[cocluster.Column] - most; more > 0 {
+		names = append(names, fmt.Sprint(more, " more"))
+	}
+	r.Warn("empty, and so in no group: " + frame.List(names))
+	return err
+}
+
+var coclusterRows = mr.Define("cocluster.rows", func(_ mr.None, members mr.Flow[cocluster.Member]) mr.Flow[table.Batch] {
+	return table.Tabulate(members, func(_ *mr.Task, m cocluster.Member, row *table.Row) {
+		if row.Text(m.Axis.String()).Text(m.ID); m.Group == cocluster.NoGroup {
+			row.Missing(table.Int)
+		} else {
+			row.Int(int64(m.Group))
+		}
+	})
+})

@@ -1,0 +1,73 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/graphs"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
+	"github.com/quarry/quarry/graph"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+func init() {
+	frame.Register(frame.Command{
+		Name:  "components",
+		Group: frame.GroupGraphs,
+		Short: "Find the parts of a graph that edges connect",
+		Long: `The first two columns are the ends of an edge, and any text is an id. Direction does not matter.
+The result has node and component, in order of node. A component is named after its first id:
+whole numbers go by value, and before other text.`,
+		Memory:   "16 bytes for each node, and 4 more for each worker; the edges may spill.",
+		Examples: []string{"quarry components examples/roads.csv --nodes examples/places.csv"},
+		Define:   defineComponents,
+	})
+}
+
+func defineComponents(r *frame.Run) func(context.Context) error {
+	flags := graphs.NewEdgeFlags(r)
+	flags.Nodes = graphs.NodesFlag(r)
+	// It changes nothing, but scripts can then pass it to every graph command.
+	graphs.UndirectedFlag(r, new(bool))
+	r.Flags.Lookup("undirected").Hidden = true
+	return func(ctx context.Context) error {
+		edges, nodes, err := flags.Read(ctx, r)
+		if err != nil {
+			return err
+		}
+		found, err := graph.Components(ctx, edges, graph.ComponentsOptions{Nodes: nodes})
+		if err != nil {
+			return err
+		}
+		frame.Record(r, "nodes", found.Nodes)
+		frame.Record(r, "components", found.Components)
+		frame.Record(r, "largest", found.Largest)
+		r.SayFinding("Found %s among %s; the largest has %s.", frame.Count(found.Components, "component"), frame.Count(found.Nodes, "node"), frame.Count(found.Largest, "node"))
+		drawComponentSizes(r, found)
+		members, err := found.Members(ctx, r.RowsWantedOrListed())
+		if err != nil {
+			return err
+		}
+		return r.WriteResult(ctx, table.Result{
+			Fields:  []table.Field{{Name: "node", Kind: table.Text}, {Name: "component", Kind: table.Text}},
+			Batches: memberRows.Apply(members, mr.None{}),
+		})
+	}
+}
+
+var memberRows = mr.Define("components.rows", func(_ mr.None, members mr.Flow[graph.Member]) mr.Flow[table.Batch] {
+	return table.Tabulate(members, func(_ *mr.Task, m graph.Member, row *table.Row) { row.Text(m.Node).Text(m.Component) })
+})
+
+func drawComponentSizes(r *frame.Run, found *graph.ComponentsResult) {
+	var bars report.Bars
+	for _, size := range slices.Backward(slices.Sorted(maps.Keys(found.Sizes))) {
+		bars.Labels = append(bars.Labels, fmt.Sprintf("%s × %s", report.Number(float64(found.Sizes[size])), frame.Count(size, "node")))
+		bars.Values = append(bars.Values, float64(size*found.Sizes[size]))
+	}
+	r.Page.Add("Components by size", "The number of nodes in the components of each size, from the largest.", bars)
+}

@@ -1,0 +1,63 @@
+package command
+
+import (
+	"context"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/projection"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
+	"github.com/quarry/quarry/decompose"
+	"github.com/quarry/quarry/table"
+)
+
+func init() {
+	frame.Register(frame.Command{
+		Name:  "ica",
+		Group: frame.GroupStructure,
+		Short: "Separate signals that the columns mix",
+		Long: `Independent components of the numeric columns, by FastICA. The result has component and its
+unmixing row: the weights, in the input's units, that give the component from a centred row.
+
+Components have a variance of 1, come by how much of the columns' variance they explain, and have
+their largest weight positive. There are no more of them than the rank.`,
+		Memory:   "columns² numbers. The rows are cached, and spill.",
+		Examples: []string{"quarry ica examples/signals.csv --assign sources.csv"},
+		Define:   defineICA,
+	})
+}
+
+var icaModel = models.Register("ica", projection.Predict)
+
+func defineICA(r *frame.Run) func(context.Context) error {
+	flags := projection.NewFlags(r, "the turn of every direction, as 1 − |cos|,")
+	return func(ctx context.Context) error {
+		data, err := flags.Read(ctx, r)
+		if err != nil {
+			return err
+		}
+		found, err := decompose.ICA(ctx, data, flags.Options)
+		if err != nil {
+			return err
+		}
+		r.Warn(found.Warnings...)
+		frame.Record(r, "rank", found.Rank)
+		r.SayFinding("Found %s in %s.", frame.Count(found.K(), "independent component"), frame.Count(data.Width, "column"))
+		if r.SayWhyStopped(len(found.Residuals), found.Converged); !found.Converged {
+			r.Say("Components that are nearly Gaussian cannot be told apart, and never settle; try a smaller -k.")
+		}
+		err = r.Draw(func(page *report.Page) error {
+			return projection.Draw(ctx, page, data, &found.Projection, found.Shares, found.Row)
+		})
+		if err != nil {
+			return err
+		}
+		if err := icaModel.SaveAndAssign(ctx, r, flags.Model, &found.Projection); err != nil {
+			return err
+		}
+		fields := append([]table.Field{{Name: "component", Kind: table.Int}}, frame.NumberFields(data)...)
+		return r.WriteResult(ctx, table.NewResult(r.Session, fields, found.K(), func(i int, row *table.Row) {
+			row.Int(int64(i + 1)).Float(found.Row(i)...)
+		}))
+	}
+}

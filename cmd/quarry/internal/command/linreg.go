@@ -1,0 +1,100 @@
+package command
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/supervised"
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/regress"
+	"github.com/quarry/quarry/table"
+)
+
+func init() {
+	frame.Register(frame.Command{
+		Name:  "linreg",
+		Group: frame.GroupLearning,
+		Short: "Fit a line or a polynomial by least squares",
+		Long: `The result has term (intercept, then x, x^2... for each column), coefficient, std_error, t and p.
+A text column gets an indicator for each value but its first. A term that is constant or follows
+from earlier ones gets 0 and a warning. With --l2 every term is kept, and there are no std_error, t and p.`,
+		Memory: "6 × terms² numbers, for at most 4,000 terms.",
+		Examples: []string{
+			"quarry linreg examples/stones.csv --label strength --folds 5 --model linreg.model",
+			"quarry predict examples/stones.csv --model linreg.model --top 5",
+			"quarry linreg examples/stones.csv --label strength --columns porosity --degree 2",
+		},
+		Define: defineLinreg,
+	})
+}
+
+var linregModel = supervised.Register[regress.Linear]("linreg")
+
+func defineLinreg(r *frame.Run) func(context.Context) error {
+	s := supervised.NewTraining(r)
+	options := regress.LinearOptions{Degree: 1}
+	frame.IntFlag(r.Flags, &options.Degree, "degree", 1, "use the powers of each numeric column up to `N`")
+	r.Flags.BoolVar(&options.NoIntercept, "no-intercept", false, "fit through zero")
+	frame.FloatFlag(r.Flags, &options.L2, "l2", frame.NonNegative, "add `L` times the squared coefficients to the squared errors (ridge)")
+	s.Weight = r.ColumnFlag("weight", "weigh each row's squared error by `COLUMN`")
+	keep := models.NewFlags(r)
+	return func(ctx context.Context) error {
+		if options.Degree > regress.MaxDegree {
+			return frame.Usagef("--degree can be at most %d", regress.MaxDegree)
+		}
+		examples, err := s.Read(ctx, supervised.ValueLabel)
+		if err != nil {
+			return err
+		}
+		options.Scale = s.Scale
+		m, err := supervised.FitAndTest(ctx, s, examples, func(e learn.Examples) (*regress.Linear, error) { return regress.LeastSquares(ctx, e, options) })
+		if err != nil {
+			return supervised.WithTermsHint(err)
+		}
+		sayLine(r, m)
+		s.SayUnits()
+		if err := cmp.Or(s.DrawTraining(ctx, m, examples), drawTerms(r, m)); err != nil {
+			return err
+		}
+		if err := linregModel.SaveAndAssign(ctx, r, keep, m); err != nil {
+			return err
+		}
+		fields := []table.Field{{Name: "term", Kind: table.Text}}
+		for _, name := range []string{"coefficient", "std_error", "t", "p"} {
+			fields = append(fields, table.Field{Name: name, Kind: table.Float})
+		}
+		return r.WriteResult(ctx, table.NewResult(r.Session, fields, len(m.Terms), func(i int, row *table.Row) {
+			term := &m.Terms[i]
+			row.Text(term.Name)
+			for _, x := range []float64{term.Coefficient, term.StdError, term.T, term.P} {
+				if supervised.Defined(x) == nil {
+					row.Missing(table.Float)
+				} else {
+					row.Float(x)
+				}
+			}
+		}))
+	}
+}
+
+func sayLine(r *frame.Run, m *regress.Linear) {
+	frame.Record(r, "terms", len(m.Terms))
+	frame.Record(r, "rank", m.Rank)
+	frame.Record(r, "rmse", m.RMSE)
+	frame.Record(r, "r_squared", m.RSquared)
+	var dependent []string
+	for _, term := range m.Terms {
+		if term.Dependent {
+			dependent = append(dependent, term.Name)
+		}
+	}
+	supervised.WarnOfDependent(r, dependent)
+	if int64(m.Rank) == m.Rows && !r.Given("l2") {
+		r.Warn("there are no more rows than terms, so the fit is exact and has no standard errors")
+	}
+	if m.Refinements > 0 {
+		r.Say("Refined in double-double arithmetic, in %s.", frame.Count(m.Refinements, "more pass"))
+	}
+}

@@ -1,0 +1,97 @@
+package command
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/graphs"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
+	"github.com/quarry/quarry/graph"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+func init() {
+	frame.Register(frame.Command{
+		Name:  "pagerank",
+		Group: frame.GroupGraphs,
+		Short: "Rank the nodes of a graph by the links into them",
+		Long: `The first two columns are the source and the target of an edge, and any text is an id. A rank is
+the share of its time that a random walk spends at a node. The walk restarts at a node with no way
+out, so the ranks sum to 1. The result has node and rank, highest first, and ties go by id.`,
+		Memory: "32 bytes for each node; the edges may spill.",
+		Examples: []string{
+			"quarry pagerank examples/roads.csv --top 5",
+			"quarry pagerank examples/roads.csv --undirected --weight lorries --from harbour --nodes examples/places.csv",
+		},
+		Define: definePageRank,
+	})
+}
+
+func definePageRank(r *frame.Run) func(context.Context) error {
+	options := graph.PageRankOptions{Damping: graph.DefaultDamping, Iterations: graph.DefaultIterations, Tolerance: graph.DefaultTolerance}
+	chance := frame.Interval{Description: "above 0 and under 1", Contains: func(x float64) bool { return x > 0 && x < 1 }}
+	frame.FloatFlag(r.Flags, &options.Damping, "damping", chance, "the chance `D` of following an edge rather than restarting")
+	graphs.UndirectedFlag(r, &options.Undirected)
+	r.Flags.BoolVar(&options.KeepDuplicates, "keep-duplicates", false, "let an edge count as often as it is listed")
+	r.Flags.StringArrayVar(&options.From, "from", nil, "restart only at `NODE`, to rank by nearness to it; may be repeated")
+	flags := graphs.NewEdgeFlags(r)
+	flags.Weight = r.ColumnFlag("weight", "follow edges in proportion to `COLUMN`; the weights of a repeated edge add up")
+	flags.Nodes = graphs.NodesFlag(r)
+	r.LoopFlags(&options.Iterations, &options.Tolerance, "the L1 change of the ranks")
+	return func(ctx context.Context) error {
+		edges, nodes, err := flags.Read(ctx, r)
+		if err != nil {
+			return err
+		}
+		options.Nodes = nodes
+		ranking, err := graph.PageRank(ctx, edges, options)
+		if err != nil {
+			return err
+		}
+		sayRanking(r, ranking, options.KeepDuplicates, edges.Width > 0)
+		drawRanking(r, ranking)
+		ranks, err := ranking.Top(ctx, r.RowsWantedOrListed())
+		if err != nil {
+			return err
+		}
+		return r.WriteResult(ctx, table.Result{
+			Fields:  []table.Field{{Name: "node", Kind: table.Text}, {Name: "rank", Kind: table.Float}},
+			Batches: rankRows.Apply(ranks, mr.None{}),
+		})
+	}
+}
+
+func sayRanking(r *frame.Run, ranking *graph.PageRankResult, keptDuplicates, weighted bool) {
+	switch {
+	case keptDuplicates:
+		graphs.SaySize(r, ranking.Size, "Kept")
+	case weighted:
+		graphs.SaySize(r, ranking.Size, "Added in the weight of")
+	default:
+		graphs.SaySize(r, ranking.Size, "Merged")
+	}
+	if frame.Record(r, "sinks", ranking.Sinks); ranking.Sinks > 0 {
+		r.Say("The walk restarts at %s with no way out.", frame.Count(ranking.Sinks, "node"))
+	}
+	residual := ranking.Residuals[len(ranking.Residuals)-1]
+	frame.Record(r, "residual", residual)
+	r.SayWhyStopped(len(ranking.Residuals), ranking.Converged)
+	r.Say("The last pass changed the ranks by %.2g in all.", residual)
+}
+
+var rankRows = mr.Define("pagerank.rows", func(_ mr.None, ranks mr.Flow[graph.Rank]) mr.Flow[table.Batch] {
+	return table.Tabulate(ranks, func(_ *mr.Task, rank graph.Rank, row *table.Row) { row.Text(rank.Node).Float(rank.Rank) })
+})
+
+func drawRanking(r *frame.Run, ranking *graph.PageRankResult) {
+	r.DrawBars("The highest ranks", "node", "rank")
+	r.DrawFromListing(func(listing report.Table) {
+		top := listing.Rows.Columns
+		r.Page.Finding = fmt.Sprintf("Node %.80s ranks highest of %s, with %.3g%% of the walk.", top[0].Text[0], frame.Count(ranking.Nodes, "node"), 100*top[1].Floats[0])
+		curve := report.Curve("pass", "L1 change of the ranks", ranking.Residuals)
+		curve.Y.Log = true
+		r.Page.Add("Convergence", "How much each pass changed the ranks.", curve)
+	})
+}

@@ -1,0 +1,91 @@
+package command
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text"
+)
+
+func init() {
+	frame.Register(frame.Command{
+		Name:             "search",
+		Group:            frame.GroupText,
+		Arguments:        "QUERY --model FILE",
+		LeadingArguments: 1,
+		NoInputs:         true,
+		Short:            "Search a saved index",
+		Long: `Words side by side find the documents with any of them. AND, OR and NOT, in
+capitals, and parentheses say more: 'granite marble AND cut NOT saw' wants either
+stone, and cut, but not saw. Words are read as they were for the index.
+
+The result has document, score (BM25) and snippet, best first.`,
+		Memory: "16 bytes for each row of the result. The index is not loaded.",
+		Examples: []string{
+			"quarry index examples/quarry.txt --stem --model quarry.index",
+			"quarry search 'cut AND (stone OR marble) NOT granite' --model quarry.index",
+		},
+		Define: defineSearch,
+	})
+}
+
+func defineSearch(r *frame.Run) func(context.Context) error {
+	open := models.SavedFlag(r, "the `FILE` that quarry index saved")
+	return func(ctx context.Context) error {
+		file, err := open()
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		index, err := text.OpenIndex(file)
+		if err != nil {
+			return err
+		}
+		query, err := text.ParseQuery(r.Arguments[0], index.Options)
+		if err != nil {
+			return frame.Usagef("%w", err)
+		}
+		if query.Empty() {
+			r.Warn("the query has no word of the kind that the index holds")
+		}
+		ranking, err := index.Search(ctx, query, r.RowsWanted())
+		if err != nil {
+			return err
+		}
+		frame.Record(r, "rows", index.Documents)
+		frame.Record(r, "matches", ranking.Matches)
+		r.SayFinding("Found %s among %s.", frame.Count(ranking.Matches, "match"), frame.Count(index.Documents, "document"))
+		rows, err := mr.FromPartitions(ctx, r.Session, hitRows(ranking, index.Names))
+		if err != nil {
+			return err
+		}
+		return r.WriteResult(ctx, table.Result{
+			Fields:  []table.Field{{Name: "document", Kind: table.Text}, {Name: "score", Kind: table.Float}, {Name: "snippet", Kind: table.Text}},
+			Batches: rows.Dataset,
+		})
+	}
+}
+
+// snippetBatch is how many snippets are made in one sweep of the index's text.
+const snippetBatch = 1 << 15
+
+func hitRows(ranking *text.Ranking, names text.DocumentNames) iter.Seq2[[]table.Batch, error] {
+	return func(yield func([]table.Batch, error) bool) {
+		for hits := range slices.Chunk(ranking.Hits, snippetBatch) {
+			rows, scores := make([]int64, len(hits)), make([]float64, len(hits))
+			for i, hit := range hits {
+				rows[i], scores[i] = hit.Row, hit.Score
+			}
+			snippets, err := ranking.Snippets(hits)
+			columns := []table.Column{{Text: names.AppendIDs(nil, rows...)}, {Floats: scores}, {Text: snippets}}
+			if !yield([]table.Batch{{Len: len(hits), Columns: columns}}, err) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package command
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/corpus"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/topic"
+)
+
+func init() {
+	frame.Register(frame.Command{
+		Name:  "topics",
+		Group: frame.GroupStructure,
+		Short: "Find the topics of documents, or the tastes of users",
+		Long: `LDA or PLSI by EM. The result has topic (from 1), weight (its share of the words) and words,
+likeliest first. quarry predict gives each document's mixture, as component1 and so on.
+
+English stop words, words that are spread evenly over most documents, and words of a single document are
+left out, unless too little would remain. With --pairs, each user is a document and each item a word.`,
+		Memory: "a few copies of k × vocabulary numbers. The documents are cached, and spill.",
+		Examples: []string{
+			"quarry topics examples/notes.txt -k 3 --iterations 8 --model topics.model",
+			"quarry predict examples/notes.txt --model topics.model --top 5",
+		},
+		Define: defineTopics,
+	})
+}
+
+// savedTopics also remembers what a document was.
+type savedTopics struct {
+	topic.Model
+	Table   bool `json:"table"`
+	PerFile bool `json:"per_file"`
+}
+
+var topicsModel = models.Register("topics", predictTopics)
+
+func defineTopics(r *frame.Run) func(context.Context) error {
+	options := topic.Options{
+		K: topic.DefaultK, Method: topic.LDA, Alpha: topic.DefaultAlpha, Beta: topic.DefaultBeta,
+		Iterations: topic.DefaultIterations, Tolerance: topic.DefaultTolerance, MaxWords: topic.DefaultMaxWords,
+	}
+	f, shown := r.Flags, 10
+	frame.IntFlag(f, &options.K, "k", 1, "find `N` topics")
+	frame.ChoiceFlag(f, &options.Method, "method", "the `MODEL`", topic.LDA, topic.PLSI)
+	frame.FloatFlag(f, &options.Alpha, "alpha", frame.Positive, "lda: add `A` to each topic's count in a document")
+	frame.FloatFlag(f, &options.Beta, "beta", frame.Positive, "lda: add `B` to each word's count in a topic")
+	frame.IntFlag(f, &shown, "words", 1, "list `N` words for each topic")
+	f.BoolVar(&options.Pairs, "pairs", false, "read a table of users and items: its first two columns, or --columns")
+	documents := corpus.NewFlags(r)
+	f.BoolVar(&options.KeepAllWords, "keep-all-words", false, "do not leave out common and rare words")
+	frame.IntFlag(f, &options.MinDocuments, "min-documents", 1, "leave out words that are in fewer than `N` documents")
+	frame.FloatFlag(f, &options.MaxShare, "max-share", frame.Share, "leave out words that are in over the share `S` of the documents")
+	frame.IntFlag(f, &options.MaxWords, "max-words", 1, "keep at most the `N` commonest words")
+	frame.IntFlag(f, &options.Restarts, "restarts", 1, "keep the best of `N` starts (default: up to 8, by the input's size)")
+	r.LoopFlags(&options.Iterations, &options.Tolerance, "a pass's gain in log probability for each word")
+	keep := models.NewFlags(r)
+	r.SeedFlag(&options.Seed)
+	return func(ctx context.Context) error {
+		if options.Method == topic.PLSI && (r.Given("alpha") || r.Given("beta")) {
+			return frame.Usagef("--alpha and --beta are the priors of lda; plsi has none")
+		}
+		options.Words, documents.Unnumbered = *documents.Words, true
+		data, err := readTopicInput(ctx, r, documents, options.Pairs)
+		if err != nil {
+			return err
+		}
+		found, err := topic.Fit(ctx, data, options)
+		if err != nil {
+			return err
+		}
+		sayTopics(r, found)
+		if r.ReportFile.Wanted() {
+			drawTopics(&r.Page, found)
+		}
+		saved := savedTopics{found.Model, options.Pairs || *documents.Text != "", documents.PerFile}
+		if err := topicsModel.SaveAndAssign(ctx, r, keep, &saved); err != nil {
+			return err
+		}
+		fields := []table.Field{{Name: "topic", Kind: table.Int}, {Name: "weight", Kind: table.Float}, {Name: "words", Kind: table.TextList}}
+		return r.WriteResult(ctx, table.NewResult(r.Session, fields, options.K, func(i int, row *table.Row) {
+			likeliest, _ := found.Likeliest(i, shown)
+			row.Int(int64(i + 1)).Float(found.Weights[i]).List(likeliest)
+		}))
+	}
+}
+
+func readTopicInput(ctx context.Context, r *frame.Run, documents *corpus.Flags, pairs bool) (table.Data, error) {
+	if !pairs {
+		return corpus.Read(ctx, r, documents)
+	}
+	if err := r.Exclusive("pairs", "text", "per-file"); err != nil {
+		return table.Data{}, err
+	}
+	in, err := r.OpenTable(ctx)
+	if err != nil {
+		return table.Data{}, err
+	}
+	columns, err := r.ChosenColumns(in)
+	if err != nil {
+		return table.Data{}, err
+	}
+	if len(columns) < 2 || len(columns) > 2 && r.Columns != "" {
+		return table.Data{}, frame.Usagef("--pairs needs two columns, users and items, not %s; name them with --columns", frame.List(frame.ColumnNames(in, columns)))
+	}
+	r.Say("Took %s as the users and items.", frame.List(frame.ColumnNames(in, columns[:2])))
+	return in.Read(ctx, table.Request{Text: columns[:2], Unnumbered: true})
+}
+
+func sayTopics(r *frame.Run, found *topic.Result) {
+	r.Warn(found.Warnings...)
+	frame.Record(r, "perplexity", found.Perplexity)
+	frame.Record(r, "documents", found.Documents)
+	frame.Record(r, "terms", len(found.Vocabulary))
+	frame.Record(r, "objectives", found.Objectives)
+	largest, _ := found.Likeliest(0, 4)
+	r.SayFinding("Found %s; the largest has %.0f%% of the words, led by %s.", frame.Count(found.K(), "topic"), 100*found.Weights[0], frame.List(largest))
+	r.Say("Kept %s in %s, and left out %d common and %d rare ones.",
+		frame.Count(len(found.Vocabulary), "distinct word"), frame.Count(found.Documents, "document"), found.Common, found.Rare)
+	r.Say("The perplexity is %.5g for each word, from the best of %s.", found.Perplexity, frame.Count(found.Starts, "start"))
+	r.SayWhyStopped(len(found.Objectives), found.Converged)
+}
+
+func drawTopics(page *report.Page, found *topic.Result) {
+	for i, weight := range found.Weights[:min(found.K(), 24)] {
+		likeliest, probabilities := found.Likeliest(i, 8)
+		page.Add(fmt.Sprintf("Topic %d: %.1f%% of the words", i+1, 100*weight), "", report.Bars{Labels: likeliest, Values: probabilities, Percent: true})
+	}
+	page.Add("The fit, pass by pass", "It includes the priors, and can only rise.", report.Curve("pass", "log probability for each word", found.Objectives))
+}
+
+func predictTopics(ctx context.Context, r *frame.Run, m *savedTopics) (table.Result, error) {
+	data, err := m.read(ctx, r)
+	if err != nil {
+		return table.Result{}, err
+	}
+	if r.Command.Name == "predict" && (!r.Quiet || r.SummaryFile.Wanted()) {
+		score, err := m.Score(ctx, data)
+		if err != nil {
+			return table.Result{}, err
+		}
+		frame.Record(r, "unseen_values", score.Unknown)
+		if score.Known == 0 {
+			r.Warn("the input has no word that the model knows, so every mixture is even")
+		} else {
+			frame.Record(r, "perplexity", score.Perplexity)
+			r.Say("The perplexity is %.5g; of %s, %s not in the model.", score.Perplexity, frame.Count(score.Known+score.Unknown, "word"), frame.CountAre(score.Unknown))
+		}
+	}
+	return m.Predict(data)
+}
+
+// read reads documents as the model's were read.
+func (m *savedTopics) read(ctx context.Context, r *frame.Run) (table.Data, error) {
+	if !m.Table {
+		in, err := r.OpenText(ctx)
+		if err != nil {
+			return table.Data{}, err
+		}
+		data, err := in.Documents(ctx, table.DocumentOptions{PerFile: m.PerFile})
+		data.Original = []table.Field{{Name: "document", Kind: table.Int}, {Name: "text", Kind: table.Text}}
+		if m.PerFile {
+			data.Original = data.Original[:1]
+		}
+		data.Blocks = showDocuments.Apply(data.Blocks, len(data.Original))
+		return data, err
+	}
+	in, err := r.OpenTable(ctx, m.Columns...)
+	if err != nil {
+		return table.Data{}, err
+	}
+	columns, err := in.Match(m.Columns)
+	if err != nil {
+		return table.Data{}, err
+	}
+	return in.Read(ctx, table.Request{Text: columns, KeepMissing: !m.Pairs, Original: !m.Pairs, Unnumbered: true})
+}
+
+// showDocuments gives plain text the columns that a result repeats: the number and the text.
+var showDocuments = mr.Define("topics.documents", func(columns int, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
+	return mr.Map(blocks, func(b table.Block) table.Block {
+		numbers := make([]int64, b.Len)
+		for i := range numbers {
+			numbers[i] = b.Row(i)
+		}
+		b.Original = []table.Column{{Ints: numbers}, {Text: b.Text[0]}}[:columns]
+		return b
+	})
+})

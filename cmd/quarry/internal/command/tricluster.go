@@ -1,0 +1,209 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/tricluster"
+)
+
+func init() {
+	frame.Register(frame.Command{
+		Name:  "tricluster",
+		Group: frame.GroupPatterns,
+		Short: "Find dense boxes in triples, such as users × tags × pages",
+		Long: `Each triple generates a tricluster: for each column, the set of values that occur
+with the triple's other two. Equal triclusters are merged, and repeated triples
+change nothing. --columns picks the columns, which can also be two, or more than three.
+
+The result has the sets (extent, intent and modus, or set1, set2...), density,
+covered (the triples inside), volume and generators (how many triples generate it).
+Rows come by covered × density, falling, or by volume with --skip-density.`,
+		Memory: `the largest prime set, at 100 bytes a member or 200 with density, and with
+--algorithm online all the triples. Density reads an index of about 50 bytes a
+triple, which is a mapped file outside --memory.`,
+		Examples: []string{
+			"quarry tricluster examples/tags.csv --min-size 2",
+			"quarry tricluster examples/tags.csv --min-density 0.9 --quality --sets sets.csv -o triclusters.csv",
+			"quarry tricluster examples/tags.csv --algorithm two-stage --group-by tag --reducers 4 --top 3",
+			"quarry tricluster examples/tags.csv --state tags.state --top 1",
+			"quarry tricluster examples/ratings.csv --value stars --delta 1 --generators --top 3",
+		},
+		InputsOptional: true,
+		Define:         defineTricluster,
+	})
+}
+
+type triclusterRun struct {
+	*frame.Run
+	search         tricluster.Options
+	state          string
+	value, groupBy *string
+	sets           *frame.Output
+	quality        bool
+	seed           uint64
+}
+
+func defineTricluster(r *frame.Run) func(context.Context) error {
+	t, f := &triclusterRun{Run: r, search: tricluster.Options{Algorithm: tricluster.Keys}}, r.Flags
+	frame.ParsedFlag(f, &t.search.MinDensity, "min-density", "keep triclusters at least this dense: a `SHARE` such as 0.5 or 2/3, compared exactly", parseDensity)
+	frame.ListFlag(f, &t.search.MinSize, "min-size", "keep those whose sets have at least `N` members, or N,N,N", parseLeastSizes)
+	f.BoolVar(&t.search.SkipDensity, "skip-density", false, "leave out density and covered, which take most of the time")
+	f.BoolVar(&t.search.Generators, "generators", false, "also list the generating triples, as one list for each column")
+	t.sets = r.TableFlag("sets", "write each distinct set once to `FILE`, and give its number in the result")
+	f.BoolVar(&t.quality, "quality", false, "measure the coverage and the diversity of the kept triclusters")
+	t.value = r.ColumnFlag("value", "the numeric `COLUMN` of many-valued data")
+	frame.FloatFlag(f, &t.search.Delta, "delta", frame.NonNegative, "keep in a set the members whose value is within `X` of the generating triple's")
+	frame.ChoiceFlag(f, &t.search.Algorithm, "algorithm", "the `PLAN`, which never changes the result", tricluster.Keys, tricluster.TwoStage, tricluster.OnePass)
+	t.groupBy = r.ColumnFlag("group-by", "two-stage: the `COLUMN` whose hash picks a triple's reducer (default: the first)")
+	frame.IntFlag(f, &t.search.Reducers, "reducers", 1, "two-stage: use `N` first reducers (default: by the input's size)")
+	f.StringVar(&t.state, "state", "", "online: add the input, if any, to the triples kept in `FILE`, and report on them all")
+	r.SeedFlag(&t.seed)
+	return t.work
+}
+
+// densityForm keeps out other bases, and exponents too large to work with.
+var densityForm = regexp.MustCompile(`^\+?(\d*\.?\d*([eE][-+]?\d{1,3})?|(0|[1-9]\d*)/[1-9]\d*)$`)
+
+func parseDensity(text string) (*big.Rat, error) {
+	if densityForm.MatchString(text) {
+		if density, ok := new(big.Rat).SetString(text); ok && density.Cmp(big.NewRat(1, 1)) <= 0 {
+			return density, nil
+		}
+	}
+	return nil, errors.New("want a decimal or a fraction from 0 to 1")
+}
+
+func parseLeastSizes(text string) (sizes []int, _ error) {
+	for part := range strings.SplitSeq(text, ",") {
+		size, err := strconv.Atoi(strings.TrimSpace(part))
+		if err != nil || size < 0 {
+			return nil, errors.New("want a whole number, or one for each column, as in 2,2,1")
+		}
+		sizes = append(sizes, size)
+	}
+	return sizes, nil
+}
+
+func (t *triclusterRun) work(ctx context.Context) (err error) {
+	if err := t.checkFlags(); err != nil {
+		return err
+	}
+	var found *tricluster.Result
+	if t.state != "" {
+		found, err = t.findWithState(ctx)
+	} else {
+		var data table.Data
+		if data, err = t.read(ctx, nil); err == nil {
+			found, err = tricluster.Find(ctx, data, t.search)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer found.Release()
+	if err := t.summarise(ctx, found); err != nil {
+		return err
+	}
+	if err := t.Draw(func(page *report.Page) error { return t.draw(ctx, page, found) }); err != nil {
+		return err
+	}
+	return t.write(ctx, found)
+}
+
+func (t *triclusterRun) checkFlags() error {
+	splits := t.Given("group-by") || t.Given("reducers")
+	if !t.Given("algorithm") && t.state != "" {
+		t.search.Algorithm = tricluster.OnePass
+	} else if !t.Given("algorithm") && splits {
+		t.search.Algorithm = tricluster.TwoStage
+	}
+	switch {
+	case t.Given("state") && t.state == "":
+		return frame.Usagef("--state needs the name of a file")
+	case len(t.Inputs) == 0 && t.state == "":
+		return t.Command.ErrMissingArgument()
+	case t.state != "" && t.search.Algorithm != tricluster.OnePass:
+		return frame.Usagef("--state is for --algorithm online, not %s", t.search.Algorithm)
+	case (*t.value != "") != t.Given("delta"):
+		return frame.Usagef("--value COLUMN and --delta X go together")
+	case *t.value != "" && t.search.Algorithm != tricluster.Keys:
+		return frame.Usagef("--value is for the default algorithm, keys, not for %s", t.search.Algorithm)
+	case t.search.Reducers > tricluster.MaxReducers:
+		return frame.Usagef("--reducers can be at most %d", tricluster.MaxReducers)
+	case t.search.SkipDensity && t.search.MinDensity != nil && t.search.MinDensity.Sign() > 0:
+		return frame.Usagef("--min-density and --skip-density cannot be used together")
+	case splits && t.search.Algorithm != tricluster.TwoStage:
+		t.Warn("--group-by and --reducers have no effect on --algorithm " + string(t.search.Algorithm))
+	}
+	return nil
+}
+
+// read reads the input. Earlier names the columns of the batches before it, if there were any.
+func (t *triclusterRun) read(ctx context.Context, earlier []string) (table.Data, error) {
+	in, err := t.OpenTable(ctx)
+	if err != nil {
+		return table.Data{}, err
+	}
+	value, err := frame.FindColumn(in, "value", *t.value)
+	if err != nil {
+		return table.Data{}, err
+	}
+	columns, err := t.tupleColumns(in, value, earlier)
+	if err != nil {
+		return table.Data{}, err
+	}
+	if err := t.checkSizes(len(columns)); err != nil {
+		return table.Data{}, err
+	}
+	groupBy, err := frame.FindColumn(in, "group-by", *t.groupBy)
+	if err != nil {
+		return table.Data{}, err
+	}
+	if len(groupBy) > 0 {
+		if t.search.GroupBy = slices.Index(columns, groupBy[0]); t.search.GroupBy < 0 {
+			return table.Data{}, frame.Usagef("--group-by %s is not among the columns used: %s", *t.groupBy, frame.List(frame.ColumnNames(in, columns)))
+		}
+	}
+	return in.Read(ctx, table.Request{Text: columns, Numbers: value, Unnumbered: true})
+}
+
+func (t *triclusterRun) tupleColumns(in *table.Input, value []int, earlier []string) ([]int, error) {
+	columns, err := t.ChosenColumns(in, value...)
+	if err != nil {
+		return nil, err
+	}
+	if matched, _ := in.Match(earlier); earlier != nil && t.Columns == "" && slices.Equal(slices.Sorted(slices.Values(matched)), columns) {
+		return matched, nil // The state's columns, perhaps in another order.
+	}
+	names, source := frame.ColumnNames(in, columns), in.Report().Description
+	switch {
+	case len(columns) > 3 && t.Columns == "":
+		return nil, frame.Usagef("%s has %d columns (%s); choose three, or any number from two, with --columns", source, len(columns), frame.List(names))
+	case len(columns) < 2 && (t.Columns != "" || t.Ignore != "" || len(value) > 0):
+		return nil, frame.Usagef("triclustering needs two or more columns, and the flags leave %d", len(columns))
+	case len(columns) < 2:
+		return nil, fmt.Errorf("%s has one column, and triclustering needs two or more; --delimiter says what separates them", source)
+	case earlier != nil && len(columns) != len(earlier):
+		return nil, fmt.Errorf("%s holds %d columns (%s), and the input gives %d; choose them with --columns", t.state, len(earlier), frame.List(earlier), len(columns))
+	case earlier != nil && !slices.Equal(names, earlier):
+		t.Warn(fmt.Sprintf("the input's columns %s were added, by position, to the state's %s", frame.List(names), frame.List(earlier)))
+	}
+	return columns, nil
+}
+
+func (t *triclusterRun) checkSizes(arity int) error {
+	if n := len(t.search.MinSize); n > 1 && n != arity {
+		return frame.Usagef("--min-size has %d sizes for %d columns", n, arity)
+	}
+	return nil
+}

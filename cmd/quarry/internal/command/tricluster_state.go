@@ -1,0 +1,102 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/mr/engine"
+	"github.com/quarry/quarry/tricluster"
+)
+
+const lockRetry = 20 * time.Millisecond
+
+// findWithState adds the input to the saved state, and returns the triclusters of all that it holds.
+func (t *triclusterRun) findWithState(ctx context.Context) (_ *tricluster.Result, err error) {
+	if t.state == frame.StandardOutput || engine.IsURI(t.state) {
+		return nil, frame.Usagef("--state %s: the state must be a local file", t.state)
+	}
+	if err := t.CheckOwnFile("state", t.state); err != nil {
+		return nil, err
+	}
+	var online *tricluster.Online
+	if len(t.Inputs) > 0 {
+		online, err = t.addBatch(ctx)
+	} else if online, err = loadState(t.state); err == nil {
+		err = t.checkSizes(len(online.Columns()))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return online.Triclusters(ctx, t.Session, t.search)
+}
+
+// addBatch holds a lock from reading the state until it has been replaced, so that no other run's batch is lost.
+func (t *triclusterRun) addBatch(ctx context.Context) (*tricluster.Online, error) {
+	lock, err := t.lockState(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	var earlier []string
+	online, err := loadState(t.state)
+	if err == nil {
+		earlier = online.Columns()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	data, err := t.read(ctx, earlier)
+	if err != nil {
+		return nil, err
+	}
+	if online == nil {
+		online = tricluster.NewOnline(data.Text...)
+	}
+	before := online.Len()
+	if err := online.AddData(ctx, data); err != nil {
+		return nil, err
+	}
+	tuple, _ := tupleNouns(len(data.Text))
+	t.Say("Added %s to %s.", frame.Count(online.Len()-before, "new "+tuple), t.state)
+	if frame.Record(t.Run, "added", online.Len()-before); online.Len() == before {
+		return online, nil
+	}
+	return online, model.Create(t.state, tricluster.StateKind, online.Save)
+}
+
+// lockState locks a file beside the state, which itself is replaced on each save. The
+// lock ends with the process; the file stays, since removing it could let two runs in.
+func (t *triclusterRun) lockState(ctx context.Context) (*flock.Flock, error) {
+	path := t.state
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	lock := flock.New(path+".lock", flock.SetPermissions(0o666))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		if !t.Quiet {
+			t.PrintNow("Waiting for another run to finish with %s.", t.state)
+		}
+		_, err = lock.TryLockContext(ctx, lockRetry)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot lock %s: %w", t.state, err)
+	}
+	return lock, nil
+}
+
+func loadState(path string) (*tricluster.Online, error) {
+	file, err := model.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return tricluster.LoadOnline(file)
+}

@@ -1,0 +1,126 @@
+package frame
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quarry/quarry/table"
+)
+
+// FindColumns returns the columns that a flag's value names, or none if it is empty.
+func FindColumns(in *table.Input, flag, value string) ([]int, error) {
+	if value == "" {
+		return nil, nil
+	}
+	found, err := in.Find(value)
+	if err != nil {
+		return nil, Usagef("--%s: %w", flag, err)
+	}
+	return found, nil
+}
+
+// FindColumn is FindColumns for a flag that takes one.
+func FindColumn(in *table.Input, flag, value string) ([]int, error) {
+	found, err := FindColumns(in, flag, value)
+	if len(found) > 1 {
+		return nil, Usagef("--%s takes one column, and %s names %d", flag, value, len(found))
+	}
+	return found, err
+}
+
+// ChosenColumns returns the columns that --columns and --ignore leave, less those with another role, such as a label.
+func (r *Run) ChosenColumns(in *table.Input, taken ...int) ([]int, error) {
+	chosen, err := FindColumns(in, "columns", r.Columns)
+	if err != nil {
+		return nil, err
+	}
+	ignored, err := FindColumns(in, "ignore", r.Ignore)
+	if err != nil {
+		return nil, err
+	}
+	if r.Columns == "" {
+		for i, column := range in.Columns() {
+			if !column.RowNames {
+				chosen = append(chosen, i)
+			}
+		}
+	}
+	dropped := make([]bool, len(in.Columns()))
+	for _, i := range append(ignored, taken...) {
+		dropped[i] = true
+	}
+	return slices.DeleteFunc(chosen, func(i int) bool { return dropped[i] }), nil
+}
+
+func ColumnNames(in *table.Input, columns []int) []string {
+	all, names := in.Columns(), make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = all[column].Name
+	}
+	return names
+}
+
+// IDFlag declares --id.
+func (r *Run) IDFlag() *string {
+	return r.ColumnFlag("id", "the `COLUMN` that names the rows, and is no feature")
+}
+
+// ReadNumbers returns the numeric columns for an unsupervised command, and says which it used and left out.
+func (r *Run) ReadNumbers(ctx context.Context, in *table.Input, id string) (table.Data, error) {
+	if in.Sparse() {
+		return in.Read(ctx, table.Request{Sparse: true, Unnumbered: !r.NumberRows})
+	}
+	taken, err := FindColumn(in, "id", id)
+	if err != nil {
+		return table.Data{}, err
+	}
+	chosen, err := r.ChosenColumns(in, taken...)
+	if err != nil {
+		return table.Data{}, err
+	}
+	var numeric, other []int
+	all := in.Columns()
+	for _, i := range chosen {
+		// A text column that was asked for by name gives an error with its line.
+		if all[i].Numeric || r.Columns != "" {
+			numeric = append(numeric, i)
+		} else {
+			other = append(other, i)
+		}
+	}
+	if len(numeric) == 0 {
+		return table.Data{}, errNoNumbers(in)
+	}
+	r.Say("Used %s: %s.", Count(len(numeric), "column"), List(ColumnNames(in, numeric)))
+	if len(other) > 0 {
+		r.Say("Left out, as not numeric: %s.", List(ColumnNames(in, other)))
+	}
+	Record(r, "columns", ColumnNames(in, numeric))
+	return in.Read(ctx, table.Request{Numbers: numeric, Unnumbered: !r.NumberRows})
+}
+
+func errNoNumbers(in *table.Input) error {
+	first, hint := in.Columns()[0], "quarry describe shows how it was read"
+	if len(in.Columns()) == 1 && slices.ContainsFunc(first.Sample, func(cell string) bool { return strings.Contains(cell, " ") }) {
+		hint = "if spaces separate its columns, give --delimiter space"
+	} else if len(first.Sample) == 1 && first.Name == "c1" {
+		hint = "it has only one row, which may be a header with no data below it"
+	}
+	return fmt.Errorf("%s has no numeric column to use; %s", in.Report().Description, hint)
+}
+
+// NumberFields returns a field for each numeric column. A sparse column is named by its index.
+func NumberFields(data table.Data) []table.Field {
+	fields := make([]table.Field, data.Width)
+	for i := range fields {
+		if fields[i].Kind = table.Float; i < len(data.Numbers) {
+			fields[i].Name = data.Numbers[i]
+		} else {
+			fields[i].Name = strconv.Itoa(i)
+		}
+	}
+	return fields
+}

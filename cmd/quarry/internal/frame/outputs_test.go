@@ -1,0 +1,24 @@
+package frame
+
+import (
+	"math"
+	"strings"
+	"testing"
+)
+
+func TestATerminalObeysOnlyTabsAndNewlines(t *testing.T) {
+	const text, want = "é\t\x1b[31m\r\n\n\xff\a", "é\t" + `\x1b[31m\r` + "\n\n" + `\xff\a`
+	var shown strings.Builder
+	if n, err := (escapingWriter{&shown}).Write([]byte(text)); n != len(text) || err != nil || shown.String() != want {
+		t.Errorf("got %q, %d, %v; want %q", shown.String(), n, err, want)
+	}
+}
+
+func TestAFactThatIsNotFiniteIsNull(t *testing.T) {
+	var r Run
+	Record(&r, "alone", math.NaN())
+	Record(&r, "listed", []float64{1, math.Inf(1)})
+	if r.factErr != nil || string(r.facts[0].value) != "null" || string(r.facts[1].value) != "null" {
+		t.Errorf("got %s, %v", r.facts, r.factErr)
+	}
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package frame
+
+import "io"
+
+func widenPipe(io.Writer) {}

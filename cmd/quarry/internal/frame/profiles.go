@@ -1,0 +1,32 @@
+package frame
+
+import (
+	"runtime"
+	"runtime/pprof"
+
+	"github.com/spf13/pflag"
+)
+
+type profiles struct{ cpu, heap *Output }
+
+func (p *profiles) define(r *Run, f *pflag.FlagSet) {
+	p.cpu = r.outputIn(f, "cpuprofile", "write a CPU profile, for go tool pprof, to `FILE`")
+	p.heap = r.outputIn(f, "memprofile", "write a heap profile to `FILE`")
+}
+
+func (p *profiles) start() (stop func() error) {
+	var err error
+	if p.cpu.Wanted() {
+		err = pprof.StartCPUProfile(p.cpu)
+	}
+	return func() error {
+		if p.cpu.Wanted() && err == nil {
+			pprof.StopCPUProfile()
+		}
+		if !p.heap.Wanted() || err != nil {
+			return err
+		}
+		runtime.GC()
+		return pprof.WriteHeapProfile(p.heap)
+	}
+}

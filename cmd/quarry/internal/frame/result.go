@@ -1,0 +1,171 @@
+package frame
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
+)
+
+// previewRows is how many rows a terminal shows unless --top is given.
+const previewRows = 20
+
+// Writing is the part of a run that concerns its outputs.
+type Writing struct {
+	outputs      []*Output
+	ResultFile   *Output
+	outputFormat string
+	Top          int
+	PipeClosed   bool
+	// Truncated is set if the result may have had more rows than were asked for.
+	Truncated bool
+	// PrintsLines, if set, says whether the result is plain lines on standard output and in a .txt file.
+	PrintsLines func() bool
+}
+
+func (r *Run) defineOutputFlags(f *pflag.FlagSet) {
+	r.ResultFile = r.outputIn(f, "output", "write the result to `FILE` (.csv, .tsv, .jsonl, .parquet; then .gz or .zst), or to parts in a folder that ends in /")
+	r.ResultFile.flag, r.ResultFile.isTable = "-o", true
+	f.Lookup("output").Shorthand = "o"
+	f.StringVar(&r.outputFormat, "output-format", "", "the `FORMAT` of a folder or a pipe, such as csv or jsonl.gz")
+	IntFlag(f, &r.Top, "top", 0, "keep the first `N` rows")
+	r.SummaryFile = r.outputIn(f, "summary", "write the summary as JSON to `FILE`")
+	r.ReportFile = r.outputIn(f, "report", "draw the result on a page that needs no network, `FILE`.html")
+	f.BoolVar(&r.Quiet, "quiet", false, "print only warnings and errors on standard error")
+}
+
+// terminalWidth returns the width of the terminal that w is, or 0 if it is none.
+func terminalWidth(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return helpWidth
+}
+
+// Previewing reports whether the result goes to a person rather than to a program.
+func (r *Run) Previewing() bool {
+	return r.ResultFile.Path == StandardOutput && r.outputFormat == "" && terminalWidth(r.env.Stdout) > 0
+}
+
+// RowsWanted returns how many rows of the result will be looked at, or -1 for all, so that a command can spare the rest.
+func (r *Run) RowsWanted() int {
+	switch {
+	case r.Given("top"):
+		return r.Top
+	case r.Previewing():
+		return previewRows + 1 // One more shows whether there are more.
+	}
+	return -1
+}
+
+// RowsWantedOrListed is RowsWanted, and enough for a report's table too.
+func (r *Run) RowsWantedOrListed() int {
+	rows := r.RowsWanted()
+	if rows >= 0 && r.ReportFile.Wanted() {
+		return max(rows, ListedRows)
+	}
+	return rows
+}
+
+// WriteResult writes the command's result table.
+func (r *Run) WriteResult(ctx context.Context, result table.Result) error {
+	return r.WriteFirstRows(ctx, func(int) table.Result { return result })
+}
+
+// WriteFirstRows is emit for a result whose first rows cost less than all of them, which -1 asks for.
+func (r *Run) WriteFirstRows(ctx context.Context, first func(rows int) table.Result) error {
+	if !r.ReportFile.Wanted() || r.Listing != nil {
+		return r.writeRows(ctx, first(r.RowsWanted()))
+	}
+	rows := r.RowsWantedOrListed()
+	if rows < 0 {
+		// The tasks write the whole result, and none of it reaches the driver, so the page fetches its own few rows.
+		if err := r.writeRows(ctx, first(rows)); err != nil {
+			return err
+		}
+		return r.ListFirstRows(ctx, first(ListedRows))
+	}
+	result := first(rows).Head(rows)
+	cached, err := result.Batches.Cache(ctx)
+	if err != nil {
+		return err
+	}
+	defer cached.Release()
+	result.Batches = cached.Dataset
+	if err := r.writeRows(ctx, result); err != nil {
+		return err
+	}
+	return r.ListFirstRows(ctx, result)
+}
+
+func (r *Run) writeRows(ctx context.Context, result table.Result) error {
+	rows := previewRows
+	if r.Given("top") {
+		rows, result = r.Top, result.Head(r.Top)
+	}
+	if !r.Previewing() {
+		return r.WriteTable(ctx, r.ResultFile, result)
+	}
+	if r.Truncated = rows == 0; r.Truncated {
+		return nil
+	}
+	more, err := table.Preview(ctx, r.ResultFile, result, rows, terminalWidth(r.env.Stdout))
+	if r.Truncated = more || r.Given("top"); more && err == nil {
+		fmt.Fprintf(r.env.Stdout, "These are the first %d rows. For the rest: --top N, -o FILE, or a pipe.\n", rows)
+	}
+	return err
+}
+
+// WriteTable writes a table to an output of TableFlag.
+func (r *Run) WriteTable(ctx context.Context, o *Output, result table.Result) (err error) {
+	var written table.Written
+	if o.isFolder() {
+		written, err = table.WriteFolder(ctx, o.Path, result, o.format)
+		o.written = err == nil
+	} else {
+		written, err = table.Write(ctx, o, result, o.format)
+	}
+	if err != nil {
+		return r.IgnoreClosedPipe(err)
+	}
+	if o == r.ResultFile {
+		r.Truncated = r.Given("top") && written.Rows == int64(r.Top)
+	}
+	if o.Path != StandardOutput {
+		r.Say("Wrote %s to %s.", Count(written.Rows, "row"), o.Path)
+	}
+	if written.Guarded > 0 {
+		r.guarded += written.Guarded
+		r.Say("%s that a spreadsheet would run as a formula got a leading apostrophe.", Count(written.Guarded, "cell"))
+	}
+	return nil
+}
+
+// WriteLines writes a result that is plain lines.
+func (r *Run) WriteLines(ctx context.Context, lines mr.Dataset[byte]) error {
+	return r.IgnoreClosedPipe(lines.Each(ctx, func(block []byte) error {
+		_, err := r.ResultFile.Write(block)
+		return err
+	}))
+}
+
+// IgnoreClosedPipe drops the error of a reader that has seen enough, such as head.
+func (r *Run) IgnoreClosedPipe(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		r.PipeClosed = true
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,148 @@
+package frame
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/progress"
+	"github.com/quarry/quarry/cmd/quarry/internal/report"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/mr/mrflag"
+	"github.com/quarry/quarry/table"
+)
+
+// A Run is one call of a command: its flags, its session, and what it has to write at the end.
+type Run struct {
+	Command *Command
+	env     Environment
+	Flags   *pflag.FlagSet
+	// Arguments are the leading ones, and inputs the rest.
+	Arguments, Inputs []string
+	Session           *mr.Session
+	// Status is the exit status of a run that does not fail.
+	Status int
+
+	engine   mrflag.Config
+	profiles profiles
+	progress *progress.Line
+	Reading
+	Writing
+	Summary
+	Reporting
+}
+
+func newRun(c *Command, env Environment, flags *pflag.FlagSet) *Run {
+	flags.SortFlags = false
+	return &Run{Command: c, env: env, Flags: flags, engine: mrflag.Config{Frugal: c.Frugal}}
+}
+
+func (r *Run) execute(ctx context.Context, args []string, work func(context.Context) error) error {
+	err := r.takeArguments(args)
+	if err == nil {
+		err = r.perform(ctx, work)
+	}
+	_, badOption := errors.AsType[table.OptionError](err)
+	if _, badUsage := errors.AsType[exitError](err); badUsage || badOption {
+		return exitError{2, err}
+	}
+	if err != nil {
+		return exitError{cmp.Or(r.Command.FailureStatus, 1), withHint(err)}
+	}
+	if r.Status != 0 {
+		return exitError{status: r.Status}
+	}
+	return nil
+}
+
+func (r *Run) takeArguments(args []string) error {
+	c := r.Command
+	if len(args) < c.LeadingArguments || len(args) == c.LeadingArguments && !c.InputsOptional && !c.NoInputs {
+		return c.ErrMissingArgument()
+	}
+	if c.NoInputs && len(args) > c.LeadingArguments {
+		return Usagef("unexpected argument %q: quarry %s", args[c.LeadingArguments], c.usage())
+	}
+	if err := r.engine.Check(); err != nil {
+		return Usagef("%w", err)
+	}
+	r.Arguments, r.Inputs = args[:c.LeadingArguments], args[c.LeadingArguments:]
+	return r.Exclusive("header", "no-header")
+}
+
+// perform does the work between opening the outputs and committing them all.
+func (r *Run) perform(ctx context.Context, work func(context.Context) error) (err error) {
+	r.started = time.Now()
+	defer r.discardOutputs()
+	if err := r.openOutputs(); err != nil {
+		return err
+	}
+	if r.ReportFile.Wanted() {
+		r.memory = report.TraceMemory()
+		defer r.memory.Stop()
+	}
+	if width := terminalWidth(r.env.Stderr); width > 0 && !r.Quiet && os.Getenv("TERM") != "dumb" {
+		r.progress = progress.Start(r.env.Stderr, width, os.Getenv("NO_COLOR") == "")
+		defer r.progress.Stop()
+	}
+	if r.Session, err = r.env.Open(ctx, &r.engine); err != nil {
+		return err
+	}
+	Record(r, "start_seconds", time.Since(r.started).Seconds())
+	r.Session.Watch(r.progress.Watcher())
+	stopProfiles := r.profiles.start()
+	err = r.supervise(ctx, work)
+	if err = cmp.Or(err, stopProfiles()); err != nil {
+		return err
+	}
+	r.progress.Stop()
+	if err := r.writeSummary(); err != nil {
+		return err
+	}
+	if err := r.writeReport(); err != nil {
+		return err
+	}
+	if err := r.commitOutputs(); err != nil {
+		return err
+	}
+	r.printSummary()
+	return nil
+}
+
+// patience is how long interrupted work may take to stop. It can be stuck in reading a pipe.
+const patience = time.Second
+
+var errInterrupted = errors.New("interrupted; no output was written")
+
+// supervise runs the work and closes the session, and turns a panic or a signal into an error.
+func (r *Run) supervise(ctx context.Context, work func(context.Context) error) (err error) {
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("internal error: %v", cause)
+			}
+		}()
+		debug.SetPanicOnFault(true)
+		done <- work(ctx)
+	}()
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		select {
+		case err = <-done:
+		case <-time.After(patience):
+			return errInterrupted
+		}
+	}
+	if ctx.Err() != nil {
+		err = errInterrupted
+	}
+	return cmp.Or(err, r.Session.Close())
+}

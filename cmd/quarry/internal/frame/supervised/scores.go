@@ -1,0 +1,135 @@
+package supervised
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/regress"
+)
+
+// sayEncoder says what a model's features and classes came to.
+func sayEncoder(r *frame.Run, e *learn.Encoder) {
+	frame.Record(r, "label", e.Label)
+	frame.Record(r, "terms", e.Width())
+	if e.Regress {
+		r.SayFinding("Learnt %s from %s.", e.Label, frame.Count(e.Width(), "feature"))
+		return
+	}
+	frame.Record(r, "classes", e.Classes)
+	r.SayFinding("Learnt %s from %s; its %s are %s.", e.Label, frame.Count(e.Width(), "feature"), frame.Count(len(e.Classes), "class"), frame.List(e.Classes))
+	spellings, measured := map[string]string{}, 0
+	var alike []string
+	for _, class := range e.Classes {
+		if first, met := spellings[strings.ToLower(class)]; met {
+			alike = append(alike, fmt.Sprintf("%q/%q", first, class))
+		} else {
+			spellings[strings.ToLower(class)] = class
+		}
+		if x, err := strconv.ParseFloat(class, 64); err == nil && x != math.Trunc(x) {
+			measured++
+		}
+	}
+	if len(alike) > 0 {
+		r.Warn("labels that differ only in letter case are taken as different classes: " + frame.List(alike))
+	}
+	if measured > 20 {
+		r.Warn(fmt.Sprintf("%s looks like a measurement, and each of its values is taken as a class; linreg predicts a number", e.Label))
+	}
+}
+
+// scoreFacts are scores as the JSON summary has them.
+type scoreFacts struct {
+	Rows     int64    `json:"rows"`
+	RMSE     *float64 `json:"rmse,omitempty"`
+	RSquared *float64 `json:"r_squared,omitempty"`
+
+	Accuracy  *float64          `json:"accuracy,omitempty"`
+	Correct   *int64            `json:"correct,omitempty"`
+	Baseline  *float64          `json:"baseline,omitempty"`
+	MacroF1   *float64          `json:"macro_f1,omitempty"`
+	AUC       *float64          `json:"auc,omitempty"`
+	Classes   []string          `json:"classes,omitempty"`
+	Confusion [][]int64         `json:"confusion,omitempty"`
+	Worst     []learn.Confusion `json:"worst,omitempty"`
+}
+
+// matrixClasses is the most classes for which the summary holds the whole confusion matrix.
+const matrixClasses = 1000
+
+func Defined(x float64) *float64 {
+	if !number.IsFinite(x) {
+		return nil
+	}
+	return &x
+}
+
+// sayScores puts scores, if there are any, in the summary under a key.
+func sayScores(r *frame.Run, key, where string, s *learn.Scores) {
+	if s == nil {
+		return
+	}
+	facts := scoreFacts{Rows: s.Rows, RMSE: Defined(s.RMSE), RSquared: Defined(s.RSquared)}
+	if len(s.Classes) == 0 {
+		frame.Record(r, key, facts)
+		r.SayFinding("%s: RMSE %.6g%s, on %s.", where, s.RMSE, ifDefined(", R² %.6g", s.RSquared), frame.Count(s.Rows, "row"))
+		return
+	}
+	facts.Accuracy, facts.Correct, facts.Baseline, facts.MacroF1, facts.AUC = &s.Accuracy, &s.Correct, &s.Baseline, &s.MacroF1, Defined(s.AUC)
+	if facts.Classes, facts.Worst = s.Classes, s.Worst(10); len(s.Classes) <= matrixClasses {
+		facts.Confusion = s.Matrix()
+	}
+	frame.Record(r, key, facts)
+	r.SayFinding("%s: accuracy %.1f%% (%s of %s; always %s would get %.1f%%), macro-F1 %.3f%s.", where, 100*s.Accuracy,
+		humanize.Comma(s.Correct), humanize.Comma(s.Rows), s.Commonest, 100*s.Baseline, s.MacroF1, ifDefined(", AUC %.3f", s.AUC))
+	if s.Strangers > 0 {
+		r.Warn(fmt.Sprintf("in %s the label is one that training did not meet, so the prediction counts as wrong", frame.Count(s.Strangers, "row")))
+	}
+}
+
+// dwellOn says and draws more of the scores that matter most, and reports whether it drew any.
+func dwellOn(r *frame.Run, where string, s *learn.Scores) bool {
+	var worst []string
+	for _, c := range s.Worst(3) {
+		worst = append(worst, fmt.Sprintf("%s taken for %s (%s)", c.Actual, c.Predicted, humanize.Comma(c.Rows)))
+	}
+	if len(worst) > 0 {
+		r.Say("Most confused: %s.", frame.List(worst))
+	}
+	return drawScores(r, where, s)
+}
+
+func ifDefined(format string, x float64) string {
+	if Defined(x) == nil {
+		return ""
+	}
+	return fmt.Sprintf(format, x)
+}
+
+func sayUnseen(r *frame.Run, n int64) {
+	frame.Record(r, "unseen_values", n)
+	if n > 0 {
+		r.Say("Passed over %s that training did not meet.", frame.Count(n, "value"))
+	}
+}
+
+func WithTermsHint(err error) error {
+	if errors.Is(err, regress.ErrTooManyTerms) {
+		return fmt.Errorf("%w; --ignore leaves out a column with many values", err)
+	}
+	return err
+}
+
+func WarnOfDependent(r *frame.Run, terms []string) {
+	if len(terms) > 0 {
+		frame.Record(r, "dependent", terms)
+		r.Warn("left out, with a coefficient of 0, as constant or following from earlier terms: " + frame.List(terms))
+	}
+}

@@ -1,0 +1,209 @@
+// Package supervised has the flags, scores and figures of commands that learn to predict a label.
+package supervised
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/quarry/quarry/cmd/quarry/internal/frame"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/corpus"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
+	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text/words"
+)
+
+// A Training is what the supervised commands share: their flags, their examples and their scores.
+// A command declares it, calls read and then FitAndTest.
+type Training struct {
+	Run *frame.Run
+	// These columns are set by flags. A command that has --weight sets weight itself.
+	Label, ID, categorical, text, Weight *string
+	words                                *words.Options
+
+	Scale        bool
+	Seed         uint64
+	TestFile     *string
+	holdout      float64
+	folds        int
+	trainMetrics bool
+	// Numbered is set by a command that needs the numbers of the rows.
+	Numbered bool
+
+	// Input and TestInput are the training table and that of --test, once they have been read.
+	Input, TestInput *table.Input
+	// train and test are the scores, where they were measured.
+	train, test *learn.Scores
+	// drawn is set once the report has pictures of scores.
+	drawn bool
+}
+
+func NewTraining(r *frame.Run) *Training {
+	s := &Training{Run: r, text: new(string), Weight: new(string), words: new(words.Options)}
+	s.Label = r.ColumnFlag("label", "the `COLUMN` to predict")
+	s.categorical = r.ColumnFlag("categorical", "give each value of these `COLUMNS` an indicator, whatever they look like")
+	s.ID = r.IDFlag()
+	r.ScaleFlag(&s.Scale)
+	s.TestFile = r.InputFlag("test", "score the model on the rows of `FILE`")
+	share := frame.Interval{Description: "between 0 and 1", Contains: func(x float64) bool { return x > 0 && x < 1 }}
+	frame.FloatFlag(r.Flags, &s.holdout, "holdout", share, "learn without a random `SHARE` of each class's rows, and score the model on them")
+	frame.IntFlag(r.Flags, &s.folds, "folds", 2, "score by cross-validation over `N` folds, and learn from all rows")
+	r.Flags.BoolVar(&s.trainMetrics, "train-metrics", false, "score the model on its training rows, even if that takes another pass")
+	r.SeedFlag(&s.Seed)
+	return s
+}
+
+// WithText adds --text and the flags that say what a word is.
+func (s *Training) WithText() *Training {
+	s.text = s.Run.ColumnFlag("text", "learn from the words of `COLUMN`, and from other columns only if --columns names them")
+	s.words = corpus.WordFlags(s.Run)
+	return s
+}
+
+// Evaluates reports whether the flags ask for a test.
+func (s *Training) Evaluates() bool { return *s.TestFile != "" || s.holdout > 0 || s.folds > 0 }
+
+// FitAndTest fits a model, to all the examples or to those that are not held out, and scores it as the flags ask.
+func FitAndTest[M learn.Model](ctx context.Context, s *Training, examples learn.Examples, fit func(learn.Examples) (M, error)) (m M, err error) {
+	defer func() { err = withLearningHint(err) }()
+	var held learn.Examples
+	if s.holdout > 0 {
+		if examples, held, err = learn.Holdout(ctx, examples, s.holdout, s.Seed); err != nil {
+			return m, err
+		}
+	}
+	if m, err = fit(examples); err != nil {
+		return m, err
+	}
+	sayEncoder(s.Run, m.Features())
+	if s.train, err = s.scoreTraining(ctx, m, examples); err != nil {
+		return m, err
+	}
+	sayScores(s.Run, "train", "Training rows", s.train)
+	var where string
+	switch {
+	case s.holdout > 0:
+		where = "Held-out rows"
+		s.test, err = learn.Evaluate(ctx, m, held.Data)
+	case s.folds > 0:
+		where = fmt.Sprintf("Over %d folds", s.folds)
+		s.test, err = learn.CrossValidate(ctx, examples, s.folds, s.Seed, fit)
+	case *s.TestFile != "":
+		where = "Test rows"
+		s.test, err = s.scoreTestFile(ctx, m)
+	case s.train == nil:
+		s.Run.Say("Not scored: --holdout 0.2, --folds 5 or --test FILE shows how well it predicts.")
+	}
+	sayScores(s.Run, "test", where, s.test)
+	if s.test != nil {
+		sayUnseen(s.Run, s.test.Unseen)
+		s.drawn = dwellOn(s.Run, where, s.test)
+	} else if s.train != nil {
+		s.drawn = dwellOn(s.Run, "Training rows", s.train)
+	}
+	return m, err
+}
+
+// smallTraining is the most rows on which a method of many passes is scored unasked.
+const smallTraining = 100_000
+
+func (s *Training) scoreTraining(ctx context.Context, m learn.Model, examples learn.Examples) (*learn.Scores, error) {
+	_, iterates := m.(interface{ Iterations() int })
+	if s.trainMetrics || iterates && s.Input.Report().Rows <= smallTraining {
+		return learn.Evaluate(ctx, m, examples.Data)
+	}
+	if scored, ok := m.(interface{ TrainingScores() *learn.Scores }); ok {
+		return scored.TrainingScores(), nil
+	}
+	return nil, nil
+}
+
+func (s *Training) scoreTestFile(ctx context.Context, m learn.Model) (*learn.Scores, error) {
+	in, err := OpenFor(ctx, s.Run, *s.TestFile, m.Features())
+	if err != nil {
+		return nil, err
+	}
+	s.TestInput = in
+	data, err := m.Features().Read(ctx, in, table.Request{Unnumbered: !s.Numbered}, true)
+	if err != nil {
+		return nil, err
+	}
+	scores, err := learn.Evaluate(ctx, m, data)
+	if err == nil && scores.Rows == 0 {
+		return nil, fmt.Errorf("%s has no complete row to test on", *s.TestFile)
+	}
+	return scores, err
+}
+
+// OpenFor opens a further table, which is expected to have a model's columns.
+func OpenFor(ctx context.Context, r *frame.Run, path string, e *learn.Encoder) (*table.Input, error) {
+	return r.OpenOther(ctx, []string{path}, r.ReadOptions(e.InputColumns()...))
+}
+
+func withLearningHint(err error) error {
+	if errors.Is(err, learn.ErrTooManyClasses) {
+		return fmt.Errorf("%w; check --label, or predict a number with linreg", err)
+	}
+	if errors.Is(err, learn.ErrNoRows) {
+		return fmt.Errorf("%w; quarry describe counts the missing values, and --ignore leaves a column out", err)
+	}
+	return err
+}
+
+// Register teaches predict a kind of supervised model.
+func Register[M any, P interface {
+	*M
+	learn.Model
+}](name string) models.Kind[M] {
+	return models.Register(name, func(ctx context.Context, r *frame.Run, saved *M) (table.Result, error) {
+		m := P(saved)
+		in, err := r.OpenTable(ctx, m.Features().InputColumns()...)
+		if err != nil {
+			return table.Result{}, err
+		}
+		// With --assign, the training rows have been scored already if that was wanted.
+		if _, missing := in.Match([]string{m.Features().Label}); missing == nil && r.Command.Name == "predict" {
+			if err := scoreLabelled(ctx, r, m, in); err != nil {
+				return table.Result{}, err
+			}
+		}
+		return Predictions(ctx, r, m, in)
+	})
+}
+
+func scoreLabelled(ctx context.Context, r *frame.Run, m learn.Model, in *table.Input) error {
+	data, err := m.Features().Read(ctx, in, table.Request{KeepMissing: true, Unnumbered: true}, true)
+	if err != nil {
+		return err
+	}
+	scores, err := learn.Evaluate(ctx, m, data)
+	if err == nil && scores.Rows > 0 {
+		sayScores(r, "test", "Labelled rows", scores)
+		dwellOn(r, "Labelled rows", scores)
+	}
+	return err
+}
+
+// Predictions returns a table's rows as they stand, with a model's answers.
+func Predictions(ctx context.Context, r *frame.Run, m learn.Model, in *table.Input) (table.Result, error) {
+	data, err := m.Features().Read(ctx, in, table.Request{KeepMissing: true, Original: true, Unnumbered: true}, false)
+	if err != nil {
+		return table.Result{}, err
+	}
+	r.AfterResult(func() {
+		sayUnseen(r, r.Session.Counter(learn.UnseenCounter))
+		if n := r.Session.Counter(learn.IncompleteCounter); n > 0 {
+			frame.Record(r, "incomplete_rows", n)
+			r.Say("Gave no prediction for %s with a missing value.", frame.Count(n, "row"))
+		}
+	})
+	return learn.Table(ctx, m, data)
+}
+
+// SayUnits says what a linear model's coefficients are measured in, where that is not the input's units.
+func (s *Training) SayUnits() {
+	if s.Scale {
+		s.Run.Say("The coefficients are those of the scaled columns.")
+	}
+}
