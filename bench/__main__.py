@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import json
-import shlex
 import sys
 import tempfile
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
 
-from bench.case import Answer, Case, Json
-from bench.cases import all_cases
+from bench.case import Answer, Case, Json, arguments
+from bench.cases import cases_named
 from bench.process import common_parser, timed
 
 # A peer that takes longer than this is run only once.
@@ -28,13 +26,10 @@ class Outcome:
 
 
 def measure(case: Case, quarry: str, files: list[str], out: Path, repeats: int) -> Outcome:
-    def arguments(line: str) -> list[str]:
-        return [word.format(*files, out=out) for word in shlex.split(line)]
-
     for line in case.before:
-        timed([quarry, *arguments(line)], case.environment)
+        timed([quarry, *arguments(line, files, out)], case.environment)
     summary = out / "summary.json"
-    command = [quarry, *arguments(case.ours), "--summary", str(summary)]
+    command = [quarry, *arguments(case.ours, files, out), "--summary", str(summary)]
     ours: list[float] = []
     theirs: dict[str, list[Json]] = {name: [] for name in case.peers}
     for _ in range(repeats):
@@ -46,7 +41,7 @@ def measure(case: Case, quarry: str, files: list[str], out: Path, repeats: int) 
             ours[-1] = times["seconds"] - times["start_seconds"]
         for name, line in case.peers.items():
             if not theirs[name] or theirs[name][0]["total_s"] < PATIENCE_SECONDS:
-                module, *rest = arguments(line)
+                module, *rest = arguments(line, files, out)
                 peer = timed([sys.executable, "-m", f"bench.peers.{module}", *rest], case.environment)
                 theirs[name].append(json.loads(peer.stdout))
     answer = Answer(last.stdout.decode(), json.loads(summary.read_text()), out)
@@ -61,9 +56,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--repeats", type=int, default=3, help="the best of this many runs counts")
     options = parser.parse_args()
-    chosen = [case for case in all_cases() if any(fnmatch(case.name, name) for name in options.names)]
-    if not chosen:
-        parser.error("no case has such a name; --list names them")
+    chosen = cases_named(options.names)
     if options.list:
         print("\n".join(case.name for case in chosen))
         return

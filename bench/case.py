@@ -7,6 +7,7 @@ import io
 import json
 import math
 import os
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -70,6 +71,11 @@ class Case:
     own_clock: bool = False
     # Variables for both sides.
     environment: Mapping[str, str] = field(default_factory=dict)
+
+
+def arguments(line: str, files: list[str], out: Path) -> list[str]:
+    """The words of one of a case's command lines, with its files and scratch folder filled in."""
+    return [word.format(*files, out=out) for word in shlex.split(line)]
 
 
 def close(ours: float | str, theirs: float, tolerance: float) -> bool:

@@ -15,7 +15,8 @@ var readTwiceJob = mr.Define("test.read-twice", func(_ mr.None, in mr.Flow[int])
 func TestConsumedRecordsLastUntilTheirLastReader(t *testing.T) {
 	cached := mr.FromSlice(testkit.Session(t), []int{1, 2})
 	got, err := readTwiceJob.Apply(cached.Consume(), mr.None{}).Collect(t.Context())
-	if testkit.Check(t, err); !slices.Equal(got, []int{1, 2, 1, 2}) {
+	testkit.Check(t, err)
+	if !slices.Equal(got, []int{1, 2, 1, 2}) {
 		t.Errorf("got %v", got)
 	}
 	if _, err := cached.Collect(t.Context()); err == nil {

@@ -13,10 +13,10 @@ import (
 var combinerBytes = threshold.Size{Normal: 16 << 20, Tiny: 512}
 
 const (
-	// An exact combiner can flush anywhere, so it grows with the store's room, as long as its keys
-	// come worthGrowing times each. A large table of keys that do not repeat only misses the cache.
+	// An exact combiner can flush anywhere, so it grows with the store's free memory, as long as its keys
+	// come leastRepeats times each. A large table of keys that do not repeat only misses the cache.
 	mostCombinerBytes = 128 << 20
-	worthGrowing      = 3
+	leastRepeats      = 3
 	keyBatch          = 256
 )
 
@@ -104,7 +104,8 @@ func sumExactly[T any, K comparable, V Integer](in Flow[T], add func(*combiner[K
 		c := new(combiner[K, V])
 		c.start(func(block []Pair[K, V]) { out.emitPlaced(block, place) })
 		c.lendsKeys = true // They are encoded at once.
-		c.limit = int(min(max(t.host.Store().Room()/int64(16*runtime.GOMAXPROCS(0)), int64(combinerBytes.Get())), mostCombinerBytes))
+		share := t.host.Store().Available() / int64(16*runtime.GOMAXPROCS(0))
+		c.limit = max(c.limit, int(min(share, mostCombinerBytes)))
 		t.eachPartition(func() {
 			input.each(t, func(block []T) {
 				for batch := range slices.Chunk(block, keyBatch) {
@@ -125,9 +126,9 @@ type combiner[K comparable, V any] struct {
 	keys      *keyer[K]
 	table     intern.Table
 	values    []V
-	grown     int
-	taken     int
-	limit     int
+	grown     int // bytes that the values may point to
+	taken     int // records since the last flush
+	limit     int // bytes
 	measured  []byte
 	lendsKeys bool
 	emit      func([]Pair[K, V])
@@ -169,7 +170,7 @@ func (c *combiner[K, V]) zeroNew() []V {
 
 func (c *combiner[K, V]) flushIfFull() {
 	size := c.table.Size() + len(codec.Bytes(c.values)) + c.grown
-	if size >= c.limit || size >= combinerBytes.Get() && c.taken < worthGrowing*len(c.values) {
+	if size >= c.limit || size >= combinerBytes.Get() && c.taken < leastRepeats*len(c.values) {
 		c.flush()
 	}
 }

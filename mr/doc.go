@@ -10,6 +10,16 @@
 // and parameters, so define jobs in package variables, and let a job's functions use
 // only their arguments and the parameters.
 //
+// # Operators
+//
+// Within partitions: [Map], [FlatMap], [Filter], [MapBlocks], [MapPartitions], [Combine], [Zip].
+//
+// By key: [Reduce], [ReduceSlices], [ReduceByKey], [Count], [Sum], [Distinct], [CoGroup], [Join].
+//
+// Over all records: [Aggregate], [Sort], [Top], [Head], [Union].
+//
+// To partitions of your choice: [Partition], [Shuffle], [ShuffleRows].
+//
 // # Records
 //
 // A record or a parameter is any type made of numbers, booleans, strings, times,

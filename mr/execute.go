@@ -32,7 +32,8 @@ func (s *Session) plan(o *origin) (*execution, error) {
 func (e *execution) run(ctx context.Context, last int, finish action) error {
 	for _, s := range e.stages[:last+1] {
 		for _, input := range s.inputs {
-			if e.readers[input.from]++; input.from.consumed {
+			e.readers[input.from]++
+			if input.from.consumed {
 				e.outputs[input.from] = input.from.stored
 			}
 		}

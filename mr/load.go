@@ -17,7 +17,8 @@ var sliceBytes = threshold.Size{Normal: 2 << 20, Tiny: 1 << 10}
 func FromSlice[T any](session *Session, records []T) Cached[T] {
 	cached, err := load(context.Background(), session, func(w *loader[T]) error {
 		for batch := range slices.Chunk(records, max(1, min(len(records)/256, 256))) {
-			if w.add(batch); w.written >= sliceBytes.Get() {
+			w.add(batch)
+			if w.written >= sliceBytes.Get() {
 				w.endPartition()
 			}
 		}
@@ -37,7 +38,8 @@ func FromPartitions[T any](ctx context.Context, session *Session, partitions ite
 			if err != nil {
 				return err
 			}
-			if w.add(records); w.err != nil {
+			w.add(records)
+			if w.err != nil {
 				break
 			}
 			w.endPartition()
@@ -64,14 +66,16 @@ func load[T any](ctx context.Context, session *Session, fill func(*loader[T]) er
 	w := &loader[T]{blocks: blockWriter[T]{codec: c}, weigh: weigher[T]()}
 	id, err := session.engine.Put(ctx, func(write func(int, []byte) error) (int, error) {
 		w.blocks.send = func(block []byte) {
-			if w.written += len(block); w.err == nil {
+			w.written += len(block)
+			if w.err == nil {
 				w.err = write(len(w.sizes), block)
 			}
 		}
 		if err := fill(w); err != nil {
 			return 0, err
 		}
-		if w.blocks.flush(); w.written > 0 || len(w.sizes) == 0 {
+		w.blocks.flush()
+		if w.written > 0 || len(w.sizes) == 0 {
 			w.endPartition()
 		}
 		return len(w.sizes), w.err

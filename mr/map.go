@@ -95,7 +95,8 @@ func Head[T any](in Flow[T], n int) Flow[T] {
 		for block := range in.Blocks() {
 			block = slices.Clip(block[:max(0, min(len(block), left))])
 			out.EmitBlock(block)
-			if left -= len(block); left <= 0 {
+			left -= len(block)
+			if left <= 0 {
 				break
 			}
 		}

@@ -48,7 +48,8 @@ func everywhere[T any](t *testing.T, dataset func(*mr.Session) mr.Dataset[T]) (f
 	t.Helper()
 	for i, options := range settings {
 		records, err := dataset(open(t, options)).Collect(t.Context())
-		if check(t, err); i == 0 {
+		check(t, err)
+		if i == 0 {
 			first = records
 		}
 		equal(t, records, first)
@@ -290,7 +291,8 @@ var errBadRecord = errors.New("bad record")
 
 var failFrom = mr.Define("test.fail", func(panics bool, in mr.Flow[reading]) mr.Flow[reading] {
 	return mr.MapBlocks(in, func(t *mr.Task, block []reading, out *mr.Out[reading]) error {
-		if out.EmitBlock(block); t.Partition() < 5 {
+		out.EmitBlock(block)
+		if t.Partition() < 5 {
 			return nil
 		}
 		if panics {

@@ -1,10 +1,7 @@
 package mr
 
 import (
-	"github.com/zeebo/xxh3"
-
 	"github.com/quarry/quarry/internal/codec"
-	"github.com/quarry/quarry/internal/hashing"
 )
 
 // A Pair is a record with a key.
@@ -15,7 +12,12 @@ type Pair[K comparable, V any] struct {
 
 // Emit passes on a pair.
 func Emit[K comparable, V any](out *Out[Pair[K, V]], key K, value V) {
-	out.Emit(Pair[K, V]{key, value})
+	pair := &out.buffer[out.filled] // Filling it in place spares two copies.
+	pair.Key, pair.Value = key, value
+	out.filled++
+	if out.filled == len(out.buffer) {
+		out.flush()
+	}
 }
 
 // Reducers returns how many partitions a shuffle has by default, given its input's.
@@ -31,13 +33,13 @@ func PartitionsFor(bytes int64) int {
 
 // Partition moves each record to the partition, below n, that place gives.
 func Partition[T any](in Flow[T], n int, place func(*T) int) Flow[T] {
-	return partition(in, n, func(*Task) func(*T) int { return place })
+	return partition(in, n, func(*Task) placer[T] { return placeEach(place) })
 }
 
 // PartitionByKey moves the pairs of each key to one of n partitions.
 func PartitionByKey[K comparable, V any](in Flow[Pair[K, V]], n int) Flow[Pair[K, V]] {
 	_, err := codec.KeysFor[K]()
-	return partition(in, n, func(*Task) func(*Pair[K, V]) int { return placeByKey[K, V](n) }).failIf(err)
+	return partition(in, n, func(*Task) placer[Pair[K, V]] { return placeByKey[K, V](n) }).failIf(err)
 }
 
 // Spread changes the number of partitions to n and keeps the records' order. It joins
@@ -47,36 +49,26 @@ func Spread[T any](in Flow[T], n int) Flow[T] {
 	if m == n {
 		return in
 	}
-	return partition(in, n, func(t *Task) func(*T) int { return func(*T) int { return t.partition * n / m } })
+	return partition(in, n, func(t *Task) placer[T] {
+		return placeEach(func(*T) int { return t.partition * n / m })
+	})
 }
 
-func partition[T any](in Flow[T], n int, newPlace func(*Task) func(*T) int) Flow[T] {
+func partition[T any](in Flow[T], n int, newPlacer func(*Task) placer[T]) Flow[T] {
 	return Shuffle(in, n, func(t *Task, in In[T], out *Shuffler[T]) error {
-		place := newPlace(t)
+		place := newPlacer(t)
 		in.edge.each(t, func(block []T) { out.emitPlaced(block, place) })
 		return nil
 	})
 }
 
-func placeByKey[K comparable, V any](n int) func(*Pair[K, V]) int {
-	keys := newKeyer[K]()
-	return func(pair *Pair[K, V]) int { return hashing.Bucket(keys.hash(&pair.Key), n) }
-}
+// A placer sets to[i] to the partition of records[i].
+type placer[T any] func(to []int, records []T)
 
-// A keyer hashes and compares keys by their bytes, for one task.
-type keyer[K comparable] struct{ codec.Keys[K] }
-
-func newKeyer[K comparable]() *keyer[K] {
-	keys, _ := codec.KeysFor[K]() // The plan was refused if this fails.
-	return &keyer[K]{keys}
-}
-
-func (k *keyer[K]) hash(key *K) uint64 {
-	k.Reset()
-	return xxh3.HashString(k.View(key))
-}
-
-func (k *keyer[K]) views(a, b *K) (string, string) {
-	k.Reset()
-	return k.View(a), k.View(b)
+func placeEach[T any](place func(*T) int) placer[T] {
+	return func(to []int, records []T) {
+		for i := range records {
+			to[i] = place(&records[i])
+		}
+	}
 }

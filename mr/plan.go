@@ -49,7 +49,8 @@ func planStages(root *node) ([]*stage, error) {
 		if n.shuffles {
 			s.partitions = n.inputs[0].from.partitions
 		}
-		if names[n.name]++; names[n.name] > 1 {
+		names[n.name]++
+		if names[n.name] > 1 {
 			s.name = fmt.Sprintf("%s/%d", n.name, names[n.name])
 		}
 		p.findInputs(s, n)
@@ -59,7 +60,8 @@ func planStages(root *node) ([]*stage, error) {
 }
 
 func (p *planner) visit(n *node) {
-	if p.uses[n]++; p.uses[n] > 1 {
+	p.uses[n]++
+	if p.uses[n] > 1 {
 		return
 	}
 	for _, input := range n.inputs {

@@ -1,10 +1,8 @@
 package mr
 
 import (
-	"cmp"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/quarry/quarry/internal/codec"
 )
@@ -23,11 +21,25 @@ func ReducePartitions[K comparable, V, U any](in Flow[Pair[K, V]], f func(key K,
 		defer g.release()
 		values := iter.Seq[V](g.values)
 		for g.load(in); g.more(); g.finish() {
-			g.key = g.block[0].Key
+			g.open()
 			f(g.key, values, out)
 		}
 		return nil
 	}).failIf(err)
+}
+
+// ReduceSlices is [Reduce] with each key's values in a slice, which f may change until it returns.
+// It is faster for small groups, but a group must fit in memory.
+func ReduceSlices[K comparable, V, U any](in Flow[Pair[K, V]], f func(key K, values []V, out *Out[U])) Flow[U] {
+	return MapPartitions(PartitionByKey(in, Reducers(in.Partitions())), func(t *Task, in In[Pair[K, V]], out *Out[U]) error {
+		g := Scratch[grouper[K, V]](t)
+		defer g.release()
+		for g.load(in); g.more(); g.finish() {
+			g.open()
+			f(g.key, g.collect(), out)
+		}
+		return nil
+	})
 }
 
 // ReduceByKey folds each key's values into one, combining before the shuffle.
@@ -42,13 +54,14 @@ func foldPartitions[K comparable, V any](in Flow[Pair[K, V]], fold func(sum, val
 		g := Scratch[grouper[K, V]](t)
 		defer g.release()
 		for g.load(in); g.more(); g.finish() {
-			g.key = g.block[0].Key
-			sum := g.take()
+			g.open()
+			sum := g.batch[g.at].Value
+			g.at++
 			if values.Borrows() {
 				sum = values.Clone(sum)[0]
 			}
-			for g.inGroup() {
-				sum = fold(sum, g.take())
+			for value := range g.values {
+				sum = fold(sum, value)
 			}
 			Emit(out, g.key, sum)
 		}
@@ -72,20 +85,42 @@ func CoGroup[K comparable, A, B, U any](
 		defer right.release()
 		left.load(a)
 		right.load(b)
-		as, bs := iter.Seq[A](left.values), iter.Seq[B](right.values)
+		leftValues, rightValues := iter.Seq[A](left.values), iter.Seq[B](right.values)
 		for left.more() || right.more() {
-			if !right.more() || left.more() && left.keys.order(&left.block[0].Key, &right.block[0].Key) <= 0 {
-				left.key = left.block[0].Key
-			} else {
-				left.key = right.block[0].Key
+			switch order := compareNextKeys(left, right); {
+			case order < 0:
+				left.open()
+				f(left.key, leftValues, noValues[B], out)
+				left.finish()
+			case order > 0:
+				right.open()
+				f(right.key, noValues[A], rightValues, out)
+				right.finish()
+			default:
+				left.open()
+				right.open()
+				f(left.key, leftValues, rightValues, out)
+				left.finish()
+				right.finish()
 			}
-			right.key = left.key
-			f(left.key, as, bs, out)
-			left.finish()
-			right.finish()
 		}
 		return nil
 	})
+}
+
+func noValues[V any](func(V) bool) {}
+
+// compareNextKeys says which side's next group comes first. A side that has ended comes last.
+func compareNextKeys[K comparable, A, B any](left *grouper[K, A], right *grouper[K, B]) int {
+	switch {
+	case !right.more():
+		return -1
+	case !left.more():
+		return 1
+	case left.keys.Differ(left.nextKey(), right.nextKey()) == 0:
+		return 0
+	}
+	return left.keys.compare(left.nextKey(), right.nextKey())
 }
 
 // Join calls f for each value of a with each value of b that has the same key.
@@ -107,66 +142,4 @@ func Join[K comparable, A, B, U any](a Flow[Pair[K, A]], b Flow[Pair[K, B]], f f
 			}
 		}
 	})
-}
-
-// order is the order of groups: by hash, which a radix sort is quickest on.
-func (k *keyer[K]) order(a, b *K) int {
-	return cmp.Or(cmp.Compare(k.hash(a), k.hash(b)), strings.Compare(k.views(a, b)))
-}
-
-// A grouper walks a partition key by key.
-type grouper[K comparable, V any] struct {
-	sorter[Pair[K, V]]
-	keys  *keyer[K]
-	block []Pair[K, V]
-	key   K
-	taken int
-}
-
-func (g *grouper[K, V]) load(in In[Pair[K, V]]) {
-	keys := newKeyer[K]()
-	g.keys, g.block, g.taken = keys, nil, 0
-	g.sort(in, noLimit, Order[Pair[K, V]]{
-		Key:     func(pair *Pair[K, V]) uint64 { return keys.hash(&pair.Key) },
-		Compare: func(a, b *Pair[K, V]) int { return strings.Compare(keys.views(&a.Key, &b.Key)) },
-	})
-}
-
-func (g *grouper[K, V]) more() bool {
-	if len(g.block) == 0 {
-		g.block = g.next()
-	}
-	return len(g.block) > 0
-}
-
-func (g *grouper[K, V]) inGroup() bool {
-	if !g.more() {
-		return false
-	}
-	a, b := g.keys.views(&g.key, &g.block[0].Key)
-	return a == b
-}
-
-func (g *grouper[K, V]) take() V {
-	value := g.block[0].Value
-	g.block = g.block[1:]
-	g.taken++
-	return value
-}
-
-func (g *grouper[K, V]) values(yield func(V) bool) {
-	for g.inGroup() {
-		if !yield(g.take()) {
-			return
-		}
-	}
-}
-
-// finish passes over the values that were not read.
-func (g *grouper[K, V]) finish() {
-	for g.inGroup() {
-		g.take()
-	}
-	g.task.CountGroup(g.taken)
-	g.taken = 0
 }

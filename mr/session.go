@@ -119,7 +119,8 @@ func (s *Session) beginStage(name string, partitions int) (advance func(int)) {
 	advance = func(n int) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if done += n; s.watcher.Stage != nil {
+		done += n
+		if s.watcher.Stage != nil {
 			s.watcher.Stage(name, min(done, partitions), partitions)
 		}
 	}

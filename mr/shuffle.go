@@ -75,11 +75,9 @@ func (s *Shuffler[T]) EmitBlock(to []int, records []T) {
 }
 
 // emitPlaced sends each record to the partition that place gives.
-func (s *Shuffler[T]) emitPlaced(records []T, place func(*T) int) {
+func (s *Shuffler[T]) emitPlaced(records []T, place placer[T]) {
 	s.places = codec.Resized(s.places[:0], len(records))
-	for i := range records {
-		s.places[i] = place(&records[i])
-	}
+	place(s.places, records)
 	s.EmitBlock(s.places, records)
 }
 

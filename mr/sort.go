@@ -96,10 +96,10 @@ func Sort[T any](in Flow[T], order Order[T]) Flow[T] {
 			for i := range limits {
 				keys[i] = order.Key(&limits[i].Value)
 			}
-			place := func(record *T) int {
+			place := placeEach(func(record *T) int {
 				key := order.Key(record)
 				return sort.Search(len(keys), func(i int) bool { return order.compare(key, keys[i], record, &limits[i].Value) <= 0 })
-			}
+			})
 			input.each(t, func(block []T) { out.emitPlaced(block, place) })
 			out.flush()
 		})
@@ -128,7 +128,8 @@ func sortBounds[T any](in Flow[T], n int, order Order[T]) Flow[Pair[int32, T]] {
 			total += s.weight
 		}
 		for _, s := range samples {
-			if passed += s.weight; cuts < n-1 && passed*n >= total*(cuts+1) {
+			passed += s.weight
+			if cuts < n-1 && passed*n >= total*(cuts+1) {
 				cuts++
 				for to := range int32(sources) {
 					Emit(out, to, s.record)

@@ -7,7 +7,6 @@ import (
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/internal/threshold"
-	"github.com/quarry/quarry/mr/engine"
 )
 
 // runBytes is how much a sorter holds, index included, before it writes a sorted run to the store.
@@ -33,14 +32,13 @@ type sorter[T any] struct {
 	held    int
 	ranks   []rank
 	scratch []rank
-	// cutoff is a record that at least limit earlier ones do not follow.
+	// cutoff is the last of the best limit records so far. Only one that sorts before it is kept.
 	cutoff    []T
 	cutoffKey uint64
 
-	log    *engine.Log
-	merger merger[T]
-	given  int
-	batch  []T
+	runs  sortedRuns[T]
+	given int
+	batch []T
 }
 
 // sort reads the input, after which next returns its first limit records in order.
@@ -48,25 +46,26 @@ func (s *sorter[T]) sort(in In[T], limit int, order Order[T]) {
 	s.task, s.codec, s.order, s.limit = in.task, in.edge.codec, order.complete(), limit
 	s.task.Fail(in.edge.from.cannotTravel)
 	s.records, s.held, s.cutoff, s.given = s.records[:0], 0, nil, 0
-	s.merger = merger[T]{task: s.task, order: s.order, borrows: s.codec.Borrows()}
+	s.runs = newSortedRuns(s.task, s.codec, s.order)
 	arena := s.codec.Arena()
 	keep := arena.Keep
-	if _, stored := s.task.inputs[in.edge.link]; stored && limit == noLimit {
-		keep = arena.Adopt
+	if limit == noLimit {
+		keep = in.keeper(arena)
 	}
 	in.edge.each(s.task, func(block []T) {
 		for batch := range slices.Chunk(block, min(max(limit, leastBatch), sortBatch)) {
-			if s.add(keep, batch); len(s.records)/2 > s.limit && s.limit > 0 {
+			s.add(keep, batch)
+			if len(s.records)/2 > s.limit && s.limit > 0 {
 				s.prune(arena)
 			}
 		}
 	})
-	if s.log == nil {
+	if !s.runs.written() {
 		s.rank()
 		return
 	}
 	s.spill()
-	s.merger.start()
+	s.runs.startMerge()
 }
 
 func (s *sorter[T]) add(keep func([]T, ...T) ([]T, int), batch []T) {
@@ -81,7 +80,8 @@ func (s *sorter[T]) add(keep func([]T, ...T) ([]T, int), batch []T) {
 	}
 	var size int
 	s.records, size = keep(codec.Doubled(s.records, len(batch)), batch...)
-	if s.held += size + indexBytes*len(batch); s.held >= runBytes.Get() {
+	s.held += size + indexBytes*len(batch)
+	if s.held >= runBytes.Get() {
 		s.spill()
 	}
 }
@@ -124,22 +124,13 @@ func (s *sorter[T]) rank() {
 }
 
 func (s *sorter[T]) spill() {
-	if s.log == nil {
-		s.log = s.task.host.Store().NewLog()
-	}
-	r := &run[T]{log: s.log, decoder: s.codec.Decoder(), number: len(s.merger.runs)}
-	var buffer engine.Buffer
-	w := blockWriter[T]{codec: s.codec, send: func(block []byte) {
-		place, err := s.log.Append(block, &buffer)
-		s.task.Fail(err)
-		r.places = append(r.places, place)
-	}}
 	s.rank()
-	for ranks := range slices.Chunk(s.ranks, sortBatch) {
-		w.add(s.gather(ranks))
-	}
-	w.flush()
-	s.merger.runs = append(s.merger.runs, r)
+	unwritten := s.ranks
+	s.runs.write(func() []T {
+		ranks := unwritten[:min(sortBatch, len(unwritten))]
+		unwritten = unwritten[len(ranks):]
+		return s.gather(ranks)
+	})
 	clear(s.records)
 	s.records, s.held = s.records[:0], 0
 }
@@ -155,10 +146,10 @@ func (s *sorter[T]) gather(ranks []rank) []T {
 // next returns more records, which last until the next call, or none at the end.
 func (s *sorter[T]) next() (batch []T) {
 	s.task.checkCancelled()
-	if s.log == nil {
+	if !s.runs.written() {
 		batch = s.gather(s.ranks[s.given:min(s.given+sortBatch, len(s.ranks))])
 	} else {
-		s.batch = s.merger.appendNext(s.batch[:0], min(sortBatch, s.limit-s.given))
+		s.batch = s.runs.appendNext(s.batch[:0], min(sortBatch, s.limit-s.given))
 		batch = s.batch
 	}
 	s.given += len(batch)
@@ -166,11 +157,7 @@ func (s *sorter[T]) next() (batch []T) {
 }
 
 func (s *sorter[T]) release() {
-	if s.log != nil {
-		s.task.counters.SpilledBytes += s.log.Spilled()
-		s.log.Release()
-	}
-	s.log, s.merger = nil, merger[T]{}
+	s.runs.release()
 	if s.task != nil && s.codec.Borrows() {
 		clear(s.records)
 	}

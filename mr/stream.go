@@ -58,9 +58,18 @@ func (in In[T]) AppendTo(records []T) []T {
 	return records
 }
 
+// keeper returns the arena's cheapest way to keep every one of the partition's records.
+func (in In[T]) keeper(arena *codec.Arena[T]) func(kept []T, records ...T) ([]T, int) {
+	if _, stored := in.task.inputs[in.edge.link]; stored {
+		return arena.Adopt
+	}
+	return arena.Keep
+}
+
 // Out takes the records that a step gives.
 type Out[T any] struct {
 	buffer []T
+	filled int
 	sink   func([]T)
 }
 
@@ -76,28 +85,31 @@ func newOut[T any](t *Task, sink func([]T)) *Out[T] {
 		}
 		out.buffer = make([]T, size)
 	}
-	out.buffer, out.sink = out.buffer[:0], sink
+	out.filled, out.sink = 0, sink
 	return out
 }
 
 // Emit passes on a record.
 func (out *Out[T]) Emit(record T) {
-	if out.buffer = append(out.buffer, record); len(out.buffer) == cap(out.buffer) {
+	out.buffer[out.filled] = record
+	out.filled++
+	if out.filled == len(out.buffer) {
 		out.flush()
 	}
 }
 
 // EmitBlock passes on many records at once, without copying them.
 func (out *Out[T]) EmitBlock(block []T) {
-	if out.flush(); len(block) > 0 {
+	out.flush()
+	if len(block) > 0 {
 		out.sink(block)
 	}
 }
 
 //go:noinline
 func (out *Out[T]) flush() {
-	if block := out.buffer; len(block) > 0 {
-		out.buffer = block[:0]
+	if block := out.buffer[:out.filled]; len(block) > 0 {
+		out.filled = 0
 		out.sink(block)
 	}
 }

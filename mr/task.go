@@ -108,7 +108,8 @@ func (t *Task) eachPartition(compute func()) {
 func (t *Task) read(input int, each func([]byte)) {
 	for {
 		block, err := t.host.Read(input, t.partition)
-		if t.Fail(err); block == nil {
+		t.Fail(err)
+		if block == nil {
 			return
 		}
 		each(block)

@@ -32,7 +32,8 @@ func (t *tree[T, A]) beginPartition(partition int) {
 		t.leaf, t.pending = t.pending[0], nil
 		return
 	}
-	if t.leaf = (&partial[A]{covers: engine.Range{Start: partition, End: partition + 1}}); t.Zero != nil {
+	t.leaf = (&partial[A]{covers: engine.Range{Start: partition, End: partition + 1}})
+	if t.Zero != nil {
 		t.leaf.sum = t.Zero()
 	}
 }

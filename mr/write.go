@@ -20,7 +20,8 @@ type blockWriter[T any] struct {
 func (w *blockWriter[T]) add(records []T) {
 	if !w.codec.Flat() {
 		for i := range records {
-			if w.buffer = w.codec.Append(w.buffer, records[i:i+1]...); len(w.buffer) >= blockBytes.Get() {
+			w.buffer = w.codec.Append(w.buffer, records[i:i+1]...)
+			if len(w.buffer) >= blockBytes.Get() {
 				w.flush()
 			}
 		}
@@ -32,7 +33,10 @@ func (w *blockWriter[T]) add(records []T) {
 		n := min(len(rest), full-len(w.buffer))
 		if n == full {
 			w.send(rest[:n])
-		} else if w.buffer = append(w.buffer, rest[:n]...); len(w.buffer) == full {
+		} else {
+			w.buffer = append(w.buffer, rest[:n]...)
+		}
+		if len(w.buffer) == full {
 			w.flush()
 		}
 		rest = rest[n:]

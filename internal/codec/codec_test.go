@@ -64,7 +64,8 @@ func TestLongSlicesAreAlignedViewsAndStringsAreCopies(t *testing.T) {
 	block := c.Append(make([]byte, 0, 1<<16), everything{text: "kept", floats: make([]float64, 500)})
 	got := c.Decoder().Decode(block)[0]
 	offset := uintptr(unsafe.Pointer(&got.floats[0])) - uintptr(unsafe.Pointer(&block[0]))
-	if clear(block); offset%64 != 0 || offset > uintptr(len(block)) || got.text != "kept" {
+	clear(block)
+	if offset%64 != 0 || offset > uintptr(len(block)) || got.text != "kept" {
 		t.Errorf("the slice is at %d and the string is %q", offset, got.text)
 	}
 }
@@ -75,7 +76,8 @@ func TestKeysIgnorePadding(t *testing.T) {
 	pair := []padded{{1, 2}, {1, 2}}
 	codec.Bytes(pair)[3] = 0xff
 	var restored padded
-	if keys.Restore(&restored, keys.View(&pair[0]), false); keys.View(&pair[0]) != keys.View(&pair[1]) || restored != pair[1] {
+	keys.Restore(&restored, keys.View(&pair[0]), false)
+	if keys.View(&pair[0]) != keys.View(&pair[1]) || restored != pair[1] {
 		t.Errorf("padding changed a key, which came back as %v", restored)
 	}
 	if _, err := codec.KeysFor[*int](); err == nil {

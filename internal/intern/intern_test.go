@@ -67,10 +67,12 @@ func TestATableThatHasTravelledFindsItsLastKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	table = c.Clone(table)[0]
-	if table.Find(ids, keys); ids[0] != 0 || ids[1] != intern.Absent {
+	table.Find(ids, keys)
+	if ids[0] != 0 || ids[1] != intern.Absent {
 		t.Errorf("found %v", ids)
 	}
-	if table.Add(ids, keys); ids[0] != 0 || ids[1] != 1 || table.Key(0) != keys[0] || table.Key(1) != keys[1] {
+	table.Add(ids, keys)
+	if ids[0] != 0 || ids[1] != 1 || table.Key(0) != keys[0] || table.Key(1) != keys[1] {
 		t.Errorf("added %v", ids)
 	}
 }

@@ -8,7 +8,8 @@ import "math/bits"
 // It takes one pass for each digit, from the lowest, and never branches on a word. That makes
 // it about twice as fast as [Sort] for short keys in which many leading digits repeat.
 func SortBits(words, scratch []uint64, low, high uint) (sorted, spare []uint64) {
-	if scratch = scratch[:len(words)]; len(words) < 2 || low >= high {
+	scratch = scratch[:len(words)]
+	if len(words) < 2 || low >= high {
 		return words, scratch
 	}
 	widest := uint(min(bits.Len(uint(len(words))), widestDigit))

@@ -55,9 +55,10 @@ func Sort[V any](items, scratch []Item[V]) {
 	if shift == 0 {
 		return
 	}
-	// One insertion sort finishes each stretch of small buckets.
+	// One insertion sort finishes each run of small buckets.
 	var unsorted uint32
-	if start = 0; largest > fewItems {
+	start = 0
+	if largest > fewItems {
 		for _, end := range ends {
 			if end-start > fewItems {
 				insertionSort(items[unsorted:start])
@@ -80,7 +81,7 @@ func insertionSort[V any](items []Item[V]) {
 	}
 }
 
-// Ties yields each stretch of two or more sorted items that have one key. The caller may change it.
+// Ties yields each run of two or more sorted items that have one key. The caller may change it.
 func Ties[V any](items []Item[V]) iter.Seq[[]Item[V]] {
 	return func(yield func([]Item[V]) bool) {
 		for start, end := 0, 0; start < len(items); start = end {

@@ -37,6 +37,17 @@ func TestSortsAgreeWithAStableSort(t *testing.T) {
 	}
 }
 
+func TestSortHashesSortsAnyWords(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 1))
+	for range 200 {
+		words := randomWords(random, random.IntN(1<<random.IntN(13))) // Many share their high bits.
+		want := slices.Sorted(slices.Values(words))
+		if got, _ := SortHashes(words, make([]uint64, len(words))); !slices.Equal(got, want) {
+			t.Fatalf("SortHashes is wrong for %d words", len(words))
+		}
+	}
+}
+
 func TestCountBelowAgreesWithABinarySearch(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 1))
 	for n := range 70 {

@@ -33,7 +33,8 @@ func (b *Blob) grow(size int) (err error) {
 	written, old := b.data, b.region
 	defer b.store.release(old)
 	b.region = b.store.acquire(size)
-	if b.data = b.region[:0]; b.region == nil {
+	b.data = b.region[:0]
+	if b.region == nil {
 		if b.file, err = b.store.newScratchFile(); err != nil {
 			return err
 		}

@@ -11,14 +11,14 @@ import (
 const (
 	// smallLog is how much a log keeps on the heap, so that a small job maps nothing.
 	smallLog = 256 << 10
-	// packingRest is how many blocks are spilled as they are after one that did not halve.
-	packingRest = 32
+	// compressionPause is how many blocks are spilled as they are after one that did not halve.
+	compressionPause = 32
 )
 
 // A Log is a set of blocks in a Store that are released together. Goroutines may share it.
 type Log struct {
 	store *Store
-	rest  atomic.Int32
+	pause atomic.Int32
 
 	mu      sync.Mutex
 	onHeap  int
@@ -35,7 +35,7 @@ type Place struct {
 	size, stored int
 }
 
-// A Buffer is the room that one reader or writer of a log needs for spilled blocks.
+// A Buffer is the memory that one reader or writer of a log needs for spilled blocks.
 type Buffer struct{ plain, packed []byte }
 
 // NewLog returns an empty log.
@@ -48,10 +48,11 @@ func (l *Log) Append(block []byte, buffer *Buffer) (Place, error) {
 		return Place{memory: memory}, nil
 	}
 	stored := block
-	if l.rest.Add(-1) < 0 {
+	if l.pause.Add(-1) < 0 {
 		buffer.packed = s2.Encode(buffer.packed[:cap(buffer.packed)], block)
-		if l.rest.Store(packingRest); len(buffer.packed) < len(block)/2 {
-			l.rest.Store(0)
+		l.pause.Store(compressionPause)
+		if len(buffer.packed) < len(block)/2 {
+			l.pause.Store(0)
 			stored = buffer.packed
 		}
 	}
@@ -83,7 +84,8 @@ func (l *Log) reserve(size int) []byte {
 		if region == nil {
 			return nil
 		}
-		if l.regions = append(l.regions, region); alone {
+		l.regions = append(l.regions, region)
+		if alone {
 			return region[:size]
 		}
 		l.free = region

@@ -44,7 +44,8 @@ func (d *descriptor) ReadAt(to []byte, offset int64) (n int, err error) {
 func (d *descriptor) Close() error {
 	var now unix.Stat_t
 	err := errors.Join(unix.Fstat(d.fd, &now), unix.Close(d.fd))
-	if d.fd = -1; err != nil {
+	d.fd = -1
+	if err != nil {
 		return patherr.Named(d.listed.Name, err)
 	}
 	return d.listed.Unchanged(now.Size, now.Mtim.Nano())

@@ -27,9 +27,9 @@ const (
 type Store struct {
 	folder string
 
-	mu   sync.Mutex
-	room int64 // the limit, less what is mapped
-	idle []mmap.MMap
+	mu       sync.Mutex
+	unmapped int64 // the limit, less what is mapped
+	idle     []mmap.MMap
 	// spare is the last released region that is no slab. It lasts only until another is mapped,
 	// and serves a loop that broadcasts a vector on each pass.
 	spare mmap.MMap
@@ -40,14 +40,14 @@ func NewStore(limit int64, folder string) *Store {
 	if folder == "" {
 		folder = os.TempDir()
 	}
-	return &Store{folder: folder, room: limit}
+	return &Store{folder: folder, unmapped: limit}
 }
 
 // Grow raises the limit.
 func (s *Store) Grow(bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.room += bytes
+	s.unmapped += bytes
 }
 
 // Reserve lowers the limit, and returns to the system the idle memory that is now past it.
@@ -56,19 +56,22 @@ func (s *Store) Reserve(bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.replaceSpare(nil)
-	for s.room -= bytes; s.room < 0 && len(s.idle) > 0; {
+	s.unmapped -= bytes
+	for s.unmapped < 0 && len(s.idle) > 0 {
 		s.unmap(s.popIdle())
 	}
 }
 
-// Room returns how much more fits in memory.
-func (s *Store) Room() int64 {
+// Available returns how much more fits in memory.
+func (s *Store) Available() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.available()
 }
 
-func (s *Store) available() int64 { return s.room + int64(len(s.idle))*slabSize + int64(len(s.spare)) }
+func (s *Store) available() int64 {
+	return s.unmapped + int64(len(s.idle))*slabSize + int64(len(s.spare))
+}
 
 // Check returns an error if scratch files cannot be made.
 func (s *Store) Check() error {
@@ -98,10 +101,11 @@ func (s *Store) acquire(size int) mmap.MMap {
 		s.spare = nil
 		return region
 	}
-	if s.replaceSpare(nil); s.available() < int64(size) {
+	s.replaceSpare(nil)
+	if s.available() < int64(size) {
 		return nil
 	}
-	for s.room < int64(size) {
+	for s.unmapped < int64(size) {
 		s.unmap(s.popIdle())
 	}
 	region, err := mmap.MapRegion(nil, size, mmap.COPY, mmap.ANON, 0)
@@ -109,7 +113,7 @@ func (s *Store) acquire(size int) mmap.MMap {
 		return nil
 	}
 	preferHugePages(region)
-	s.room -= int64(size)
+	s.unmapped -= int64(size)
 	return region
 }
 
@@ -121,7 +125,7 @@ func (s *Store) release(region mmap.MMap) {
 	} else if region != nil {
 		s.replaceSpare(region)
 	}
-	if s.room < 0 {
+	if s.unmapped < 0 {
 		s.replaceSpare(nil)
 	}
 }
@@ -140,7 +144,7 @@ func (s *Store) popIdle() mmap.MMap {
 }
 
 func (s *Store) unmap(region mmap.MMap) {
-	s.room += int64(len(region))
+	s.unmapped += int64(len(region))
 	_ = region.Unmap() // It fails only for a region that was never mapped.
 }
 

@@ -13,11 +13,12 @@ func TestALargeRegionIsUsedAgainAndGivesWay(t *testing.T) {
 	if again[0] != 7 {
 		t.Error("the region was mapped anew")
 	}
-	if s.release(again); s.Room() != limit {
-		t.Errorf("the room is %d, want %d", s.Room(), limit)
+	s.release(again)
+	if s.Available() != limit {
+		t.Errorf("%d bytes are available, want %d", s.Available(), limit)
 	}
 	whole := s.acquire(limit)
-	if whole == nil || s.Room() != 0 {
+	if whole == nil || s.Available() != 0 {
 		t.Error("the spare region did not give way")
 	}
 	s.release(whole)
@@ -27,7 +28,8 @@ func TestReservedMemoryIsNotUsed(t *testing.T) {
 	s := NewStore(2*slabSize, t.TempDir())
 	defer s.Close()
 	s.release(s.acquire(slabSize))
-	if s.Reserve(2 * slabSize); s.acquire(slabSize) != nil {
+	s.Reserve(2 * slabSize)
+	if s.acquire(slabSize) != nil {
 		t.Error("an idle slab outlived the limit")
 	}
 	s.Reserve(-slabSize)

@@ -80,22 +80,22 @@ func (o *directOutput) write(_, _ int, block []byte) error {
 
 // A queue puts the blocks of concurrent partitions back in order, in bounded memory.
 type queue struct {
-	mu      sync.Mutex
-	changed sync.Cond
-	lanes   []lane // one for each partition
-	head    int
-	room    int
-	spare   [][]byte
-	closed  bool
+	mu         sync.Mutex
+	changed    sync.Cond
+	partitions []queuedPartition
+	head       int
+	freeBytes  int
+	spare      [][]byte
+	closed     bool
 }
 
-type lane struct {
+type queuedPartition struct {
 	blocks [][]byte
 	ended  bool
 }
 
-func newQueue(stage *engine.Stage, room int) *queue {
-	q := &queue{lanes: make([]lane, stage.Partitions), room: room}
+func newQueue(stage *engine.Stage, freeBytes int) *queue {
+	q := &queue{partitions: make([]queuedPartition, stage.Partitions), freeBytes: freeBytes}
 	q.changed.L = &q.mu
 	return q
 }
@@ -103,8 +103,8 @@ func newQueue(stage *engine.Stage, room int) *queue {
 func (q *queue) put(at int, block []byte) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	// The receiver's own lane always has room for one block, or nothing could move.
-	for q.room < len(block) && !q.closed && (at != q.head || len(q.lanes[at].blocks) > 0) {
+	// The receiver's own partition always has space for one block, or nothing could move.
+	for q.freeBytes < len(block) && !q.closed && (at != q.head || len(q.partitions[at].blocks) > 0) {
 		q.changed.Wait()
 	}
 	if q.closed {
@@ -115,8 +115,8 @@ func (q *queue) put(at int, block []byte) {
 		copied, q.spare = q.spare[n-1], q.spare[:n-1]
 	}
 	copy(engine.Resize(&copied, len(block)), block)
-	q.room -= cap(copied)
-	q.lanes[at].blocks = append(q.lanes[at].blocks, copied)
+	q.freeBytes -= cap(copied)
+	q.partitions[at].blocks = append(q.partitions[at].blocks, copied)
 	q.changed.Broadcast()
 }
 
@@ -125,12 +125,12 @@ func (q *queue) take(previous []byte) []byte {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if previous != nil {
-		q.room += cap(previous)
+		q.freeBytes += cap(previous)
 		q.spare = append(q.spare, previous)
 	}
-	for q.head < len(q.lanes) {
+	for q.head < len(q.partitions) {
 		q.changed.Broadcast()
-		switch l := &q.lanes[q.head]; {
+		switch l := &q.partitions[q.head]; {
 		case len(l.blocks) > 0:
 			block := l.blocks[0]
 			l.blocks[0], l.blocks = nil, l.blocks[1:]
@@ -154,21 +154,21 @@ func (q *queue) update(change func()) {
 func (q *queue) close() { q.update(func() { q.closed = true }) }
 
 type queueOutput struct {
-	queue *queue
-	lane  int
-	open  bool
+	queue     *queue
+	partition int
+	open      bool
 }
 
-func (o *queueOutput) begin(partition int) { o.lane, o.open = partition, true }
+func (o *queueOutput) begin(partition int) { o.partition, o.open = partition, true }
 
 func (o *queueOutput) write(_, _ int, block []byte) error {
-	o.queue.put(o.lane, block)
+	o.queue.put(o.partition, block)
 	return nil
 }
 
 func (o *queueOutput) end() error {
 	if o.open {
-		o.queue.update(func() { o.queue.lanes[o.lane].ended = true })
+		o.queue.update(func() { o.queue.partitions[o.partition].ended = true })
 	}
 	o.open = false
 	return nil

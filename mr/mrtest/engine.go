@@ -81,7 +81,8 @@ func (e *childEngine) relayed(stage *engine.Stage, readers []engine.Range) *engi
 			if errors.Is(err, wire.ErrBroken) {
 				err = fmt.Errorf("job %s: the task process ended (%s)", stage.Name, e.child.Stop(patience))
 			}
-			if total.Add(counters); err != nil {
+			total.Add(counters)
+			if err != nil {
 				return total, err
 			}
 		}

@@ -78,7 +78,8 @@ func (a *application) ask(ctx context.Context, kind wire.Kind, data []byte, numb
 // saveLog moves the log out of the folder that is removed at the end.
 func (a *application) saveLog() {
 	a.keepLog.Do(func() {
-		if a.keptLog = a.folder + ".log"; os.Rename(a.log.Name(), a.keptLog) != nil {
+		a.keptLog = a.folder + ".log"
+		if os.Rename(a.log.Name(), a.keptLog) != nil {
 			a.keptLog = a.log.Name()
 		}
 	})
@@ -99,7 +100,8 @@ func tail(log *os.File) string {
 	text, _ := io.ReadAll(io.NewSectionReader(log, max(info.Size()-most, 0), most)) // What could be read will do.
 	var lines []string
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "at ") && !strings.HasPrefix(line, "... ") {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "at ") && !strings.HasPrefix(line, "... ") {
 			lines = append(lines, fmt.Sprintf("  %.300s", line))
 		}
 	}

@@ -43,7 +43,8 @@ var total = mr.Define("total", func(weights mr.Shared[float64], in mr.Flow[readi
 		Add: func(t *mr.Task, sum *float64, block []reading) {
 			weights := weights.Get(t)
 			for _, r := range block {
-				if *sum += r.Value; weights != nil {
+				*sum += r.Value
+				if weights != nil {
 					*sum += weights[int(r.Key)*len(weights)/1000]
 				}
 			}

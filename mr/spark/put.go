@@ -19,7 +19,7 @@ type upload struct {
 	app         *application
 	id          engine.ID
 	chunk       []byte
-	packer      blocks.Packer
+	compressor  blocks.Compressor
 	first, last int // the partitions in the chunk
 }
 
@@ -35,7 +35,8 @@ func (u *upload) flush() error {
 // Write implements io.Writer, for a broadcast.
 func (u *upload) Write(p []byte) (n int, err error) {
 	for block := range slices.Chunk(p, blocks.BatchBytes) {
-		if u.chunk = u.packer.Append(u.chunk, blocks.Address{}, block); len(u.chunk) >= chunkBytes {
+		u.chunk = u.compressor.Append(u.chunk, blocks.Address{}, block)
+		if len(u.chunk) >= chunkBytes {
 			if err := u.flush(); err != nil {
 				return n, err
 			}
@@ -59,7 +60,8 @@ func (e *Engine) Put(ctx context.Context, fill func(write func(int, []byte) erro
 	u := &upload{ctx: ctx, app: e.app, id: e.hold(held{cached: true})}
 	var sequence int64
 	partitions, err := fill(func(partition int, block []byte) error {
-		if u.last = partition; len(u.chunk) == 0 {
+		u.last = partition
+		if len(u.chunk) == 0 {
 			u.first = partition
 		}
 		sequence++

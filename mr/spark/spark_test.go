@@ -88,7 +88,8 @@ func iterate(ctx context.Context, session *mr.Session, passes int, meddle func(p
 	for pass := 0; pass < passes && err == nil; pass++ {
 		previous := state
 		state, err = add.Apply(state.Dataset, state.Dataset, mr.None{}).Cache(ctx)
-		if previous.Release(); err == nil {
+		previous.Release()
+		if err == nil {
 			totals = append(totals, 0)
 			totals[pass], err = total.Apply(meddle(pass, state.Dataset), noWeights).One(ctx)
 		}
@@ -169,7 +170,8 @@ func TestSaveAndReadBack(t *testing.T) {
 			files, err := session.Files().List(pattern)
 			testkit.Check(t, err)
 			got, err := contents.Apply(session, files).Collect(t.Context())
-			if testkit.Check(t, err); string(got) != string(want) {
+			testkit.Check(t, err)
+			if string(got) != string(want) {
 				t.Errorf("%s does not hold what was saved", pattern)
 			}
 		}
@@ -289,7 +291,8 @@ func checkDisturbed(t *testing.T, session *mr.Session, disturb func(small mr.Dat
 	got, err := collectDisturbed(t, readings.Apply(session, manyPages), disturb)
 	testkit.Check(t, err)
 	want, err := readings.Apply(testkit.Session(t), manyPages).Collect(t.Context())
-	if testkit.Check(t, err); !reflect.DeepEqual(got, want) {
+	testkit.Check(t, err)
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("the %d records differ from the embedded engine's %d", len(got), len(want))
 	}
 }

@@ -34,7 +34,8 @@ func (e *Engine) newRun(ctx context.Context, stage *engine.Stage) (_ *run, err e
 		if err != nil {
 			return nil, err
 		}
-		if r.lineage += input.lineage; input.cached {
+		r.lineage += input.lineage
+		if input.cached {
 			r.spec.Inputs[i] = id
 		}
 	}

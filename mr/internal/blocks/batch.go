@@ -16,8 +16,8 @@ const BatchBytes = 256 << 10
 
 const (
 	headerBytes = 32
-	// packingRest is how many blocks travel as they are after one that did not shrink enough.
-	packingRest = 16
+	// compressionPause is how many blocks travel as they are after one that did not shrink enough.
+	compressionPause = 16
 )
 
 // Append adds a block to a batch. Batches that are joined make a batch.
@@ -35,19 +35,21 @@ func appendStored(batch []byte, at Address, size int, stored []byte) []byte {
 	return append(batch, stored...)
 }
 
-// A Packer compresses blocks on their way to or from the driver, where each byte is copied many times.
-type Packer struct {
+// A Compressor compresses blocks on their way to or from the driver, where each byte is copied many times.
+type Compressor struct {
 	packed []byte
-	rest   int
+	pause  int
 }
 
 // Append adds a block to a batch, compressed if that saves a quarter.
-func (p *Packer) Append(batch []byte, at Address, block []byte) []byte {
-	if p.rest--; p.rest < 0 && s2.MaxEncodedLen(len(block)) > 0 {
-		if p.packed = s2.Encode(p.packed[:cap(p.packed)], block); len(p.packed) < len(block)/4*3 {
+func (p *Compressor) Append(batch []byte, at Address, block []byte) []byte {
+	p.pause--
+	if p.pause < 0 && s2.MaxEncodedLen(len(block)) > 0 {
+		p.packed = s2.Encode(p.packed[:cap(p.packed)], block)
+		if len(p.packed) < len(block)/4*3 {
 			return appendStored(batch, at, len(block), p.packed)
 		}
-		p.rest = packingRest
+		p.pause = compressionPause
 	}
 	return Append(batch, at, block)
 }

@@ -12,10 +12,10 @@ func TestPackedBlocksComeBackWhole(t *testing.T) {
 	noise := make([]byte, 5000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // It never fails.
 	sent := [][]byte{make([]byte, 100_000), bytes.Repeat([]byte("quarry"), 9000), noise, {7}, make([]byte, 300)}
-	var packer Packer
+	var compressor Compressor
 	var batch []byte
 	for i, block := range sent {
-		batch = packer.Append(batch, Address{Sequence: int64(i)}, block)
+		batch = compressor.Append(batch, Address{Sequence: int64(i)}, block)
 	}
 	if len(batch) > 2*len(noise) {
 		t.Errorf("the batch takes %d bytes", len(batch))

@@ -27,7 +27,8 @@ func (f Files) ask(kind Kind, path string, numbers []int64, each func(Frame)) er
 			if err != nil {
 				return err
 			}
-			if each(frame); frame.Kind == End {
+			each(frame)
+			if frame.Kind == End {
 				return nil
 			}
 		}
@@ -44,7 +45,8 @@ func (f Files) List(pattern string) (files []engine.FileInfo, err error) {
 		return engine.LocalFiles{}.List(pattern)
 	}
 	err = f.ask(ListFiles, pattern, nil, func(frame Frame) {
-		if path := string(frame.Data); frame.Kind == Data {
+		path := string(frame.Data)
+		if frame.Kind == Data {
 			files = append(files, engine.FileInfo{Name: path, Path: path, Size: frame.Numbers[0], Modified: frame.Numbers[1]})
 		}
 	})

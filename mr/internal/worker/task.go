@@ -24,16 +24,16 @@ type task struct {
 	conn   *wire.Conn
 	asking sync.Mutex
 
-	inputs   []*blocks.Set
-	cursors  []blocks.Cursor
-	borrowed []*item
-	owned    []releaser
-	spilled  int64
+	inputs  []*blocks.Set
+	cursors []blocks.Cursor
+	pinned  []*entry
+	owned   []releaser
+	spilled int64
 
-	batches  [][]byte // one for each reader of a shuffle, or just one
-	packer   blocks.Packer
-	sequence int64
-	kept     *blocks.Writer
+	batches    [][]byte // one for each reader of a shuffle, or just one
+	compressor blocks.Compressor
+	sequence   int64
+	kept       *blocks.Writer
 }
 
 func newTask(w *worker, conn *wire.Conn, spec wire.Spec, number int) *task {
@@ -78,7 +78,7 @@ func (t *task) Read(input, partition int) (block []byte, err error) {
 	if t.inputs[input] == nil {
 		load := func() (*blocks.Set, error) { return t.loadInput(input) }
 		if id := t.spec.Inputs[input]; id != 0 {
-			t.inputs[input], err = fill(t.borrow(label{id, t.covers}), load)
+			t.inputs[input], err = fill(t.pin(cacheKey{id, t.covers}), load)
 		} else if t.inputs[input], err = load(); err == nil {
 			t.owned = append(t.owned, t.inputs[input])
 		}
@@ -109,7 +109,7 @@ func (t *task) loadInput(input int) (*blocks.Set, error) {
 }
 
 func (t *task) Broadcast(id engine.ID) ([]byte, error) {
-	blob, err := fill(t.borrow(label{id: id}), func() (*engine.Blob, error) {
+	blob, err := fill(t.pin(cacheKey{id: id}), func() (*engine.Blob, error) {
 		blob := t.worker.store.NewBlob()
 		err := t.fetch(wire.ReadBroadcast, int64(id), func(batches io.Reader) error {
 			err := blocks.Scan(batches, func(_ blocks.Address, block []byte) error {
@@ -129,9 +129,9 @@ func (t *task) Broadcast(id engine.ID) ([]byte, error) {
 	return blob.Bytes(), err
 }
 
-func (t *task) borrow(l label) *item {
-	it := t.worker.shelf.borrow(l)
-	t.borrowed = append(t.borrowed, it)
+func (t *task) pin(l cacheKey) *entry {
+	it := t.worker.cache.pin(l)
+	t.pinned = append(t.pinned, it)
 	return it
 }
 
@@ -176,7 +176,7 @@ func (t *task) Write(from, to int, block []byte) error {
 		}
 	}
 	if collected := t.kept == nil && len(t.spec.Readers) == 0; collected {
-		t.batches[reader] = t.packer.Append(t.batches[reader], at, block)
+		t.batches[reader] = t.compressor.Append(t.batches[reader], at, block)
 	} else {
 		t.batches[reader] = blocks.Append(t.batches[reader], at, block)
 	}
@@ -191,7 +191,8 @@ func (t *task) send(reader int) error {
 	if len(batch) == 0 {
 		return nil
 	}
-	if t.batches[reader] = batch[:0]; cap(batch) > 2*shuffleBytes/len(t.batches) {
+	t.batches[reader] = batch[:0]
+	if cap(batch) > 2*shuffleBytes/len(t.batches) {
 		t.batches[reader] = nil // One large block must not leave every reader a large buffer.
 	}
 	if len(t.spec.Readers) == 0 {
@@ -200,7 +201,7 @@ func (t *task) send(reader int) error {
 	return t.conn.Send(wire.Output, batch, int64(reader))
 }
 
-// finish sends the last batches, and shelves cached output so that it need not come back.
+// finish sends the last batches, and keeps cached output so that it need not come back.
 func (t *task) finish() error {
 	for reader := range t.batches {
 		if err := t.send(reader); err != nil {
@@ -211,13 +212,13 @@ func (t *task) finish() error {
 		return nil
 	}
 	t.spilled += t.kept.Log.Spilled()
-	t.borrow(label{t.spec.KeepAs, t.covers}).offer(blocks.NewSet(t.kept.Log, t.covers, t.kept))
+	t.pin(cacheKey{t.spec.KeepAs, t.covers}).offer(blocks.NewSet(t.kept.Log, t.covers, t.kept))
 	t.kept = nil
 	return nil
 }
 
 func (t *task) release() {
-	t.worker.shelf.giveBack(t.borrowed)
+	t.worker.cache.unpin(t.pinned)
 	for _, owned := range t.owned {
 		owned.Release()
 	}

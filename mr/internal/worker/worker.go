@@ -62,7 +62,7 @@ type worker struct {
 	run        Runner
 	taskMemory int64
 	store      *engine.Store
-	shelf      shelf
+	cache      cache
 
 	mu    sync.Mutex
 	slots int64
@@ -88,7 +88,7 @@ func (w *worker) serve(conn *wire.Conn) {
 		}
 		number := int(start.Numbers[0])
 		w.budgetFor(start.Numbers[1])
-		w.shelf.keepOnly(start.Numbers[2:])
+		w.cache.keepOnly(start.Numbers[2:])
 		counters, err := w.runTask(conn, wire.Decode[wire.Spec](start.Data), number)
 		if conn.SendReport(number, counters, err) != nil {
 			return
