@@ -119,20 +119,9 @@ func (g *grouper[K, V]) gather() {
 	}
 }
 
-// findEnds takes no branch on where a group ends, which could not be predicted.
 func (g *grouper[K, V]) findEnds() {
-	batch := g.batch
-	g.endsMemory = codec.Resized(g.endsMemory[:0], len(batch))
-	ends, n := g.endsMemory, 0
-	for i := 1; i < len(batch); i++ {
-		ends[n] = i
-		n += g.keys.Differ(&batch[i-1].Key, &batch[i].Key)
-	}
-	if len(batch) > 0 {
-		ends[n] = len(batch)
-		n++
-	}
-	g.ends = ends[:n]
+	g.endsMemory = groupEnds(g.endsMemory, g.keys, g.batch)
+	g.ends = g.endsMemory
 }
 
 // more reports whether a group is left. The current one must have been read or finished.
@@ -166,7 +155,11 @@ func (g *grouper[K, V]) extend() {
 
 // continues is for a group that has been read to the end of its batch. It reports whether the next batch has more of it.
 func (g *grouper[K, V]) continues() bool {
-	if len(g.ends) > 0 || !g.runs.written() || !g.nextBatch() || g.keys.Differ(&g.key, g.nextKey()) != 0 {
+	return len(g.ends) == 0 && g.continuesInNextBatch()
+}
+
+func (g *grouper[K, V]) continuesInNextBatch() bool {
+	if !g.runs.written() || !g.nextBatch() || !g.keys.Equal(&g.key, g.nextKey()) {
 		return false
 	}
 	g.extend()
@@ -203,7 +196,7 @@ func (g *grouper[K, V]) collect() []V {
 // finish passes over the values that were not read.
 func (g *grouper[K, V]) finish() {
 	g.at = g.end
-	for len(g.ends) == 0 && g.continues() {
+	for g.continues() {
 		g.at = g.end
 	}
 	g.task.CountGroup(g.size)

@@ -27,14 +27,21 @@ func hashPairs[K comparable, V any](hashes []uint64, keys *keyer[K], pairs []Pai
 	return hashes
 }
 
+// groupEnds returns where each run of equal keys ends, in the memory of ends.
+func groupEnds[K comparable, V any](ends []int, keys *keyer[K], pairs []Pair[K, V]) []int {
+	if len(pairs) == 0 {
+		return ends[:0]
+	}
+	ends = keys.Changes(codec.Resized(ends[:0], len(pairs)), &pairs[0].Key, unsafe.Sizeof(pairs[0]))
+	return append(ends, len(pairs))
+}
+
 func placeByKey[K comparable, V any](n int) placer[Pair[K, V]] {
 	keys := newKeyer[K]()
 	var hashes []uint64
 	return func(to []int, pairs []Pair[K, V]) {
 		hashes = hashPairs(hashes, keys, pairs)
-		for i, hash := range hashes {
-			to[i] = hashing.Bucket(hash, n)
-		}
+		hashing.Buckets(to, hashes, n)
 	}
 }
 

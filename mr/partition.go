@@ -12,10 +12,11 @@ type Pair[K comparable, V any] struct {
 
 // Emit passes on a pair.
 func Emit[K comparable, V any](out *Out[Pair[K, V]], key K, value V) {
-	pair := &out.buffer[out.filled] // Filling it in place spares two copies.
+	n := len(out.buffer)
+	out.buffer = out.buffer[:n+1]
+	pair := &out.buffer[n] // Filling it in place spares two copies.
 	pair.Key, pair.Value = key, value
-	out.filled++
-	if out.filled == len(out.buffer) {
+	if n+1 == cap(out.buffer) {
 		out.flush()
 	}
 }

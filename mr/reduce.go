@@ -117,7 +117,7 @@ func compareNextKeys[K comparable, A, B any](left *grouper[K, A], right *grouper
 		return -1
 	case !left.more():
 		return 1
-	case left.keys.Differ(left.nextKey(), right.nextKey()) == 0:
+	case left.keys.Equal(left.nextKey(), right.nextKey()):
 		return 0
 	}
 	return left.keys.compare(left.nextKey(), right.nextKey())

@@ -69,7 +69,6 @@ func (in In[T]) keeper(arena *codec.Arena[T]) func(kept []T, records ...T) ([]T,
 // Out takes the records that a step gives.
 type Out[T any] struct {
 	buffer []T
-	filled int
 	sink   func([]T)
 }
 
@@ -85,15 +84,14 @@ func newOut[T any](t *Task, sink func([]T)) *Out[T] {
 		}
 		out.buffer = make([]T, size)
 	}
-	out.filled, out.sink = 0, sink
+	out.buffer, out.sink = out.buffer[:0], sink
 	return out
 }
 
 // Emit passes on a record.
 func (out *Out[T]) Emit(record T) {
-	out.buffer[out.filled] = record
-	out.filled++
-	if out.filled == len(out.buffer) {
+	out.buffer = append(out.buffer, record)
+	if len(out.buffer) == cap(out.buffer) {
 		out.flush()
 	}
 }
@@ -108,8 +106,8 @@ func (out *Out[T]) EmitBlock(block []T) {
 
 //go:noinline
 func (out *Out[T]) flush() {
-	if block := out.buffer[:out.filled]; len(block) > 0 {
-		out.filled = 0
+	if block := out.buffer; len(block) > 0 {
+		out.buffer = block[:0]
 		out.sink(block)
 	}
 }

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"fmt"
-	"math/bits"
 	"reflect"
 	"unsafe"
 
@@ -14,7 +13,7 @@ type Keys[K comparable] struct {
 	layout   *layout
 	isString bool
 	isDense  bool
-	// isWords is set for a dense key of whole 32-bit words, which is hashed and compared in place.
+	// isWords is set for keys that can be [wordKeys].
 	isWords bool
 	encoded []byte
 	reader  reader
@@ -63,57 +62,39 @@ func (k *Keys[K]) Hash(key *K) uint64 {
 
 // HashEach is Hash for as many keys as there are hashes. The keys lie stride bytes apart, as in a slice of records.
 func (k *Keys[K]) HashEach(hashes []uint64, first *K, stride uintptr) {
-	if !k.isWords {
-		for i := range hashes {
-			k.Reset()
-			hashes[i] = xxh3.HashString(k.View((*K)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride))))
-		}
+	if k.isWords {
+		wordKeys{unsafe.Pointer(first), k.layout.size, stride}.hash(hashes)
 		return
 	}
-	// The size is a constant for each K, so the compiler drops the steps that do not apply.
-	size := unsafe.Sizeof(*first)
 	for i := range hashes {
-		key, hash := unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride), uint64(0x9e3779b97f4a7c15)
-		for at := uintptr(0); at+16 <= size; at += 16 {
-			hash = fold(hash^word64(key, at), word64(key, at+8)^0xe7037ed1a0b428db)
-		}
-		if size%16 >= 8 {
-			hash = fold(hash^word64(key, size&^15), 0x8ebc6af09c88c6e3)
-		}
-		if size%8 != 0 {
-			hash = fold(hash^word32(key, size-4), 0x589965cc75374cc3)
-		}
-		hashes[i] = fold(hash, 0xd1b54a32d192ed03)
-	}
-}
-
-// fold joins the halves of a full product, in which every bit of both factors counts.
-func fold(a, b uint64) uint64 {
-	high, low := bits.Mul64(a, b)
-	return high ^ low
-}
-
-func word64(key unsafe.Pointer, at uintptr) uint64 { return *(*uint64)(unsafe.Add(key, at)) }
-func word32(key unsafe.Pointer, at uintptr) uint64 { return uint64(*(*uint32)(unsafe.Add(key, at))) }
-
-// Differ returns 1 if the bytes of two keys differ, and 0 if not. It ends the life of views.
-func (k *Keys[K]) Differ(a, b *K) int {
-	if !k.isWords {
 		k.Reset()
-		if k.View(a) != k.View(b) {
-			return 1
+		hashes[i] = xxh3.HashString(k.View(keyAt(first, stride, i)))
+	}
+}
+
+// Changes looks at as many keys as there are places, laid out as for HashEach.
+// It fills places with the number of each key that differs from the one before, and returns those.
+func (k *Keys[K]) Changes(places []int, first *K, stride uintptr) []int {
+	if k.isWords {
+		return wordKeys{unsafe.Pointer(first), k.layout.size, stride}.changes(places)
+	}
+	changes := places[:0]
+	for i := 1; i < len(places); i++ {
+		if !k.Equal(keyAt(first, stride, i-1), keyAt(first, stride, i)) {
+			changes = append(changes, i)
 		}
-		return 0
 	}
-	p, q, size := unsafe.Pointer(a), unsafe.Pointer(b), unsafe.Sizeof(*a)
-	var difference uint64
-	for at := uintptr(0); at+8 <= size; at += 8 {
-		difference |= word64(p, at) ^ word64(q, at)
-	}
-	if size%8 != 0 {
-		difference |= word32(p, size-4) ^ word32(q, size-4)
-	}
-	return int((difference | -difference) >> 63)
+	return changes
+}
+
+func keyAt[K any](first *K, stride uintptr, i int) *K {
+	return (*K)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride))
+}
+
+// Equal reports whether two keys have the same bytes. It ends the life of views.
+func (k *Keys[K]) Equal(a, b *K) bool {
+	k.Reset()
+	return k.View(a) == k.View(b)
 }
 
 // Views returns the bytes of each key, using buffer unless the keys are strings already.

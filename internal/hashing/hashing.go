@@ -15,3 +15,10 @@ func Bucket(hash uint64, n int) int {
 	bucket, _ := bits.Mul64(hash, uint64(n))
 	return int(bucket)
 }
+
+// Buckets sets buckets[i] to the [Bucket] of hashes[i].
+func Buckets(buckets []int, hashes []uint64, n int) {
+	for i, hash := range hashes {
+		buckets[i] = Bucket(hash, n)
+	}
+}
