@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/quarry/quarry/cluster/internal/geometry"
+	"github.com/quarry/quarry/cluster/internal/sampling"
 	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -35,7 +37,7 @@ type CanopyResult struct {
 // forms canopies of its rows, and one reducer forms canopies of their centres, each weighted by
 // its count. So the result depends on the order of the rows and on the partitions.
 func Canopy(ctx context.Context, data table.Data, options CanopyOptions) (*CanopyResult, error) {
-	if err := options.settle(); err != nil {
+	if err := options.complete(); err != nil {
 		return nil, err
 	}
 	s, err := load(ctx, data, options.Scale, true)
@@ -45,14 +47,15 @@ func Canopy(ctx context.Context, data table.Data, options CanopyOptions) (*Canop
 	defer s.release()
 	unit := 1.0
 	if options.Distance != metric.Cosine {
-		if unit, err = s.shareUnit(ctx); err != nil {
+		if unit, err = s.rescaleAll(ctx); err != nil {
 			return nil, err
 		}
 	}
 	return s.canopies(ctx, options, unit)
 }
 
-func (o *CanopyOptions) settle() error {
+// complete checks the options and fills in their defaults.
+func (o *CanopyOptions) complete() error {
 	if !(o.T1 >= 0 && o.T2 >= 0) || o.T1 > 0 && o.T1 <= o.T2 {
 		return fmt.Errorf("the thresholds must have T1 > T2 > 0, and they are %v and %v", o.T1, o.T2)
 	}
@@ -66,57 +69,69 @@ func (s *source) canopies(ctx context.Context, o CanopyOptions, unit float64) (*
 	if err != nil {
 		return nil, err
 	}
-	centres, err := formCanopies.Apply(s.blocks, rule).One(ctx)
-	for ; err == nil && centres.tooMany; centres, err = formCanopies.Apply(s.blocks, rule).One(ctx) {
-		if o.T1 > 0 || o.T2 > 0 {
-			return nil, fmt.Errorf("T2 = %v makes over %d canopies or %d values in their centres, which are the limits; raise it", rule.t2, MaxCanopies, canopyValues)
+	var centres canopies
+	for {
+		if centres, err = formCanopies.Apply(s.Blocks, rule).One(ctx); err != nil {
+			return nil, err
 		}
-		rule = rule.withT2(rule.t2 * looseness) // The sample has misled.
+		if !centres.tooMany {
+			break
+		}
+		if o.T1 > 0 || o.T2 > 0 {
+			return nil, fmt.Errorf("T2 = %v makes over %d canopies or %d values in their centres, which are the limits; raise it", rule.t2, MaxCanopies, maxCanopyValues)
+		}
+		rule = rule.withT2(rule.t2 * t1OverT2) // The estimate from the sample was too low.
 	}
+	sizes, err := countNearest.Apply(s.Blocks, s.model(centres.Points, o.Distance)).One(ctx)
 	if err != nil {
 		return nil, err
 	}
-	sizes, err := countNearest.Apply(s.blocks, s.model(centres.points, o.Distance)).One(ctx)
-	if err != nil {
-		return nil, err
-	}
-	result, kept := &CanopyResult{T1: rule.t1, T2: rule.t2}, points{}
+	result := &CanopyResult{T1: rule.t1, T2: rule.t2}
+	var kept geometry.Points
 	for c, size := range sizes {
 		if size > 0 {
-			kept.add(&centres.points, c)
+			kept.Append(&centres.Points, c)
 			result.Sizes = append(result.Sizes, int64(size))
 		}
 	}
-	result.Model, result.Dominant = s.model(kept, o.Distance), s.dominant()
+	result.Model = s.model(kept, o.Distance)
+	result.Dominant = s.dominant()
 	return result, nil
 }
 
+// formCanopies maps each partition to the centres and counts of its canopies. One reducer
+// then runs the same algorithm on those centres, with the counts as their weights.
 var formCanopies = mr.Define("canopy", func(rule canopyRule, blocks mr.Flow[table.Block]) mr.Flow[canopies] {
-	local := coverPartitions(blocks, rule, func(b *table.Block) canopies { return canopies{sample: sample{points: rule.of(b)}} })
-	return coverPartitions(mr.Spread(local.Named("canopy.map"), 1), rule, func(c *canopies) canopies { return *c })
+	mapped := canopiesOfPartitions(blocks, rule, func(b *table.Block) canopies {
+		return canopies{Sample: sampling.Sample{Points: geometry.FromBlock(b, rule.Shape)}}
+	})
+	gathered := mr.Spread(mapped.Named("canopy.map"), 1)
+	return canopiesOfPartitions(gathered, rule, func(c *canopies) canopies { return *c })
 })
 
-// coverPartitions gives the centres and counts of each partition's canopies.
-func coverPartitions[T any](in mr.Flow[T], rule canopyRule, open func(*T) canopies) mr.Flow[canopies] {
-	return mr.MapPartitions(in, func(t *mr.Task, in mr.In[T], out *mr.Out[canopies]) error {
-		c := cover{canopyRule: rule, coverRoom: mr.Scratch[coverRoom](t)}
+// canopiesOfPartitions gives one record for each partition, with the canopies of the rows in its records.
+func canopiesOfPartitions[T any](records mr.Flow[T], rule canopyRule, rowsOf func(*T) canopies) mr.Flow[canopies] {
+	return mr.MapPartitions(records, func(t *mr.Task, in mr.In[T], out *mr.Out[canopies]) error {
+		builder := canopyBuilder{canopyRule: rule, canopyScratch: mr.Scratch[canopyScratch](t)}
 		for record := range in.Records() {
-			rows := open(&record)
-			c.tooMany = c.tooMany || rows.tooMany
-			c.add(rows.sample)
+			rows := rowsOf(&record)
+			builder.tooMany = builder.tooMany || rows.tooMany
+			builder.add(rows.Sample)
 		}
-		out.Emit(c.centres())
+		out.Emit(builder.centres())
 		return nil
 	})
 }
 
+// countNearest counts the rows that are nearest to each centre.
 var countNearest = mr.Define("canopy.assign", func(m Model, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
 	centres := m.points()
-	label := newLabeller(m.Distance, centres)
+	labeller := geometry.NewLabeller(m.Distance, centres)
 	return mr.Aggregate(blocks, mr.VectorSum(m.K(), func(t *mr.Task, sizes []float64, blocks []table.Block) {
 		labels := mr.Scratch[[]int64](t)
 		for i := range blocks {
-			*labels = label((*labels)[:0], centres.of(&blocks[i]), mr.Scratch[labelling](t))
+			rows := geometry.FromBlock(&blocks[i], centres.Shape)
+			*labels = labeller.Append((*labels)[:0], rows, mr.Scratch[geometry.LabelScratch](t))
 			for _, c := range *labels {
 				sizes[c]++
 			}

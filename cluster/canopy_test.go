@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/cluster/internal/geometry"
+	"github.com/quarry/quarry/cluster/internal/sampling"
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
@@ -19,7 +21,9 @@ func plainCanopies(o CanopyOptions, rows [][]float64, weights []float64) (centre
 	var seeds [][]float64
 	for i, row := range rows {
 		if !slices.ContainsFunc(seeds, func(seed []float64) bool { return o.Distance.Between(row, seed) < o.T2 }) {
-			seeds, centres, counts = append(seeds, row), append(centres, make([]float64, len(row))), append(counts, 0)
+			seeds = append(seeds, row)
+			centres = append(centres, make([]float64, len(row)))
+			counts = append(counts, 0)
 		}
 		for c, seed := range seeds {
 			if o.Distance.Between(row, seed) < o.T1 {
@@ -40,9 +44,10 @@ func TestAMapperIsTheSequentialAlgorithm(t *testing.T) {
 	rows := blobs(seeded(), 1001, 5, 6, 3)
 	for _, o := range canopyCases {
 		want, counts := plainCanopies(o, rows, slices.Repeat([]float64{1}, len(rows)))
-		got := canopyRule{shape{d: 5}, o.T1, o.T2, o.Distance, 1, 0, 0}.apply(sample{points: densePoints(slices.Concat(rows...), 5)})
-		if !slices.Equal(got.weights, counts) || !floats.EqualApprox(got.dense, slices.Concat(want...), 1e-12) {
-			t.Errorf("%s: counts %v, want %v", o.Distance, got.weights, counts)
+		rule := canopyRule{Shape: geometry.Shape{Width: 5}, t1: o.T1, t2: o.T2, distance: o.Distance, unit: 1}
+		got := rule.apply(sampling.Sample{Points: geometry.FromDense(slices.Concat(rows...), 5)})
+		if !slices.Equal(got.Weights, counts) || !floats.EqualApprox(got.Dense, slices.Concat(want...), 1e-12) {
+			t.Errorf("%s: counts %v, want %v", o.Distance, got.Weights, counts)
 		}
 	}
 }
@@ -78,7 +83,7 @@ func TestEstimatedThresholdsFindSeparateBlobs(t *testing.T) {
 	}
 }
 
-func TestThresholdsThatBindTooFewRowsAreRefused(t *testing.T) {
+func TestThresholdsThatGroupTooFewRowsAreRefused(t *testing.T) {
 	rows := blobs(seeded(), 30000, 2, 1, 0)
 	for i := range len(rows) / 2 {
 		rows[2*i] = rows[0]
@@ -122,33 +127,38 @@ func TestSparseGroupsAreFoundDespiteTheirOverlap(t *testing.T) {
 		}
 	}
 	got, err := Canopy(t.Context(), partitioned(t, testkit.Session(t), rows, len(rows), true), CanopyOptions{Distance: metric.Manhattan})
-	if testkit.Check(t, err); !slices.Equal(got.Sizes, slices.Repeat([]int64{200}, groups)) {
+	testkit.Check(t, err)
+	if !slices.Equal(got.Sizes, slices.Repeat([]int64{200}, groups)) {
 		t.Errorf("sizes %v with T2 = %v", got.Sizes, got.T2)
 	}
 }
 
-// Each row is a corner of its own, so the sample's one distance binds no two.
+// Each row is a corner of its own, so the sample's one distance groups no two.
 func TestAnEstimatedThresholdIsNeverRefused(t *testing.T) {
 	const n = MaxCanopies + 100
 	b := table.Block{Len: n}
 	for i := range uint32(n) {
-		b.Sparse.Ends, b.Sparse.Columns, b.Sparse.Values = append(b.Sparse.Ends, i+1), append(b.Sparse.Columns, 10*i), append(b.Sparse.Values, 1)
+		b.Sparse.Ends = append(b.Sparse.Ends, i+1)
+		b.Sparse.Columns = append(b.Sparse.Columns, 10*i)
+		b.Sparse.Values = append(b.Sparse.Values, 1)
 	}
 	data := table.Data{Blocks: mr.FromSlice(testkit.Session(t), []table.Block{b}).Dataset, Width: 10 * n, Sparse: true}
 	got, err := Canopy(t.Context(), data, CanopyOptions{})
-	if testkit.Check(t, err); !slices.Equal(got.Sizes, []int64{n}) {
+	testkit.Check(t, err)
+	if !slices.Equal(got.Sizes, []int64{n}) {
 		t.Errorf("sizes %v with T2 = %v", got.Sizes, got.T2)
 	}
 }
 
 func TestARowOfZerosIsAtOneByTheCosine(t *testing.T) {
 	rows := [][]float64{{1, 0}, {0, 0}, {0, 0}, {-1, 0}}
-	if got := among(metric.Cosine, densePoints(slices.Concat(rows...), 2))(1); !slices.Equal(got, []float64{1, 1, 1, 1}) {
+	if got := geometry.Pairwise(metric.Cosine, geometry.FromDense(slices.Concat(rows...), 2))(1); !slices.Equal(got, []float64{1, 1, 1, 1}) {
 		t.Errorf("the distances are %v", got)
 	}
 	for t1, want := range map[float64][][]float64{0.9: {{1, 0}, {-1, 0}}, 1.1: {{1.0 / 3, 0}, {-1, 0}}} {
 		got, err := Canopy(t.Context(), partitioned(t, testkit.Session(t), rows, 4, false), CanopyOptions{T1: t1, T2: 0.7, Distance: metric.Cosine})
-		if testkit.Check(t, err); !sameRows(got.Centres(), want, 1e-15) || !slices.Equal(got.Sizes, []int64{3, 1}) {
+		testkit.Check(t, err)
+		if !sameRows(got.Centres(), want, 1e-15) || !slices.Equal(got.Sizes, []int64{3, 1}) {
 			t.Errorf("T1 = %v: centres %v of sizes %v", t1, got.Centres(), got.Sizes)
 		}
 	}

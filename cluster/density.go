@@ -14,13 +14,13 @@ import (
 
 // A density is a mixture made ready to be evaluated, in one of two ways.
 //
-// Where a row's powers (1, its values, and their products) are few, a log density is a weighted sum of
+// Where a row's monomials (1, its values, and their products) are few, a log density is a weighted sum of
 // them, and so are the moments: each step is then one matrix product for all components. They are taken
 // about the mixture's mean, and the floor under the variances bounds what that costs in precision.
 // Otherwise each component whitens the rows for itself.
 type density struct {
 	*Mixture
-	// coefficients has a row for each component, with its weight for each power.
+	// coefficients has a row for each component, with its weight for each monomial.
 	coefficients kernel.Matrix[float64]
 	origin       []float64
 	// whitening holds the triangular matrix that gives each component's centred rows unit variance.
@@ -30,13 +30,13 @@ type density struct {
 	ones  []float64
 }
 
-func (m *Mixture) usesPowers() bool { return m.Covariance == Diagonal || m.Width <= 6 }
+func (m *Mixture) usesMonomials() bool { return m.Covariance == Diagonal || m.Width <= 6 }
 
 // overallMean is exact for a column in which the components agree.
 func (m *Mixture) overallMean() []float64 {
-	mean, gap := make([]float64, m.Width), make([]float64, m.Width)
+	mean, offset := make([]float64, m.Width), make([]float64, m.Width)
 	for c, weight := range m.Weights {
-		kernel.AddScaled(mean, weight, floats.SubTo(gap, m.mean(c), m.mean(0)))
+		kernel.AddScaled(mean, weight, floats.SubTo(offset, m.mean(c), m.mean(0)))
 	}
 	floats.Add(mean, m.mean(0))
 	return mean
@@ -44,9 +44,10 @@ func (m *Mixture) overallMean() []float64 {
 
 func newDensity(m *Mixture) (*density, error) {
 	d, k := m.Width, len(m.Weights)
-	f := &density{Mixture: m, ones: slices.Repeat([]float64{1}, max(d, k, m.together()))}
-	if m.usesPowers() {
-		f.origin, f.coefficients = m.overallMean(), kernel.Dense(make([]float64, k*m.componentSums()), k, m.componentSums())
+	f := &density{Mixture: m, ones: slices.Repeat([]float64{1}, max(d, k, m.batchRows()))}
+	if m.usesMonomials() {
+		f.origin = m.overallMean()
+		f.coefficients = kernel.Dense(make([]float64, k*m.sumsPerComponent()), k, m.sumsPerComponent())
 	}
 	for c, weight := range m.Weights {
 		peak := math.Log(weight) - float64(d)/2*math.Log(2*math.Pi)
@@ -63,14 +64,15 @@ func newDensity(m *Mixture) (*density, error) {
 		if !number.IsFinite(peak) {
 			return nil, errors.New("a component's weight or covariance is not positive")
 		}
-		if f.peaks = append(f.peaks, peak); m.usesPowers() {
-			f.expand(c)
+		f.peaks = append(f.peaks, peak)
+		if m.usesMonomials() {
+			f.setCoefficients(c)
 		}
 	}
 	return f, nil
 }
 
-// inverseRoot returns the inverse of a covariance's Cholesky factor. It has a zero on its diagonal if there is none.
+// inverseRoot returns the inverse of a covariance's Cholesky factor. If there is no factor, it has a zero on its diagonal.
 func inverseRoot(covariance []float64, d int) kernel.Matrix[float64] {
 	root := triangular.Matrix{N: d, Data: slices.Clone(covariance)}
 	root.Cholesky(0)
@@ -82,10 +84,12 @@ func inverseRoot(covariance []float64, d int) kernel.Matrix[float64] {
 	return inverse
 }
 
-// expand sets a component's coefficients: with its mean m about the origin, those of peak − (x − m)ᵀΣ⁻¹(x − m)/2.
-func (f *density) expand(c int) {
-	d, all := f.Width, f.coefficients.Row(c)
-	mean, linear, square := floats.SubTo(make([]float64, d), f.mean(c), f.origin), all[1:][:d], all[1+d:]
+// setCoefficients sets a component's coefficients: with its mean m about the origin, those of peak − (x − m)ᵀΣ⁻¹(x − m)/2.
+func (f *density) setCoefficients(c int) {
+	d := f.Width
+	all := f.coefficients.Row(c)
+	linear, square := all[1:][:d], all[1+d:]
+	mean := floats.SubTo(make([]float64, d), f.mean(c), f.origin)
 	if f.Covariance == Diagonal {
 		floats.DivTo(square, f.ones[:d], f.covariance(c))
 		floats.MulTo(linear, square, mean)
@@ -97,60 +101,65 @@ func (f *density) expand(c int) {
 	all[0] = f.peaks[c] - floats.Dot(linear, mean)/2
 }
 
-// together returns how many rows are evaluated at once: few enough to stay in the nearest cache, unless the covariances cannot.
-func (m *Mixture) together() int {
+// batchRows returns how many rows are evaluated at once: few enough to stay in the first-level cache, unless the covariances cannot.
+func (m *Mixture) batchRows() int {
 	if m.Covariance == Full && m.Width > 128 {
 		return 512
 	}
 	return 128
 }
 
-type densityRoom struct {
-	centred, white, lengths, logs []float64
-	// powers has a column for each of the latest rows.
-	powers kernel.Matrix[float64]
+type densityScratch struct {
+	centred, whitened, lengths, logs []float64
+	// monomials has a column for each of the latest rows.
+	monomials kernel.Matrix[float64]
 }
 
-// takePowers fills the room's powers.
-func (f *density) takePowers(rows []float64, r *densityRoom) {
+// setMonomials fills the scratch's monomials.
+func (f *density) setMonomials(rows []float64, scratch *densityScratch) {
 	n, d := len(rows)/f.Width, f.Width
-	r.powers = kernel.Dense(kernel.Resize(&r.white, f.componentSums()*n), f.componentSums(), n)
-	copy(r.powers.Row(0), f.ones)
-	values := r.powers.Part(1, 0, d, n)
-	kernel.Standardise(kernel.Resize(&r.centred, n*d), rows, f.origin, f.ones[:d])
-	kernel.Transpose(values, kernel.Dense(r.centred, n, d))
-	all, zeros := r.powers.Data[n:][:d*n], kernel.Resize(&r.lengths, d*n)
+	scratch.monomials = kernel.Dense(kernel.Resize(&scratch.whitened, f.sumsPerComponent()*n), f.sumsPerComponent(), n)
+	copy(scratch.monomials.Row(0), f.ones)
+	values := scratch.monomials.Part(1, 0, d, n)
+	kernel.Standardise(kernel.Resize(&scratch.centred, n*d), rows, f.origin, f.ones[:d])
+	kernel.Transpose(values, kernel.Dense(scratch.centred, n, d))
+	// With a centre of zeros, Standardise is a product element by element.
+	all := scratch.monomials.Data[n:][:d*n]
+	zeros := kernel.Resize(&scratch.lengths, d*n)
 	clear(zeros)
 	if f.Covariance == Diagonal {
-		kernel.Standardise(r.powers.Data[(1+d)*n:], all, zeros, all)
+		kernel.Standardise(scratch.monomials.Data[(1+d)*n:], all, zeros, all)
 		return
 	}
 	for j := range d {
-		kernel.Standardise(r.powers.Data[(1+d+j*d)*n:][:d*n], all, zeros[:n], values.Row(j))
+		kernel.Standardise(scratch.monomials.Data[(1+d+j*d)*n:][:d*n], all, zeros[:n], values.Row(j))
 	}
 }
 
-// logs returns, on loan, a row for each component with the logarithm of its weighted density at each of the rows.
-func (f *density) logs(rows []float64, r *densityRoom) kernel.Matrix[float64] {
+// logDensities returns a row for each component, with ln(weight·N(x | mean, Σ)) for each of the rows x.
+// It is valid until the scratch is used again.
+func (f *density) logDensities(rows []float64, scratch *densityScratch) kernel.Matrix[float64] {
 	n, d, k := len(rows)/f.Width, f.Width, len(f.Weights)
-	logs := kernel.Dense(kernel.Resize(&r.logs, k*n), k, n)
-	if f.usesPowers() {
-		f.takePowers(rows, r)
-		kernel.Mul(logs, f.coefficients, r.powers)
+	logs := kernel.Dense(kernel.Resize(&scratch.logs, k*n), k, n)
+	if f.usesMonomials() {
+		f.setMonomials(rows, scratch)
+		kernel.Mul(logs, f.coefficients, scratch.monomials)
 		return logs
 	}
-	centred, white := kernel.Dense(kernel.Resize(&r.centred, n*d), n, d), kernel.Dense(kernel.Resize(&r.white, n*d), n, d)
+	centred := kernel.Dense(kernel.Resize(&scratch.centred, n*d), n, d)
+	whitened := kernel.Dense(kernel.Resize(&scratch.whitened, n*d), n, d)
 	clear(logs.Data)
 	for c, w := range f.whitening {
 		kernel.Standardise(centred.Data, rows, f.mean(c), f.ones[:d])
+		// The whitening is triangular, so a panel of its columns needs only the rows down to its end.
 		const panel = 24
 		for j := 0; j < d; j += panel {
 			end := min(j+panel, d)
-			kernel.Mul(white.Part(0, j, n, end-j), centred.Part(0, 0, n, end), w.Part(0, j, end, end-j))
+			kernel.Mul(whitened.Part(0, j, n, end-j), centred.Part(0, 0, n, end), w.Part(0, j, end, end-j))
 		}
-		kernel.SquaredLengths(kernel.Resize(&r.lengths, n), white.Data, d)
+		kernel.SquaredLengths(kernel.Resize(&scratch.lengths, n), whitened.Data, d)
 		kernel.AddScaled(logs.Row(c), f.peaks[c], f.ones[:n])
-		kernel.AddScaled(logs.Row(c), -0.5, r.lengths)
+		kernel.AddScaled(logs.Row(c), -0.5, scratch.lengths)
 	}
 	return logs
 }

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/cluster/internal/sampling"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/internal/number"
@@ -16,49 +17,72 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// negligible is the logarithm of a share of a row that counts as none, which keeps slow subnormal numbers out.
+// eStep is the E step of expectation-maximisation, which raises Σ ln Σ_c weight_c·N(x | mean_c, Σ_c).
+//
+//	map      give each row x its responsibilities r_c ∝ weight_c·N(x | mean_c, Σ_c)  density.expect
+//	combine  add r_c, r_c·x and r_c·xxᵀ to the task's sums for each component       density.addMoments
+//	reduce   add up the tasks' sums                                                 mr.VectorSum
+//	         and turn them into new weights, means and covariances                  Mixture.maximise, in the driver
+//
+// [emRun.iterate] repeats the two steps.
+var eStep = mr.Define("gmm.step", func(m Mixture, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
+	f, err := newDensity(&m)
+	if err != nil {
+		return mr.Fail[[]float64](err)
+	}
+	if m.Covariance == Full {
+		blocks = moments.JoinBlocks(blocks, m.Width)
+	}
+	return mr.Aggregate(blocks, mr.VectorSum(m.statisticsLen(), func(t *mr.Task, sums []float64, blocks []table.Block) {
+		for i := range blocks {
+			f.expect(sums, blocks[i].Numbers, nil, mr.Scratch[emScratch](t))
+		}
+	}))
+})
+
+// negligible is the logarithm of a responsibility that counts as none, which keeps slow subnormal numbers out.
 const negligible = -460
 
 // statistics are the sums of an E step: the log-likelihood, and then for each component
-// its weight and its first and second moments about the density's origin, or without one about its present mean.
+// its weight and its first and second moments. Those are about the mixture's mean if it uses
+// monomials, and otherwise about the component's present mean.
 type statistics []float64
 
-func (m *Mixture) componentSums() int { return 1 + m.Width + m.Covariance.values(m.Width) }
+func (m *Mixture) sumsPerComponent() int { return 1 + m.Width + m.Covariance.values(m.Width) }
 
-func (m *Mixture) statistics() int { return 1 + len(m.Weights)*m.componentSums() }
+func (m *Mixture) statisticsLen() int { return 1 + len(m.Weights)*m.sumsPerComponent() }
 
 func (s statistics) of(m *Mixture, c int) (weight *float64, first, second []float64) {
-	sums := s[1+c*m.componentSums():][:m.componentSums()]
+	sums := s[1+c*m.sumsPerComponent():][:m.sumsPerComponent()]
 	return &sums[0], sums[1:][:m.Width], sums[1+m.Width:]
 }
 
-type emRoom struct {
-	densityRoom
-	top, total, shares []float64
+type emScratch struct {
+	densityScratch
+	top, total, responsibilities []float64
 }
 
-// expect is the E step. Without weights, each row's is 1.
-func (f *density) expect(sums statistics, rows, weights []float64, r *emRoom) {
-	for first := 0; first*f.Width < len(rows); first += f.together() {
-		n := min(f.together(), len(rows)/f.Width-first)
-		some, counts := rows[first*f.Width:][:n*f.Width], []float64(nil)
-		if len(weights) > 0 {
-			counts = weights[first:][:n]
-		}
-		logs := f.logs(some, &r.densityRoom)
-		likelihoods := f.normalise(logs, r)
-		if counts == nil {
+// expect adds some rows to the sums of an E step. Without weights, each row's is 1.
+func (f *density) expect(sums statistics, rows, weights []float64, scratch *emScratch) {
+	for first := 0; first*f.Width < len(rows); first += f.batchRows() {
+		n := min(f.batchRows(), len(rows)/f.Width-first)
+		batch := rows[first*f.Width:][:n*f.Width]
+		batchWeights := partOfWeights(weights, first, n)
+		logs := f.logDensities(batch, &scratch.densityScratch)
+		likelihoods := f.normalise(logs, scratch)
+		if batchWeights == nil {
 			sums[0] += floats.Sum(likelihoods)
 		} else {
-			sums[0] += floats.Dot(likelihoods, counts)
+			sums[0] += floats.Dot(likelihoods, batchWeights)
 		}
-		f.addShares(sums, some, counts, logs, r)
+		f.addMoments(sums, batch, batchWeights, logs, scratch)
 	}
 }
 
-// normalise takes each row's log-likelihood from its logs, and returns those on loan.
-func (f *density) normalise(logs kernel.Matrix[float64], r *emRoom) []float64 {
-	top, total := kernel.Resize(&r.top, logs.Columns), kernel.Resize(&r.total, logs.Columns)
+// normalise turns log densities into log responsibilities, by subtracting each row's log-sum-exp.
+// That is the row's log-likelihood, which it returns in the scratch.
+func (f *density) normalise(logs kernel.Matrix[float64], scratch *emScratch) []float64 {
+	top, total := kernel.Resize(&scratch.top, logs.Columns), kernel.Resize(&scratch.total, logs.Columns)
 	copy(top, logs.Row(0))
 	for c := range logs.Rows {
 		kernel.Max(top, logs.Row(c))
@@ -66,8 +90,8 @@ func (f *density) normalise(logs kernel.Matrix[float64], r *emRoom) []float64 {
 	for c := range logs.Rows {
 		kernel.AddScaled(logs.Row(c), -1, top)
 	}
-	kernel.Exp(kernel.Resize(&r.shares, len(logs.Data)), logs.Data)
-	kernel.MulVec(total, kernel.Dense(r.shares, logs.Rows, logs.Columns).T(), f.ones[:logs.Rows])
+	kernel.Exp(kernel.Resize(&scratch.responsibilities, len(logs.Data)), logs.Data)
+	kernel.MulVec(total, kernel.Dense(scratch.responsibilities, logs.Rows, logs.Columns).T(), f.ones[:logs.Rows])
 	kernel.Log(total, total)
 	for c := range logs.Rows {
 		kernel.AddScaled(logs.Row(c), -1, total)
@@ -76,31 +100,32 @@ func (f *density) normalise(logs kernel.Matrix[float64], r *emRoom) []float64 {
 	return total
 }
 
-// addShares adds the rows that logs was last given to each component, given the logarithms of their shares in it.
-func (f *density) addShares(sums statistics, rows, weights []float64, logs kernel.Matrix[float64], r *emRoom) {
+// addMoments adds the rows that logDensities last saw to each component's sums, given their log responsibilities.
+func (f *density) addMoments(sums statistics, rows, weights []float64, logs kernel.Matrix[float64], scratch *emScratch) {
 	n, d := logs.Columns, f.Width
-	shares := kernel.Dense(kernel.Resize(&r.shares, len(logs.Data)), logs.Rows, n)
-	copy(shares.Data, logs.Data)
-	kernel.MarkBelow(shares.Data, negligible)
-	kernel.AddScaled(logs.Data, 10*negligible, shares.Data)
+	responsibilities := kernel.Dense(kernel.Resize(&scratch.responsibilities, len(logs.Data)), logs.Rows, n)
+	// Negligible logarithms are lowered so far that their exponential is exactly 0.
+	copy(responsibilities.Data, logs.Data)
+	kernel.MarkBelow(responsibilities.Data, negligible)
+	kernel.AddScaled(logs.Data, 10*negligible, responsibilities.Data)
 	if weights != nil {
-		kernel.Log(kernel.Resize(&r.top, n), weights)
+		kernel.Log(kernel.Resize(&scratch.top, n), weights)
 		for c := range logs.Rows {
-			kernel.AddScaled(logs.Row(c), 1, r.top)
+			kernel.AddScaled(logs.Row(c), 1, scratch.top)
 		}
 	}
-	if f.usesPowers() {
-		kernel.Exp(shares.Data, logs.Data)
-		kernel.AddMul(kernel.Dense(sums[1:], logs.Rows, f.componentSums()), shares, r.powers.T())
+	if f.usesMonomials() {
+		kernel.Exp(responsibilities.Data, logs.Data)
+		kernel.AddMul(kernel.Dense(sums[1:], logs.Rows, f.sumsPerComponent()), responsibilities, scratch.monomials.T())
 		return
 	}
-	// Each row is scaled by the root of its share, so that the second moments are plain squares.
+	// Each row is scaled by the root of its responsibility, so that the second moments are plain squares.
 	floats.Scale(0.5, logs.Data)
-	kernel.Exp(shares.Data, logs.Data)
+	kernel.Exp(responsibilities.Data, logs.Data)
 	for c := range logs.Rows {
-		// Rounding would lose a much smaller share beside the greatest.
-		counted, roots := kernel.DropNegligible(r.centred, rows, shares.Row(c), 1e-10*floats.Max(shares.Row(c)))
-		scaled := kernel.Dense(r.centred, len(roots), d)
+		// Rounding would lose a much smaller responsibility beside the greatest.
+		counted, roots := kernel.DropNegligible(scratch.centred, rows, responsibilities.Row(c), 1e-10*floats.Max(responsibilities.Row(c)))
+		scaled := kernel.Dense(scratch.centred, len(roots), d)
 		kernel.Standardise(scaled.Data, counted, f.mean(c), f.ones[:d])
 		kernel.ScaleRows(scaled, scaled, roots)
 		weight, first, second := sums.of(f.Mixture, c)
@@ -112,12 +137,13 @@ func (f *density) addShares(sums statistics, rows, weights []float64, logs kerne
 
 // maximise is the M step. It returns the components whose variance met the floor.
 func (m *Mixture) maximise(sums statistics, floor []float64) (next Mixture, collapsed []int) {
-	next, d := Mixture{Space: m.Space, Covariance: m.Covariance}, m.Width
+	next = Mixture{Space: m.Space, Covariance: m.Covariance}
+	d := m.Width
 	overall := m.overallMean()
 	for c := range m.Weights {
 		weight, shift, covariance := sums.of(m, c)
 		origin := m.mean(c)
-		if m.usesPowers() && *weight > 0 {
+		if m.usesMonomials() && *weight > 0 {
 			origin = overall
 		}
 		*weight = max(*weight, math.Exp(negligible))
@@ -142,7 +168,9 @@ func (m *Mixture) maximise(sums statistics, floor []float64) (next Mixture, coll
 			collapsed = append(collapsed, c)
 		}
 		floats.Add(shift, origin)
-		next.Weights, next.Means, next.Covariances = append(next.Weights, *weight), append(next.Means, shift...), append(next.Covariances, covariance...)
+		next.Weights = append(next.Weights, *weight)
+		next.Means = append(next.Means, shift...)
+		next.Covariances = append(next.Covariances, covariance...)
 	}
 	floats.Scale(1/floats.Sum(next.Weights), next.Weights)
 	return next, collapsed
@@ -151,7 +179,8 @@ func (m *Mixture) maximise(sums statistics, floor []float64) (next Mixture, coll
 // raiseToFloor raises the eigenvalues of a covariance, in units of the floor, to 1. That is the likeliest
 // covariance that keeps to the floor, so the likelihood cannot fall as it could if the floor were added.
 func raiseToFloor(covariance, floor []float64) (raised bool) {
-	d, excess := len(floor), slices.Clone(covariance)
+	d := len(floor)
+	excess := slices.Clone(covariance)
 	for j, least := range floor {
 		excess[j*d+j] -= least
 	}
@@ -176,59 +205,46 @@ func raiseToFloor(covariance, floor []float64) (raised bool) {
 	return true
 }
 
-// An ascent is the state of EM.
-type ascent struct {
+// An emRun is the state of EM from one start.
+type emRun struct {
 	mixture   Mixture
 	collapsed []int
-	// likelihood is the mixture's mean log-likelihood once run has returned, and earlier holds that before each M step.
+	// likelihood is the mixture's mean log-likelihood once iterate has returned, and history holds that before each M step.
 	likelihood float64
-	earlier    []float64
+	history    []float64
 	converged  bool
 }
 
-// run alternates the steps until it should stop, and ends with an E step that only measures.
-func (a *ascent) run(expect func(*Mixture) (statistics, error), rows float64, floor []float64, stop stopping, report func(mr.Pass)) error {
+// iterate alternates the steps until it should stop, and ends with an E step that only measures.
+func (r *emRun) iterate(expect func(*Mixture) (statistics, error), rows float64, floor []float64, stop stopRule, report func(mr.Pass)) error {
 	for {
-		sums, err := expect(&a.mixture)
+		sums, err := expect(&r.mixture)
 		if err != nil {
 			return err
 		}
-		if a.likelihood = sums[0] / rows; !number.IsFinite(a.likelihood) {
+		r.likelihood = sums[0] / rows
+		if !number.IsFinite(r.likelihood) {
 			return errTooLarge
 		}
-		if n := len(a.earlier); n > 0 {
-			a.converged = a.converged || math.Abs(a.likelihood-a.earlier[n-1]) <= max(stop.tolerance, 0)
+		if n := len(r.history); n > 0 {
+			r.converged = r.converged || math.Abs(r.likelihood-r.history[n-1]) <= max(stop.tolerance, 0)
 		}
-		if a.converged || len(a.earlier) >= stop.iterations {
+		if r.converged || len(r.history) >= stop.iterations {
 			return nil
 		}
-		a.earlier = append(a.earlier, a.likelihood)
-		report(mr.Pass{Number: len(a.earlier), Measure: "log-likelihood", Objective: a.likelihood})
-		a.mixture, a.collapsed = a.mixture.maximise(sums, floor)
+		r.history = append(r.history, r.likelihood)
+		report(mr.Pass{Number: len(r.history), Measure: "log-likelihood", Objective: r.likelihood})
+		r.mixture, r.collapsed = r.mixture.maximise(sums, floor)
 	}
 }
 
-var expectation = mr.Define("gmm.step", func(m Mixture, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
-	f, err := newDensity(&m)
-	if err != nil {
-		return mr.Fail[[]float64](err)
-	}
-	if m.Covariance == Full {
-		blocks = moments.Deepen(blocks, m.Width)
-	}
-	return mr.Aggregate(blocks, mr.VectorSum(m.statistics(), func(t *mr.Task, sums []float64, blocks []table.Block) {
-		for i := range blocks {
-			f.expect(sums, blocks[i].Numbers, nil, mr.Scratch[emRoom](t))
-		}
-	}))
-})
-
-func (s *sample) expect(ctx context.Context, m *Mixture, r *emRoom) (statistics, error) {
+// eStepOnSample is [eStep] within one task.
+func eStepOnSample(ctx context.Context, s *sampling.Sample, m *Mixture, scratch *emScratch) (statistics, error) {
 	f, err := newDensity(m)
 	if err != nil {
 		return nil, err
 	}
-	sums := make(statistics, m.statistics())
-	f.expect(sums, s.dense, s.weights, r)
+	sums := make(statistics, m.statisticsLen())
+	f.expect(sums, s.Dense, s.Weights, scratch)
 	return sums, context.Cause(ctx)
 }

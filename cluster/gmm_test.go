@@ -17,7 +17,7 @@ import (
 // plainEM returns the means, the labels and the mean log-likelihood after some iterations.
 func plainEM(rows, means [][]float64, form Covariance, iterations int) (_ [][]float64, labels []int, likelihood float64) {
 	n, d, k := len(rows), len(rows[0]), len(means)
-	x, shares := mat.NewDense(n, d, slices.Concat(rows...)), mat.NewDense(n, k, nil)
+	x, responsibilities := mat.NewDense(n, d, slices.Concat(rows...)), mat.NewDense(n, k, nil)
 	var gaussians []*distmv.Normal
 	for _, mean := range means {
 		gaussian, _ := distmv.NewNormal(mean, mat.NewDiagDense(d, slices.Repeat([]float64{1}, d)), nil)
@@ -27,7 +27,7 @@ func plainEM(rows, means [][]float64, form Covariance, iterations int) (_ [][]fl
 	for ; ; iterations-- {
 		labels, likelihood = nil, 0
 		for i, row := range rows {
-			logs := shares.RawRowView(i)
+			logs := responsibilities.RawRowView(i)
 			for c, gaussian := range gaussians {
 				logs[c] = math.Log(weights[c]) + gaussian.LogProb(row)
 			}
@@ -41,7 +41,7 @@ func plainEM(rows, means [][]float64, form Covariance, iterations int) (_ [][]fl
 			return means, labels, likelihood
 		}
 		for c := range gaussians {
-			share := mat.Col(nil, c, shares)
+			share := mat.Col(nil, c, responsibilities)
 			weights[c], means[c] = floats.Sum(share)/float64(n), nil
 			for j := range d {
 				means[c] = append(means[c], stat.Mean(mat.Col(nil, j, x), share))
@@ -86,7 +86,8 @@ func TestTheLikelihoodNeverFallsEvenAtTheFloor(t *testing.T) {
 	for trial := range 20 {
 		rows := blobs(r, 60, 4, 3, 2)
 		for i, row := range rows {
-			if row[3] = row[0] - row[1]; trial%2 == 0 {
+			row[3] = row[0] - row[1]
+			if trial%2 == 0 {
 				row[2] = float64(i % 2)
 			}
 		}
@@ -113,7 +114,7 @@ func TestAMeanFarFromEveryRowStaysFinite(t *testing.T) {
 	}
 }
 
-// The sample has too few rows for these covariances, and separate blobs leave most shares faint.
+// The sample has too few rows for these covariances, and separate blobs leave most responsibilities negligible.
 func TestAWideMixtureStartsFromAllTheRows(t *testing.T) {
 	const n, d, k = 9000, 130, 7
 	rows := blobs(seeded(), n, d, k, 3)

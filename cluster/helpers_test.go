@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/cluster/internal/geometry"
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/mr"
@@ -39,11 +40,11 @@ func partitioned(t *testing.T, session *mr.Session, rows [][]float64, size int, 
 	t.Helper()
 	blocks, err := mr.FromPartitions(t.Context(), session, func(yield func([]table.Block, error) bool) {
 		for some := range slices.Chunk(rows, size) {
-			b := table.Block{Len: len(some)}
-			if b.Numbers = slices.Concat(some...); sparse {
-				cells, _ := (&source{shape: shape{len(rows[0]), true}}).given(some)
-				b.Numbers, b.Sparse = nil, cells.sparse
+			points := geometry.Points{Shape: geometry.Shape{Width: len(rows[0]), IsSparse: sparse}}
+			for _, row := range some {
+				points.AppendDense(row)
 			}
+			b := table.Block{Len: points.Len, Numbers: points.Dense, Sparse: points.Sparse}
 			if !yield([]table.Block{b}, nil) {
 				return
 			}
@@ -80,7 +81,8 @@ func plainLabels(distance metric.Distance, rows, centres [][]float64) (labels []
 			distances = append(distances, distance.Between(row, centre))
 		}
 		label := floats.MinIdx(distances)
-		labels, sse = append(labels, label), sse+distances[label]*distances[label]
+		labels = append(labels, label)
+		sse += distances[label] * distances[label]
 		sizes[label]++
 	}
 	return labels, sizes, sse

@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dustin/go-humanize/english"
-
+	"github.com/quarry/quarry/cluster/internal/sampling"
 	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -22,7 +21,7 @@ type Init string
 const (
 	// InitPlusPlus draws rows that lie apart, by greedy k-means++.
 	InitPlusPlus Init = "kmeans++"
-	// InitRandom draws rows with equal chances.
+	// InitRandom draws rows with equal probabilities.
 	InitRandom Init = "random"
 	// InitCanopy takes the number of clusters and their centres from [Canopy].
 	InitCanopy Init = "canopy"
@@ -43,7 +42,7 @@ type KMeansOptions struct {
 	// K is the number of clusters. With MaxK, each number from K to MaxK is tried,
 	// and the one with the highest silhouette is kept.
 	K, MaxK int
-	// Init is how the starting centres are chosen. The default is InitPlusPlus.
+	// Init is how the starting centres are startIsFixed. The default is InitPlusPlus.
 	Init Init
 	// Centres, if given, are the starting centres, in the table's units.
 	Centres [][]float64
@@ -88,10 +87,10 @@ type KMeansResult struct {
 	Canopies *CanopyResult
 }
 
-// KMeans finds centres that make the sum of the rows' squared distances to the nearest one small.
-// A sparse table of over [DenseWidth] columns stays sparse, and so do its centres.
+// KMeans finds centres that make the sum of the rows' squared distances to the nearest one small, by
+// Lloyd's algorithm. A sparse table of over [DenseWidth] columns stays sparse, and so do its centres.
 func KMeans(ctx context.Context, data table.Data, options KMeansOptions) (*KMeansResult, error) {
-	if err := options.settle(); err != nil {
+	if err := options.complete(); err != nil {
 		return nil, err
 	}
 	s, err := load(ctx, data, options.Scale, true)
@@ -104,27 +103,29 @@ func KMeans(ctx context.Context, data table.Data, options KMeansOptions) (*KMean
 	}
 	switch {
 	case len(options.Centres) > 0:
-		centres, err := s.given(options.Centres)
+		centres, err := s.givenCentres(options.Centres)
 		if err != nil {
 			return nil, err
 		}
-		return s.finish(ctx, descent{centres: centres}, options)
+		return s.runOnTable(ctx, kmeansRun{centres: centres}, options)
 	case options.Init == InitCanopy:
 		canopies, err := s.canopies(ctx, options.Canopy, 1)
 		if err != nil {
 			return nil, err
 		}
-		result, err := s.finish(ctx, descent{centres: canopies.points()}, options)
-		if err == nil {
-			result.Canopies = canopies
+		result, err := s.runOnTable(ctx, kmeansRun{centres: canopies.points()}, options)
+		if err != nil {
+			return nil, err
 		}
-		return result, err
+		result.Canopies = canopies
+		return result, nil
 	}
-	return s.search(ctx, options)
+	return s.bestOfStarts(ctx, options)
 }
 
-func (o *KMeansOptions) settle() error {
-	chosen := len(o.Centres) > 0 || o.Init == InitCanopy
+// complete checks the options and fills in their defaults.
+func (o *KMeansOptions) complete() error {
+	startIsFixed := len(o.Centres) > 0 || o.Init == InitCanopy
 	switch {
 	case min(o.K, o.MaxK, o.Restarts, o.Iterations) < 0:
 		return errors.New("the numbers of clusters, restarts and iterations cannot be negative")
@@ -134,83 +135,84 @@ func (o *KMeansOptions) settle() error {
 		return fmt.Errorf("there is no way to start called %q", o.Init)
 	case len(o.Centres) > 0 && o.K != 0 && o.K != len(o.Centres):
 		return fmt.Errorf("k is %d, but there are %d starting centres", o.K, len(o.Centres))
-	case o.MaxK != 0 && chosen:
+	case o.MaxK != 0 && startIsFixed:
 		return errors.New("the starting centres fix k, so a range of k cannot be tried")
 	case o.MaxK != 0 && (o.K < 1 || o.MaxK < o.K):
 		return fmt.Errorf("there is no k from %d to %d", o.K, o.MaxK)
 	}
 	o.K = cmp.Or(o.K, DefaultK)
-	o.Iterations, o.Tolerance = cmp.Or(o.Iterations, DefaultKMeansIterations), cmp.Or(o.Tolerance, DefaultKMeansTolerance)
+	o.Iterations = cmp.Or(o.Iterations, DefaultKMeansIterations)
+	o.Tolerance = cmp.Or(o.Tolerance, DefaultKMeansTolerance)
 	o.Canopy.Seed = o.Seed
-	return o.Canopy.settle()
+	return o.Canopy.complete()
 }
 
-// fit refuses k centres and a sample that are more than the rows or the memory allow.
-func (s *source) fit(k, sampled int) error {
-	if int64(k) > s.n {
-		return fmt.Errorf("cannot make %d clusters of %s", k, english.Plural(int(s.n), "row", ""))
-	}
-	if s.isSparse {
-		return nil
-	}
-	return s.session.Fit(fmt.Sprintf("%d centres of %d columns", k, s.d), 8*float64(s.d)*(8*float64(k)+3*float64(sampled)))
-}
-
-// search tries starts on a sample and finishes the best on all the rows, for each k.
-func (s *source) search(ctx context.Context, o KMeansOptions) (*KMeansResult, error) {
-	most := max(o.K, int(min(int64(o.MaxK), s.n)))
-	even, tried, err := s.samples(ctx, most, o.Init, o.Seed)
+// bestOfStarts tries starts on a sample and runs the best on all the rows, for each k.
+func (s *source) bestOfStarts(ctx context.Context, o KMeansOptions) (*KMeansResult, error) {
+	maxK := max(o.K, int(min(int64(o.MaxK), s.rows)))
+	uniform, sample, err := s.samples(ctx, maxK, o.Init, o.Seed)
 	if err != nil {
 		return nil, err
 	}
-	shared, err := mr.BroadcastSlice(ctx, s.session, []sample{tried})
+	shared, err := mr.BroadcastSlice(ctx, s.session, []sampling.Sample{sample})
 	if err != nil {
 		return nil, err
 	}
 	defer shared.Release(s.session)
 
 	var results []*KMeansResult
-	for k := o.K; k <= most; k++ {
-		p := starting{shared, k, cmp.Or(o.Restarts, tried.defaultStarts(k)), o.Init, stopping{o.Iterations, o.Tolerance}, o.Seed}
-		start, err := best(ctx, tryStarts.Apply(s.session, p), func(a, b *descent) bool { return isLower(a.sse, b.sse) })
+	for k := o.K; k <= maxK; k++ {
+		starts := kmeansStarts{
+			sample: shared,
+			k:      k,
+			count:  cmp.Or(o.Restarts, defaultStarts(&sample, k)),
+			init:   o.Init,
+			stop:   stopRule{o.Iterations, o.Tolerance},
+			seed:   o.Seed,
+		}
+		run, err := best(ctx, tryStarts.Apply(s.session, starts), func(a, b *kmeansRun) bool { return isLower(a.sse, b.sse) })
 		if err != nil {
 			return nil, err
 		}
-		if int64(tried.n) < s.n {
-			start = descent{centres: start.centres} // Passes over a sample are not the table's.
+		if int64(sample.Len) < s.rows {
+			run = kmeansRun{centres: run.centres} // Passes over a sample do not count as the table's.
 		}
-		result, err := s.finish(ctx, start, o)
+		result, err := s.runOnTable(ctx, run, o)
 		if _, tooFew := errors.AsType[tooFewRowsError](err); tooFew && k > o.K {
-			break
-		} else if err != nil {
+			break // A range stops at the number of distinct rows.
+		}
+		if err != nil {
 			return nil, err
 		}
-		result.Starts, result.Sampled = p.starts, tried.n
+		result.Starts, result.Sampled = starts.count, sample.Len
 		results = append(results, result)
 	}
 	if o.MaxK == 0 {
 		return results[0], nil
 	}
-	return chooseK(results, even.points), nil
+	return chooseK(results, uniform.Points), nil
 }
 
-func (s *source) finish(ctx context.Context, d descent, o KMeansOptions) (*KMeansResult, error) {
-	if err := s.fit(d.centres.n, 0); err != nil {
+// runOnTable takes a run to its end on all the rows.
+func (s *source) runOnTable(ctx context.Context, run kmeansRun, o KMeansOptions) (*KMeansResult, error) {
+	if err := s.checkFits(run.centres.Len, 0); err != nil {
 		return nil, err
 	}
-	if err := d.run(ctx, s, stopping{o.Iterations, o.Tolerance}, s.session.ReportPass); err != nil {
+	if err := run.iterate(ctx, s, stopRule{o.Iterations, o.Tolerance}, s.session.ReportPass); err != nil {
 		return nil, err
 	}
 	result := &KMeansResult{
-		Clustering: Clustering{Model: s.model(d.centres, metric.Euclidean), Dominant: s.dominant()},
-		SSE:        d.sse, TotalSS: s.totalSquares(),
-		FitStats: model.FitStats{Iterations: len(d.sses), Converged: d.converged, Objectives: d.sses}, Starts: 1,
+		Clustering: Clustering{Model: s.model(run.centres, metric.Euclidean), Dominant: s.dominant()},
+		SSE:        run.sse,
+		TotalSS:    s.totalSquares(),
+		FitStats:   model.FitStats{Iterations: len(run.sseHistory), Converged: run.converged, Objectives: run.sseHistory},
+		Starts:     1,
 	}
-	for _, size := range d.sizes {
+	for _, size := range run.sizes {
 		result.Sizes = append(result.Sizes, int64(size))
 	}
-	for _, centres := range d.path {
-		result.PassCentres = append(result.PassCentres, inUnits(s.scaling, centres, s.d))
+	for _, centres := range run.centreHistory {
+		result.PassCentres = append(result.PassCentres, unscaled(s.scaling, centres, s.Width))
 	}
 	return result, nil
 }

@@ -1,158 +1,131 @@
 package cluster
 
 import (
-	"context"
-	"fmt"
+	"slices"
 	"sync"
 
-	"github.com/dustin/go-humanize/english"
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/cluster/internal/geometry"
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
-// rounding is a share of the SSE that is less than any row's change of cluster would gain,
-// and more than rounding alone can.
-const rounding = 0x1p-80
-
-// pathValues is the most values that the centres may have for those of each pass to be kept.
-const pathValues = 4096
-
-// A descent is the state of Lloyd's algorithm.
-type descent struct {
-	centres points
-	// sse and sizes are those of the centres, once run has returned.
-	sse       float64
-	sizes     []float64
-	converged bool
-	// sses and path hold the SSE and the centres at the start of each pass.
-	sses []float64
-	path [][]float64
-}
-
-// A stopping says when a loop ends.
-type stopping struct {
-	iterations int
-	tolerance  float64
-}
-
-// A population is what a descent passes over: a table by jobs, or a sample of it within one task.
-type population interface {
-	tally(ctx context.Context, centres points) (tally, error)
-	// farthest returns the n rows that are farthest from their centres.
-	farthest(ctx context.Context, centres points, n int) (sample, error)
-}
-
-// A tooFewRowsError says that there are fewer distinct rows than clusters.
-type tooFewRowsError struct{ k, distinct int }
-
-func (e tooFewRowsError) Error() string {
-	return fmt.Sprintf("cannot make %d clusters: only %s distinct", e.k, english.Plural(e.distinct, "row is", "rows are"))
-}
-
-// run makes passes until it should stop, and then one that only measures, unless the last moved nothing.
-func (d *descent) run(ctx context.Context, rows population, stop stopping, report func(mr.Pass)) error {
-	for {
-		sums, err := rows.tally(ctx, d.centres)
-		if err != nil {
-			return err
-		}
-		if !number.IsFinite(sums.sse) {
-			return errTooLarge
-		}
-		d.sse, d.sizes = sums.sse, sums.weights(d.centres)
-		empty := floats.Count(isEmpty, d.sizes)
-		if empty > 0 && d.sse == 0 {
-			return tooFewRowsError{d.centres.n, d.centres.n - empty}
-		}
-		if d.converged = d.converged && empty == 0; d.converged || len(d.sses) >= stop.iterations {
-			return nil
-		}
-		if d.sses = append(d.sses, d.sse); len(d.centres.dense) > 0 && len(d.centres.dense) <= pathValues {
-			d.path = append(d.path, d.centres.dense)
-		}
-		report(mr.Pass{Number: len(d.sses), Measure: "SSE", Objective: d.sse})
-		if empty > 0 {
-			if err := d.refill(ctx, rows, &sums, empty); err != nil {
-				return err
-			}
-			continue
-		}
-		means, gain := sums.means(d.centres)
-		if d.converged = gain <= max(stop.tolerance, rounding)*d.sse; gain <= rounding*d.sse {
-			return nil
-		}
-		d.centres = means
-	}
-}
-
-// refill moves the centres, and gives each empty cluster one of the rows farthest from their centres.
-func (d *descent) refill(ctx context.Context, rows population, sums *tally, empty int) error {
-	far, err := rows.farthest(ctx, d.centres, empty)
-	if err != nil {
-		return err
-	}
-	floats.Scale(-1, far.weights)
-	newFinder(d.centres).add(sums, &far.points, far.weights, new(room))
-	means, _ := sums.means(d.centres)
-	d.centres = points{}
-	next := 0
-	for c, size := range d.sizes {
-		if isEmpty(size) && next < far.n {
-			d.centres.add(&far.points, next)
-			next++
-		} else {
-			d.centres.add(&means, c)
-		}
-	}
-	return nil
-}
-
-var lloydPass = mr.Define("kmeans.step", func(centres points, blocks mr.Flow[table.Block]) mr.Flow[tally] {
-	f := sync.OnceValue(func() finder { return newFinder(centres) }) // A driver that runs no task needs none.
-	return mr.Aggregate(blocks, mr.Aggregator[table.Block, tally]{
-		Add: func(t *mr.Task, sums *tally, blocks []table.Block) {
+// lloydPass is one pass of Lloyd's algorithm, which lowers SSE = Σ |x − c(x)|², where c(x) is the
+// centre nearest to the row x. Every task gets the centres as the job's parameter.
+//
+//	map      assign each row to its nearest centre            clusterSums.add
+//	combine  add the row to its task's sums for that cluster  clusterSums.add
+//	reduce   add up the tasks' sums                           clusterSums.merge
+//	         and move each centre to the mean of its rows     clusterSums.means, in the driver
+//
+// A task sends back about k·d numbers, however many rows it has. [kmeansRun.iterate] repeats the pass.
+var lloydPass = mr.Define("kmeans.step", func(centres geometry.Points, blocks mr.Flow[table.Block]) mr.Flow[clusterSums] {
+	// The index is built on first use, as a driver that runs no task needs none.
+	index := sync.OnceValue(func() *geometry.Index { return geometry.NewIndex(centres) })
+	return mr.Aggregate(blocks, mr.Aggregator[table.Block, clusterSums]{
+		Add: func(t *mr.Task, sums *clusterSums, blocks []table.Block) {
 			for i := range blocks {
-				p := centres.of(&blocks[i])
-				f().add(sums, &p, nil, mr.Scratch[room](t))
+				rows := geometry.FromBlock(&blocks[i], centres.Shape)
+				sums.add(index(), &rows, nil, mr.Scratch[geometry.Scratch](t))
 			}
 		},
-		Merge: (*tally).merge,
+		Merge: (*clusterSums).merge,
 	})
 })
 
-func (s *source) tally(ctx context.Context, centres points) (tally, error) {
-	// How many cells sparse centres have is known only as they form. Each is held in several ways.
-	if err := s.session.Fit("the sparse centres", 128*float64(len(centres.sparse.Values))); err != nil {
-		return tally{}, err
+// clusterSums is what a pass adds up: the SSE, and enough to find the mean of each cluster's rows.
+type clusterSums struct {
+	sse float64
+	// dense holds each cluster's weight Σ w and its sum of differences Σ w·(x − centre).
+	dense kernel.ClusterSums
+	// sparse takes the place of dense if the rows are sparse.
+	sparse geometry.SparseSums
+}
+
+// batchRows are assigned and then added at once, while they are still in the CPU cache.
+var batchRows = threshold.Size{Normal: 1024, Tiny: 24}
+
+// add is the map and the combine. Only the rows of a sample have weights; without them, each is 1.
+func (s *clusterSums) add(centres *geometry.Index, rows *geometry.Points, weights []float64, scratch *geometry.Scratch) {
+	if rows.IsSparse {
+		s.addSparse(centres, rows, weights, scratch)
+		return
 	}
-	return lloydPass.Apply(s.blocks, centres).One(ctx)
-}
-
-func (s *source) farthest(ctx context.Context, centres points, n int) (sample, error) {
-	return s.draw(ctx, draw{greedy: true, size: n, centres: centres})
-}
-
-// A trial is a sample as a population.
-type trial struct {
-	*sample
-	room *room
-}
-
-func (t trial) tally(ctx context.Context, centres points) (sums tally, err error) {
-	newFinder(centres).add(&sums, &t.points, t.weights, t.room)
-	return sums, context.Cause(ctx)
-}
-
-func (t trial) farthest(_ context.Context, centres points, n int) (sample, error) {
-	var r reservoir
-	d := &draw{greedy: true, size: n}
-	r.offer(d, newFinder(centres), &t.points, 0, t.room)
-	far := r.sample(d)
-	for i, p := range r.picks {
-		far.weights[i] = t.weights[p.index]
+	sse := 0.0
+	step := batchRows.Get()
+	for first := 0; first < rows.Len; first += step {
+		n := min(step, rows.Len-first)
+		batch := rows.Part(first, n).Dense
+		// Map: assign each row to its nearest centre.
+		labels := centres.Dense.Nearest(batch, &scratch.Search)
+		// Combine: add each row to the sums of its cluster.
+		sse += s.dense.Add(centres.Dense, batch, partOfWeights(weights, first, n), labels)
 	}
-	return far, nil
+	s.sse += sse
+}
+
+func (s *clusterSums) addSparse(centres *geometry.Index, rows *geometry.Points, weights []float64, scratch *geometry.Scratch) {
+	if len(s.sparse.Weights) == 0 {
+		s.sparse.Weights = make([]float64, centres.K)
+	}
+	labels, distances := centres.Nearest(rows, scratch)
+	for i, label := range labels {
+		weight := 1.0
+		if len(weights) > 0 {
+			weight = weights[i]
+		}
+		s.sse += weight * distances[i]
+		s.sparse.Add(rows, i, label, weight)
+	}
+}
+
+// partOfWeights returns the weights of n rows from the first on, or nil if the rows have none.
+func partOfWeights(weights []float64, first, n int) []float64 {
+	if len(weights) == 0 {
+		return nil
+	}
+	return weights[first:][:n]
+}
+
+// merge is the reduce: it adds the sums of a later task.
+func (s *clusterSums) merge(later *clusterSums) {
+	s.sse += later.sse
+	s.dense.Merge(later.dense)
+	s.sparse.Merge(&later.sparse)
+}
+
+// means returns the new centres: centre + Σ w·(x − centre) / Σ w, which is the mean of the cluster's
+// rows. An empty cluster keeps its centre. The gain is what the move saves of those rows' SSE.
+func (s *clusterSums) means(centres geometry.Points) (means geometry.Points, gain float64) {
+	if centres.IsSparse {
+		return s.sparse.Means(centres)
+	}
+	means = geometry.FromDense(slices.Clone(centres.Dense), centres.Width)
+	for c := range centres.Len {
+		differences, weight := s.dense.Of(c)
+		if geometry.IsEmpty(weight) {
+			continue
+		}
+		mean := means.Row(c)
+		moved := 0.0
+		for j, old := range mean {
+			mean[j] += differences[j] / weight
+			moved += (mean[j] - old) * (mean[j] - old)
+		}
+		gain += weight * moved
+	}
+	return means, gain
+}
+
+// sizes returns the total weight of each cluster's rows.
+func (s *clusterSums) sizes(centres geometry.Points) []float64 {
+	if centres.IsSparse {
+		return slices.Clone(s.sparse.Weights)
+	}
+	sizes := make([]float64, centres.Len)
+	for c := range sizes {
+		_, sizes[c] = s.dense.Of(c)
+	}
+	return sizes
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/quarry/quarry/cluster/internal/geometry"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -39,7 +40,7 @@ type Mixture struct {
 }
 
 // Centres returns the means in the table's units.
-func (m *Mixture) Centres() [][]float64 { return inUnits(m.Scaling, m.Means, m.Width) }
+func (m *Mixture) Centres() [][]float64 { return unscaled(m.Scaling, m.Means, m.Width) }
 
 func (m *Mixture) mean(c int) []float64 { return m.Means[c*m.Width:][:m.Width] }
 
@@ -62,17 +63,17 @@ func (m *Mixture) Validate() error {
 // Predict gives each row's likeliest component as its cluster, after its original columns
 // if it has any. The cluster of a row with a missing value is missing.
 func (m *Mixture) Predict(data table.Data) (table.Result, error) {
-	return m.result(data, likeliest.Apply(data.Blocks, predicting[Mixture]{*m, shape{data.Width, data.Sparse}}))
+	return m.labelled(data, likeliest.Apply(data.Blocks, prediction[Mixture]{*m, geometry.ShapeOf(data)}))
 }
 
-var likeliest = mr.Define("gmm.predict", func(p predicting[Mixture], blocks mr.Flow[table.Block]) mr.Flow[table.Batch] {
+var likeliest = mr.Define("gmm.predict", func(p prediction[Mixture], blocks mr.Flow[table.Block]) mr.Flow[table.Batch] {
 	f, err := newDensity(&p.model)
 	if err != nil {
 		return mr.Fail[table.Batch](err)
 	}
-	return p.model.label(blocks, p.shape, false, func(labels []int64, rows points, r *labelling) []int64 {
-		for some := range slices.Chunk(rows.dense, f.together()*f.Width) {
-			labels = appendFirstGreatest(labels, f.logs(some, &r.densityRoom))
+	return p.model.labelBlocks(blocks, p.shape, false, func(t *mr.Task, labels []int64, rows geometry.Points) []int64 {
+		for batch := range slices.Chunk(rows.Dense, f.batchRows()*f.Width) {
+			labels = appendFirstGreatest(labels, f.logDensities(batch, mr.Scratch[densityScratch](t)))
 		}
 		return labels
 	})
@@ -81,7 +82,8 @@ var likeliest = mr.Define("gmm.predict", func(p predicting[Mixture], blocks mr.F
 // appendFirstGreatest appends, for each column, the first row that holds its greatest value. It overwrites the first row.
 func appendFirstGreatest(labels []int64, logs kernel.Matrix[float64]) []int64 {
 	labels = append(labels, make([]int64, logs.Columns)...)
-	added, greatest := labels[len(labels)-logs.Columns:], logs.Row(0)
+	added := labels[len(labels)-logs.Columns:]
+	greatest := logs.Row(0)
 	for c := 1; c < logs.Rows; c++ {
 		for i, x := range logs.Row(c) {
 			if x > greatest[i] {

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/cluster/internal/geometry"
 	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/model"
@@ -23,7 +24,7 @@ type Space struct {
 	Scaling moments.Scaling `json:"scaling,omitzero"`
 }
 
-func (s *source) space() Space { return Space{s.columns, s.d, s.scaling} }
+func (s *source) space() Space { return Space{s.columns, s.Width, s.scaling} }
 
 func (s *Space) isValid() bool {
 	return s.Width > 0 && s.Scaling.Fits(s.Width) && (len(s.Columns) == 0 || len(s.Columns) == s.Width)
@@ -40,25 +41,29 @@ type Model struct {
 	Ends    []uint32     `json:"ends,omitempty"`
 }
 
-func (s *source) model(centres points, distance metric.Distance) Model {
-	if cells := centres.sparse; s.isSparse {
-		return Model{s.space(), distance, cells.Values, cells.Columns, cells.Ends}
+func (s *source) model(centres geometry.Points, distance metric.Distance) Model {
+	if s.IsSparse {
+		return Model{s.space(), distance, centres.Sparse.Values, centres.Sparse.Columns, centres.Sparse.Ends}
 	}
-	return Model{Space: s.space(), Distance: distance, Values: centres.dense}
+	return Model{Space: s.space(), Distance: distance, Values: centres.Dense}
 }
 
-func (m *Model) points() points {
+func (m *Model) points() geometry.Points {
 	if len(m.Ends) == 0 {
-		return densePoints(m.Values, m.Width)
+		return geometry.FromDense(m.Values, m.Width)
 	}
-	return points{shape: shape{m.Width, true}, n: len(m.Ends), sparse: table.SparseRows{Ends: m.Ends, Columns: m.Indices, Values: m.Values}}
+	return geometry.Points{
+		Shape:  geometry.Shape{Width: m.Width, IsSparse: true},
+		Len:    len(m.Ends),
+		Sparse: table.SparseRows{Ends: m.Ends, Columns: m.Indices, Values: m.Values},
+	}
 }
 
 // K returns the number of centres.
-func (m *Model) K() int { return m.points().n }
+func (m *Model) K() int { return m.points().Len }
 
 // Centres returns the centres in the table's units, or nil if they are sparse.
-func (m *Model) Centres() [][]float64 { return inUnits(m.Scaling, m.points().dense, m.Width) }
+func (m *Model) Centres() [][]float64 { return unscaled(m.Scaling, m.points().Dense, m.Width) }
 
 // SparseCentres returns the centres in the table's units if they are sparse, and otherwise nil.
 func (m *Model) SparseCentres() *sparse.RowMatrix {
@@ -94,44 +99,59 @@ func (m *Model) Predict(data table.Data) (table.Result, error) {
 	if len(m.Ends) > 0 && !data.Sparse {
 		return table.Result{}, errors.New("the model is of sparse rows, and the data is dense")
 	}
-	return m.result(data, nearestCentres.Apply(data.Blocks, predicting[Model]{*m, shape{data.Width, data.Sparse}}))
+	return m.labelled(data, nearestCentres.Apply(data.Blocks, prediction[Model]{*m, geometry.ShapeOf(data)}))
 }
 
-type predicting[M any] struct {
+// prediction is the parameters of a job that applies a model to rows of some shape.
+type prediction[M any] struct {
 	model M
-	shape shape
+	shape geometry.Shape
 }
 
-func (s *Space) result(data table.Data, batches mr.Dataset[table.Batch]) (table.Result, error) {
+// labelled returns the table of a prediction.
+func (s *Space) labelled(data table.Data, batches mr.Dataset[table.Batch]) (table.Result, error) {
 	if !data.Sparse && data.Width != s.Width {
 		return table.Result{}, fmt.Errorf("the model has %d columns and the data has %d", s.Width, data.Width)
 	}
 	return table.Result{Fields: append(slices.Clone(data.Original), table.Field{Name: "cluster", Kind: table.Int}), Batches: batches}, nil
 }
 
-var nearestCentres = mr.Define("cluster.predict", func(p predicting[Model], blocks mr.Flow[table.Block]) mr.Flow[table.Batch] {
+var nearestCentres = mr.Define("cluster.predict", func(p prediction[Model], blocks mr.Flow[table.Block]) mr.Flow[table.Batch] {
 	centres := p.model.points()
-	return p.model.label(blocks, p.shape, centres.isSparse, newLabeller(p.model.Distance, centres))
+	labeller := geometry.NewLabeller(p.model.Distance, centres)
+	return p.model.labelBlocks(blocks, p.shape, centres.IsSparse, func(t *mr.Task, labels []int64, rows geometry.Points) []int64 {
+		return labeller.Append(labels, rows, mr.Scratch[geometry.LabelScratch](t))
+	})
 })
 
-// label labels rows of any shape, which it first makes dense unless the model is sparse.
-func (s *Space) label(blocks mr.Flow[table.Block], from shape, isSparse bool, label labeller) mr.Flow[table.Batch] {
+// A labelFunc appends the cluster of each scaled row to labels.
+type labelFunc func(t *mr.Task, labels []int64, rows geometry.Points) []int64
+
+type predictScratch struct {
+	column            table.Column
+	densified, scaled []float64
+}
+
+// labelBlocks scales and labels rows of any shape. It first makes them dense, unless the model is sparse.
+func (s *Space) labelBlocks(blocks mr.Flow[table.Block], shape geometry.Shape, modelIsSparse bool, label labelFunc) mr.Flow[table.Batch] {
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Batch]) error {
-		column, r := mr.Scratch[table.Column](t), mr.Scratch[labelling](t)
-		add := func(rows points) {
-			column.Ints = label(column.Ints, rows, r)
-			for i := range rows.n {
-				column.Missing = append(column.Missing, floats.HasNaN(rows.row(i)))
+		scratch := mr.Scratch[predictScratch](t)
+		column := &scratch.column
+		add := func(rows geometry.Points) {
+			column.Ints = label(t, column.Ints, rows)
+			for i := range rows.Len {
+				column.Missing = append(column.Missing, floats.HasNaN(rows.Row(i)))
 			}
 		}
 		for i := range blocks {
 			column.Ints, column.Missing = column.Ints[:0], column.Missing[:0]
-			if rows := from.of(&blocks[i]); isSparse {
-				rows.sparse = s.Scaling.ApplySparse(&r.scaled, rows.sparse)
+			rows := geometry.FromBlock(&blocks[i], shape)
+			if modelIsSparse {
+				rows.Sparse = s.Scaling.ApplySparse(&scratch.scaled, rows.Sparse)
 				add(rows)
 			} else {
-				for values := range denseRows(rows, s.Width, &r.spread) {
-					add(densePoints(s.Scaling.Apply(&r.scaled, values), s.Width))
+				for values := range rows.DenseRows(s.Width, &scratch.densified) {
+					add(geometry.FromDense(s.Scaling.Apply(&scratch.scaled, values), s.Width))
 				}
 			}
 			out.Emit(blocks[i].Extend(*column))

@@ -27,15 +27,18 @@ func TestClustersFollowTheUnit(t *testing.T) {
 			t.Errorf("an SSE in units of %v squared gave the error %v", unit, err)
 		}
 		got, err := Canopy(t.Context(), data, CanopyOptions{})
-		if testkit.Check(t, err); !agrees(got.Centres(), canopies.Centres()) || !near(got.T2/unit, canopies.T2, 1e-9) {
+		testkit.Check(t, err)
+		if !agrees(got.Centres(), canopies.Centres()) || !near(got.T2/unit, canopies.T2, 1e-9) {
 			t.Errorf("canopies in units of %v: %v, want %v", unit, got.Centres(), canopies.Centres())
 		}
 		fitted, err := GMM(t.Context(), data, GMMOptions{K: 3})
-		if testkit.Check(t, err); !agrees(fitted.Centres(), mixture.Centres()) || !near(fitted.MeanLogLikelihood+2*math.Log(unit), mixture.MeanLogLikelihood, 1e-9) {
+		testkit.Check(t, err)
+		if !agrees(fitted.Centres(), mixture.Centres()) || !near(fitted.MeanLogLikelihood+2*math.Log(unit), mixture.MeanLogLikelihood, 1e-9) {
 			t.Errorf("a mixture in units of %v: %v, want %v", unit, fitted.Centres(), mixture.Centres())
 		}
 		fitted, err = GMM(t.Context(), dense(t, testkit.InUnits(rows, unit)), GMMOptions{K: 3})
-		if testkit.Check(t, err); !near(fitted.MeanLogLikelihood+math.Log(unit), mixture.MeanLogLikelihood, 1e-5) {
+		testkit.Check(t, err)
+		if !near(fitted.MeanLogLikelihood+math.Log(unit), mixture.MeanLogLikelihood, 1e-5) {
 			t.Errorf("one column in units of %v gave a likelihood of %v, want %v", unit, fitted.MeanLogLikelihood+math.Log(unit), mixture.MeanLogLikelihood)
 		}
 	}
@@ -57,7 +60,8 @@ func TestAVanishingColumnIsRefusedOnlyIfScaled(t *testing.T) {
 	mixture, err := GMM(t.Context(), dense(t, rows), GMMOptions{K: 3})
 	testkit.Check(t, err)
 	fitted, err := GMM(t.Context(), data, GMMOptions{K: 3})
-	if testkit.Check(t, err); !near(fitted.MeanLogLikelihood-315*math.Ln10, mixture.MeanLogLikelihood, 1e-5) {
+	testkit.Check(t, err)
+	if !near(fitted.MeanLogLikelihood-315*math.Ln10, mixture.MeanLogLikelihood, 1e-5) {
 		t.Errorf("the likelihood is %v, want %v", fitted.MeanLogLikelihood-315*math.Ln10, mixture.MeanLogLikelihood)
 	}
 	if _, err := KMeans(t.Context(), data, KMeansOptions{K: 3, Scale: true}); !strings.HasPrefix(fmt.Sprint(err), "column 0: the values are too small") {

@@ -2,120 +2,119 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/cluster/internal/geometry"
+	"github.com/quarry/quarry/cluster/internal/sampling"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/metric"
-	"github.com/quarry/quarry/mr"
 )
 
-func randomFor(seed uint64, start int) *rand.Rand { return rand.New(rand.NewPCG(seed, uint64(start))) }
-
-// sampleSize is about how many rows the starts for k clusters are tried on.
-func (s *source) sampleSize(k int) int {
-	const rows, values = 16 << 10, 1 << 20
-	size := max(rows, 32*k)
-	if !s.isSparse {
-		size = max(8*k+64, min(size, values/s.d))
-	}
-	return int(min(int64(size), s.n))
-}
-
-// defaultStarts is as many as cost about a tenth of a second, within limits.
-func (s *sample) defaultStarts(k int) int {
-	const fewest, most, work = 2, 32, 1 << 26
-	cost := float64(k+8) * float64(s.values()+4*s.n)
-	if s.isSparse {
-		cost *= 16
-	}
-	return max(fewest, int(min(most, work/cost))&^1)
-}
-
-// A seeder draws seeds from a sample, start after start.
+// A seeder draws starting centres from a sample by k-means++: each is a row, drawn with a probability
+// in proportion to weight·D², where D is the row's distance from the nearest centre so far.
 type seeder struct {
-	*sample
-	gauge               *gauge
+	sample  *sampling.Sample
+	targets *geometry.Targets
+	// nearest holds each row's D², and cumulative the running sum of weight·D².
 	nearest, cumulative []float64
 }
 
-func newSeeder(s *sample) *seeder {
-	return &seeder{s, newGauge(metric.Euclidean, s.points), make([]float64, s.n), make([]float64, s.n)}
+func newSeeder(sample *sampling.Sample) *seeder {
+	return &seeder{
+		sample:     sample,
+		targets:    geometry.NewTargets(metric.Euclidean, sample.Points),
+		nearest:    make([]float64, sample.Len),
+		cumulative: make([]float64, sample.Len),
+	}
 }
 
-// spread is k-means++: each seed is drawn with a chance that follows its squared distance
-// from the earlier ones. Of several draws, the one that lowers the SSE most is kept.
-func (s *seeder) spread(ctx context.Context, k, draws int, random *rand.Rand) (points, error) {
+// greedy draws 2 + ln k candidates for each centre after the first, and keeps the one that lowers the SSE most.
+func (s *seeder) greedy(ctx context.Context, k int, random *rand.Rand) (geometry.Points, error) {
+	s.reset()
 	seeds := make([]int, 0, k)
-	for s.forget(); len(seeds) < k && ctx.Err() == nil; s.accumulate() {
-		candidates := s.draw(min(draws, 1+draws*len(seeds)), random)
-		distances, sses := s.gauge.from(s.subset(candidates...)), make([]float64, len(candidates))
+	for len(seeds) < k && ctx.Err() == nil {
+		draws := 1
+		if len(seeds) > 0 {
+			draws = 2 + int(math.Log(float64(k)))
+		}
+		candidates := s.draw(draws, random)
+		distances := s.targets.From(s.sample.Subset(candidates...))
 		for i := range candidates {
 			kernel.Min(distances.Row(i), s.nearest)
 		}
-		kernel.MulVec(sses, distances, s.weights)
+		sses := make([]float64, len(candidates))
+		kernel.MulVec(sses, distances, s.sample.Weights)
 		best := firstLeast(sses)
 		seeds = append(seeds, candidates[best])
 		copy(s.nearest, distances.Row(best))
+		s.updateProbabilities()
 	}
-	return s.subset(seeds...), context.Cause(ctx)
+	return s.sample.Subset(seeds...), context.Cause(ctx)
 }
 
-// spreadRoughly is k-means++ with one draw for each seed. Several are drawn and measured at once, and
-// each is then kept with the share of its chance that the ones before it have left, which comes to the same.
-func (s *seeder) spreadRoughly(ctx context.Context, k int, random *rand.Rand) (points, error) {
-	const together = 8
+// plain is k-means++ with one draw for each centre. For speed, several rows are drawn and measured at
+// once. Rejection sampling then makes up for the earlier ones among them: a row is kept with
+// probability (its D² now) / (its D² when drawn).
+func (s *seeder) plain(ctx context.Context, k int, random *rand.Rand) (geometry.Points, error) {
+	const batch = 8
+	s.reset()
 	seeds := make([]int, 0, k)
-	for s.forget(); len(seeds) < k && ctx.Err() == nil; s.accumulate() {
-		candidates := s.draw(min(together, 1+len(seeds), k-len(seeds)), random)
-		distances, bars := s.gauge.from(s.subset(candidates...)), make([]float64, len(candidates))
-		for i, row := range candidates[1:] {
-			bars[1+i] = random.Float64() * s.nearest[row]
+	for len(seeds) < k && ctx.Err() == nil {
+		candidates := s.draw(min(batch, 1+len(seeds), k-len(seeds)), random)
+		distances := s.targets.From(s.sample.Subset(candidates...))
+		needed := make([]float64, len(candidates))
+		for i := 1; i < len(candidates); i++ {
+			needed[i] = random.Float64() * s.nearest[candidates[i]]
 		}
 		for i, row := range candidates {
-			if s.nearest[row] >= bars[i] {
+			if s.nearest[row] >= needed[i] {
 				seeds = append(seeds, row)
 				kernel.Min(s.nearest, distances.Row(i))
 			}
 		}
+		s.updateProbabilities()
 	}
-	return s.subset(seeds...), context.Cause(ctx)
+	return s.sample.Subset(seeds...), context.Cause(ctx)
 }
 
-func (s *seeder) forget() {
+// reset forgets all centres, so that the next row is drawn by its weight alone.
+func (s *seeder) reset() {
 	for i := range s.nearest {
 		s.nearest[i] = math.Inf(1)
 	}
-	floats.CumSum(s.cumulative, s.weights)
+	floats.CumSum(s.cumulative, s.sample.Weights)
 }
 
-func (s *seeder) accumulate() {
-	total := 0.0
+func (s *seeder) updateProbabilities() {
+	total, weights := 0.0, s.sample.Weights
 	for i, distance := range s.nearest {
-		total += distance * s.weights[i]
+		total += distance * weights[i]
 		s.cumulative[i] = total
 	}
 }
 
-// draw returns n rows by their present chances. Once every row is a seed it repeats the first, and Lloyd's pass reports too few rows.
+// draw returns n rows by their present probabilities. Once every row is a centre it repeats
+// the first, and Lloyd's pass then reports too few rows.
 func (s *seeder) draw(n int, random *rand.Rand) []int {
+	last := s.sample.Len - 1
 	rows := make([]int, n)
 	for i := range rows {
-		at, _ := slices.BinarySearch(s.cumulative, (1-random.Float64())*s.cumulative[s.n-1])
-		rows[i] = min(at, s.n-1)
+		row, _ := slices.BinarySearch(s.cumulative, (1-random.Float64())*s.cumulative[last])
+		rows[i] = min(row, last)
 	}
 	return rows
 }
 
-// isLower asks for more than rounding, or a choice would follow how the table was saved.
+// isLower asks for a difference beyond rounding. Otherwise a choice would depend on the input's file format.
 func isLower(a, b float64) bool { return a < b-1e-10*math.Abs(a) }
 
-func firstLeast(costs []float64) (best int) {
+// firstLeast returns the index of the least cost, and the first among those that differ only by rounding.
+func firstLeast(costs []float64) int {
+	best := 0
 	for i, cost := range costs {
 		if isLower(cost, costs[best]) {
 			best = i
@@ -124,60 +123,6 @@ func firstLeast(costs []float64) (best int) {
 	return best
 }
 
-// starting is the parameters of a job with one partition for each start.
-type starting struct {
-	sample    mr.Shared[sample]
-	k, starts int
-	init      Init
-	stop      stopping
-	seed      uint64
-}
-
-// descend seeds the task's start, and runs it on the sample.
-func (p *starting) descend(t *mr.Task) (d descent, err error) {
-	s, random := &p.sample.Get(t)[0], randomFor(p.seed, t.Partition())
-	held := mr.Scratch[struct {
-		seeder *seeder
-		room
-	}](t)
-	if p.init == InitRandom {
-		d.centres = s.subset(random.Perm(s.n)[:p.k]...)
-	} else {
-		if held.seeder == nil {
-			held.seeder = newSeeder(s)
-		}
-		if d.centres, err = held.seeder.spread(t.Context(), p.k, 2+int(math.Log(float64(p.k))), random); err != nil {
-			return d, err
-		}
-	}
-	err = d.run(t.Context(), trial{s, &held.room}, p.stop, func(mr.Pass) {})
-	if _, tooFew := errors.AsType[tooFewRowsError](err); tooFew {
-		err = nil // The whole table may have more.
-	}
-	return d, err
-}
-
-var tryStarts = mr.DefineSource("kmeans.starts", func(p starting) mr.Flow[descent] {
-	return mr.Generate(p.starts, func(t *mr.Task, out *mr.Out[descent]) error {
-		d, err := p.descend(t)
-		out.Emit(d)
-		return err
-	})
-})
-
-// best returns the record that no later one beats. Only that one is held.
-func best[T any](ctx context.Context, records mr.Dataset[T], beats func(a, b *T) bool) (winner T, err error) {
-	c, err := codec.For[T]()
-	found := false
-	if err == nil {
-		err = records.Each(ctx, func(block []T) error {
-			for i := range block {
-				if !found || beats(&block[i], &winner) {
-					winner, found = c.Clone(block[i])[0], true
-				}
-			}
-			return nil
-		})
-	}
-	return winner, err
+func firstGreatest(scores []float64) int {
+	return firstLeast(floats.ScaleTo(make([]float64, len(scores)), -1, scores))
 }

@@ -4,8 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
+	"github.com/quarry/quarry/cluster/internal/geometry"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/metric"
 )
@@ -22,13 +21,13 @@ type Candidate struct {
 }
 
 // chooseK returns the result with the highest silhouette on a uniform sample.
-func chooseK(results []*KMeansResult, even points) *KMeansResult {
-	rows := even.thinned(silhouetteRows)
+func chooseK(results []*KMeansResult, uniform geometry.Points) *KMeansResult {
+	rows := uniform.EvenlySpaced(silhouetteRows)
 	var labellings [][]int64
 	for _, result := range results {
-		labellings = append(labellings, newLabeller(metric.Euclidean, result.points())(nil, rows, new(labelling)))
+		labellings = append(labellings, geometry.Labels(metric.Euclidean, result.points(), rows))
 	}
-	scores := silhouettes(labellings, among(metric.Euclidean, rows))
+	scores := silhouettes(labellings, geometry.Pairwise(metric.Euclidean, rows))
 	chosen := results[firstGreatest(scores)]
 	for i, result := range results {
 		chosen.Candidates = append(chosen.Candidates, Candidate{result.K(), result.SSE, scores[i]})
@@ -36,26 +35,25 @@ func chooseK(results []*KMeansResult, even points) *KMeansResult {
 	return chosen
 }
 
-func firstGreatest(scores []float64) int {
-	return firstLeast(floats.ScaleTo(make([]float64, len(scores)), -1, scores))
-}
-
-// silhouettes returns the mean silhouette of each way to label some rows. Measure gives a row's distance to each.
-func silhouettes(labellings [][]int64, measure func(row int) []float64) []float64 {
-	var each []silhouette
+// silhouettes returns the mean silhouette of each way to label some rows. A row's is (b − a) / max(a, b),
+// where a is its mean distance to the rest of its cluster, and b is that to the nearest other cluster.
+func silhouettes(labellings [][]int64, distancesFrom func(row int) []float64) []float64 {
+	var scorers []silhouette
 	for _, labels := range labellings {
-		each = append(each, newSilhouette(labels))
+		scorers = append(scorers, newSilhouette(labels))
 	}
-	means, n := make([]float64, len(each)), len(labellings[0])
+	n := len(labellings[0])
+	means := make([]float64, len(scorers))
 	for row := range n {
-		distances := measure(row)
-		for i := range each {
-			means[i] += each[i].score(row, distances) / float64(n)
+		distances := distancesFrom(row)
+		for i := range scorers {
+			means[i] += scorers[i].score(row, distances) / float64(n)
 		}
 	}
 	return means
 }
 
+// A silhouette scores the rows under one labelling.
 type silhouette struct {
 	labels        []int64
 	sizes, totals []float64
@@ -76,13 +74,15 @@ func (s *silhouette) score(row int, distances []float64) float64 {
 	for j, distance := range distances {
 		s.totals[s.labels[j]] += distance
 	}
-	own, outside := s.labels[row], math.Inf(1)
+	own := s.labels[row]
+	outside := math.Inf(1)
 	for c, size := range s.sizes {
 		if size > 0 && c != int(own) {
 			outside = min(outside, s.totals[c]/size)
 		}
 	}
-	if inside := s.totals[own] / (s.sizes[own] - 1); s.sizes[own] > 1 && number.IsFinite(outside) && max(inside, outside) > 0 {
+	inside := s.totals[own] / (s.sizes[own] - 1)
+	if s.sizes[own] > 1 && number.IsFinite(outside) && max(inside, outside) > 0 {
 		return (outside - inside) / max(inside, outside)
 	}
 	return 0

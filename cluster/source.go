@@ -6,6 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/quarry/quarry/cluster/internal/geometry"
+	"github.com/quarry/quarry/cluster/internal/sampling"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/internal/number"
@@ -18,22 +22,19 @@ const DenseWidth = 256
 
 // A source is a table's rows, cached, in the space in which they are clustered.
 type source struct {
-	shape
+	// The table's blocks are the cached ones with the scaling applied.
+	sampling.Table
 	session *mr.Session
 	cached  mr.Cached[table.Block]
-	// blocks is cached with the scaling applied. A block's First counts from 0 in its partition.
-	blocks mr.Dataset[table.Block]
-	// starts holds the number of rows before each partition.
-	starts  []int64
-	n       int64
+	rows    int64
 	columns moments.Names
 	scaling moments.Scaling
 	// deviation is each column's after scaling, if the rows are dense.
 	deviation []float64
-	// size is the greatest deviation, or the greatest magnitude in sparse rows that are not scaled.
-	size float64
-	// widest is the column that has it.
-	widest int
+	// magnitude is the greatest deviation, or the greatest absolute value in sparse rows that are not scaled.
+	magnitude float64
+	// largestColumn is the column that has it.
+	largestColumn int
 }
 
 var (
@@ -46,14 +47,20 @@ func load(ctx context.Context, data table.Data, scale, keepSparse bool) (*source
 	if data.Width == 0 {
 		return nil, errors.New("there is no numeric column to cluster by")
 	}
-	s := &source{shape: shape{data.Width, data.Sparse && keepSparse && data.Width > DenseWidth}, session: data.Session(), columns: data.Numbers}
-	var err error
-	if s.cached, err = repack.Apply(data.Blocks, repacking{shape{data.Width, data.Sparse}, s.shape}).Cache(ctx); err != nil {
+	shape := geometry.Shape{Width: data.Width, IsSparse: data.Sparse && keepSparse && data.Width > DenseWidth}
+	cached, err := repack.Apply(data.Blocks, reshaping{geometry.ShapeOf(data), shape}).Cache(ctx)
+	if err != nil {
 		return nil, err
 	}
-	s.blocks = s.cached.Dataset
-	for _, size := range s.cached.Sizes {
-		s.starts, s.n = append(s.starts, s.n), s.n+size
+	s := &source{
+		Table:   sampling.Table{Shape: shape, Blocks: cached.Dataset},
+		session: data.Session(),
+		cached:  cached,
+		columns: data.Numbers,
+	}
+	for _, size := range cached.Sizes {
+		s.RowsBefore = append(s.RowsBefore, s.rows)
+		s.rows += size
 	}
 	if err := s.measureColumns(ctx, scale); err != nil {
 		s.release()
@@ -64,79 +71,77 @@ func load(ctx context.Context, data table.Data, scale, keepSparse bool) (*source
 
 func (s *source) release() { s.cached.Release() }
 
-// given returns centres that the caller chose, in the space of the rows.
-func (s *source) given(rows [][]float64) (points, error) {
-	centres := points{shape: s.shape}
+// checkFits refuses k centres and a sample that are more than the rows or the memory allow.
+func (s *source) checkFits(k, sampled int) error {
+	if int64(k) > s.rows {
+		return fmt.Errorf("cannot make %d clusters of %s", k, english.Plural(int(s.rows), "row", ""))
+	}
+	if s.IsSparse {
+		return nil
+	}
+	return s.session.Fit(fmt.Sprintf("%d centres of %d columns", k, s.Width), 8*float64(s.Width)*(8*float64(k)+3*float64(sampled)))
+}
+
+// givenCentres checks centres that the caller chose, and scales them as the rows are.
+func (s *source) givenCentres(rows [][]float64) (geometry.Points, error) {
+	centres := geometry.Points{Shape: s.Shape}
 	for i, row := range rows {
-		if len(row) != s.d {
-			return centres, fmt.Errorf("starting centre %d has %d values, not %d", i+1, len(row), s.d)
+		if len(row) != s.Width {
+			return centres, fmt.Errorf("starting centre %d has %d values, not %d", i+1, len(row), s.Width)
 		}
 		if j := slices.IndexFunc(row, func(x float64) bool { return !number.IsFinite(x) }); j >= 0 {
 			return centres, fmt.Errorf("starting centre %d, column %q: the value is missing or infinite", i+1, s.columns.Of(j))
 		}
-		row, centres.n = s.scaling.Apply(new([]float64), row), centres.n+1
-		if !s.isSparse {
-			centres.dense = append(centres.dense, row...)
-			continue
-		}
-		cells := &centres.sparse
-		for j, x := range row {
-			if x != 0 {
-				cells.Columns, cells.Values = append(cells.Columns, uint32(j)), append(cells.Values, x)
-			}
-		}
-		cells.Ends = append(cells.Ends, uint32(len(cells.Values)))
+		centres.AppendDense(s.scaling.Apply(new([]float64), row))
 	}
 	return centres, nil
 }
 
-// inUnits returns dense centres as rows in the input's units.
-func inUnits(scaling moments.Scaling, centres []float64, d int) [][]float64 {
-	return slices.Collect(slices.Chunk(scaling.Undo(centres), d))
+// unscaled returns dense centres as rows in the input's units.
+func unscaled(scaling moments.Scaling, centres []float64, width int) [][]float64 {
+	return slices.Collect(slices.Chunk(scaling.Undo(centres), width))
 }
 
-type repacking struct{ from, to shape }
+type reshaping struct{ from, to geometry.Shape }
 
-// blockRows is how many dense rows fill the kernels' tiles and fit the second-level cache.
-func blockRows(d int) int {
-	const tile, values = 64, 32 << 10
-	rows := (values/d + tile - 1) / tile * tile
-	if rows >= 16*tile {
-		rows -= tile // A block of just over a power of two would waste the end of each of the store's slabs.
-	}
-	return max(1, min(rows, 16*values/d))
-}
+type repackScratch struct{ pending, densified []float64 }
 
-var repack = mr.Define("cluster.load", func(p repacking, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
-	full := blockRows(p.to.d) * p.to.d
+// repack cuts dense rows into blocks of the size that suits the kernels, and numbers each partition's rows from 0.
+var repack = mr.Define("cluster.load", func(p reshaping, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
+	width := p.to.Width
+	fullBlock := geometry.BlockRows(width) * width
 	return mr.MapPartitions(blocks, func(t *mr.Task, in mr.In[table.Block], out *mr.Out[table.Block]) error {
-		s := mr.Scratch[struct{ held, spread []float64 }](t)
-		var first int64
+		var emitted int64
 		emit := func(b table.Block) {
-			if b.First, first = first, first+int64(b.Len); b.Len > 0 {
+			if b.Len > 0 {
+				b.First = emitted
+				emitted += int64(b.Len)
 				out.Emit(b)
 			}
 		}
-		var held []float64
-		if !p.to.isSparse { // One sparse row, made dense, can be larger than memory.
-			held = kernel.Resize(&s.held, full)[:0]
-		}
-		for b := range in.Records() {
-			if p.to.isSparse {
+		if p.to.IsSparse {
+			for b := range in.Records() {
 				emit(table.Block{Len: b.Len, Sparse: b.Sparse})
-				continue
 			}
-			for rows := range denseRows(p.from.of(&b), p.to.d, &s.spread) {
-				for len(rows) > 0 {
-					n := min(len(rows), full-len(held))
-					if held, rows = append(held, rows[:n]...), rows[n:]; len(held) == full {
-						emit(table.Block{Len: full / p.to.d, Numbers: held})
-						held = held[:0]
+			return nil
+		}
+		scratch := mr.Scratch[repackScratch](t)
+		pending := kernel.Resize(&scratch.pending, fullBlock)[:0]
+		for b := range in.Records() {
+			rows := geometry.FromBlock(&b, p.from)
+			for values := range rows.DenseRows(width, &scratch.densified) {
+				for len(values) > 0 {
+					n := min(len(values), fullBlock-len(pending))
+					pending = append(pending, values[:n]...)
+					values = values[n:]
+					if len(pending) == fullBlock {
+						emit(table.Block{Len: fullBlock / width, Numbers: pending})
+						pending = pending[:0]
 					}
 				}
 			}
 		}
-		emit(table.Block{Len: len(held) / p.to.d, Numbers: held})
+		emit(table.Block{Len: len(pending) / width, Numbers: pending})
 		return nil
 	})
 })

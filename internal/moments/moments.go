@@ -45,7 +45,7 @@ func Of(ctx context.Context, data table.Data, covariance bool) (Moments, error) 
 
 var job = mr.Define("moments", func(o Options, blocks mr.Flow[table.Block]) mr.Flow[Moments] {
 	if o.Covariance {
-		blocks = Deepen(blocks, o.Width)
+		blocks = JoinBlocks(blocks, o.Width)
 	}
 	return mr.Aggregate(blocks, mr.Aggregator[table.Block, Moments]{
 		Add: func(t *mr.Task, sum *Moments, blocks []table.Block) {
@@ -57,8 +57,8 @@ var job = mr.Define("moments", func(o Options, blocks mr.Flow[table.Block]) mr.F
 	})
 })
 
-// Deepen joins the numbers of a partition's blocks, where they are too wide to have rows enough to pay for a walk over their co-moments.
-func Deepen(blocks mr.Flow[table.Block], width int) mr.Flow[table.Block] {
+// JoinBlocks joins the numbers of a partition's blocks, where they are too wide to have rows enough to pay for a walk over their co-moments.
+func JoinBlocks(blocks mr.Flow[table.Block], width int) mr.Flow[table.Block] {
 	const shallowWidth, deepRows = 128, 256
 	if width <= shallowWidth {
 		return blocks

@@ -1,0 +1,49 @@
+package geometry
+
+import (
+	"slices"
+
+	"github.com/quarry/quarry/internal/kernel"
+)
+
+// An Index finds the nearest of some centres by Euclidean distance. Any number of tasks may share it.
+type Index struct {
+	// K is the number of centres.
+	K int
+	// Dense is nil if the centres are sparse.
+	Dense  *kernel.Centres
+	sparse *sparseIndex
+}
+
+// NewIndex prepares centres, which it keeps.
+func NewIndex(centres Points) *Index {
+	if centres.IsSparse {
+		return &Index{K: centres.Len, sparse: newSparseIndex(centres, false)}
+	}
+	return &Index{K: centres.Len, Dense: kernel.NewCentres(centres.Dense, centres.Width)}
+}
+
+// Scratch holds the buffers that one task needs to use an [Index]. The zero value is ready.
+type Scratch struct {
+	Search       kernel.SearchScratch
+	labels       []int32
+	distances    []float64
+	toEachCentre []float64
+}
+
+// Nearest returns each row's nearest centre, the first in a tie, and its squared distance.
+// Both are valid until the scratch is used again.
+func (x *Index) Nearest(rows *Points, s *Scratch) (labels []int32, distances []float64) {
+	if x.Dense != nil {
+		return x.Dense.Distances(&s.distances, rows.Dense, &s.Search)
+	}
+	labels = kernel.Resize(&s.labels, rows.Len)
+	distances = kernel.Resize(&s.distances, rows.Len)
+	toEachCentre := kernel.Resize(&s.toEachCentre, x.K)
+	for i := range rows.Len {
+		x.sparse.measure(toEachCentre, rows, i)
+		distances[i] = slices.Min(toEachCentre)
+		labels[i] = int32(max(0, slices.Index(toEachCentre, distances[i]))) // A NaN is not found.
+	}
+	return labels, distances
+}
