@@ -1,24 +1,23 @@
 package decompose
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/decompose/internal/linalg"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
-	"github.com/quarry/quarry/internal/symmetric"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/triangular"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
-// A spread is how a table's columns vary, over n.
-type spread struct {
+// columnStats say how a table's columns vary, over n.
+type columnStats struct {
 	names           moments.Names
 	rows            float64
 	mean, deviation []float64
@@ -27,13 +26,17 @@ type spread struct {
 	units      []float64
 }
 
-func spreadOf(ctx context.Context, data table.Data, withCovariance bool) (spread, error) {
+// measureColumns takes one pass, and a second if the covariance must be taken in other units.
+func measureColumns(ctx context.Context, data table.Data, withCovariance bool) (columnStats, error) {
 	if withCovariance {
 		data = dense(data)
 	}
 	m, err := moments.Of(ctx, data, withCovariance)
-	s := spread{names: data.Numbers, rows: float64(m.Count), mean: m.Mean(), deviation: m.Deviation()}
-	if err = cmp.Or(err, s.check()); err != nil || !withCovariance {
+	s := columnStats{names: data.Numbers, rows: float64(m.Count), mean: m.Mean(), deviation: m.Deviation()}
+	if err != nil {
+		return s, err
+	}
+	if err := s.check(); err != nil || !withCovariance {
 		return s, err
 	}
 	if s.units = moments.Units(s.deviation); s.units != nil {
@@ -45,7 +48,7 @@ func spreadOf(ctx context.Context, data table.Data, withCovariance bool) (spread
 	return s, nil
 }
 
-func (s spread) check() error {
+func (s columnStats) check() error {
 	switch {
 	case s.rows < 2:
 		return errors.New("at least 2 complete rows are needed")
@@ -55,11 +58,11 @@ func (s spread) check() error {
 	return moments.CheckWidest(s.deviation, s.names.Of)
 }
 
-// checkEach is for a method that divides each column by its own deviation.
-func (s spread) checkEach() error { return moments.Check(s.deviation, s.names.Of) }
+// checkEachColumn is for a method that divides each column by its own deviation.
+func (s columnStats) checkEachColumn() error { return moments.Check(s.deviation, s.names.Of) }
 
 // factors returns what each column is multiplied by: the inverse of its deviation, or else one unit for all.
-func (s spread) factors(scale bool) []float64 {
+func (s columnStats) factors(scale bool) []float64 {
 	if scale {
 		return moments.Standardising(s.mean, s.deviation).Factor
 	}
@@ -67,29 +70,22 @@ func (s spread) factors(scale bool) []float64 {
 }
 
 // scaled returns the covariance of the columns once multiplied by factors.
-func (s spread) scaled(factors []float64) matrix {
+func (s columnStats) scaled(factors []float64) matrix {
 	if s.units != nil {
 		factors = floats.DivTo(make([]float64, len(factors)), factors, s.units)
 	}
-	c := timesColumns(s.covariance, factors)
+	c := linalg.ScaleColumns(s.covariance, factors)
 	kernel.ScaleRows(c, c, factors)
 	return c
 }
 
 // correlations standardises the columns in their units, where even the narrowest can be divided by its deviation.
-func (s spread) correlations() matrix {
+func (s columnStats) correlations() matrix {
 	if s.units != nil {
-		s.deviation, s.units = floats.MulTo(make([]float64, len(s.units)), s.deviation, s.units), nil
+		s.deviation = floats.MulTo(make([]float64, len(s.units)), s.deviation, s.units)
+		s.units = nil
 	}
 	return s.scaled(s.factors(true))
-}
-
-func timesColumns(m matrix, factors []float64) matrix {
-	scaled := newMatrix(m.Rows, m.Columns)
-	for i := range m.Rows {
-		floats.MulTo(scaled.Row(i), m.Row(i), factors)
-	}
-	return scaled
 }
 
 // rankTolerance is the share of its own variance that a column must keep, after
@@ -97,7 +93,7 @@ func timesColumns(m matrix, factors []float64) matrix {
 const rankTolerance = 1e-9
 
 // rank counts the independent columns by their correlations, so units do not matter.
-func (s spread) rank() int {
+func (s columnStats) rank() int {
 	correlations := s.correlations()
 	d := correlations.Rows
 	// Where no column comes near to depending on earlier ones, the slower search for pivots is not needed.
@@ -105,60 +101,23 @@ func (s spread) rank() int {
 	if !slices.ContainsFunc(dropped, func(j int) bool { return s.deviation[j] > 0 }) {
 		return d - len(dropped)
 	}
-	return pivotedRoot(correlations, rankTolerance).Rows
-}
-
-// pivotedRoot returns the rows of a Cholesky factor, each for the column that has most variance left,
-// until no column has more than the share tolerance of its own.
-func pivotedRoot(c matrix, tolerance float64) matrix {
-	d := c.Rows
-	root, left, coefficients := newMatrix(d, d), make([]float64, d), make([]float64, d)
-	for j := range left {
-		left[j] = c.Row(j)[j]
-	}
-	for rank := range d {
-		pivot := floats.MaxIdx(left)
-		if left[pivot] <= 0 {
-			return root.Part(0, 0, rank, d)
-		}
-		row := root.Row(rank)
-		copy(row, c.Row(pivot))
-		for i := range rank {
-			coefficients[i] = -root.Row(i)[pivot]
-		}
-		kernel.AddVecMul(row, coefficients[:rank], root.Part(0, 0, rank, d))
-		floats.Scale(1/math.Sqrt(left[pivot]), row)
-		for j, x := range row {
-			if left[j] == 0 {
-				row[j] = 0 // It is only rounding, which may be large beside the pivot.
-			} else if left[j] -= x * x; left[j] <= tolerance*c.Row(j)[j] {
-				left[j] = 0
-			}
-		}
-		left[pivot] = 0
-	}
-	return root
-}
-
-// eigen returns the k largest eigenvalues of a symmetric matrix, and their vectors as rows.
-func eigen(m matrix, k int) ([]float64, matrix, error) {
-	values, vectors, err := symmetric.Eigen(m)
-	if err != nil {
-		return nil, m, err
-	}
-	return values[:k], vectors.Part(0, 0, k, m.Columns), nil
+	return linalg.PivotedCholesky(correlations, rankTolerance).Rows
 }
 
 // dense returns a table whose rows have all their zeros.
 func dense(data table.Data) table.Data {
 	if data.Sparse {
-		data.Blocks, data.Sparse = fillZeros.Apply(data.Blocks, data.Width), false
+		data.Blocks = fillZeros.Apply(data.Blocks, data.Width)
+		data.Sparse = false
 	}
 	return data
 }
 
+// filledRows is the most sparse rows that are made dense at once.
+var filledRows = threshold.Size{Normal: 256, Tiny: 7}
+
 var fillZeros = mr.Define("decompose.dense", func(width int, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
-	const rows = 256
+	rows := filledRows.Get()
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Block]) error {
 		for _, b := range blocks {
 			for start := 0; start < b.Len; start += rows {

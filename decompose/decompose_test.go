@@ -15,6 +15,7 @@ import (
 
 	"github.com/quarry/quarry/decompose"
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/mr/mrtest"
@@ -46,7 +47,8 @@ func dataOf(t *testing.T, session *mr.Session, x *mat.Dense, sparse bool) table.
 	for _, row := range rows {
 		for j, value := range row {
 			if value != 0 {
-				block.Sparse.Columns, block.Sparse.Values = append(block.Sparse.Columns, uint32(j)), append(block.Sparse.Values, value)
+				block.Sparse.Columns = append(block.Sparse.Columns, uint32(j))
+				block.Sparse.Values = append(block.Sparse.Values, value)
 			}
 		}
 		block.Sparse.Ends = append(block.Sparse.Ends, uint32(len(block.Sparse.Values)))
@@ -86,7 +88,8 @@ func TestPCAMatchesASingularValueDecomposition(t *testing.T) {
 		for j := range c.columns {
 			column := mat.Col(nil, j, x)
 			mean, deviation := stat.PopMeanStdDev(column, nil)
-			if floats.AddConst(-mean, column); c.scale && deviation > 0 {
+			floats.AddConst(-mean, column)
+			if c.scale && deviation > 0 {
 				floats.Scale(1/deviation, column)
 			}
 			x.SetCol(j, column)
@@ -108,11 +111,18 @@ func TestPCAMatchesASingularValueDecomposition(t *testing.T) {
 	}
 }
 
+func TestOraclesWithTinyThresholds(t *testing.T) {
+	threshold.Shrink(t)
+	t.Run("PCA", TestPCAMatchesASingularValueDecomposition)
+	t.Run("units", TestComponentsFollowTheUnit)
+}
+
 func TestPCASurvivesALargeOffset(t *testing.T) {
 	x := mat.NewDense(30, 2, nil)
 	x.Apply(func(i, j int, _ float64) float64 { return 1e9 + float64((i%3-1)*(j+1)) }, x)
 	got, err := decompose.PCA(t.Context(), dataOf(t, testkit.Session(t), x, false), decompose.Options{})
-	if testkit.Check(t, err); math.Abs(got.Variances[0]-100.0/29) > 1e-12 || got.Variances[1] != 0 || got.Rank != 1 {
+	testkit.Check(t, err)
+	if math.Abs(got.Variances[0]-100.0/29) > 1e-12 || got.Variances[1] != 0 || got.Rank != 1 {
 		t.Errorf("got variances %v and rank %d", got.Variances, got.Rank)
 	}
 }
@@ -202,7 +212,8 @@ func TestSearchedComponentsDoNotDependOnTheUnit(t *testing.T) {
 			scaled.Scale(unit, x)
 			got, err := decompose.PCA(t.Context(), dataOf(t, testkit.Session(t), &scaled, false), decompose.Options{K: 2})
 			testkit.Check(t, err)
-			if floats.Scale(1/(unit*unit), got.Variances); !floats.EqualApprox(got.Variances, want.VarsTo(nil)[:2], 1e-9) {
+			floats.Scale(1/(unit*unit), got.Variances)
+			if !floats.EqualApprox(got.Variances, want.VarsTo(nil)[:2], 1e-9) {
 				t.Errorf("%d columns in units of %v: got %v, want %v", columns, unit, got.Variances, want.VarsTo(nil)[:2])
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/decompose/internal/linalg"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -28,9 +29,14 @@ type ICAResult struct {
 	Warnings []string
 }
 
-// ICA whitens a table and then runs symmetric FastICA with the log cosh contrast. Each pass is one sum over the cached rows.
+// ICA finds independent components by symmetric FastICA, with the log cosh contrast.
+//
+// It whitens the rows to z. Each pass then takes every direction w to mean(z·g(w·z)) − mean(g′(w·z))·w,
+// with g = tanh, and makes the directions orthogonal again. The map finds g for each cached row, the
+// reduce adds up the two means, and the driver takes the step.
 func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, error) {
-	o, d := options.completed(), data.Width
+	o := options.withDefaults()
+	d := data.Width
 	if d == 0 || o.K < 0 {
 		return nil, fmt.Errorf("cannot find %d components of %d columns", o.K, d)
 	}
@@ -43,9 +49,9 @@ func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, err
 	}
 	defer cached.Release()
 	data.Blocks = cached.Dataset
-	s, err := spreadOf(ctx, data, true)
+	s, err := measureColumns(ctx, data, true)
 	if err == nil {
-		err = s.checkEach()
+		err = s.checkEachColumn()
 	}
 	if err != nil {
 		return nil, err
@@ -64,59 +70,74 @@ func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, err
 	if err != nil {
 		return nil, err
 	}
-	result.arrange(product(rotation, whitening), s)
+	result.arrange(linalg.Product(rotation, whitening), s)
 	return result, nil
 }
 
 // whitening returns the rows that take centred data to its k leading components, each of variance 1 over n.
-func (s spread) whitening(k int, scale bool) (matrix, error) {
+func (s columnStats) whitening(k int, scale bool) (matrix, error) {
 	factors := s.factors(scale)
-	found, err := leading(s.scaled(factors), k)
+	found, err := linalg.Leading(s.scaled(factors), k)
 	if err != nil {
 		return matrix{}, err
 	}
-	if found.values[k-1] <= 1e-14*found.values[0] {
+	if found.Values[k-1] <= 1e-14*found.Values[0] {
 		return matrix{}, errors.New("the columns' sizes differ too much to be whitened; scale them, with --scale")
 	}
-	for i, variance := range found.values {
-		orient(found.vectors.Row(i))
-		floats.Scale(1/math.Sqrt(variance), found.vectors.Row(i))
+	for i, variance := range found.Values {
+		orient(found.Vectors.Row(i))
+		floats.Scale(1/math.Sqrt(variance), found.Vectors.Row(i))
 	}
-	return timesColumns(found.vectors, factors), nil
+	return linalg.ScaleColumns(found.Vectors, factors), nil
 }
 
 // rotate finds the rotation of the whitened data whose axes are the least Gaussian.
 func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matrix, rows float64, o Options) (matrix, error) {
-	k, d := whitening.Rows, whitening.Columns
-	rotation, err := nearestRotation(randomMatrix(rand.New(rand.NewPCG(o.Seed, 0)), k, k))
-	for err == nil && !r.Converged && len(r.Residuals) < o.Iterations {
-		var sums []float64
-		if sums, err = contrast.Apply(data.Blocks, Projection{Mean: r.Mean, Weights: product(rotation, whitening).Data}).One(ctx); err != nil {
-			break
-		}
-		// Newton's step for each direction w is the mean of z·g(w·z) − g′(w·z)·w, and g′ is 1 − g².
-		next := product(kernel.Dense(sums, k, d), whitening.T())
-		for i, squares := range sums[k*d+kernel.Padded(k):][:k] {
-			kernel.AddScaled(next.Row(i), squares-rows, rotation.Row(i))
-		}
-		if next, err = nearestRotation(next); err != nil {
-			break
+	k := whitening.Rows
+	rotation, err := linalg.NearestRotation(linalg.Random(rand.New(rand.NewPCG(o.Seed, 0)), k, k))
+	if err != nil {
+		return matrix{}, err
+	}
+	for !r.Converged && r.Iterations < o.Iterations {
+		next, err := r.newtonStep(ctx, data, rotation, whitening, rows)
+		if err != nil {
+			return matrix{}, err
 		}
 		var change float64
 		for i := range k {
 			change = max(change, 1-math.Abs(floats.Dot(next.Row(i), rotation.Row(i))))
 		}
-		if r.Residuals, r.Converged = append(r.Residuals, change), change <= o.Tolerance; len(r.Residuals) > fullSteps(k) && !r.Converged {
-			next, err = halfway(rotation, next)
+		r.Iterations++
+		r.Residuals = append(r.Residuals, change)
+		r.Converged = change <= o.Tolerance
+		data.Session().ReportPass(mr.Pass{Number: r.Iterations, Measure: "change", Objective: change})
+		if !r.Converged && r.Iterations > fullSteps(k) {
+			if next, err = halfway(rotation, next); err != nil {
+				return matrix{}, err
+			}
 		}
 		rotation = next
-		r.Iterations++
-		data.Session().ReportPass(mr.Pass{Number: len(r.Residuals), Measure: "change", Objective: change})
 	}
-	return rotation, err
+	return rotation, nil
 }
 
-// fullSteps is the number of passes after which Newton's steps for k directions are more likely swinging about the answer than nearing it.
+// newtonStep makes one pass, and returns the next rotation.
+func (r *ICAResult) newtonStep(ctx context.Context, data table.Data, rotation, whitening matrix, rows float64) (matrix, error) {
+	k, d := whitening.Rows, whitening.Columns
+	unmixing := Projection{Mean: r.Mean, Weights: linalg.Product(rotation, whitening).Data}
+	sums, err := contrast.Apply(data.Blocks, unmixing).One(ctx)
+	if err != nil {
+		return matrix{}, err
+	}
+	// Each direction w becomes Σ z·g − Σ g′·w, where g′ = 1 − g².
+	next := linalg.Product(kernel.Dense(sums, k, d), whitening.T())
+	for i, squares := range sums[k*d+kernel.Padded(k):][:k] {
+		kernel.AddScaled(next.Row(i), squares-rows, rotation.Row(i))
+	}
+	return linalg.NearestRotation(next)
+}
+
+// fullSteps is the number of passes after which Newton's steps for k directions are more likely oscillating than converging.
 func fullSteps(k int) int { return 25 + k/8 }
 
 // halfway returns the rotation between two, whose rows may differ in sign.
@@ -124,18 +145,20 @@ func halfway(from, to matrix) (matrix, error) {
 	for i := range to.Rows {
 		kernel.AddScaled(to.Row(i), math.Copysign(1, floats.Dot(to.Row(i), from.Row(i))), from.Row(i))
 	}
-	return nearestRotation(to)
+	return linalg.NearestRotation(to)
 }
 
 // contrast adds up, for g = tanh of the scores, gᵀ·x over centred rows; then g; then g².
 var contrast = mr.Define("ica.step", func(p Projection, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
-	k, d, onto := p.K(), len(p.Mean), newBasis(p.weights(), p.Mean)
+	k, d := p.K(), len(p.Mean)
+	onto := newProjector(p.weights(), p.Mean)
 	width := onto.directions.Columns
-	zeros, piece := make([]float64, width), max(16, 2048/d) // A piece stays in the first-level cache.
+	zeros := make([]float64, width)
+	batchRows := max(16, 2048/d) // A batch stays in the first-level cache.
 	return mr.Aggregate(blocks, mr.VectorSum(k*d+2*width, func(t *mr.Task, sums []float64, blocks []table.Block) {
-		s := mr.Scratch[projecting](t)
+		s := mr.Scratch[projectScratch](t)
 		for _, b := range blocks {
-			for numbers := range slices.Chunk(b.Numbers, piece*d) {
+			for numbers := range slices.Chunk(b.Numbers, batchRows*d) {
 				n := len(numbers) / d
 				g := onto.scores(&table.Block{Len: n, Numbers: numbers}, s)
 				kernel.Tanh(g.Data, g.Data)
@@ -146,44 +169,20 @@ var contrast = mr.Define("ica.step", func(p Projection, blocks mr.Flow[table.Blo
 	}))
 })
 
-// nearestRotation returns the orthogonal factor of a square matrix, by the iteration of Newton and Schulz:
-// X ← X + (I − XXᵀ)X/2 draws every singular value under √3 to 1.
-func nearestRotation(m matrix) (matrix, error) {
-	const mostSteps = 200
-	k := m.Rows
-	x, lack := kernel.Dense(slices.Clone(m.Data), k, k), newMatrix(k, k)
-	kernel.Normalise(x.Data)
-	for step := range mostSteps {
-		kernel.Mul(lack, x, x.T())
-		if step == 0 {
-			bound := floats.Norm(lack.Data, 2) // No singular value's square is above it.
-			floats.Scale(math.Sqrt(2/bound), x.Data)
-			floats.Scale(2/bound, lack.Data)
-		}
-		floats.Scale(-0.5, lack.Data)
-		for i := range k {
-			lack.Row(i)[i] += 0.5
-		}
-		kernel.AddScaled(x.Data, 1, product(lack, x).Data)
-		if floats.Dot(lack.Data, lack.Data) < 1e-17 {
-			return x, nil
-		}
-	}
-	return matrix{}, errors.New("the components could not be kept apart")
-}
-
 // arrange fixes the order and the signs, which the method leaves open.
-func (r *ICAResult) arrange(unmixing matrix, s spread) {
+func (r *ICAResult) arrange(unmixing matrix, s columnStats) {
 	// A component's covariance with the columns is how it mixes into them.
-	mixing := product(timesColumns(unmixing, s.deviation), s.correlations())
+	mixing := linalg.Product(linalg.ScaleColumns(unmixing, s.deviation), s.correlations())
 	varying := float64(floats.Count(func(deviation float64) bool { return deviation > 0 }, s.deviation))
 	order, shares := make([]int, unmixing.Rows), make([]float64, unmixing.Rows)
 	for i := range order {
-		order[i], shares[i] = i, floats.Dot(mixing.Row(i), mixing.Row(i))/varying
+		order[i] = i
+		shares[i] = floats.Dot(mixing.Row(i), mixing.Row(i)) / varying
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(shares[b], shares[a]) })
 	for _, i := range order {
 		orient(unmixing.Row(i))
-		r.Weights, r.Shares = append(r.Weights, unmixing.Row(i)...), append(r.Shares, shares[i])
+		r.Weights = append(r.Weights, unmixing.Row(i)...)
+		r.Shares = append(r.Shares, shares[i])
 	}
 }

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
+	"github.com/quarry/quarry/decompose/internal/linalg"
 	"github.com/quarry/quarry/model"
-	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
@@ -23,8 +21,8 @@ const (
 
 // A table with more columns than this is wide: its covariance matrix is not formed.
 const (
-	widestDense  = 1024
-	widestSparse = 256
+	maxDenseWidth  = 1024
+	maxSparseWidth = 256
 )
 
 // Options configure [PCA] and [ICA].
@@ -40,8 +38,9 @@ type Options struct {
 	Seed uint64
 }
 
-func (o Options) completed() Options {
-	o.Iterations, o.Tolerance = cmp.Or(o.Iterations, DefaultIterations), max(cmp.Or(o.Tolerance, DefaultTolerance), 0)
+func (o Options) withDefaults() Options {
+	o.Iterations = cmp.Or(o.Iterations, DefaultIterations)
+	o.Tolerance = max(cmp.Or(o.Tolerance, DefaultTolerance), 0)
 	return o
 }
 
@@ -59,17 +58,21 @@ type PCAResult struct {
 	Warnings []string
 }
 
-// PCA finds principal components in one pass of merged centred moments. A table too wide
-// for its covariance matrix is cached, and searched from a random start in a few passes.
+// PCA finds principal components: the leading eigenvectors of the covariance C = Σ (x − mean)(x − mean)ᵀ / n.
+//
+// It takes one pass. Each task adds up the mean and the centred products of its rows, the reduce merges
+// those, and the driver solves C. A table too wide for C is cached instead, and each of a few passes
+// multiplies some directions by C without forming it.
 func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, error) {
-	o, d := options.completed(), data.Width
+	o := options.withDefaults()
+	d := data.Width
 	if d == 0 || o.K < 0 {
 		return nil, fmt.Errorf("cannot find %d components of %d columns", o.K, d)
 	}
-	wide := (d > widestDense || data.Sparse && d > widestSparse) && o.K <= d/8
+	wide := (d > maxDenseWidth || data.Sparse && d > maxSparseWidth) && o.K <= d/8
 	if wide {
 		o.K = cmp.Or(o.K, DefaultWideComponents)
-		if err := data.Session().Fit("the search for components", 8*float64(d)*3*krylovBlocks*float64(krylovBlock(o.K, d))); err != nil {
+		if err := data.Session().Fit("the search for components", 8*float64(d)*3*float64(linalg.KrylovRows(o.K, d))); err != nil {
 			return nil, err
 		}
 		cached, err := data.Blocks.Cache(ctx)
@@ -79,15 +82,17 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 		defer cached.Release()
 		data.Blocks = cached.Dataset
 	}
-	s, err := spreadOf(ctx, data, !wide)
+	s, err := measureColumns(ctx, data, !wide)
 	if err == nil && o.Scale {
-		err = s.checkEach()
+		err = s.checkEachColumn()
 	}
 	if err != nil {
 		return nil, err
 	}
-	result, factors := &PCAResult{FitStats: model.FitStats{Converged: true}}, s.factors(o.Scale)
-	if widest := slices.Max(s.deviation); !o.Scale {
+	result := &PCAResult{FitStats: model.FitStats{Converged: true}}
+	factors := s.factors(o.Scale)
+	if !o.Scale {
+		widest := slices.Max(s.deviation)
 		if widest < 1e-150 || widest > 1e150 {
 			return nil, fmt.Errorf("column %s: a deviation of %.3g has a variance that float64 cannot hold; scale the columns, with --scale",
 				s.names.Of(slices.Index(s.deviation, widest)), widest)
@@ -100,12 +105,12 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 	}
 	o.K = min(cmp.Or(o.K, most), most)
 
-	var found eigenpairs
+	var found linalg.Eigenpairs
 	if wide {
-		found, err = searchTable(ctx, data, s, factors, o)
-		result.Iterations, result.Converged = found.passes, found.converged
+		found, err = searchWide(ctx, data, s, factors, o)
+		result.Iterations, result.Converged = found.Passes, found.Converged
 	} else {
-		found, err = leading(s.scaled(factors), o.K)
+		found, err = linalg.Leading(s.scaled(factors), o.K)
 		result.Rank = s.rank()
 	}
 	if err != nil {
@@ -116,51 +121,24 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 	return result, nil
 }
 
-func (p *PCAResult) fill(found eigenpairs, s spread, factors []float64, wide bool) {
+// fill sets the components from the eigenpairs of the scaled columns' covariance.
+func (p *PCAResult) fill(found linalg.Eigenpairs, s columnStats, factors []float64, wide bool) {
 	var total float64
 	for j, deviation := range s.deviation {
 		total += (deviation * factors[j]) * (deviation * factors[j])
 	}
-	for i, variance := range found.values {
+	for i, variance := range found.Values {
 		if wide && variance > 1e-12*total {
 			p.Rank++
 		}
 		if variance < 0 || i >= p.Rank && variance < 1e-14*total {
 			variance = 0 // It is only rounding.
 		}
-		orient(found.vectors.Row(i))
-		p.Loadings = append(p.Loadings, found.vectors.Row(i))
-		p.Variances, p.Ratios = append(p.Variances, variance*(s.rows/(s.rows-1))), append(p.Ratios, variance/total)
+		orient(found.Vectors.Row(i))
+		p.Loadings = append(p.Loadings, found.Vectors.Row(i))
+		p.Variances = append(p.Variances, variance*(s.rows/(s.rows-1)))
+		p.Ratios = append(p.Ratios, variance/total)
 	}
-	p.Mean, p.Weights = s.mean, timesColumns(found.vectors, factors).Data
-}
-
-func searchTable(ctx context.Context, data table.Data, s spread, factors []float64, o Options) (eigenpairs, error) {
-	return krylov{
-		size: data.Width, wanted: o.K, passes: o.Iterations, tolerance: o.Tolerance, seed: o.Seed,
-		multiply: func(rows matrix) (matrix, error) { return timesCovariance(ctx, data.Blocks, s, factors, rows) },
-		report: func(pass int, residual float64) {
-			data.Session().ReportPass(mr.Pass{Number: pass, Measure: "residual", Objective: residual})
-		},
-	}.solve()
-}
-
-// leading returns the k leading eigenpairs of a covariance matrix. A search finds a few of many sooner than a full solution.
-func leading(covariance matrix, k int) (found eigenpairs, err error) {
-	if d := covariance.Rows; d > 4*krylovBlocks*krylovBlock(k, d) {
-		largest := floats.Max(covariance.Data)
-		found, err = krylov{
-			size: d, wanted: k, passes: DefaultIterations, tolerance: 1e-11,
-			multiply: func(rows matrix) (matrix, error) { return product(rows, covariance), nil },
-			report:   func(int, float64) {},
-		}.solve()
-		if err != nil || found.converged && found.values[k-1] > trustedShare*largest {
-			return found, err
-		}
-	}
-	found.values, found.vectors, err = eigen(covariance, k)
-	if err == nil && found.values[k-1] < trustedShare*found.values[0] && covariance.Rows <= widestDense && isGraded(covariance) {
-		found.values, found.vectors = jacobi(covariance, k)
-	}
-	return found, err
+	p.Mean = s.mean
+	p.Weights = linalg.ScaleColumns(found.Vectors, factors).Data
 }

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/decompose/internal/linalg"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -56,15 +56,16 @@ func (p *Projection) Predict(data table.Data) (table.Result, error) {
 }
 
 var project = mr.Define("decompose.predict", func(p Projection, blocks mr.Flow[table.Block]) mr.Flow[table.Batch] {
-	k, onto := p.K(), newBasis(p.weights(), p.Mean)
+	k := p.K()
+	onto := newProjector(p.weights(), p.Mean)
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Batch]) error {
 		s := mr.Scratch[struct {
-			projecting
+			projectScratch
 			byComponent []float64
 		}](t)
 		for i := range blocks {
 			b := &blocks[i]
-			scores := onto.scores(b, &s.projecting)
+			scores := onto.scores(b, &s.projectScratch)
 			byComponent := kernel.Dense(kernel.Resize(&s.byComponent, k*b.Len), k, b.Len)
 			kernel.Transpose(byComponent, scores.Part(0, 0, b.Len, k))
 			missing := make([]bool, b.Len)
@@ -81,58 +82,40 @@ var project = mr.Define("decompose.predict", func(p Projection, blocks mr.Flow[t
 	})
 })
 
-type matrix = kernel.Matrix[float64]
+type matrix = linalg.Matrix
 
-func newMatrix(rows, columns int) matrix {
-	return kernel.Dense(kernel.Resize(new([]float64), rows*columns), rows, columns)
-}
-
-func randomMatrix(random *rand.Rand, rows, columns int) matrix {
-	m := newMatrix(rows, columns)
-	for i := range m.Data {
-		m.Data[i] = random.NormFloat64()
-	}
-	return m
-}
-
-func product(a, b matrix) matrix {
-	c := newMatrix(a.Rows, b.Columns)
-	kernel.Mul(c, a, b)
-	return c
-}
-
-// A basis is some directions, laid out for projecting dense or sparse rows from a mean.
-type basis struct {
+// A projector is some directions, laid out for projecting dense or sparse rows from a mean.
+type projector struct {
 	directions matrix // one column each, padded
 	mean, ones []float64
 	origin     []float64 // the scores of a row of zeros
 }
 
-func newBasis(rows matrix, mean []float64) basis {
-	b := basis{directions: newMatrix(len(mean), kernel.Padded(rows.Rows)), mean: mean, ones: slices.Repeat([]float64{1}, len(mean))}
-	kernel.Transpose(b.directions.Part(0, 0, len(mean), rows.Rows), rows)
-	b.origin = make([]float64, b.directions.Columns)
-	kernel.AddVecMul(b.origin, mean, b.directions)
-	floats.Scale(-1, b.origin)
-	return b
+func newProjector(rows matrix, mean []float64) projector {
+	p := projector{directions: linalg.New(len(mean), kernel.Padded(rows.Rows)), mean: mean, ones: slices.Repeat([]float64{1}, len(mean))}
+	kernel.Transpose(p.directions.Part(0, 0, len(mean), rows.Rows), rows)
+	p.origin = make([]float64, p.directions.Columns)
+	kernel.AddVecMul(p.origin, mean, p.directions)
+	floats.Scale(-1, p.origin)
+	return p
 }
 
-type projecting struct{ centred, scores []float64 }
+type projectScratch struct{ centred, scores []float64 }
 
 // scores returns one row for each of the block's. Dense rows are left centred in s.
-func (b basis) scores(block *table.Block, s *projecting) matrix {
-	d, k := b.directions.Rows, b.directions.Columns
+func (p projector) scores(block *table.Block, s *projectScratch) matrix {
+	d, k := p.directions.Rows, p.directions.Columns
 	scores := kernel.Dense(kernel.Resize(&s.scores, block.Len*k), block.Len, k)
 	if len(block.Sparse.Ends) == 0 {
-		kernel.Standardise(kernel.Resize(&s.centred, block.Len*d), block.Numbers, b.mean, b.ones)
-		kernel.Mul(scores, kernel.Dense(s.centred, block.Len, d), b.directions)
+		kernel.Standardise(kernel.Resize(&s.centred, block.Len*d), block.Numbers, p.mean, p.ones)
+		kernel.Mul(scores, kernel.Dense(s.centred, block.Len, d), p.directions)
 		return scores
 	}
 	for i := range block.Len {
 		columns, values := block.Sparse.Row(i)
 		known, _ := slices.BinarySearch(columns, uint32(d))
-		copy(scores.Row(i), b.origin)
-		kernel.AddGathered(scores.Row(i), b.directions, columns[:known], values[:known])
+		copy(scores.Row(i), p.origin)
+		kernel.AddGathered(scores.Row(i), p.directions, columns[:known], values[:known])
 	}
 	return scores
 }

@@ -48,7 +48,8 @@ func TestComponentsFollowTheUnit(t *testing.T) {
 				found, err := method(data)
 				testkit.Check(t, err)
 				for i, got := range scores(t, found, data) {
-					if floats.Scale(math.Copysign(1, got[0]*want[i][0]), got); !floats.EqualApprox(got, want[i], 1e-9) {
+					floats.Scale(math.Copysign(1, got[0]*want[i][0]), got)
+					if !floats.EqualApprox(got, want[i], 1e-9) {
 						t.Errorf("%s in units of %v: component %d differs", name, unit, i)
 					}
 				}
@@ -82,7 +83,8 @@ func TestAVanishingColumnIsRefusedOnlyIfScaled(t *testing.T) {
 	data, err := table.FromRows(testkit.Session(t), [][]float64{{1e-315, 3}, {-1e-315, 3}, {1e-315, -3}, {-1e-315, -3}})
 	testkit.Check(t, err)
 	got, err := decompose.PCA(t.Context(), data, decompose.Options{})
-	if testkit.Check(t, err); got.Rank != 2 || !floats.EqualApprox(got.Variances, []float64{12, 0}, 1e-12) {
+	testkit.Check(t, err)
+	if got.Rank != 2 || !floats.EqualApprox(got.Variances, []float64{12, 0}, 1e-12) {
 		t.Errorf("rank %d, variances %v", got.Rank, got.Variances)
 	}
 	_, scaled := decompose.PCA(t.Context(), data, decompose.Options{Scale: true})

@@ -5,19 +5,31 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/decompose/internal/linalg"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
+// searchWide finds the leading eigenpairs of a wide table's covariance, by a Krylov search with one pass for each step.
+func searchWide(ctx context.Context, data table.Data, s columnStats, factors []float64, o Options) (linalg.Eigenpairs, error) {
+	return linalg.Krylov{
+		Size: data.Width, Wanted: o.K, MaxPasses: o.Iterations, Tolerance: o.Tolerance, Seed: o.Seed,
+		Multiply: func(rows matrix) (matrix, error) { return timesCovariance(ctx, data.Blocks, s, factors, rows) },
+		Report: func(pass int, residual float64) {
+			data.Session().ReportPass(mr.Pass{Number: pass, Measure: "residual", Objective: residual})
+		},
+	}.Solve()
+}
+
 // timesCovariance returns the products of rows with the covariance of the scaled columns, in one pass and without forming it.
-func timesCovariance(ctx context.Context, blocks mr.Dataset[table.Block], s spread, factors []float64, rows matrix) (matrix, error) {
-	sums, err := multiply.Apply(blocks, Projection{Mean: s.mean, Weights: timesColumns(rows, factors).Data}).One(ctx)
+func timesCovariance(ctx context.Context, blocks mr.Dataset[table.Block], s columnStats, factors []float64, rows matrix) (matrix, error) {
+	sums, err := multiply.Apply(blocks, Projection{Mean: s.mean, Weights: linalg.ScaleColumns(rows, factors).Data}).One(ctx)
 	if err != nil {
 		return matrix{}, err
 	}
 	d, width := len(s.mean), kernel.Padded(rows.Rows)
-	products := newMatrix(rows.Rows, d)
+	products := linalg.New(rows.Rows, d)
 	kernel.Transpose(products, kernel.Dense(sums, d, width).Part(0, 0, d, rows.Rows))
 	for i, uncentred := range sums[d*width:][:rows.Rows] {
 		kernel.AddScaled(products.Row(i), -uncentred, s.mean)
@@ -27,12 +39,14 @@ func timesCovariance(ctx context.Context, blocks mr.Dataset[table.Block], s spre
 	return products, nil
 }
 
-// multiply adds up xᵀ·scores. A last row holds the sum of the scores of sparse rows, which cannot be centred.
+// multiply maps each row x to its scores s = W·(x − mean), and adds up (x − mean)·sᵀ. Sparse rows cannot be
+// centred, so for them it adds up x·sᵀ, and s in a last row, from which the driver makes up the difference.
 var multiply = mr.Define("pca.multiply", func(p Projection, blocks mr.Flow[table.Block]) mr.Flow[[]float64] {
-	onto := newBasis(p.weights(), p.Mean)
+	onto := newProjector(p.weights(), p.Mean)
 	d, width := onto.directions.Rows, onto.directions.Columns
 	return mr.Aggregate(blocks, mr.VectorSum((d+1)*width, func(t *mr.Task, sum []float64, blocks []table.Block) {
-		s, sums := mr.Scratch[projecting](t), kernel.Dense(sum, d+1, width)
+		s := mr.Scratch[projectScratch](t)
+		sums := kernel.Dense(sum, d+1, width)
 		for i := range blocks {
 			b := &blocks[i]
 			scores := onto.scores(b, s)

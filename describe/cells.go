@@ -14,7 +14,7 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// A cell longer than keptBytes is tallied as its start and a hash.
+// A cell longer than keptBytes is counted as its start and a hash.
 const keptBytes = 200
 
 // cells are the values that one column has in a block of rows.
@@ -36,73 +36,78 @@ func (c *cells) key(i int) string {
 // byColumn passes each column on by itself, so that it stays in the cache while it is added up.
 func byColumn(blocks mr.Flow[table.Block], p *layout) mr.Flow[cells] {
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[cells]) error {
-		g := mr.Scratch[gatherer](t)
+		r := mr.Scratch[columnReader](t)
 		for i := range blocks {
-			g.sortSparse(&blocks[i], p.Sparse)
+			r.splitSparse(&blocks[i], p.Sparse)
 			for column := range p.Sources {
-				out.Emit(g.gather(&blocks[i], p, column))
+				out.Emit(r.read(&blocks[i], p, column))
 			}
 		}
 		return nil
 	})
 }
 
-type gatherer struct {
+// A columnReader takes one column at a time out of a block, into buffers that it reuses.
+type columnReader struct {
 	cells
 	sparse [][]float64
 }
 
-func (g *gatherer) gather(b *table.Block, p *layout, column int) cells {
+func (r *columnReader) read(b *table.Block, p *layout, column int) cells {
 	from := p.Sources[column]
-	if g.numbers, g.text = g.numbers[:0], g.text[:0]; from.Number >= 0 {
-		g.gatherNumbers(b, p, from.Number)
+	r.numbers, r.text = r.numbers[:0], r.text[:0]
+	if from.Number >= 0 {
+		r.readNumbers(b, p, from.Number)
 	}
-	hashes := g.hashes[:0]
+	hashes := r.hashes[:0]
 	if from.Text < 0 {
-		for _, x := range g.numbers {
+		for _, x := range r.numbers {
 			hashes = append(hashes, hashing.Mix(math.Float64bits(x)))
 		}
 	} else {
 		for _, cell := range b.Text[from.Text] {
 			if cell != "" {
 				key := keyOfText(cell)
-				g.text, hashes = append(g.text, key), append(hashes, hashOf(key))
+				r.text = append(r.text, key)
+				hashes = append(hashes, hashOf(key))
 			}
 		}
 	}
-	g.column, g.missing, g.hashes = column, b.Len-len(hashes), hashes
-	return g.cells
+	r.column = column
+	r.missing = b.Len - len(hashes)
+	r.hashes = hashes
+	return r.cells
 }
 
-// sortSparse lists the stored values of each sparse column.
-func (g *gatherer) sortSparse(b *table.Block, width int) {
-	if g.sparse == nil {
-		g.sparse = make([][]float64, width)
+// splitSparse lists the stored values of each sparse column.
+func (r *columnReader) splitSparse(b *table.Block, width int) {
+	if r.sparse == nil {
+		r.sparse = make([][]float64, width)
 	}
-	for i := range g.sparse {
-		g.sparse[i] = g.sparse[i][:0]
+	for i := range r.sparse {
+		r.sparse[i] = r.sparse[i][:0]
 	}
 	for k := 0; width > 0 && k < len(b.Sparse.Columns); k++ {
-		column := &g.sparse[b.Sparse.Columns[k]]
+		column := &r.sparse[b.Sparse.Columns[k]]
 		*column = append(*column, b.Sparse.Values[k])
 	}
 }
 
-// gatherNumbers takes the values of a numeric column that are not missing, with no negative zero.
-func (g *gatherer) gatherNumbers(b *table.Block, p *layout, number int) {
+// readNumbers takes the values of a numeric column that are not missing, with no negative zero.
+func (r *columnReader) readNumbers(b *table.Block, p *layout, number int) {
 	values, stride := b.Numbers, p.Numbers
 	if number >= p.Numbers {
-		stored := g.sparse[number-p.Numbers]
+		stored := r.sparse[number-p.Numbers]
 		stored = append(stored, make([]float64, b.Len-len(stored))...)
 		values, stride, number = stored, 1, 0
 	}
-	numbers := g.numbers[:0]
+	numbers := r.numbers[:0]
 	for i := number; i < len(values); i += stride {
 		if x := values[i]; !math.IsNaN(x) {
 			numbers = append(numbers, x+0)
 		}
 	}
-	g.numbers = numbers
+	r.numbers = numbers
 }
 
 func hashOf(key string) uint64 {

@@ -17,8 +17,8 @@ import (
 // MaxSparseColumns is the most columns that a sparse table may have for them to be described.
 const MaxSparseColumns = 1024
 
-// leastColumnBytes is what a column's tally takes before it holds anything.
-const leastColumnBytes = 8 << 10
+// minColumnBytes is what a column's counter takes before it holds anything.
+const minColumnBytes = 8 << 10
 
 // A Column is what is known of one column.
 type Column struct {
@@ -26,7 +26,7 @@ type Column struct {
 	Numeric bool
 	// Count is how many cells have a value, and Missing how many do not.
 	Count, Missing int64
-	// Distinct is the number of different values. The tallies of all columns hold about a
+	// Distinct is the number of different values. The counters of all columns hold about a
 	// million between them; past that, those with more than their share become Estimated.
 	Distinct  int64
 	Estimated bool
@@ -45,11 +45,14 @@ func Input(ctx context.Context, in *table.Input, columns []int) ([]Column, error
 	plan := make([]source, len(columns))
 	for i, column := range columns {
 		c := in.Columns()[column]
-		if plan[i] = (source{Name: c.Name, Number: -1, Text: -1}); c.Numeric {
-			plan[i].Number, request.Numbers = len(request.Numbers), append(request.Numbers, column)
+		plan[i] = source{Name: c.Name, Number: -1, Text: -1}
+		if c.Numeric {
+			plan[i].Number = len(request.Numbers)
+			request.Numbers = append(request.Numbers, column)
 		}
 		if !c.Numeric || slices.ContainsFunc(c.Sample, mayBeID) {
-			plan[i].Text, request.Labels = len(request.Labels), append(request.Labels, column)
+			plan[i].Text = len(request.Labels)
+			request.Labels = append(request.Labels, column)
 		}
 	}
 	data, err := in.Read(ctx, request)
@@ -86,7 +89,7 @@ func describe(ctx context.Context, data table.Data, plan []source) ([]Column, er
 			p.Sources = append(p.Sources, source{Name: strconv.Itoa(i), Number: p.Numbers + i, Text: -1})
 		}
 	}
-	if err := data.Session().Fit("the tallies of the columns", leastColumnBytes*float64(len(p.Sources))); err != nil {
+	if err := data.Session().Fit("the tallies of the columns", minColumnBytes*float64(len(p.Sources))); err != nil {
 		return nil, err
 	}
 	sums, err := job.Apply(data.Blocks, p).One(ctx)
@@ -98,13 +101,14 @@ func describe(ctx context.Context, data table.Data, plan []source) ([]Column, er
 		columns[i] = sums.First[i].column(from, &sums.Second[i])
 	}
 	// A file that counts its indices from 1 has no column 0.
-	if first := len(plan); p.Sparse > 0 && columns[first].Min == 0 && columns[first].Max == 0 {
+	first := len(plan)
+	if p.Sparse > 0 && columns[first].Min == 0 && columns[first].Max == 0 {
 		columns = slices.Delete(columns, first, first+1)
 	}
 	return columns, nil
 }
 
-func (s *summary) column(from source, values *tally) Column {
+func (s *summary) column(from source, values *counter) Column {
 	c := Column{
 		Name: from.Name, Numeric: from.Number >= 0, Count: s.count, Missing: s.missing,
 		Distinct: min(values.distinct(), s.count), Estimated: values.sketched(),
@@ -112,7 +116,7 @@ func (s *summary) column(from source, values *tally) Column {
 	}
 	counts := values.counted
 	if c.Estimated {
-		counts = s.votes.leaders
+		counts = s.frequent.winners
 	}
 	if from.Text >= 0 {
 		c.Commonest = textOfKey(commonest(counts, table.CompareIDs))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/quarry/quarry/describe"
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/mr/mrtest"
@@ -47,7 +48,8 @@ func TestAgainstPlainCountingAtALargeOffset(t *testing.T) {
 				text += fmt.Sprint(i, ",NA\n")
 				continue
 			}
-			text, small = text+fmt.Sprint(i, ",", offset+cell, "\n"), append(small, float64(cell))
+			text += fmt.Sprint(i, ",", offset+cell, "\n")
+			small = append(small, float64(cell))
 			counts[cell]++
 		}
 		columns, err := ofText(session, text, rapid.Int64Range(1, 200).Draw(t, "split"))
@@ -83,7 +85,8 @@ func TestIDsAndLongTextStayApart(t *testing.T) {
 
 func TestTheCommonestNumberIsSpeltAsTheOthersAre(t *testing.T) {
 	columns, err := ofText(testkit.Session(t), "x\n2e-5\n2e-5\n1\n", 0)
-	if testkit.Check(t, err); columns[0].Commonest != "0.00002" {
+	testkit.Check(t, err)
+	if columns[0].Commonest != "0.00002" {
 		t.Errorf("got %q", columns[0].Commonest)
 	}
 }
@@ -111,6 +114,25 @@ func TestOnlyTheLargestColumnsAreEstimated(t *testing.T) {
 	if !c[0].Estimated || !near(c[0].Distinct, 1_485_001) || c[0].Commonest != "0" ||
 		c[1].Estimated || c[1].Distinct != 100_000 || !c[2].Estimated || !near(c[2].Distinct, 1_500_000) || c[2].Commonest != "" {
 		t.Errorf("%+v", c)
+	}
+}
+
+// The last column alone is over the tiny budget. The one before needs more than an equal share of it, which the small ones leave.
+func TestSmallColumnsLeaveTheirShareToLargerOnes(t *testing.T) {
+	threshold.Shrink(t)
+	const rows, medium, small = 120_000, 8000, 10
+	var text strings.Builder
+	text.WriteString("a,b,c,d,e,f,g,h,medium,large\n")
+	for i := range rows {
+		fmt.Fprint(&text, strings.Repeat(fmt.Sprint(i%small, ","), 8), min(i%(medium+50), medium-1), ",v", i*min(i%50, 1), "\n")
+	}
+	c, err := ofText(testkit.Session(t), text.String(), 1<<18)
+	testkit.Check(t, err)
+	if c[0].Estimated || c[0].Distinct != small || c[8].Estimated || c[8].Distinct != medium || c[8].Commonest != strconv.Itoa(medium-1) {
+		t.Errorf("the exact columns are %+v and %+v", c[0], c[8])
+	}
+	if !c[9].Estimated || math.Abs(float64(c[9].Distinct)/(rows*49/50)-1) > 0.025 || c[9].Commonest != "v0" {
+		t.Errorf("the estimated column is %+v", c[9])
 	}
 }
 

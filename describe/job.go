@@ -25,12 +25,13 @@ type summary struct {
 	count, missing int64
 	least, most    float64
 	moments        moments.Moments
-	votes          votes
+	frequent       frequent
 }
 
-// The summaries merge along the engine's fixed tree, and the tallies are exact, so
-// even the estimates are the same on any number of workers.
-var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.Flow[mr.Both[[]summary, tallies]] {
+// job maps each block to its columns, and adds those up twice: into summaries, and into counters of
+// distinct values. The summaries merge along the engine's fixed tree, and the counters give
+// the same in any order, so even the estimates are the same on any number of workers.
+var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.Flow[mr.Both[[]summary, counters]] {
 	width := len(p.Sources)
 	return mr.AggregateBoth(byColumn(blocks, &p), mr.Aggregator[cells, []summary]{
 		Zero: func() []summary { return make([]summary, width) },
@@ -44,30 +45,32 @@ var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.F
 				(*sums)[i].merge(&(*later)[i])
 			}
 		},
-	}, mr.Aggregator[cells, tallies]{
+	}, mr.Aggregator[cells, counters]{
 		Exact: true,
-		Zero:  func() tallies { return make(tallies, width) },
-		Add: func(t *mr.Task, all *tallies, block []cells) {
+		Zero:  func() counters { return make(counters, width) },
+		Add: func(t *mr.Task, all *counters, block []cells) {
 			for i := range block {
 				c := &block[i]
-				if (*all)[c.column].add(c, mr.Scratch[room](t)); c.column == width-1 {
-					all.bound()
+				(*all)[c.column].add(c, mr.Scratch[counterScratch](t))
+				if c.column == width-1 {
+					all.limitMemory()
 				}
 			}
 		},
-		Merge: func(all, later *tallies) {
-			var r room
+		Merge: func(all, later *counters) {
+			var r counterScratch
 			for i := range *all {
 				(*all)[i].merge(&(*later)[i], &r)
 			}
-			all.bound()
+			all.limitMemory()
 		},
 	})
 })
 
 func (s *summary) add(c *cells, width int, scratch *moments.Scratch) {
-	s.count, s.missing = s.count+int64(len(c.hashes)), s.missing+int64(c.missing)
-	s.votes.add(c, width)
+	s.count += int64(len(c.hashes))
+	s.missing += int64(c.missing)
+	s.frequent.add(c, width)
 	s.addNumbers(c.numbers, scratch)
 }
 
@@ -84,12 +87,12 @@ func (s *summary) addNumbers(values []float64, scratch *moments.Scratch) {
 			most = x
 		}
 	}
-	s.cover(least, most)
+	s.widenRange(least, most)
 	s.moments.Add(values, moments.Options{Width: 1}, scratch)
 }
 
-// cover widens the range for values that have yet to join the moments.
-func (s *summary) cover(least, most float64) {
+// widenRange widens the range for values that have yet to join the moments.
+func (s *summary) widenRange(least, most float64) {
 	if s.moments.Count > 0 {
 		least, most = min(least, s.least), max(most, s.most)
 	}
@@ -98,9 +101,10 @@ func (s *summary) cover(least, most float64) {
 
 func (s *summary) merge(later *summary) {
 	if later.moments.Count > 0 {
-		s.cover(later.least, later.most)
+		s.widenRange(later.least, later.most)
 	}
-	s.count, s.missing = s.count+later.count, s.missing+later.missing
+	s.count += later.count
+	s.missing += later.missing
 	s.moments.Merge(&later.moments)
-	s.votes.merge(&later.votes)
+	s.frequent.merge(&later.frequent)
 }

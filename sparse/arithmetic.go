@@ -91,7 +91,8 @@ func (v *Vector) Sum() (sum float64) {
 
 // Outer returns the matrix v × wᵀ.
 func (v *Vector) Outer(w mat.Vector) *RowMatrix {
-	m, row := NewRowMatrix(v.length, w.Len()), asVector(w)
+	m := NewRowMatrix(v.length, w.Len())
+	row := asVector(w)
 	for i, x := range v.All() {
 		m.rows[i] = *row.Scale(x).cells
 	}

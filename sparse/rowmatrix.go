@@ -23,7 +23,8 @@ func WrapRows(columns int, ends, indices []uint32, values []float64) *RowMatrix 
 	m := NewRowMatrix(len(ends), columns)
 	var start uint32
 	for i, end := range ends {
-		m.rows[i], start = borrow(columns, indices[start:end], values[start:end]), end
+		m.rows[i] = borrow(columns, indices[start:end], values[start:end])
+		start = end
 	}
 	return m
 }
@@ -198,7 +199,8 @@ func (m *RowMatrix) Times(a mat.Matrix) *RowMatrix {
 	if inner != m.columns.length {
 		panic(mat.ErrShape)
 	}
-	other, result := asRows(a), NewRowMatrix(len(m.rows), columns)
+	other := asRows(a)
+	result := NewRowMatrix(len(m.rows), columns)
 	sums := make([]float64, columns)
 	var touched []int
 	for i := range m.rows {

@@ -94,7 +94,8 @@ func asVector(v mat.Vector) *Vector {
 // push adds a cell after all the others, unless it is zero.
 func (c *cells) push(i int, x float64) {
 	if x != 0 {
-		c.indices, c.values = append(c.indices, uint32(i)), append(c.values, x)
+		c.indices = append(c.indices, uint32(i))
+		c.values = append(c.values, x)
 	}
 }
 
@@ -103,7 +104,8 @@ func (c *cells) replace(low, high int, indices []uint32, values []float64) {
 	if c.borrowed {
 		*c = cells{indices: slices.Clone(c.indices), values: slices.Clone(c.values)}
 	}
-	c.indices, c.values = slices.Replace(c.indices, low, high, indices...), slices.Replace(c.values, low, high, values...)
+	c.indices = slices.Replace(c.indices, low, high, indices...)
+	c.values = slices.Replace(c.values, low, high, values...)
 }
 
 // span returns where the cells that a window shows are stored.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -19,7 +20,8 @@ type Moments struct {
 	origin, offset []float64
 	// squares holds each column's sum of squared deviations from its mean.
 	squares []Squares
-	// products, if kept, holds the same for each pair of columns, in its upper triangle. Only those of ordinary columns are sound.
+	// products, if kept, holds the same for each pair of columns, in its upper triangle.
+	// They can be trusted only for columns whose deviation passes [IsOrdinary].
 	products []float64
 }
 
@@ -57,20 +59,27 @@ var job = mr.Define("moments", func(o Options, blocks mr.Flow[table.Block]) mr.F
 	})
 })
 
-// JoinBlocks joins the numbers of a partition's blocks, where they are too wide to have rows enough to pay for a walk over their co-moments.
+// Blocks of more than joinedWidth columns are joined until they have joinedRows.
+var (
+	joinedWidth = threshold.Size{Normal: 128, Tiny: 2}
+	joinedRows  = threshold.Size{Normal: 256, Tiny: 24}
+)
+
+// JoinBlocks joins the numbers of a partition's blocks if they are wide. Each block costs a walk over the
+// whole covariance matrix, and a wide one has too few rows to repay that.
 func JoinBlocks(blocks mr.Flow[table.Block], width int) mr.Flow[table.Block] {
-	const shallowWidth, deepRows = 128, 256
-	if width <= shallowWidth {
+	if width <= joinedWidth.Get() {
 		return blocks
 	}
 	return mr.MapPartitions(blocks, func(t *mr.Task, in mr.In[table.Block], out *mr.Out[table.Block]) error {
-		held := mr.Scratch[[]float64](t)
+		pending := mr.Scratch[[]float64](t)
 		flush := func() {
-			out.Emit(table.Block{Len: len(*held) / width, Numbers: *held})
-			*held = (*held)[:0]
+			out.Emit(table.Block{Len: len(*pending) / width, Numbers: *pending})
+			*pending = (*pending)[:0]
 		}
 		for b := range in.Records() {
-			if *held = append(*held, b.Numbers...); len(*held) >= deepRows*width {
+			*pending = append(*pending, b.Numbers...)
+			if len(*pending) >= joinedRows.Get()*width {
 				flush()
 			}
 		}
@@ -79,7 +88,7 @@ func JoinBlocks(blocks mr.Flow[table.Block], width int) mr.Flow[table.Block] {
 	})
 }
 
-// Scratch is the room that [Moments.Add] needs. The zero value is ready.
+// Scratch holds the buffers that [Moments.Add] needs. The zero value is ready.
 type Scratch struct {
 	block                                  Moments
 	centred, ones, squares, factors, zeros []float64
@@ -90,7 +99,8 @@ func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
 	if len(rows) == 0 {
 		return
 	}
-	d, b := o.Width, &s.block
+	d := o.Width
+	b := &s.block
 	b.Count = int64(len(rows) / d)
 	n := float64(b.Count)
 	// The first round finds the mean roughly, and the second measures from there.
@@ -102,7 +112,7 @@ func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
 		clear(kernel.Resize(&s.squares, d))
 		kernel.AddDeviations(b.offset, s.squares, rows, b.origin)
 	}
-	s.settleSquares(rows)
+	s.finishBlock(rows)
 	if m.Count == 0 {
 		*m = Moments{origin: slices.Clone(b.origin), offset: make([]float64, d), squares: make([]Squares, d)}
 		if o.Covariance {
@@ -122,24 +132,29 @@ func (m *Moments) Add(rows []float64, o Options, s *Scratch) {
 			}
 		}
 	}
-	m.absorb(b)
+	m.mergeMeans(b)
 }
 
-// settleSquares turns the block's sums about its origin into its moments. Columns whose squares may
+// finishBlock turns the block's sums about its origin into its moments. Columns whose squares may
 // have overflowed or underflowed are measured again, shifted by a power of two.
-func (s *Scratch) settleSquares(rows []float64) {
-	b, d, again := &s.block, len(s.squares), false
+func (s *Scratch) finishBlock(rows []float64) {
+	b := &s.block
+	d := len(s.squares)
+	measureAgain := false
 	kernel.Resize(&b.squares, d)
 	kernel.Resize(&s.factors, d)
 	for j, squares := range s.squares {
-		switch b.squares[j].exponent, s.factors[j] = 0, 1; {
+		b.squares[j].exponent, s.factors[j] = 0, 1
+		switch {
 		case squares > 1e200:
-			b.squares[j].exponent, s.factors[j], again = 600, 0x1p-600, true
+			b.squares[j].exponent, s.factors[j] = 600, 0x1p-600
+			measureAgain = true
 		case squares < 1e-200 && math.Abs(b.origin[j]) < 1e-80:
-			b.squares[j].exponent, s.factors[j], again = -600, 0x1p600, true
+			b.squares[j].exponent, s.factors[j] = -600, 0x1p600
+			measureAgain = true
 		}
 	}
-	if again {
+	if measureAgain {
 		clear(s.squares)
 		clear(kernel.Resize(&s.zeros, 2*d))
 		kernel.Standardise(kernel.Resize(&s.centred, len(rows)), rows, b.origin, s.factors)
@@ -151,7 +166,7 @@ func (s *Scratch) settleSquares(rows []float64) {
 	}
 }
 
-// Merge adds the moments of other rows, which it may take apart.
+// Merge adds the moments of other rows, which must not be used again.
 func (m *Moments) Merge(other *Moments) {
 	switch {
 	case other.Count == 0:
@@ -159,15 +174,16 @@ func (m *Moments) Merge(other *Moments) {
 		*m = *other
 	default:
 		kernel.AddScaled(m.products, 1, other.products)
-		m.absorb(other)
+		m.mergeMeans(other)
 		kernel.ReturnToPool(other.products)
 	}
 }
 
-// absorb merges all but the other's products, by the update of Chan, Golub and LeVeque.
-func (m *Moments) absorb(other *Moments) {
+// mergeMeans merges all but the other's products, by the update of Chan, Golub and LeVeque.
+func (m *Moments) mergeMeans(other *Moments) {
 	share := float64(other.Count) / float64(m.Count+other.Count)
-	weight, gap := float64(m.Count)*share, other.offset
+	weight := float64(m.Count) * share
+	gap := other.offset // The difference of the means takes its place.
 	for j := range gap {
 		gap[j] = (other.origin[j] - m.origin[j]) + (other.offset[j] - m.offset[j])
 		m.offset[j] += share * gap[j]
@@ -178,8 +194,10 @@ func (m *Moments) absorb(other *Moments) {
 	m.Count += other.Count
 }
 
+// addOuter adds weight·vvᵀ to the products, if they are kept.
 func (m *Moments) addOuter(weight float64, v []float64) {
-	if d := len(v); len(m.products) > 0 {
+	d := len(v)
+	if len(m.products) > 0 {
 		for i, x := range v {
 			kernel.AddScaled(m.products[i*d+i:(i+1)*d], weight*x, v[i:])
 		}
@@ -220,7 +238,8 @@ func (m *Moments) Covariance() []float64 {
 	for i, sum := range m.products {
 		covariance[i] = sum / float64(m.Count)
 	}
-	if d := len(m.origin); len(covariance) > 0 {
+	if len(covariance) > 0 {
+		d := len(m.origin)
 		kernel.Mirror(kernel.Dense(covariance, d, d))
 	}
 	return covariance

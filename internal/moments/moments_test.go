@@ -11,6 +11,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/table"
@@ -41,6 +43,29 @@ func TestMomentsSurviveAnOffsetInAnyGrouping(t *testing.T) {
 		if mean := stat.Mean(mat.Col(nil, 0, mat.NewDense(n, d, plain)), nil); math.Abs(m.Mean()[0]-1e12-mean) > 2e-4 || m.Count != int64(n) {
 			t.Fatalf("mean %v of %d rows, want 1e12 + %v of %d", m.Mean()[0], m.Count, mean, n)
 		}
+	}
+}
+
+func TestJoinedBlocksKeepEveryRow(t *testing.T) {
+	threshold.Shrink(t)
+	const n, d = 205, 5
+	r := rand.New(rand.NewPCG(1, 1))
+	x := mat.NewDense(n, d, nil)
+	x.Apply(func(int, int, float64) float64 { return r.NormFloat64() }, x)
+	var blocks []table.Block
+	for numbers := range slices.Chunk(x.RawMatrix().Data, 7*d) {
+		blocks = append(blocks, table.Block{Len: len(numbers) / d, Numbers: numbers})
+	}
+	session := testkit.Session(t)
+	partition, err := mr.FromPartitions(t.Context(), session, func(yield func([]table.Block, error) bool) { yield(blocks, nil) })
+	testkit.Check(t, err)
+	m, err := moments.Of(t.Context(), table.Data{Blocks: partition.Dataset, Width: d}, true)
+	testkit.Check(t, err)
+	var want mat.SymDense
+	stat.CovarianceMatrix(&want, x, nil)
+	want.ScaleSym((n-1.0)/n, &want)
+	if m.Count != n || !mat.EqualApprox(mat.NewDense(d, d, m.Covariance()), &want, 1e-12) {
+		t.Errorf("%d rows have the covariance %v, want %v", m.Count, m.Covariance(), mat.Formatted(&want))
 	}
 }
 

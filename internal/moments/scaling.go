@@ -100,7 +100,7 @@ func (s Scaling) ApplySparse(buffer *[]float64, rows table.SparseRows) table.Spa
 	return rows
 }
 
-// Undo returns a copy of scaled rows in their first units.
+// Undo returns a copy of scaled rows in their original units.
 func (s Scaling) Undo(rows []float64) []float64 {
 	rows = slices.Clone(rows)
 	if d := len(s.Centre); d > 0 {

@@ -42,7 +42,7 @@ func ofSparse(ctx context.Context, data table.Data) (m Moments, err error) {
 	})
 	m.origin, m.offset, m.squares = make([]float64, d), make([]float64, d), make([]Squares, d)
 	for j, spread := range spreads {
-		spread.Add(float64(m.Count)-spread.Count, 0)
+		spread.Add(float64(m.Count)-spread.Count, 0) // The rows that do not store the column have a zero there.
 		m.origin[j], m.squares[j] = spread.Mean, spread.Squares
 	}
 	return m, err

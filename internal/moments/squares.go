@@ -81,7 +81,8 @@ func (s *Spread) Merge(other Spread) {
 	if other.Count == 0 {
 		return
 	}
-	gap, share := other.Mean-s.Mean, other.Count/(s.Count+other.Count)
+	gap := other.Mean - s.Mean
+	share := other.Count / (s.Count + other.Count)
 	s.Squares.Merge(other.Squares)
 	s.Squares.Add(share*s.Count, gap)
 	s.Mean += gap * share

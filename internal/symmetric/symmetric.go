@@ -25,11 +25,12 @@ func Eigen(m kernel.Matrix[float64]) ([]float64, kernel.Matrix[float64], error) 
 	}
 	// A power of two brings the values near 1, so that their squares are safe.
 	_, exponent := math.Frexp(largest)
-	unit, a := math.Ldexp(1, -max(exponent, -1000)), kernel.Aligned(d, d)
+	unit := math.Ldexp(1, -max(exponent, -1000))
+	a := kernel.Aligned(d, d)
 	kernel.ScaleRows(a, m, slices.Repeat([]float64{unit}, d))
-	diagonal, beside := tridiagonalise(a)
+	diagonal, offDiagonal := tridiagonalise(a)
 	vectors := reflections(a)
-	if !diagonalise(diagonal, beside, vectors) {
+	if !diagonalise(diagonal, offDiagonal, vectors) {
 		return nil, m, errNotFound
 	}
 	floats.Scale(1/unit, diagonal)
@@ -46,7 +47,8 @@ func Sorted(values []float64, rows kernel.Matrix[float64]) ([]float64, kernel.Ma
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
-	falling, sorted := make([]float64, len(order)), kernel.Dense(make([]float64, len(order)*rows.Columns), len(order), rows.Columns)
+	falling := make([]float64, len(order))
+	sorted := kernel.Dense(make([]float64, len(order)*rows.Columns), len(order), rows.Columns)
 	for i, from := range order {
 		falling[i] = values[from]
 		copy(sorted.Row(i), rows.Row(from))
@@ -54,11 +56,11 @@ func Sorted(values []float64, rows kernel.Matrix[float64]) ([]float64, kernel.Ma
 	return falling, sorted
 }
 
-// tridiagonalise reflects a matrix until it has only a diagonal and the values beside that, from the last row up.
+// tridiagonalise applies Householder reflections until the matrix has only a diagonal and the values beside that, from the last row up.
 // It leaves before the diagonal of each row the vector v of its reflection, I − vvᵀ.
-func tridiagonalise(a matrix) (diagonal, beside []float64) {
+func tridiagonalise(a matrix) (diagonal, offDiagonal []float64) {
 	d := a.Rows
-	diagonal, beside = make([]float64, d), make([]float64, d)
+	diagonal, offDiagonal = make([]float64, d), make([]float64, d)
 	left, right := kernel.Aligned(2, d), kernel.Aligned(2, d)
 	for i := d - 1; i > 0; i-- {
 		v, rest := a.Row(i)[:i], a.Part(0, 0, i, i)
@@ -69,7 +71,8 @@ func tridiagonalise(a matrix) (diagonal, beside []float64) {
 			continue
 		}
 		sign := math.Copysign(1, v[i-1])
-		beside[i-1], v[i-1] = -sign*length, v[i-1]+sign
+		offDiagonal[i-1] = -sign * length
+		v[i-1] += sign
 		floats.Scale(1/math.Sqrt(math.Abs(v[i-1])), v)
 		// With w = Av − (vᵀAv/2)v, the rest becomes A − vwᵀ − wvᵀ.
 		w := right.Row(0)[:i]
@@ -78,76 +81,84 @@ func tridiagonalise(a matrix) (diagonal, beside []float64) {
 		copy(right.Row(1), v)
 		floats.ScaleTo(left.Row(0)[:i], -1, v)
 		floats.ScaleTo(left.Row(1)[:i], -1, w)
-		for first := 0; first < i; first += together {
-			n := min(together, i-first)
+		for first := 0; first < i; first += batchRows {
+			n := min(batchRows, i-first)
 			kernel.AddMul(rest.Part(first, 0, n, i), left.Part(0, first, 2, n).T(), right.Part(0, 0, 2, i))
 		}
 	}
 	diagonal[0] = a.Data[0]
-	return diagonal, beside
+	return diagonal, offDiagonal
 }
 
-// together is how many rows are worked on at once, which is as many as the nearest cache holds.
-const together = 4
+// batchRows is how many rows are worked on at once, which is as many as the first-level cache holds.
+const batchRows = 4
 
 // reflections multiplies out the reflections that tridiagonalise left, with a row for each new axis.
 func reflections(a matrix) matrix {
 	d := a.Rows
 	q := kernel.Aligned(d, d)
-	var shares [together]float64
-	for first := 0; first < d; first += together {
-		n := min(together, d-first)
+	var products [batchRows]float64
+	for first := 0; first < d; first += batchRows {
+		n := min(batchRows, d-first)
 		for i := first; i < first+n; i++ {
 			q.Row(i)[i] = 1
 		}
 		for i := first + 1; i < d; i++ {
 			v, rows := a.Row(i)[:i], q.Part(first, 0, n, i)
-			kernel.MulVec(shares[:n], rows, v)
-			floats.Scale(-1, shares[:n])
-			kernel.AddMul(rows, kernel.Dense(shares[:], n, 1), kernel.Dense(v, 1, i))
+			kernel.MulVec(products[:n], rows, v)
+			floats.Scale(-1, products[:n])
+			kernel.AddMul(rows, kernel.Dense(products[:], n, 1), kernel.Dense(v, 1, i))
 		}
 	}
 	return q
 }
 
 // diagonalise runs the implicit QL method on a tridiagonal matrix, and turns the rows of vectors to match.
-func diagonalise(diagonal, beside []float64, vectors matrix) bool {
-	const mostSweeps, epsilon = 60, 0x1p-53
-	d, size := len(diagonal), floats.Norm(diagonal, math.Inf(1))+floats.Norm(beside, math.Inf(1))
+func diagonalise(diagonal, offDiagonal []float64, vectors matrix) bool {
+	const maxSweeps, epsilon = 60, 0x1p-53
+	d := len(diagonal)
+	size := floats.Norm(diagonal, math.Inf(1)) + floats.Norm(offDiagonal, math.Inf(1))
 	for first := range d {
 		for sweep := 0; ; sweep++ {
 			last := first
-			for last < d-1 && math.Abs(beside[last]) > epsilon*size {
+			for last < d-1 && math.Abs(offDiagonal[last]) > epsilon*size {
 				last++
 			}
 			if last == first {
 				break
-			} else if sweep == mostSweeps {
+			}
+			if sweep == maxSweeps {
 				return false
 			}
-			chase(diagonal[first:last+1], beside[first:last+1], vectors.Part(first, 0, last+1-first, d))
+			sweepQL(diagonal[first:last+1], offDiagonal[first:last+1], vectors.Part(first, 0, last+1-first, d))
 		}
 	}
 	return true
 }
 
-// chase is one sweep from the last row to the first, shifted by the eigenvalue of the first two that is nearer the first.
-func chase(diagonal, beside []float64, vectors matrix) {
-	last, gap := len(diagonal)-1, (diagonal[1]-diagonal[0])/(2*beside[0])
-	g := diagonal[last] - diagonal[0] + beside[0]/(gap+math.Copysign(math.Hypot(gap, 1), gap))
+// sweepQL is one sweep from the last row to the first, shifted by the eigenvalue of the first two that is nearer the first.
+func sweepQL(diagonal, offDiagonal []float64, vectors matrix) {
+	last := len(diagonal) - 1
+	gap := (diagonal[1] - diagonal[0]) / (2 * offDiagonal[0])
+	g := diagonal[last] - diagonal[0] + offDiagonal[0]/(gap+math.Copysign(math.Hypot(gap, 1), gap))
 	sine, cosine, moved := 1.0, 1.0, 0.0
 	for i := last - 1; i >= 0; i-- {
-		bulge, b := sine*beside[i], cosine*beside[i]
+		bulge, b := sine*offDiagonal[i], cosine*offDiagonal[i]
 		r := math.Hypot(bulge, g)
-		if beside[i+1] = r; r == 0 {
-			diagonal[i+1], beside[last] = diagonal[i+1]-moved, 0
+		offDiagonal[i+1] = r
+		if r == 0 {
+			diagonal[i+1] -= moved
+			offDiagonal[last] = 0
 			return
 		}
-		sine, cosine, g = bulge/r, g/r, diagonal[i+1]-moved
+		sine, cosine = bulge/r, g/r
+		g = diagonal[i+1] - moved
 		r = (diagonal[i]-g)*sine + 2*cosine*b
 		moved = sine * r
-		diagonal[i+1], g = g+moved, cosine*r-b
+		diagonal[i+1] = g + moved
+		g = cosine*r - b
 		kernel.Rotate(vectors.Row(i+1), vectors.Row(i), cosine, sine)
 	}
-	diagonal[0], beside[0], beside[last] = diagonal[0]-moved, g, 0
+	diagonal[0] -= moved
+	offDiagonal[0], offDiagonal[last] = g, 0
 }

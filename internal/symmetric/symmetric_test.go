@@ -29,7 +29,8 @@ func TestEigenpairsRebuildTheMatrix(t *testing.T) {
 		vectors := mat.NewDense(d, d, rows.Data)
 		overlaps.Mul(vectors, vectors.T())
 		rebuilt.Product(vectors.T(), mat.NewDiagDense(d, values), vectors)
-		if slices.Reverse(values); !slices.IsSorted(values) || !mat.EqualApprox(&rebuilt, &a, 1e-11) ||
+		slices.Reverse(values)
+		if !slices.IsSorted(values) || !mat.EqualApprox(&rebuilt, &a, 1e-11) ||
 			!mat.EqualApprox(&overlaps, mat.NewDiagDense(d, slices.Repeat([]float64{1}, d)), 1e-13) {
 			t.Fatalf("trial %d, of size %d: the eigenvalues are %v", trial, d, values)
 		}

@@ -44,22 +44,22 @@ func (r Matrix) Column(j int) []float64 {
 const tiny = 1e-290
 
 // Cholesky turns the upper triangle of AᵀA into its factor. It leaves out, and returns, the
-// columns of whose squared length no more than the share tolerance is new.
+// columns that keep at most the share tolerance of their squared length once the earlier ones are projected out.
 func (r Matrix) Cholesky(tolerance float64) (dropped []int) {
 	// What the rows above take from a panel of rows is one matrix product.
 	const panel = 48
-	var whole [panel]float64
-	room := make([]float64, r.N*min(panel, max(1, r.N-panel)))
+	var squaredLengths [panel]float64
+	scratch := make([]float64, r.N*min(panel, max(1, r.N-panel)))
 	for first := 0; first < r.N; first += panel {
 		height := min(panel, r.N-first)
 		for i := range height {
-			whole[i] = r.Row(first + i)[first+i]
+			squaredLengths[i] = r.Row(first + i)[first+i]
 		}
-		r.subtractRows(0, first, height, room)
+		r.subtractRows(0, first, height, scratch)
 		for j := first; j < first+height; j++ {
-			r.subtractRows(first, j, 1, room)
+			r.subtractRows(first, j, 1, scratch)
 			clear(r.Row(j)[:j])
-			if row := r.Row(j)[j:]; row[0] > max(tolerance*whole[j-first], tiny) {
+			if row := r.Row(j)[j:]; row[0] > max(tolerance*squaredLengths[j-first], tiny) {
 				floats.Scale(1/math.Sqrt(row[0]), row)
 			} else {
 				clear(row)
@@ -71,11 +71,11 @@ func (r Matrix) Cholesky(tolerance float64) (dropped []int) {
 }
 
 // subtractRows takes from height rows, from row j on, the products of the finished rows from the first up to j.
-func (r Matrix) subtractRows(first, j, height int, room []float64) {
+func (r Matrix) subtractRows(first, j, height int, scratch []float64) {
 	if first == j {
 		return
 	}
-	above := kernel.Dense(room, j-first, height)
+	above := kernel.Dense(scratch, j-first, height)
 	for i := range above.Rows {
 		for k, x := range r.Row(first + i)[j:][:height] {
 			above.Data[i*height+k] = -x
@@ -86,25 +86,26 @@ func (r Matrix) subtractRows(first, j, height int, room []float64) {
 
 // Absorb adds rows of N values to A, by Householder reflections. It overwrites them.
 func (r Matrix) Absorb(rows []float64) {
-	// A few rows at a time stay in the nearest cache.
+	// A few rows at a time stay in the first-level cache.
 	height := max(32, 4096/r.N)
-	room := make([]float64, min(height, len(rows)/r.N)+r.N)
+	scratch := make([]float64, min(height, len(rows)/r.N)+r.N)
 	for part := range slices.Chunk(rows, height*r.N) {
 		a := kernel.Dense(part, len(part)/r.N, r.N)
 		for j := range r.N {
-			r.reflect(a, j, room[:a.Rows], room[a.Rows:][:r.N-j-1])
+			r.reflect(a, j, scratch[:a.Rows], scratch[a.Rows:][:r.N-j-1])
 		}
 	}
 }
 
-// reflect moves column j of a into row j. V and w are room for a column and for the rest of a row.
+// reflect moves column j of a into row j. V and w are scratch for a column and for the rest of a row.
 func (r Matrix) reflect(a kernel.Matrix[float64], j int, v, w []float64) {
 	for i := range v {
 		v[i] = a.Data[i*r.N+j]
 	}
 	length := math.Sqrt(floats.Dot(v, v))
 	if !(length > 1e-140 && length < 1e140) {
-		if length = floats.Norm(v, 2); length < tiny {
+		length = floats.Norm(v, 2) // This is slower, but cannot overflow or underflow.
+		if length < tiny {
 			return
 		}
 	}
