@@ -83,7 +83,7 @@ func best[T any](ctx context.Context, records mr.Dataset[T], beats func(a, b *T)
 	err = records.Each(ctx, func(block []T) error {
 		for i := range block {
 			if !found || beats(&block[i], &winner) {
-				winner = c.Clone(block[i])[0]
+				winner = codec.Clone(c, block[i])[0]
 				found = true
 			}
 		}

@@ -52,9 +52,9 @@ type summing[T any] interface {
 }
 
 func aggregate[T, R any](in Flow[T], start func(all engine.Range) (sums []summing[T], result func() R)) Flow[R] {
-	input := in.use()
+	input := use(in)
 	all := engine.Range{End: input.from.partitions}
-	sent := newShuffle[R](1, func(t *Task) {
+	sent := use(newShuffle[R](1, func(t *Task) {
 		sums, _ := start(all)
 		send := func(ending bool) {
 			for tag, sum := range sums {
@@ -66,7 +66,7 @@ func aggregate[T, R any](in Flow[T], start func(all engine.Range) (sums []summin
 			send(false)
 		}
 		send(true)
-	}, input.link).use()
+	}, input.link))
 	sent.from.merges = true
 
 	gather := func(_ *Task, blocks func(func([]byte)), sink func([]R)) {

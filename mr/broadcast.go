@@ -37,10 +37,10 @@ func broadcast[T any](ctx context.Context, session *Session, blocks func(each fu
 	id, err := session.engine.Broadcast(ctx, func(w io.Writer) error {
 		var encoded []byte
 		return blocks(func(block []T) error {
-			if c.Flat() {
+			if c.Flat {
 				encoded = codec.Bytes(block)
 			} else {
-				encoded = c.Append(encoded[:0], block...)
+				encoded = codec.Append(c, encoded[:0], block...)
 			}
 			_, err := w.Write(encoded)
 			return err
@@ -57,7 +57,7 @@ func (s Shared[T]) Get(t *Task) []T {
 		block, err := t.host.Broadcast(engine.ID(s.id))
 		t.Fail(err)
 		c, _ := codec.For[T]() // The records have been encoded.
-		held.records = c.Decoder().Decode(block)
+		held.records = codec.Decode(c, new(codec.Decoder[T]), block)
 	}
 	return held.records
 }

@@ -113,13 +113,13 @@ func newEncodedBuffers[T any](partitions int, c codec.Codec[T], send func(to int
 // add takes a slice of one record, which spares a copy of it.
 func (b *encodedBuffers[T]) add(to int, record []T) {
 	if len(b.buffers[to]) > 0 {
-		b.buffers[to] = b.codec.Append(codec.Doubled(b.buffers[to], 128), record...)
+		b.buffers[to] = codec.Append(b.codec, codec.Doubled(b.buffers[to], 128), record...)
 		if len(b.buffers[to]) >= b.size {
 			b.flushOne(to)
 		}
 		return
 	}
-	b.first = b.codec.Append(b.first[:0], record...)
+	b.first = codec.Append(b.codec, b.first[:0], record...)
 	if len(b.first) >= min(b.size, largeRecordBytes) {
 		b.send(to, b.first)
 	} else {

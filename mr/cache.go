@@ -16,30 +16,37 @@ type Cached[T any] struct {
 }
 
 // Cache computes the dataset and keeps it, for a loop to read again and again.
-func (d Dataset[T]) Cache(ctx context.Context) (cached Cached[T], err error) {
-	if d.origin != nil && d.origin.sizes != nil {
-		return Cached[T]{Dataset: d, Sizes: d.origin.sizes}, nil // Whoever cached it first releases it.
-	}
-	e, err := d.session.plan(d.origin)
+func (d Dataset[T]) Cache(ctx context.Context) (Cached[T], error) {
+	stored, id, err := d.session.cache(ctx, d.origin)
 	if err != nil {
-		return cached, err
+		return Cached[T]{}, err
 	}
-	err = e.run(ctx, len(e.stages)-1, func(stage *engine.Stage) (engine.Counters, error) {
-		id, counters, err := d.session.engine.Cache(ctx, stage)
-		if err == nil {
-			sizes := make([]int64, stage.Partitions)
-			for p := range sizes {
-				sizes[p] = counters.Sizes[p]
-			}
-			cached = newCached[T](d.session, id, sizes)
-		}
-		return counters, err
-	})
-	return cached, err
+	return Cached[T]{Dataset[T]{d.session, stored}, id, stored.sizes}, nil
 }
 
-func newCached[T any](session *Session, id engine.ID, sizes []int64) Cached[T] {
-	return Cached[T]{Dataset[T]{session, &origin{flow: storedNode(id, len(sizes)), sizes: sizes}}, id, sizes}
+// cache returns where a dataset is kept. The id is 0 if it was kept already: whoever cached it first releases it.
+func (s *Session) cache(ctx context.Context, o *origin) (stored *origin, id engine.ID, err error) {
+	if o != nil && o.sizes != nil {
+		return o, 0, nil
+	}
+	e, err := s.plan(o)
+	if err != nil {
+		return nil, 0, err
+	}
+	err = e.run(ctx, len(e.stages)-1, func(stage *engine.Stage) (counters engine.Counters, err error) {
+		id, counters, err = s.engine.Cache(ctx, stage)
+		sizes := make([]int64, stage.Partitions)
+		for p := range sizes {
+			sizes[p] = counters.Sizes[p]
+		}
+		stored = storedOrigin(id, sizes)
+		return counters, err
+	})
+	return stored, id, err
+}
+
+func storedOrigin(id engine.ID, sizes []int64) *origin {
+	return &origin{flow: storedNode(id, len(sizes)), sizes: sizes}
 }
 
 // Len returns the number of records.
@@ -63,7 +70,11 @@ func (c Cached[T]) Consume() Dataset[T] {
 	if c.id == 0 {
 		return c.Dataset // They belong to whoever cached them first.
 	}
-	stored := storedNode(c.id, len(c.Sizes))
+	return Dataset[T]{c.session, consumedOrigin(c.id, len(c.Sizes))}
+}
+
+func consumedOrigin(id engine.ID, partitions int) *origin {
+	stored := storedNode(id, partitions)
 	stored.consumed = true
-	return Dataset[T]{c.session, &origin{flow: stored}}
+	return &origin{flow: stored}
 }

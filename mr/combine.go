@@ -1,6 +1,7 @@
 package mr
 
 import (
+	"cmp"
 	"runtime"
 	"slices"
 
@@ -31,20 +32,20 @@ type Integer interface {
 func Combine[K comparable, V any](in Flow[Pair[K, V]], fold func(sum, value V) V) Flow[Pair[K, V]] {
 	_, err := codec.KeysFor[K]()
 	values, valueErr := codec.For[V]()
-	return MapPartitions(in, func(t *Task, in In[Pair[K, V]], out *Out[Pair[K, V]]) error {
+	combined := MapPartitions(in, func(t *Task, in In[Pair[K, V]], out *Out[Pair[K, V]]) error {
 		c := Scratch[combiner[K, V]](t)
 		c.start(out.EmitBlock)
-		arena := values.Arena()
+		var arena codec.Arena
 		in.edge.each(t, func(block []Pair[K, V]) {
 			for batch := range slices.Chunk(block, keyBatch) {
 				for i, id := range c.pairIDs(batch) {
 					if int(id) < len(c.values) {
 						c.values[id] = fold(c.values[id], batch[i].Value)
 					} else {
-						c.values, _ = arena.Keep(c.values, batch[i].Value)
+						c.values, _ = codec.Keep(values, &arena, c.values, batch[i].Value)
 					}
 				}
-				if !values.Flat() {
+				if !values.Flat {
 					c.grown += encodedSize(&c.measured, values, batch)
 				}
 				c.flushIfFull()
@@ -52,13 +53,14 @@ func Combine[K comparable, V any](in Flow[Pair[K, V]], fold func(sum, value V) V
 		})
 		c.flush()
 		return nil
-	}).failIf(err).failIf(valueErr)
+	})
+	return failIf(cmp.Or(err, valueErr), combined)
 }
 
 // encodedSize bounds how much values that hold memory can have grown a combiner.
 func encodedSize[K comparable, V any](buffer *[]byte, values codec.Codec[V], batch []Pair[K, V]) (size int) {
 	for i := range batch {
-		*buffer = values.Append((*buffer)[:0], batch[i].Value)
+		*buffer = codec.Append(values, (*buffer)[:0], batch[i].Value)
 		size += len(*buffer)
 	}
 	return size
@@ -95,7 +97,7 @@ func Distinct[K comparable](in Flow[K]) Flow[K] {
 
 // sumExactly keeps one combiner for all of a task's partitions.
 func sumExactly[T any, K comparable, V Integer](in Flow[T], add func(*combiner[K, V], []T)) Flow[Pair[K, V]] {
-	input := in.use()
+	input := use(in)
 	n := Reducers(input.from.partitions)
 	_, err := codec.KeysFor[K]()
 	partial := newShuffle[Pair[K, V]](n, func(t *Task) {
@@ -118,7 +120,7 @@ func sumExactly[T any, K comparable, V Integer](in Flow[T], add func(*combiner[K
 		out.flush()
 	}, input.link)
 	partial.node.merges = true
-	return foldPartitions(partial.failIf(err), func(sum, value V) V { return sum + value })
+	return foldPartitions(failIf(err, partial), func(sum, value V) V { return sum + value })
 }
 
 // A combiner is a table from keys to partial results.

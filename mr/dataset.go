@@ -15,10 +15,6 @@ type Dataset[T any] struct {
 	origin  *origin
 }
 
-func failedDataset[T any](session *Session, err error) Dataset[T] {
-	return Dataset[T]{session, &origin{flow: Fail[T](err)}}
-}
-
 // Session returns the session that the dataset belongs to.
 func (d Dataset[T]) Session() *Session { return d.session }
 
@@ -32,33 +28,21 @@ func (d Dataset[T]) Each(ctx context.Context, f func(block []T) error) error {
 		return err
 	}
 	if gather := typed[T](d.origin.flow).gather; gather != nil {
-		// The driver merges the partial sums itself, which spares a stage.
-		return e.run(ctx, len(e.stages)-2, func(stage *engine.Stage) (counters engine.Counters, err error) {
-			t := newTask(ctx, nil, e.stages[len(e.stages)-1])
-			err = t.guard(func() {
-				gather(t, func(each func([]byte)) {
-					counters, err = d.session.engine.Collect(ctx, stage, func(block []byte) error {
-						return t.guard(func() { each(block) })
-					})
-					t.Fail(err)
-				}, func(block []T) { t.Fail(f(block)) })
-			})
-			return counters, err
+		return e.gather(ctx, func(t *Task, blocks func(each func([]byte))) {
+			gather(t, blocks, func(block []T) { t.Fail(f(block)) })
 		})
 	}
 	c, _ := codec.For[T]() // The plan has been checked.
-	decoder := c.Decoder()
-	return e.run(ctx, len(e.stages)-1, func(stage *engine.Stage) (engine.Counters, error) {
-		return d.session.engine.Collect(ctx, stage, func(block []byte) error { return f(decoder.Decode(block)) })
-	})
+	var decoder codec.Decoder[T]
+	return e.collect(ctx, func(block []byte) error { return f(codec.Decode(c, &decoder, block)) })
 }
 
 // Collect returns all the records, in order. They are the caller's to keep and change.
 func (d Dataset[T]) Collect(ctx context.Context) (records []T, err error) {
 	c, _ := codec.For[T]() // Each reports the error.
 	err = d.Each(ctx, func(block []T) error {
-		if c.Borrows() {
-			block = c.Clone(block...)
+		if c.Borrows {
+			block = codec.Clone(c, block...)
 		}
 		records = append(records, block...)
 		return nil

@@ -51,6 +51,28 @@ func (e *execution) run(ctx context.Context, last int, finish action) error {
 	return e.runStage(last, finish)
 }
 
+// collect passes the last stage's blocks to the driver.
+func (e *execution) collect(ctx context.Context, each func(block []byte) error) error {
+	return e.run(ctx, len(e.stages)-1, func(stage *engine.Stage) (engine.Counters, error) {
+		return e.session.engine.Collect(ctx, stage, each)
+	})
+}
+
+// gather has the driver do the work of the last stage, which merges partial sums, on the blocks of the one before.
+func (e *execution) gather(ctx context.Context, merge func(t *Task, blocks func(each func([]byte)))) error {
+	return e.run(ctx, len(e.stages)-2, func(stage *engine.Stage) (counters engine.Counters, err error) {
+		t := newTask(ctx, nil, e.stages[len(e.stages)-1])
+		blocks := func(each func([]byte)) {
+			counters, err = e.session.engine.Collect(ctx, stage, func(block []byte) error {
+				return t.guard(func() { each(block) })
+			})
+			t.Fail(err)
+		}
+		err = t.guard(func() { merge(t, blocks) })
+		return counters, err
+	})
+}
+
 func (e *execution) keep(ctx context.Context, n *node) action {
 	return func(stage *engine.Stage) (counters engine.Counters, err error) {
 		var id engine.ID

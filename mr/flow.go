@@ -75,7 +75,7 @@ func (f Flow[T]) planned() *node { return f.node }
 func Fail[T any](err error) Flow[T] { return Flow[T]{node: &node{partitions: 1, err: err}} }
 
 // use starts a new use of the flow.
-func (f Flow[T]) use() edge[T] {
+func use[T any](f Flow[T]) edge[T] {
 	if f.node == nil {
 		f = Fail[T](errors.New("a step reads a flow that was never made"))
 	}
@@ -92,7 +92,7 @@ func newNode[T any](partitions int, inputs ...*link) *node {
 // newFlow returns a step that works within partitions.
 func newFlow[T any](partitions int, compute func(t *Task, sink func([]T)), inputs ...*link) Flow[T] {
 	f := Flow[T]{node: newNode[T](partitions, inputs...), compute: compute}
-	self := f.use()
+	self := use(f)
 	f.node.write = func(t *Task) { writePartitions(t, self) }
 	return f
 }
@@ -115,8 +115,8 @@ func copyOf(stored *node) *node {
 	}}
 }
 
-// failIf adds a reason for which the flow cannot be computed.
-func (f Flow[T]) failIf(err error) Flow[T] {
+// failIf adds a reason for which a flow cannot be computed.
+func failIf[T any](err error, f Flow[T]) Flow[T] {
 	f.node.err = cmp.Or(f.node.err, err)
 	return f
 }
@@ -136,18 +136,13 @@ func (e edge[T]) each(t *Task, sink func([]T)) {
 	}
 	t.at = e.from
 	if stored {
-		decoder := scratchAt[decoding[T]](t, e.link)
-		if decoder.Decoder == nil {
-			decoder.Decoder = e.codec.Decoder()
-		}
-		t.read(input, func(block []byte) { deliver(decoder.Decode(block)) })
+		decoder := scratchAt[codec.Decoder[T]](t, e.link)
+		t.read(input, func(block []byte) { deliver(codec.Decode(e.codec, decoder, block)) })
 	} else {
 		e.compute(t, deliver)
 	}
 	t.at = consumer
 }
-
-type decoding[T any] struct{ *codec.Decoder[T] }
 
 // A Batch is a record that stands for several, such as a block of rows. If *T
 // implements it, counters and sizes count what it holds.

@@ -54,11 +54,11 @@ func (g *grouper[K, V]) load(in In[Pair[K, V]]) {
 		Key:     func(pair *Pair[K, V]) uint64 { return g.keys.rank(&pair.Key) },
 		Compare: func(a, b *Pair[K, V]) int { return g.keys.compare(&a.Key, &b.Key) },
 	})
-	keep, limit := in.keeper(g.codec.Arena()), runBytes.Get()
+	keep, arena, limit := keeperFor(in), new(codec.Arena), runBytes.Get()
 	in.edge.each(g.task, func(block []Pair[K, V]) {
 		for batch := range slices.Chunk(block, sortBatch) {
 			var size int
-			g.pairs, size = keep(codec.Doubled(g.pairs, len(batch)), batch...)
+			g.pairs, size = keep(g.codec, arena, codec.Doubled(g.pairs, len(batch)), batch...)
 			g.held += size + wordBytes*len(batch)
 			if g.held >= limit {
 				g.spill()
@@ -181,8 +181,8 @@ func (g *grouper[K, V]) collect() []V {
 	values := g.collected[:0]
 	for g.at < g.end || g.continues() {
 		pairs := g.batch[g.at:g.end]
-		if g.runs.written() && g.codec.Borrows() {
-			pairs = g.codec.Clone(pairs...) // They point into a run's block, which the next batch may replace.
+		if g.runs.written() && g.codec.Borrows {
+			pairs = codec.Clone(g.codec, pairs...) // They point into a run's block, which the next batch may replace.
 		}
 		for i := range pairs {
 			values = append(values, pairs[i].Value)
@@ -204,7 +204,7 @@ func (g *grouper[K, V]) finish() {
 
 func (g *grouper[K, V]) release() {
 	g.runs.release()
-	if g.codec.Borrows() {
+	if g.codec.Borrows {
 		clear(g.pairs)
 	}
 }

@@ -1,7 +1,6 @@
 package mr
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -13,13 +12,13 @@ import (
 type None = struct{}
 
 // A Source is a named job that makes a dataset from its parameters alone.
-type Source[P, Out any] struct{ definition[P, Out] }
+type Source[P, Out any] struct{ job *definition }
 
 // A Job is a named function from parameters and a dataset to a dataset.
-type Job[P, In, Out any] struct{ definition[P, Out] }
+type Job[P, In, Out any] struct{ job *definition }
 
 // A Job2 is a Job with two inputs.
-type Job2[P, A, B, Out any] struct{ definition[P, Out] }
+type Job2[P, A, B, Out any] struct{ job *definition }
 
 // DefineSource registers a source. It panics if the name is taken.
 func DefineSource[P, Out any](name string, plan func(P) Flow[Out]) Source[P, Out] {
@@ -41,20 +40,20 @@ func Define2[P, A, B, Out any](name string, plan func(P, Flow[A], Flow[B]) Flow[
 
 // Apply returns the dataset that the source makes in a session. Nothing runs yet.
 func (s Source[P, Out]) Apply(session *Session, params P) Dataset[Out] {
-	return s.apply(session, params)
+	return apply[Out](s.job, session, params)
 }
 
 // Apply returns the job's result on a dataset, with a copy of the parameters. Nothing runs yet.
 func (j Job[P, In, Out]) Apply(in Dataset[In], params P) Dataset[Out] {
-	return j.apply(in.session, params, in.origin)
+	return apply[Out](j.job, in.session, params, in.origin)
 }
 
 // Apply returns the job's result on two datasets of one session. Nothing runs yet.
 func (j Job2[P, A, B, Out]) Apply(a Dataset[A], b Dataset[B], params P) Dataset[Out] {
 	if a.session != b.session {
-		return failedDataset[Out](a.session, fmt.Errorf("job %s: its inputs belong to different sessions", j.name))
+		return Dataset[Out]{a.session, j.job.failed(errors.New("its inputs belong to different sessions"))}
 	}
-	return j.apply(a.session, params, a.origin, b.origin)
+	return apply[Out](j.job, a.session, params, a.origin, b.origin)
 }
 
 // erased is a flow whose type is known only to the jobs on either side of it.
@@ -74,12 +73,12 @@ type builder func(params []byte, inputs []erased) erased
 
 var registry sync.Map // job name to builder
 
-type definition[P, Out any] struct {
+type definition struct {
 	name  string
 	build builder
 }
 
-func define[P, Out any](name string, plan func(P, []erased) Flow[Out]) definition[P, Out] {
+func define[P, Out any](name string, plan func(P, []erased) Flow[Out]) *definition {
 	build := func(encoded []byte, inputs []erased) (built erased) {
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -87,9 +86,9 @@ func define[P, Out any](name string, plan func(P, []erased) Flow[Out]) definitio
 			}
 		}()
 		c, _ := codec.For[P]() // The driver has encoded them.
-		params := c.Own(encoded)[0]
+		params := codec.Own(c, encoded)[0]
 		flow := plan(params, inputs)
-		result := flow.use()
+		result := use(flow)
 		// The extra step makes the job's end a typed step of its own, whatever came before.
 		end := newFlow(result.from.partitions, result.each, result.link)
 		end.gather = flow.gather
@@ -99,22 +98,30 @@ func define[P, Out any](name string, plan func(P, []erased) Flow[Out]) definitio
 	if _, taken := registry.LoadOrStore(name, builder(build)); taken {
 		panic(fmt.Sprintf("mr: two jobs are named %q", name))
 	}
-	return definition[P, Out]{name, build}
+	return &definition{name, build}
 }
 
-func (d definition[P, Out]) apply(session *Session, params P, inputs ...*origin) Dataset[Out] {
+func apply[Out, P any](job *definition, session *Session, params P, inputs ...*origin) Dataset[Out] {
 	c, err := codec.For[P]()
+	if err != nil {
+		return Dataset[Out]{session, job.failed(err)}
+	}
+	return Dataset[Out]{session, job.bind(codec.Append(c, codec.Grow(c, nil, &params), params), inputs)}
+}
+
+func (d *definition) bind(params []byte, inputs []*origin) *origin {
 	flows := make([]erased, len(inputs))
 	for i, input := range inputs {
 		if input == nil {
-			err = cmp.Or(err, errors.New("its input is not a dataset yet"))
-			break
+			return d.failed(errors.New("its input is not a dataset yet"))
 		}
 		flows[i] = input.flow
 	}
-	if err != nil {
-		return failedDataset[Out](session, fmt.Errorf("job %s: %w", d.name, err))
-	}
-	encoded := c.Append(c.Grow(nil, &params), params)
-	return Dataset[Out]{session: session, origin: &origin{job: d.name, params: encoded, inputs: inputs, flow: d.build(encoded, flows)}}
+	return &origin{job: d.name, params: params, inputs: inputs, flow: d.build(params, flows)}
 }
+
+func (d *definition) failed(err error) *origin {
+	return failedOrigin(fmt.Errorf("job %s: %w", d.name, err))
+}
+
+func failedOrigin(err error) *origin { return &origin{flow: &node{partitions: 1, err: err}} }

@@ -25,7 +25,7 @@ func FromSlice[T any](session *Session, records []T) Cached[T] {
 		return nil
 	})
 	if err != nil {
-		return Cached[T]{Dataset: failedDataset[T](session, err)}
+		return Cached[T]{Dataset: Dataset[T]{session, failedOrigin(err)}}
 	}
 	return cached
 }
@@ -83,7 +83,7 @@ func load[T any](ctx context.Context, session *Session, fill func(*loader[T]) er
 	if err != nil {
 		return Cached[T]{}, err
 	}
-	return newCached[T](session, id, w.sizes), nil
+	return Cached[T]{Dataset[T]{session, storedOrigin(id, w.sizes)}, id, w.sizes}, nil
 }
 
 func (w *loader[T]) add(records []T) {

@@ -20,7 +20,7 @@ func step[T any](partitions int, f func(t *Task, out *Out[T]) error, inputs ...*
 
 // MapPartitions calls f once for each partition.
 func MapPartitions[T, U any](in Flow[T], f func(t *Task, in In[T], out *Out[U]) error) Flow[U] {
-	input := in.use()
+	input := use(in)
 	return step(input.from.partitions, func(t *Task, out *Out[U]) error {
 		return f(t, In[T]{t, input}, out)
 	}, input.link)
@@ -65,12 +65,12 @@ func Filter[T any](in Flow[T], keep func(T) bool) Flow[T] {
 
 // Zip calls f with the partitions of a and b that have the same number.
 func Zip[A, B, U any](a Flow[A], b Flow[B], f func(t *Task, a In[A], b In[B], out *Out[U]) error) Flow[U] {
-	left, right := a.use(), b.use()
+	left, right := use(a), use(b)
 	zipped := step(left.from.partitions, func(t *Task, out *Out[U]) error {
 		return f(t, In[A]{t, left}, In[B]{t, right}, out)
 	}, left.link, right.link)
 	if m, n := left.from.partitions, right.from.partitions; m != n {
-		return zipped.failIf(fmt.Errorf("cannot zip %d partitions with %d", m, n))
+		return failIf(fmt.Errorf("cannot zip %d partitions with %d", m, n), zipped)
 	}
 	return zipped
 }

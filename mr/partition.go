@@ -40,7 +40,7 @@ func Partition[T any](in Flow[T], n int, place func(*T) int) Flow[T] {
 // PartitionByKey moves the pairs of each key to one of n partitions.
 func PartitionByKey[K comparable, V any](in Flow[Pair[K, V]], n int) Flow[Pair[K, V]] {
 	_, err := codec.KeysFor[K]()
-	return partition(in, n, func(*Task) placer[Pair[K, V]] { return placeByKey[K, V](n) }).failIf(err)
+	return failIf(err, partition(in, n, func(*Task) placer[Pair[K, V]] { return placeByKey[K, V](n) }))
 }
 
 // Spread changes the number of partitions to n and keeps the records' order. It joins

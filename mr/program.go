@@ -51,13 +51,13 @@ func encodeProgram(root *origin, stage int) []byte {
 	}
 	add(root)
 	c, _ := codec.For[program]()
-	return c.Append(nil, p)
+	return codec.Append(c, nil, p)
 }
 
 // runProgram runs one task of the stage that the driver encoded.
 func runProgram(ctx context.Context, encoded []byte, host engine.Host) (engine.Counters, error) {
 	c, _ := codec.For[program]()
-	p := c.Own(encoded)[0]
+	p := codec.Own(c, encoded)[0]
 	flows := make([]erased, len(p.origins))
 	for i, o := range p.origins {
 		if o.stored != 0 {

@@ -16,7 +16,7 @@ func Reduce[K comparable, V, U any](in Flow[Pair[K, V]], f func(key K, values it
 // ReducePartitions is Reduce without its shuffle, for pairs that a partitioner of your own has placed.
 func ReducePartitions[K comparable, V, U any](in Flow[Pair[K, V]], f func(key K, values iter.Seq[V], out *Out[U])) Flow[U] {
 	_, err := codec.KeysFor[K]()
-	return MapPartitions(in, func(t *Task, in In[Pair[K, V]], out *Out[U]) error {
+	reduced := MapPartitions(in, func(t *Task, in In[Pair[K, V]], out *Out[U]) error {
 		g := Scratch[grouper[K, V]](t)
 		defer g.release()
 		values := iter.Seq[V](g.values)
@@ -25,7 +25,8 @@ func ReducePartitions[K comparable, V, U any](in Flow[Pair[K, V]], f func(key K,
 			f(g.key, values, out)
 		}
 		return nil
-	}).failIf(err)
+	})
+	return failIf(err, reduced)
 }
 
 // ReduceSlices is [Reduce] with each key's values in a slice, which f may change until it returns.
@@ -57,8 +58,8 @@ func foldPartitions[K comparable, V any](in Flow[Pair[K, V]], fold func(sum, val
 			g.open()
 			sum := g.batch[g.at].Value
 			g.at++
-			if values.Borrows() {
-				sum = values.Clone(sum)[0]
+			if values.Borrows {
+				sum = codec.Clone(values, sum)[0]
 			}
 			for value := range g.values {
 				sum = fold(sum, value)
@@ -129,9 +130,9 @@ func Join[K comparable, A, B, U any](a Flow[Pair[K, A]], b Flow[Pair[K, B]], f f
 	values, _ := codec.For[A]() // The shuffle holds the error.
 	return CoGroup(a, b, func(key K, as iter.Seq[A], bs iter.Seq[B], out *Out[U]) {
 		var held []A
-		if values.Borrows() {
+		if values.Borrows {
 			for a := range as {
-				held = append(held, values.Clone(a)...)
+				held = append(held, codec.Clone(values, a)...)
 			}
 		} else {
 			held = slices.Collect(as)

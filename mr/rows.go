@@ -36,7 +36,7 @@ func (r Rows[R, E]) All() iter.Seq[R] {
 func ShuffleRows[T any, R ~[]E, E any](
 	in Flow[T], n int, f func(t *Task, in In[T], out *RowShuffler[R, E]) error,
 ) Flow[Rows[R, E]] {
-	if c, err := codec.For[E](); err != nil || !c.Flat() {
+	if c, err := codec.For[E](); err != nil || !c.Flat {
 		return Fail[Rows[R, E]](errors.New("ShuffleRows needs values without strings, slices or pointers"))
 	}
 	return Shuffle(in, n, func(t *Task, in In[T], batches *Shuffler[Rows[R, E]]) error {

@@ -10,7 +10,7 @@ type run[T any] struct {
 	number  int
 	places  []engine.Place
 	buffer  engine.Buffer
-	decoder *codec.Decoder[T]
+	decoder codec.Decoder[T]
 	records []T
 	key     uint64
 }
@@ -37,7 +37,7 @@ func (s *sortedRuns[T]) write(next func() []T) {
 	if s.log == nil {
 		s.log = s.task.host.Store().NewLog()
 	}
-	r := &run[T]{decoder: s.codec.Decoder(), number: len(s.runs)}
+	r := &run[T]{number: len(s.runs)}
 	var buffer engine.Buffer
 	w := blockWriter[T]{codec: s.codec, send: func(block []byte) {
 		place, err := s.log.Append(block, &buffer)
@@ -81,7 +81,7 @@ func (s *sortedRuns[T]) refill(r *run[T]) bool {
 		}
 		block, err := s.log.Read(r.places[0], &r.buffer)
 		s.task.Fail(err)
-		r.records, r.places = r.decoder.Decode(block), r.places[1:]
+		r.records, r.places = codec.Decode(s.codec, &r.decoder, block), r.places[1:]
 	}
 	r.key = s.order.Key(&r.records[0])
 	return true
@@ -93,7 +93,7 @@ func (s *sortedRuns[T]) appendNext(batch []T, n int) []T {
 		top := s.runs[0]
 		if len(top.records) > 0 {
 			batch, top.records = append(batch, top.records[0]), top.records[1:]
-			if len(top.records) == 0 && s.codec.Borrows() {
+			if len(top.records) == 0 && s.codec.Borrows {
 				break // The batch still points into this run's block.
 			}
 		}

@@ -7,7 +7,7 @@ import (
 // Shuffle calls f once for each partition of in, and moves the records that f emits to n new
 // partitions. Each of those gets its records by source partition, and then in the order emitted.
 func Shuffle[T, U any](in Flow[T], n int, f func(t *Task, in In[T], out *Shuffler[U]) error) Flow[U] {
-	input := in.use()
+	input := use(in)
 	return newShuffle[U](n, func(t *Task) {
 		out := newShuffler[U](t)
 		defer out.release()
@@ -33,7 +33,7 @@ type Shuffler[T any] struct {
 func newShuffler[T any](t *Task) *Shuffler[T] {
 	c, err := codec.For[T]()
 	t.Fail(err)
-	s := &Shuffler[T]{task: t, weigh: weigher[T](), isFlat: c.Flat()}
+	s := &Shuffler[T]{task: t, weigh: weigher[T](), isFlat: c.Flat}
 	partitions := t.stage.end.partitions
 	if !s.isFlat {
 		s.encoded = newEncodedBuffers(partitions, c, t.write)

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/quarry/quarry/internal/codec"
 )
 
 // An Order sorts records by Key, and those with equal keys by Compare. Either may be
@@ -86,7 +88,7 @@ func Sort[T any](in Flow[T], order Order[T]) Flow[T] {
 		return SortPartitions(in, order)
 	}
 	n, order := Reducers(sources), order.complete()
-	input, bounds := in.use(), sortBounds(in, n, order).use()
+	input, bounds := use(in), use(sortBounds(in, n, order))
 	return SortPartitions(newShuffle[T](n, func(t *Task) {
 		out := newShuffler[T](t)
 		defer out.release()
@@ -154,7 +156,7 @@ func takeSamples[T any](t *Task, in In[T], out *Out[sample[T]]) error {
 				}
 				kept, stride = kept[:len(kept)/2], 2*stride
 			}
-			kept = append(kept, in.edge.codec.Clone(block[next])...)
+			kept = append(kept, codec.Clone(in.edge.codec, block[next])...)
 		}
 		next -= len(block)
 	}

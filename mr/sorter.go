@@ -29,6 +29,7 @@ type sorter[T any] struct {
 	limit int
 
 	records []T
+	arena   codec.Arena
 	held    int
 	ranks   []rank
 	scratch []rank
@@ -47,16 +48,16 @@ func (s *sorter[T]) sort(in In[T], limit int, order Order[T]) {
 	s.task.Fail(in.edge.from.cannotTravel)
 	s.records, s.held, s.cutoff, s.given = s.records[:0], 0, nil, 0
 	s.runs = newSortedRuns(s.task, s.codec, s.order)
-	arena := s.codec.Arena()
-	keep := arena.Keep
+	s.arena = codec.Arena{}
+	keep := codec.Keep[T]
 	if limit == noLimit {
-		keep = in.keeper(arena)
+		keep = keeperFor(in)
 	}
 	in.edge.each(s.task, func(block []T) {
 		for batch := range slices.Chunk(block, min(max(limit, leastBatch), sortBatch)) {
 			s.add(keep, batch)
 			if len(s.records)/2 > s.limit && s.limit > 0 {
-				s.prune(arena)
+				s.prune()
 			}
 		}
 	})
@@ -68,7 +69,7 @@ func (s *sorter[T]) sort(in In[T], limit int, order Order[T]) {
 	s.runs.startMerge()
 }
 
-func (s *sorter[T]) add(keep func([]T, ...T) ([]T, int), batch []T) {
+func (s *sorter[T]) add(keep keeper[T], batch []T) {
 	if s.cutoff != nil {
 		s.batch = s.batch[:0]
 		for i := range batch {
@@ -79,7 +80,7 @@ func (s *sorter[T]) add(keep func([]T, ...T) ([]T, int), batch []T) {
 		batch = s.batch
 	}
 	var size int
-	s.records, size = keep(codec.Doubled(s.records, len(batch)), batch...)
+	s.records, size = keep(s.codec, &s.arena, codec.Doubled(s.records, len(batch)), batch...)
 	s.held += size + indexBytes*len(batch)
 	if s.held >= runBytes.Get() {
 		s.spill()
@@ -87,13 +88,13 @@ func (s *sorter[T]) add(keep func([]T, ...T) ([]T, int), batch []T) {
 }
 
 // prune keeps only the records that can still be among the first.
-func (s *sorter[T]) prune(arena *codec.Arena[T]) {
+func (s *sorter[T]) prune() {
 	s.rank()
 	best := make([]T, len(s.ranks))
 	for i, r := range s.ranks {
 		best[i] = s.records[r.Value]
 	}
-	s.records, s.held = arena.Keep(s.records[:0], best...)
+	s.records, s.held = codec.Keep(s.codec, &s.arena, s.records[:0], best...)
 	s.cutoff, s.cutoffKey = best[len(best)-1:], s.ranks[len(best)-1].Key
 }
 
@@ -158,7 +159,7 @@ func (s *sorter[T]) next() (batch []T) {
 
 func (s *sorter[T]) release() {
 	s.runs.release()
-	if s.task != nil && s.codec.Borrows() {
+	if s.task != nil && s.codec.Borrows {
 		clear(s.records)
 	}
 }

@@ -53,17 +53,20 @@ func (in In[T]) Records() iter.Seq[T] {
 // AppendTo appends copies of all of the partition's records, which must fit in memory.
 func (in In[T]) AppendTo(records []T) []T {
 	in.task.Fail(in.edge.from.cannotTravel)
-	arena := in.edge.codec.Arena()
-	in.edge.each(in.task, func(block []T) { records, _ = arena.Keep(records, block...) })
+	var arena codec.Arena
+	in.edge.each(in.task, func(block []T) { records, _ = codec.Keep(in.edge.codec, &arena, records, block...) })
 	return records
 }
 
-// keeper returns the arena's cheapest way to keep every one of the partition's records.
-func (in In[T]) keeper(arena *codec.Arena[T]) func(kept []T, records ...T) ([]T, int) {
+// A keeper is [codec.Keep] or [codec.Adopt].
+type keeper[T any] func(c codec.Codec[T], arena *codec.Arena, kept []T, records ...T) ([]T, int)
+
+// keeperFor returns the cheapest way to keep every one of a partition's records.
+func keeperFor[T any](in In[T]) keeper[T] {
 	if _, stored := in.task.inputs[in.edge.link]; stored {
-		return arena.Adopt
+		return codec.Adopt[T]
 	}
-	return arena.Keep
+	return codec.Keep[T]
 }
 
 // Out takes the records that a step gives.
@@ -79,7 +82,7 @@ func newOut[T any](t *Task, sink func([]T)) *Out[T] {
 	out := Scratch[Out[T]](t)
 	if out.buffer == nil {
 		size := max(1, outBytes/max(unsafe.Sizeof(*new(T)), 8))
-		if c, _ := codec.For[T](); c.Borrows() {
+		if c, _ := codec.For[T](); c.Borrows {
 			size = 1 // The caller is free to change the record's slices after Emit.
 		}
 		out.buffer = make([]T, size)

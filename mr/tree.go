@@ -53,7 +53,7 @@ func (t *tree[T, A]) send(task *Task, ending bool, tag byte) {
 		return
 	}
 	for _, p := range t.pending {
-		encoded := append(t.codec.Append(t.codec.Grow(encodings.Get(0), p), *p), tag)
+		encoded := append(codec.Append(t.codec, codec.Grow(t.codec, encodings.Get(0), p), *p), tag)
 		task.write(0, encoded)
 		encodings.Put(encoded)
 		task.counters.RecordsOut++
@@ -61,7 +61,7 @@ func (t *tree[T, A]) send(task *Task, ending bool, tag byte) {
 	t.pending = nil
 }
 
-func (t *tree[T, A]) receive(block []byte) { t.insert(&t.codec.Own(slices.Clone(block))[0]) }
+func (t *tree[T, A]) receive(block []byte) { t.insert(&codec.Own(t.codec, slices.Clone(block))[0]) }
 
 func (t *tree[T, A]) total() A { return t.pending[0].sum }
 

@@ -18,9 +18,9 @@ type blockWriter[T any] struct {
 }
 
 func (w *blockWriter[T]) add(records []T) {
-	if !w.codec.Flat() {
+	if !w.codec.Flat {
 		for i := range records {
-			w.buffer = w.codec.Append(w.buffer, records[i:i+1]...)
+			w.buffer = codec.Append(w.codec, w.buffer, records[i:i+1]...)
 			if len(w.buffer) >= blockBytes.Get() {
 				w.flush()
 			}

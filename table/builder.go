@@ -40,7 +40,7 @@ func NewResult(session *mr.Session, fields []Field, n int, fill func(i int, row 
 	copier, _ := codec.For[Batch]() // A batch can always be encoded.
 	for i := range n {
 		if fill(i, row); row.end() || i == n-1 {
-			batches = append(batches, copier.Clone(row.batch)...)
+			batches = append(batches, codec.Clone(copier, row.batch)...)
 			row.reset()
 		}
 	}

@@ -34,14 +34,14 @@ func roundTrip[T any](t *testing.T, records ...T) {
 	t.Helper()
 	c, err := codec.For[T]()
 	testkit.Check(t, err)
-	block := c.Append(nil, records...)
-	kept, _ := c.Arena().Keep(nil, records...)
-	for _, got := range [][]T{c.Decoder().Decode(block), c.Clone(records...), kept} {
+	block := codec.Append(c, nil, records...)
+	kept, _ := codec.Keep(c, new(codec.Arena), nil, records...)
+	for _, got := range [][]T{codec.Decode(c, new(codec.Decoder[T]), block), codec.Clone(c, records...), kept} {
 		if !reflect.DeepEqual(got, records) {
 			t.Errorf("got %+v, want %+v", got, records)
 		}
 	}
-	if !bytes.Equal(block, c.Append(nil, records...)) {
+	if !bytes.Equal(block, codec.Append(c, nil, records...)) {
 		t.Error("equal records gave different bytes")
 	}
 }
@@ -61,8 +61,8 @@ func TestRecordsComeBack(t *testing.T) {
 func TestLongSlicesAreAlignedViewsAndStringsAreCopies(t *testing.T) {
 	c, err := codec.For[everything]()
 	testkit.Check(t, err)
-	block := c.Append(make([]byte, 0, 1<<16), everything{text: "kept", floats: make([]float64, 500)})
-	got := c.Decoder().Decode(block)[0]
+	block := codec.Append(c, make([]byte, 0, 1<<16), everything{text: "kept", floats: make([]float64, 500)})
+	got := codec.Decode(c, new(codec.Decoder[everything]), block)[0]
 	offset := uintptr(unsafe.Pointer(&got.floats[0])) - uintptr(unsafe.Pointer(&block[0]))
 	clear(block)
 	if offset%64 != 0 || offset > uintptr(len(block)) || got.text != "kept" {

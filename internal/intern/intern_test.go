@@ -66,7 +66,7 @@ func TestATableThatHasTravelledFindsItsLastKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	table = c.Clone(table)[0]
+	table = codec.Clone(c, table)[0]
 	table.Find(ids, keys)
 	if ids[0] != 0 || ids[1] != intern.Absent {
 		t.Errorf("found %v", ids)

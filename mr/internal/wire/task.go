@@ -46,13 +46,13 @@ type Spec struct {
 // Encode returns the bytes of a Spec or of counters.
 func Encode[T Spec | engine.Counters](value T) []byte {
 	c, _ := codec.For[T]() // Both types can travel.
-	return c.Append(nil, value)
+	return codec.Append(c, nil, value)
 }
 
 // Decode is the inverse of Encode.
 func Decode[T Spec | engine.Counters](encoded []byte) T {
 	c, _ := codec.For[T]()
-	return c.Own(slices.Clone(encoded))[0]
+	return codec.Own(c, slices.Clone(encoded))[0]
 }
 
 // The outcomes in a Report.
