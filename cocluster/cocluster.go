@@ -105,7 +105,11 @@ func (m *matrix) search(ctx context.Context, options Options) (best *grouping, e
 	return best, nil
 }
 
-// improve alternates between the rows and the columns.
+// improve is DisCo's alternation. Each pass regroups the rows and then the columns, which never raises
+//
+//	cost = Σ cells × H(ones / cells), over the blocks
+//
+// where H is the binary entropy. regroupJob has the map and the reduce.
 func (g *grouping) improve(ctx context.Context, options Options) error {
 	if err := g.count(ctx); err != nil {
 		return err
@@ -119,7 +123,8 @@ func (g *grouping) improve(ctx context.Context, options Options) error {
 			}
 			moved += n
 		}
-		cost, tolerance := g.cost(), cmp.Or(options.Tolerance, DefaultTolerance)
+		cost := g.cost()
+		tolerance := cmp.Or(options.Tolerance, DefaultTolerance)
 		g.costs = append(g.costs, cost)
 		g.converged = moved == 0 || tolerance > 0 && before-cost < tolerance*before && !g.hasEmptyGroup()
 		g.session.ReportPass(mr.Pass{Number: len(g.costs), Measure: "bits", Objective: cost})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry/cocluster"
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
@@ -19,16 +20,16 @@ import (
 
 func TestMain(m *testing.M) { mrtest.Main(m) }
 
-// A planting is a matrix whose cells are drawn with the density of their block.
-type planting struct {
+// A plantedMatrix is a matrix whose cells are drawn with the density of their block.
+type plantedMatrix struct {
 	truth [2][]int
 	cells [][]float64
 }
 
 // plant makes groups whose sizes differ by up to the given ratio.
-func plant(seed uint64, lines, groups [2]int, ratio float64, density func(i, j int) float64) planting {
+func plant(seed uint64, lines, groups [2]int, ratio float64, density func(i, j int) float64) plantedMatrix {
 	random := rand.New(rand.NewPCG(seed, 0))
-	var p planting
+	var p plantedMatrix
 	for a := range p.truth {
 		for len(p.truth[a]) < lines[a] {
 			if group := random.IntN(groups[a]); random.Float64() < math.Pow(ratio, -float64(group)/float64(groups[a]-1)) {
@@ -48,7 +49,7 @@ func plant(seed uint64, lines, groups [2]int, ratio float64, density func(i, j i
 	return p
 }
 
-func (p planting) pairs() (s table.Slices) {
+func (p plantedMatrix) pairs() (s table.Slices) {
 	for i, row := range p.cells {
 		for j, cell := range row {
 			if cell != 0 {
@@ -82,7 +83,9 @@ func fit(t *testing.T, session *mr.Session, s table.Slices, options cocluster.Op
 		f.Groups[m.Axis] = append(f.Groups[m.Axis], slices.Repeat([]int{cocluster.NoGroup}, number-1-len(f.Groups[m.Axis]))...)
 		f.Groups[m.Axis] = append(f.Groups[m.Axis], m.Group)
 	}
-	f.Blocks, f.Costs, f.Cost = result.Blocks, result.Objectives, result.Cost
+	f.Blocks = result.Blocks
+	f.Costs = result.Objectives
+	f.Cost = result.Cost
 	return f, err
 }
 
@@ -95,7 +98,8 @@ func adjustedRand(a, b []int) float64 {
 		}
 		return pairs
 	}
-	inA, inB := together(func(i int) [2]int { return [2]int{a[i]} }), together(func(i int) [2]int { return [2]int{b[i]} })
+	inA := together(func(i int) [2]int { return [2]int{a[i]} })
+	inB := together(func(i int) [2]int { return [2]int{b[i]} })
 	expected := inA * inB / together(func(int) [2]int { return [2]int{} })
 	return (together(func(i int) [2]int { return [2]int{a[i], b[i]} }) - expected) / ((inA+inB)/2 - expected)
 }
@@ -190,7 +194,8 @@ func TestGroupsDependOnNeitherEngineNorForm(t *testing.T) {
 	pairs := p.pairs()
 	slices.Reverse(pairs.Text)
 	fromPairs, err := fit(t, testkit.Session(t), pairs, options)
-	if testkit.Check(t, err); !reflect.DeepEqual(fromTable, fromPairs) {
+	testkit.Check(t, err)
+	if !reflect.DeepEqual(fromTable, fromPairs) {
 		t.Errorf("the table costs %v and its pairs %v, or their groups differ", fromTable.Cost, fromPairs.Cost)
 	}
 }
@@ -200,7 +205,8 @@ func TestThePictureIsTheReorderedMatrix(t *testing.T) {
 	testkit.Check(t, err)
 	for side, want := range map[int]string{2: "{[[0 1] [0 1]] [1 0 0 1]}", 9: "{[[0 0 1 1] [0 0 1]] [1 1 0 1 1 0 0 0 1 0 0 1]}"} {
 		result, err := cocluster.Fit(t.Context(), data, cocluster.Options{PictureSide: side})
-		if testkit.Check(t, err); fmt.Sprint(*result.Picture) != want {
+		testkit.Check(t, err)
+		if fmt.Sprint(*result.Picture) != want {
 			t.Errorf("side %d gives %v, want %s", side, *result.Picture, want)
 		}
 	}
@@ -216,6 +222,24 @@ func TestDegenerateMatrices(t *testing.T) {
 		got, err := fit(t, testkit.Session(t), table.Slices{Numbers: cells}, cocluster.Options{})
 		if text := fmt.Sprint(got.Groups, got.Cost, err); !strings.Contains(text, want) {
 			t.Errorf("%v gives %s, want %s", cells, text, want)
+		}
+	}
+}
+
+// The lines now lie in many partitions, and the starts come from a sample of them.
+func TestWithTinyThresholds(t *testing.T) {
+	threshold.Shrink(t)
+	t.Run("cost", TestTheCostIsTheGroupsAndNeverRises)
+	t.Run("picture", TestThePictureIsTheReorderedMatrix)
+	t.Run("degenerate", TestDegenerateMatrices)
+
+	// The start alone must find the groups, as one pass could not mend a bad one.
+	p := plant(1, [2]int{150, 130}, [2]int{3, 3}, 1, either(0.3, 0.01, diagonal))
+	got, err := fit(t, testkit.Session(t), p.pairs(), cocluster.Options{RowGroups: 3, ColumnGroups: 3, Restarts: 1, Iterations: 1})
+	testkit.Check(t, err)
+	for a, groups := range got.Groups {
+		if index := adjustedRand(groups, p.truth[a]); !(index > 0.95) {
+			t.Errorf("the %ss have an adjusted Rand index of %.3f", cocluster.Axis(a), index)
 		}
 	}
 }

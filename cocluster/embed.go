@@ -17,10 +17,10 @@ import (
 
 const (
 	maxDimensions = 32
-	// The embedding is ready when two products stretch its leading directions by under settledGrowth more than the two before.
-	settledGrowth = 0.01
-	maxProducts   = 40
-	// negligible is the share of the largest squared stretch under which a direction is only rounding.
+	// The embedding has converged when two more products change the mean logarithm of its leading singular values by less.
+	embedTolerance = 0.01
+	maxProducts    = 40
+	// negligible is the share of the largest squared singular value under which a direction is only rounding.
 	negligible = 1e-6
 )
 
@@ -39,19 +39,20 @@ func (m *matrix) embed(ctx context.Context, random *rand.Rand) (embedded [2]poin
 		embedded[Column].Data[i] = random.Float32() - 0.5
 	}
 	buffer := make([]float32, max(len(embedded[Row].Data), len(embedded[Column].Data)))
-	var stretches []float64
+	var logScales []float64
 	for n := range maxProducts {
 		a := Axis(n % 2)
 		from := embedded[a.other()]
 		basis := kernel.Dense(buffer[:len(from.Data)], from.Rows, from.Columns)
-		stretch, err := orthonormalise(basis, from, min(m.axes[Row].groups, m.axes[Column].groups))
+		logScale, err := orthonormalise(basis, from, min(m.axes[Row].groups, m.axes[Column].groups))
 		if err != nil {
 			return embedded, err
 		}
-		if stretches = append(stretches, stretch); n > 3 && math.Abs(stretch-stretches[n-2]) < settledGrowth {
+		logScales = append(logScales, logScale)
+		if n > 3 && math.Abs(logScale-logScales[n-2]) < embedTolerance {
 			break
 		}
-		err = projectStep.Apply(ctx, m.axes[a].ones, basis.Data, func(run adjacency.Run[float32]) {
+		err = project.Apply(ctx, m.axes[a].ones, basis.Data, func(run adjacency.Segment[float32]) {
 			copy(embedded[a].Data[run.First*m.dimensions:], run.Values)
 		})
 		if err != nil {
@@ -63,10 +64,11 @@ func (m *matrix) embed(ctx context.Context, random *rand.Rand) (embedded [2]poin
 
 // orthonormalise sets basis to orthonormal columns that span those of p, and zeros past their
 // rank. It returns the mean logarithm of the leading singular values.
-func orthonormalise(basis, p points, leading int) (stretch float64, err error) {
+func orthonormalise(basis, p points, leading int) (logScale float64, err error) {
 	const chunk = 1024 // Longer sums would lose too many of a float32's digits.
 	d := p.Columns
-	gram, part := make([]float64, d*d), kernel.Dense(make([]float32, d*d), d, d)
+	gram := make([]float64, d*d)
+	part := kernel.Dense(make([]float32, d*d), d, d)
 	for start := 0; start < p.Rows; start += chunk {
 		rows := p.Part(start, 0, min(chunk, p.Rows-start), d)
 		kernel.Mul(part, rows.T(), rows)
@@ -80,12 +82,14 @@ func orthonormalise(basis, p points, leading int) (stretch float64, err error) {
 	}
 	var vectors mat.Dense
 	eigen.VectorsTo(&vectors)
-	values, counted := eigen.Values(nil), 0
+	values := eigen.Values(nil)
+	counted := 0
 	clear(part.Data)
 	for j, value := range values {
 		if value > negligible*values[d-1] {
 			if j >= d-leading {
-				counted, stretch = counted+1, stretch+math.Log(value)/2
+				counted = counted + 1
+				logScale = logScale + math.Log(value)/2
 			}
 			for i := range d {
 				part.Row(i)[j] = float32(vectors.At(i, j) / math.Sqrt(value))
@@ -93,9 +97,10 @@ func orthonormalise(basis, p points, leading int) (stretch float64, err error) {
 		}
 	}
 	kernel.Mul(basis, p, part)
-	return stretch / float64(counted), nil
+	return logScale / float64(counted), nil
 }
 
-var projectStep = adjacency.DefineStep("cocluster.project", func(sums, basis []float32, dimensions int, tile *adjacency.Tile) {
-	kernel.AddLinked(sums, basis, dimensions, tile.Cells, tile.Split.Bits())
+// project multiplies the matrix by a basis: each line gets the sum of the points of the lines that it shares a one with.
+var project = adjacency.DefineMatVec("cocluster.project", func(sums, basis []float32, dimensions int, tile *adjacency.Tile) {
+	kernel.AddLinked(sums, basis, dimensions, tile.Cells, tile.Packing.Bits())
 }, adjacency.Add)

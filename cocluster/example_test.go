@@ -12,7 +12,8 @@ import (
 )
 
 func ExampleFit() {
-	ctx, session := context.Background(), mr.Open(local.New(local.Options{}))
+	ctx := context.Background()
+	session := mr.Open(local.New(local.Options{}))
 	defer session.Close()
 	uses, err := table.FromSlices(session, table.Slices{Text: [][]string{
 		{"carver", "chisel"}, {"carver", "mallet"}, {"mason", "chisel"}, {"mason", "mallet"}, {"paver", "rammer"},

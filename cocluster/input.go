@@ -65,7 +65,8 @@ var listOnesJob = mr.Define("cocluster.ones", func(width int, blocks mr.Flow[tab
 				if len(columns) == len(names) {
 					columns = append(columns, noColumn)
 				}
-				for name := rowName(&block, i); len(names) < len(columns); {
+				name := rowName(&block, i)
+				for len(names) < len(columns) {
 					names = append(names, name)
 				}
 			}
@@ -89,7 +90,8 @@ var pairOnesJob = mr.Define("cocluster.pairs", func(_ mr.None, blocks mr.Flow[di
 			rows, columns = rows[:0], columns[:0]
 			for i, column := range block.Numbers {
 				if column != noColumn {
-					rows, columns = append(rows, block.IDs[0][i]), append(columns, uint32(column))
+					rows = append(rows, block.IDs[0][i])
+					columns = append(columns, uint32(column))
 				}
 			}
 			out.Emit(dictionary.Block{Len: len(rows), IDs: [][]uint32{rows, columns}})

@@ -8,7 +8,7 @@ import (
 	"github.com/quarry/quarry/mr"
 )
 
-// An Axis is the rows or the columns. A member of either is called a line.
+// An Axis is the rows or the columns. A line of a matrix is a row or a column.
 type Axis int
 
 // The axes.
@@ -33,8 +33,8 @@ type axis struct {
 	// ones has this axis's lines as its targets.
 	ones          adjacency.Matrix
 	lines, groups int
-	// filled lists the lines that have a one.
-	filled []int32
+	// nonEmpty lists the lines that have a one.
+	nonEmpty []int32
 }
 
 // newMatrix returns a matrix to release even if there is an error.
@@ -62,7 +62,7 @@ func newMatrix(ctx context.Context, in *input, groups [2]int) (*matrix, error) {
 			return m, err
 		}
 		m.axes[a] = axis{ones: ones, lines: in.sizes[a], groups: groups[a]}
-		if err := m.axes[a].findFilled(ctx, a); err != nil {
+		if err := m.axes[a].findNonEmpty(ctx, a); err != nil {
 			return m, err
 		}
 	}
@@ -70,21 +70,21 @@ func newMatrix(ctx context.Context, in *input, groups [2]int) (*matrix, error) {
 	return m, nil
 }
 
-func (x *axis) findFilled(ctx context.Context, a Axis) error {
-	err := adjacency.Each(ctx, x.ones.TargetTotals(), func(totals adjacency.Run[float64]) {
+func (x *axis) findNonEmpty(ctx context.Context, a Axis) error {
+	err := adjacency.Each(ctx, x.ones.TargetTotals(), func(totals adjacency.Segment[float64]) {
 		for i, total := range totals.Values {
 			if total > 0 {
-				x.filled = append(x.filled, int32(totals.First+i))
+				x.nonEmpty = append(x.nonEmpty, int32(totals.First+i))
 			}
 		}
 	})
 	switch {
 	case err != nil:
 		return err
-	case len(x.filled) == 0:
+	case len(x.nonEmpty) == 0:
 		return ErrEmpty
-	case len(x.filled) < x.groups:
-		return fmt.Errorf("cannot make %d groups of %ss: only %d of them hold an entry", x.groups, a, len(x.filled))
+	case len(x.nonEmpty) < x.groups:
+		return fmt.Errorf("cannot make %d groups of %ss: only %d of them hold an entry", x.groups, a, len(x.nonEmpty))
 	}
 	return nil
 }

@@ -15,19 +15,24 @@ type Picture struct {
 
 // picture counts the blocks of a finer grouping, whose groups are equal bands of the reordered lines.
 func (g *grouping) picture(ctx context.Context, side int) (*Picture, error) {
-	p, banded := new(Picture), *g.matrix
+	p := new(Picture)
+	banded := *g.matrix
 	grid := &grouping{matrix: &banded}
 	for a, x := range g.axes {
-		lines, bands := len(x.filled), min(side, len(x.filled))
-		banded.axes[a].groups, grid.groups[a], p.Groups[a] = bands, slices.Clone(g.groups[a]), make([]int, bands)
+		lines := len(x.nonEmpty)
+		bands := min(side, len(x.nonEmpty))
+		banded.axes[a].groups = bands
+		grid.groups[a] = slices.Clone(g.groups[a])
+		p.Groups[a] = make([]int, bands)
 		next := make([]int, x.groups)
 		for group := 1; group < x.groups; group++ {
 			next[group] = next[group-1] + int(g.sizes[a][group-1])
 		}
-		for _, line := range x.filled {
+		for _, line := range x.nonEmpty {
 			group := g.groups[a][line]
 			band := next[group] * bands / lines
-			if grid.groups[a][line] = int32(band); next[group]*bands%lines < bands {
+			grid.groups[a][line] = int32(band)
+			if next[group]*bands%lines < bands {
 				p.Groups[a][band] = int(group)
 			}
 			next[group]++

@@ -69,7 +69,8 @@ type code struct {
 	ones  [][]float64
 }
 
-func (g *grouping) freeCode(a Axis) code {
+// zeroCostCode returns a code in which every group costs nothing, so that no line moves.
+func (g *grouping) zeroCostCode(a Axis) code {
 	c := code{make([]float64, g.axes[a].groups), make([][]float64, g.axes[a.other()].groups)}
 	for other := range c.ones {
 		c.ones[other] = make([]float64, len(c.zeros))
@@ -77,20 +78,22 @@ func (g *grouping) freeCode(a Axis) code {
 	return c
 }
 
-// never stands for a chance of 0, whose cost would be infinite.
-const never = 1e-12
+// minProbability stands for a probability of 0, whose cost would be infinite.
+const minProbability = 1e-12
 
+// bestCode returns the code for the blocks' densities: a one takes −log₂ density bits, and a zero −log₂ (1 − density).
 func (g *grouping) bestCode(a Axis) code {
-	c := g.freeCode(a)
+	c := g.zeroCostCode(a)
 	for own, lines := range g.sizes[a] {
 		if lines == 0 {
 			c.zeros[own] = math.Inf(1)
 			continue
 		}
-		for other, across := range g.sizes[a.other()] {
-			density := float64(*g.block(a, own, other)) / float64(max(lines*across, 1))
-			one, zero := -math.Log2(max(density, never)), -math.Log2(max(1-density, never))
-			c.zeros[own] += float64(across) * zero
+		for other, otherSizes := range g.sizes[a.other()] {
+			density := float64(*g.block(a, own, other)) / float64(max(lines*otherSizes, 1))
+			one := -math.Log2(max(density, minProbability))
+			zero := -math.Log2(max(1-density, minProbability))
+			c.zeros[own] += float64(otherSizes) * zero
 			c.ones[other][own] = one - zero
 		}
 	}
@@ -101,13 +104,13 @@ func (g *grouping) bestCode(a Axis) code {
 func (g *grouping) count(ctx context.Context) error {
 	g.blocks = make([]int64, g.axes[Row].groups*g.axes[Column].groups)
 	g.countLines(Column)
-	_, _, err := g.pass(ctx, Row, g.freeCode(Row), false)
+	_, _, err := g.pass(ctx, Row, g.zeroCostCode(Row), false)
 	return err
 }
 
 func (g *grouping) countLines(a Axis) {
 	g.sizes[a] = make([]int64, g.axes[a].groups)
-	for _, line := range g.axes[a].filled {
+	for _, line := range g.axes[a].nonEmpty {
 		g.sizes[a][g.groups[a][line]]++
 	}
 }
@@ -119,7 +122,8 @@ func (g *grouping) regroup(ctx context.Context, a Axis) (moved int, err error) {
 	if err != nil || worst.ones == nil {
 		return moved, err
 	}
-	from, to := int(g.groups[a][worst.line]), slices.Index(g.sizes[a], 0)
+	from := int(g.groups[a][worst.line])
+	to := slices.Index(g.sizes[a], 0)
 	for other, ones := range worst.ones {
 		*g.block(a, from, other) -= int64(ones)
 		*g.block(a, to, other) += int64(ones)
@@ -129,8 +133,9 @@ func (g *grouping) regroup(ctx context.Context, a Axis) (moved int, err error) {
 	return moved + 1, nil
 }
 
-func (g *grouping) pass(ctx context.Context, a Axis, c code, findMisfit bool) (moved int, worst misfit, err error) {
-	p := regrouping{layout: g.axes[a].ones.Layout, code: c, across: g.sizes[a.other()], findMisfit: findMisfit}
+// pass runs regroupJob over one axis, and adds up the new blocks.
+func (g *grouping) pass(ctx context.Context, a Axis, c code, findWorstFit bool) (moved int, worst worstFit, err error) {
+	p := regroupParams{layout: g.axes[a].ones.Layout, code: c, otherSizes: g.sizes[a.other()], findWorstFit: findWorstFit}
 	if p.own, err = mr.BroadcastSlice(ctx, g.session, g.groups[a]); err != nil {
 		return 0, worst, err
 	}
@@ -144,54 +149,59 @@ func (g *grouping) pass(ctx context.Context, a Axis, c code, findMisfit bool) (m
 	err = adjacency.Each(ctx, regroupJob.Apply(g.axes[a].ones.Tiles.Dataset, p), func(r regrouped) {
 		copy(g.groups[a][r.first:], r.groups)
 		for i, ones := range r.blocks {
-			*g.block(a, i/len(p.across), i%len(p.across)) += ones
+			*g.block(a, i/len(p.otherSizes), i%len(p.otherSizes)) += ones
 		}
-		if moved += r.moved; r.worst.excess > worst.excess {
-			worst = misfit{r.worst.line, r.worst.excess, slices.Clone(r.worst.ones)}
+		moved += r.moved
+		if r.worst.excess > worst.excess {
+			worst = worstFit{r.worst.line, r.worst.excess, slices.Clone(r.worst.ones)}
 		}
 	})
 	g.countLines(a)
 	return moved, worst, err
 }
 
-type regrouping struct {
+type regroupParams struct {
 	layout      adjacency.Layout
 	own, others mr.Shared[int32]
 	code        code
-	// across holds the sizes of the other axis's groups.
-	across     []int64
-	findMisfit bool
+	// otherSizes holds the sizes of the other axis's groups.
+	otherSizes   []int64
+	findWorstFit bool
 }
 
-// regrouped is the new groups of a run of lines, with the ones that they put in each block.
+// regrouped is the new groups of some consecutive lines, with the ones that they put in each block.
 type regrouped struct {
 	first, moved int
 	groups       []int32
 	blocks       []int64
-	worst        misfit
+	worst        worstFit
 }
 
-// A misfit is a line that takes excess bits more in its group than it would alone.
-type misfit struct {
+// A worstFit is the line that takes the most bits more in its group than it would in a group of its own.
+type worstFit struct {
 	line   int
 	excess float64
 	ones   []uint32
 }
 
-// regroupJob counts each line's ones in each group of the other axis, and picks its group from that.
-var regroupJob = mr.Define("cocluster.regroup", func(p regrouping, tiles mr.Flow[adjacency.Tile]) mr.Flow[regrouped] {
-	width := len(p.across)
+// regroupJob moves the lines of one axis:
+//
+//	map:    a one at (line, other line) → (line, the other line's group)
+//	reduce: a line's ones in each group of the other axis → the group that codes it in the fewest bits
+var regroupJob = mr.Define("cocluster.regroup", func(p regroupParams, tiles mr.Flow[adjacency.Tile]) mr.Flow[regrouped] {
+	width := len(p.otherSizes)
 	counts := adjacency.Multiply(p.layout, tiles, adjacency.Product[uint32]{
 		Width: width,
 		Merge: adjacency.Add[uint32],
 		Add: func(t *mr.Task, ones []uint32, tile *adjacency.Tile) {
-			groups, split := p.others.Get(t)[tile.FirstSource:], tile.Split
+			groups := p.others.Get(t)[tile.FirstSource:]
+			packing := tile.Packing
 			for _, cell := range tile.Cells {
-				ones[split.Target(cell)*width+int(groups[split.Source(cell)])]++
+				ones[packing.Target(cell)*width+int(groups[packing.Source(cell)])]++
 			}
 		},
 	})
-	return mr.MapBlocks(counts, func(t *mr.Task, runs []adjacency.Run[uint32], out *mr.Out[regrouped]) error {
+	return mr.MapBlocks(counts, func(t *mr.Task, runs []adjacency.Segment[uint32], out *mr.Out[regrouped]) error {
 		for _, run := range runs {
 			out.Emit(p.choose(run, p.own.Get(t)[run.First:][:len(run.Values)/width]))
 		}
@@ -202,36 +212,39 @@ var regroupJob = mr.Define("cocluster.regroup", func(p regrouping, tiles mr.Flow
 // leastSaving is the share of its bits that a line must save to move, so that rounding moves nothing.
 const leastSaving = 1e-9
 
-func (p *regrouping) choose(counts adjacency.Run[uint32], groups []int32) regrouped {
-	width, bits := len(p.across), make([]float64, len(p.code.zeros))
+// choose picks the cheapest group for each of some lines, from its ones in each group of the other axis.
+func (p *regroupParams) choose(counts adjacency.Segment[uint32], groups []int32) regrouped {
+	width := len(p.otherSizes)
+	bits := make([]float64, len(p.code.zeros))
 	r := regrouped{first: counts.First, groups: slices.Clone(groups), blocks: make([]int64, len(bits)*width)}
-	room := make([]int, width+1)
+	scratch := make([]int, width+1)
 	for i, group := range groups {
 		if group == NoGroup {
 			continue
 		}
 		ones := counts.Values[i*width:][:width]
-		held := nonZeros(room, ones)
-		p.code.measure(bits, ones, held)
+		nonZero := nonZeros(scratch, ones)
+		p.code.codeLengths(bits, ones, nonZero)
 		least := bits[group] - leastSaving*(1+bits[group])
 		for candidate, length := range bits {
 			if length < least {
-				r.groups[i], least = int32(candidate), length
+				r.groups[i] = int32(candidate)
+				least = length
 			}
 		}
 		if r.groups[i] != group {
 			r.moved++
 		}
 		blocks := r.blocks[int(r.groups[i])*width:]
-		for _, other := range held {
+		for _, other := range nonZero {
 			blocks[other] += int64(ones[other])
 		}
-		if p.findMisfit {
+		if p.findWorstFit {
 			for other, n := range ones {
-				least -= codeLength(int64(n), p.across[other])
+				least -= codeLength(int64(n), p.otherSizes[other])
 			}
 			if least > max(r.worst.excess, leastExcess) {
-				r.worst = misfit{counts.First + i, least, ones}
+				r.worst = worstFit{counts.First + i, least, ones}
 			}
 		}
 	}
@@ -242,19 +255,19 @@ func (p *regrouping) choose(counts adjacency.Run[uint32], groups []int32) regrou
 const leastExcess = 0.01
 
 // nonZeros lists the places of the counts that are not 0, without a branch on them.
-func nonZeros(room []int, counts []uint32) []int {
+func nonZeros(scratch []int, counts []uint32) []int {
 	n := 0
 	for place, count := range counts {
-		room[n] = place
+		scratch[n] = place
 		n += int((uint64(count) + math.MaxUint32) >> 32)
 	}
-	return room[:n]
+	return scratch[:n]
 }
 
-// measure sets the bits that a line would take in each group, from its ones in the groups that hold any.
-func (c *code) measure(bits []float64, ones []uint32, held []int) {
+// codeLengths sets the bits that a line would take in each group. NonZero lists where ones is not 0.
+func (c *code) codeLengths(bits []float64, ones []uint32, nonZero []int) {
 	copy(bits, c.zeros)
-	for _, other := range held {
+	for _, other := range nonZero {
 		n := float64(ones[other])
 		for group, each := range c.ones[other][:len(bits)] {
 			bits[group] += n * each

@@ -6,6 +6,7 @@ import (
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table"
 )
 
 // A Result is the groups that [Fit] found. The engine holds their members until it is released.
@@ -56,14 +57,14 @@ func newResult(ctx context.Context, in *input, g *grouping, pictureSide int) (_ 
 	g.renumber()
 	r := &Result{Sizes: g.sizes, Blocks: g.describeBlocks(), Cost: g.cost(), Ones: g.ones(), in: in}
 	r.FitStats = model.FitStats{Iterations: len(g.costs), Converged: g.converged, Objectives: g.costs}
-	r.PlainCost = codeLength(r.Ones, int64(len(g.axes[Row].filled))*int64(len(g.axes[Column].filled)))
+	r.PlainCost = codeLength(r.Ones, int64(len(g.axes[Row].nonEmpty))*int64(len(g.axes[Column].nonEmpty)))
 	if pictureSide > 0 {
 		if r.Picture, err = g.picture(ctx, pictureSide); err != nil {
 			return nil, err
 		}
 	}
 	for a, x := range g.axes {
-		r.Empty[a] = x.lines - len(x.filled)
+		r.Empty[a] = x.lines - len(x.nonEmpty)
 		if r.groups[a], err = mr.BroadcastSlice(ctx, g.session, g.groups[a]); err != nil {
 			return nil, err
 		}
@@ -80,7 +81,8 @@ func newResult(ctx context.Context, in *input, g *grouping, pictureSide int) (_ 
 
 // renumber puts the groups in the order of their first lines, and drops those that are empty.
 func (g *grouping) renumber() {
-	rows, columns := renumber(g.groups[Row], g.axes[Row].groups), renumber(g.groups[Column], g.axes[Column].groups)
+	rows := renumber(g.groups[Row], g.axes[Row].groups)
+	columns := renumber(g.groups[Column], g.axes[Column].groups)
 	var blocks []int64
 	for _, i := range rows {
 		for _, j := range columns {
@@ -104,12 +106,22 @@ func (g *grouping) describeBlocks() (blocks []Block) {
 
 // Members returns the rows and then the columns. They go by id, except that a table's columns keep their order.
 func (r *Result) Members() mr.Dataset[Member] {
-	named := func(a Axis) mr.Dataset[Member] { return membersJob.Apply(r.in.ids.Words[a], naming{a, r.groups[a]}) }
+	named := func(a Axis) mr.Dataset[Member] {
+		return membersJob.Apply(r.in.ids.Words[a], nameParams{a, r.groups[a]})
+	}
 	columns := r.columns.Dataset
 	if r.in.columns == nil {
 		columns = named(Column)
 	}
-	return joinJob.Apply(named(Row), columns, mr.None{})
+	return concatenateJob.Apply(named(Row), columns, mr.None{})
+}
+
+// Table gives [Result.Members] as axis, id and group, which is missing for a line of zeros.
+func (r *Result) Table() table.Result {
+	return table.Result{
+		Fields:  []table.Field{{Name: "axis", Kind: table.Text}, {Name: "id", Kind: table.Text}, {Name: "group", Kind: table.Int}},
+		Batches: memberRows.Apply(r.Members(), mr.None{}),
+	}
 }
 
 // LeftOut returns the first n of the members that have no group.
@@ -129,12 +141,12 @@ func (r *Result) Release() {
 	r.in.ids.Release()
 }
 
-type naming struct {
+type nameParams struct {
 	axis   Axis
 	groups mr.Shared[int32]
 }
 
-var membersJob = mr.Define("cocluster.members", func(p naming, ids mr.Flow[dictionary.Words]) mr.Flow[Member] {
+var membersJob = mr.Define("cocluster.members", func(p nameParams, ids mr.Flow[dictionary.Words]) mr.Flow[Member] {
 	return mr.MapBlocks(ids, func(t *mr.Task, runs []dictionary.Words, out *mr.Out[Member]) error {
 		for _, run := range runs {
 			for i, group := range p.groups.Get(t)[run.First:][:run.Len()] {
@@ -145,10 +157,21 @@ var membersJob = mr.Define("cocluster.members", func(p naming, ids mr.Flow[dicti
 	})
 })
 
-var joinJob = mr.Define2("cocluster.result", func(_ mr.None, rows, columns mr.Flow[Member]) mr.Flow[Member] {
+var concatenateJob = mr.Define2("cocluster.result", func(_ mr.None, rows, columns mr.Flow[Member]) mr.Flow[Member] {
 	return mr.Union(mr.Spread(rows, 1), mr.Spread(columns, 1))
 })
 
 var leftOutJob = mr.Define("cocluster.empty", func(n int, members mr.Flow[Member]) mr.Flow[Member] {
 	return mr.Head(mr.Filter(members, func(m Member) bool { return m.Group == NoGroup }), n)
+})
+
+var memberRows = mr.Define("cocluster.rows", func(_ mr.None, members mr.Flow[Member]) mr.Flow[table.Batch] {
+	return table.Tabulate(members, func(_ *mr.Task, m Member, row *table.Row) {
+		row.Text(m.Axis.String()).Text(m.ID)
+		if m.Group == NoGroup {
+			row.Missing(table.Int)
+		} else {
+			row.Int(int64(m.Group))
+		}
+	})
 })

@@ -1,49 +1,142 @@
 package graph
 
 import (
-	"encoding/json"
-	"fmt"
-	"slices"
+	"context"
+	"errors"
 
+	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
-// FromBacklinks returns the edges of a reverse link graph: a table whose two text columns
-// are a target and its sources, as a JSON array of strings.
-func FromBacklinks(backlinks table.Data) (table.Data, error) {
-	if len(backlinks.Text) != 2 {
-		return table.Data{}, fmt.Errorf("backlinks need two text columns, not %d", len(backlinks.Text))
-	}
-	return table.Data{Blocks: unfoldJob.Apply(backlinks.Blocks, backlinks.Text[1]), Text: []string{"source", "target"}}, nil
+// A Backlink is a target with all that link to it, each once, in the order of their ids.
+type Backlink struct {
+	Target  string
+	Sources []string
 }
 
-// unfoldedEdges is about how many edges make one block.
-const unfoldedEdges = 4096
+// A BacklinksResult is what [Backlinks] found. The engine holds its links until it is released.
+type BacklinksResult struct {
+	// Edges counts the distinct links, and Targets what they lead to.
+	Edges, Targets int64
 
-var unfoldJob = mr.Define("graph.backlinks", func(column string, backlinks mr.Flow[table.Block]) mr.Flow[table.Block] {
-	return mr.MapPartitions(backlinks, func(_ *mr.Task, in mr.In[table.Block], out *mr.Out[table.Block]) error {
-		var listed, sources, targets []string
-		flush := func() {
-			if len(sources) > 0 {
-				out.Emit(table.Block{Len: len(sources), Text: [][]string{sources, targets}})
-			}
-			sources, targets = sources[:0], targets[:0]
+	session  *mr.Session
+	graph    *numberedGraph // nil if there is no link
+	reversed mr.Cached[inlinks]
+}
+
+// Backlinks turns the edges round. The sources of one target must fit in memory.
+func Backlinks(ctx context.Context, edges table.Data) (*BacklinksResult, error) {
+	r := &BacklinksResult{session: edges.Session()}
+	var err error
+	r.graph, err = numberNodes(ctx, edges, nil)
+	if errors.Is(err, ErrEmpty) {
+		return r, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if r.reversed, err = reverseJob.Apply(r.graph.consumeEdges(), mr.PartitionsFor(linkBytes*r.graph.rows)).Cache(ctx); err == nil {
+		r.Targets = r.reversed.Len()
+		r.Edges, err = countLinksJob.Apply(r.reversed.Dataset, mr.None{}).One(ctx)
+	}
+	if err != nil {
+		r.Release()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Top returns the n targets with the most sources, or all if n is negative. Ties go by id.
+func (r *BacklinksResult) Top(ctx context.Context, n int) (mr.Dataset[Backlink], error) {
+	if r.graph == nil {
+		return mr.FromSlice[Backlink](r.session, nil).Dataset, nil
+	}
+	names, err := r.graph.broadcastNames(ctx, nil)
+	return mostLinkedJob.Apply(r.reversed.Dataset, listParams{names, n}), err
+}
+
+// Release frees the links and the nodes' ids.
+func (r *BacklinksResult) Release() {
+	if r.graph != nil {
+		r.reversed.Release()
+		r.graph.release()
+	}
+}
+
+// linkBytes is what sorting takes for a link, with enough to spare that a partition is sorted in one run.
+const linkBytes = 64
+
+type inlinks struct {
+	target  uint32
+	sources []uint32
+}
+
+// reverseJob maps each edge to a number with the target above the source, shuffles by target and sorts.
+// The reduce then lists each target's distinct sources.
+var reverseJob = mr.Define("backlinks", func(partitions int, edges mr.Flow[dictionary.Block]) mr.Flow[inlinks] {
+	links := mr.FlatMap(edges, func(block dictionary.Block, out *mr.Out[uint64]) {
+		for i, source := range block.IDs[0] {
+			out.Emit(uint64(block.IDs[1][i])<<32 | uint64(source))
 		}
-		for block := range in.Records() {
-			for i, target := range block.Text[0] {
-				clear(listed) // A null would keep what was there.
-				if json.Unmarshal([]byte(block.Text[1][i]), &listed) != nil || slices.Contains(listed, "") {
-					return fmt.Errorf("row %d, column %s: %.40q is not a JSON array of ids in quotes", block.Row(i), column, block.Text[1][i])
+	})
+	byTarget := mr.Partition(links, partitions, func(link *uint64) int { return hashing.Bucket(hashing.Mix(*link>>32), partitions) })
+	sorted := mr.SortPartitions(byTarget, mr.Order[uint64]{Key: func(link *uint64) uint64 { return *link }})
+	return mr.MapPartitions(sorted, func(t *mr.Task, in mr.In[uint64], out *mr.Out[inlinks]) error {
+		group := mr.Scratch[inlinks](t)
+		finish := func(next uint32) {
+			if len(group.sources) > 0 {
+				t.CountGroup(len(group.sources))
+				out.Emit(*group)
+			}
+			*group = inlinks{next, group.sources[:0]}
+		}
+		last := ^uint64(0) // No node has so high a number.
+		for block := range in.Blocks() {
+			for _, link := range block {
+				if link>>32 != last>>32 {
+					finish(uint32(link >> 32))
 				}
-				for _, source := range listed {
-					if sources, targets = append(sources, source), append(targets, target); len(sources) == unfoldedEdges {
-						flush()
-					}
+				if link != last {
+					group.sources = append(group.sources, uint32(link))
+					last = link
 				}
 			}
 		}
-		flush()
+		finish(0)
+		return nil
+	})
+})
+
+var countLinksJob = mr.Define("backlinks.edges", func(_ mr.None, reversed mr.Flow[inlinks]) mr.Flow[int64] {
+	return mr.Aggregate(reversed, mr.Aggregator[inlinks, int64]{
+		Exact: true,
+		Add: func(_ *mr.Task, links *int64, block []inlinks) {
+			for i := range block {
+				*links += int64(len(block[i].sources))
+			}
+		},
+		Merge: func(links, later *int64) { *links += *later },
+	})
+})
+
+type listParams struct {
+	names dictionary.Names
+	top   int
+}
+
+var mostLinkedJob = mr.Define("backlinks.sort", func(p listParams, reversed mr.Flow[inlinks]) mr.Flow[Backlink] {
+	sorted := mr.Top(reversed, p.top, mr.Order[inlinks]{
+		Key: func(l *inlinks) uint64 { return ^uint64(len(l.sources))<<32 | uint64(l.target) },
+	})
+	return mr.MapBlocks(sorted, func(t *mr.Task, block []inlinks, out *mr.Out[Backlink]) error {
+		lookup := p.names.Get(t)
+		named := mr.Scratch[Backlink](t)
+		for _, l := range block {
+			named.Target = lookup.Name(l.target)
+			named.Sources = lookup.AppendNames(named.Sources[:0], l.sources)
+			out.Emit(*named)
+		}
 		return nil
 	})
 })

@@ -23,7 +23,7 @@ type ComponentsResult struct {
 	// Sizes holds the number of components of each size.
 	Sizes map[int]int
 
-	graph *numbered
+	graph *numberedGraph
 	roots mr.Shared[uint32]
 }
 
@@ -38,9 +38,9 @@ const forestBytes = 4 * 4
 // It takes one pass, however long the paths are: each task reduces its edges to a
 // spanning forest, and forests merge.
 func Components(ctx context.Context, edges table.Data, options ComponentsOptions) (_ *ComponentsResult, err error) {
-	// The forests need room beside the edges, which are cached before the number of nodes is known.
+	// The forests need memory beside the edges, which are cached before the number of nodes is known.
 	defer engine.Reserve(edges.Session().Engine(), edges.Session().Memory()/6)()
-	g, err := number(ctx, edges, options.Nodes)
+	g, err := numberNodes(ctx, edges, options.Nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func Components(ctx context.Context, edges table.Data, options ComponentsOptions
 	if err := g.fit("components", forestBytes); err != nil {
 		return nil, err
 	}
-	parents, err := forestJob.Apply(g.lastEdges(), g.nodes).One(ctx)
+	parents, err := forestJob.Apply(g.consumeEdges(), g.nodes).One(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -84,13 +84,15 @@ func (f forest) join(a, b uint32) {
 			a, b = b, a
 		}
 		parent := f[a]
-		if f[a] = f[b]; parent == a {
+		f[a] = f[b]
+		if parent == a {
 			return
 		}
 		a = parent
 	}
 }
 
+// forestJob maps each task's edges to a union-find forest, and reduces the forests by joining each node with its parent.
 var forestJob = mr.Define("components.join", func(nodes int, edges mr.Flow[dictionary.Block]) mr.Flow[forest] {
 	return mr.Aggregate(edges, mr.Aggregator[dictionary.Block, forest]{
 		Exact: true,
@@ -114,19 +116,20 @@ var forestJob = mr.Define("components.join", func(nodes int, edges mr.Flow[dicti
 	})
 })
 
-// joinAll first sifts out, without a branch, the many edges whose ends have one parent already.
-// The cache misses of a batch then overlap.
+// joinAll joins the ends of many edges. It first filters out, a batch at a time, the many whose ends
+// already have one parent. That loop has no unpredictable branch, so its cache misses overlap.
 func (f forest) joinAll(sources, targets []uint32) {
-	var open [256]uint8
+	var unjoined [256]uint8
 	for len(sources) > 0 {
-		batch, n := min(len(sources), len(open)), 0
+		batch := min(len(sources), len(unjoined))
+		n := 0
 		for i, source := range sources[:batch] {
-			open[uint8(n)] = uint8(i)
+			unjoined[uint8(n)] = uint8(i)
 			if f[source] != f[targets[i]] {
 				n++
 			}
 		}
-		for _, i := range open[:n] {
+		for _, i := range unjoined[:n] {
 			f.join(sources[i], targets[i])
 		}
 		sources, targets = sources[batch:], targets[batch:]
@@ -139,14 +142,14 @@ func (p *ComponentsResult) Members(ctx context.Context, n int) (mr.Dataset[Membe
 		n = p.Nodes
 	}
 	var nodes []uint32
-	if n <= partitionNodes {
+	if n <= partitionNodes.Get() {
 		nodes = make([]uint32, n) // Their components are named after nodes among them.
 		for i := range nodes {
 			nodes[i] = uint32(i)
 		}
 	}
-	names, err := p.graph.shareNames(ctx, nodes)
-	return membersJob.Apply(p.graph.session, membership{p.roots, names, n}), err
+	names, err := p.graph.broadcastNames(ctx, nodes)
+	return membersJob.Apply(p.graph.session, memberParams{p.roots, names, n}), err
 }
 
 // Release frees the members.
@@ -155,14 +158,14 @@ func (p *ComponentsResult) Release() {
 	p.graph.release()
 }
 
-type membership struct {
+type memberParams struct {
 	roots mr.Shared[uint32]
 	names dictionary.Names
 	nodes int
 }
 
-var membersJob = mr.DefineSource("components.members", func(p membership) mr.Flow[Member] {
-	return overNodes(p.nodes, func(t *mr.Task, start, end int, out *mr.Out[Member]) {
+var membersJob = mr.DefineSource("components.members", func(p memberParams) mr.Flow[Member] {
+	return generateByNode(p.nodes, func(t *mr.Task, start, end int, out *mr.Out[Member]) {
 		lookup := p.names.Get(t)
 		for i, root := range p.roots.Get(t)[start:end] {
 			out.Emit(Member{lookup.Name(uint32(start + i)), lookup.Name(root)})

@@ -29,15 +29,19 @@ func TestComponentsAreThoseOfASearch(t *testing.T) {
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		s := randomSample(random, 1+random.IntN(900), random.IntN(700), seed%2 == 0)
-		s.lone = [][]string{{"1"}, {"3"}}
+		s.isolated = [][]string{{"1"}, {"3"}}
 		var want []graph.Member
-		links, first, sizes, largest := s.links(true), map[string]string{}, map[string]int{}, 0
+		links := s.links(true)
+		first := map[string]string{}
+		sizes := map[string]int{}
+		largest := 0
 		for _, node := range s.nodes() {
 			if first[node] == "" {
 				search(links, node, func(reached string, _ int) { first[reached] = node })
 			}
 			sizes[first[node]]++
-			want, largest = append(want, graph.Member{Node: node, Component: first[node]}), max(largest, sizes[first[node]])
+			want = append(want, graph.Member{Node: node, Component: first[node]})
+			largest = max(largest, sizes[first[node]])
 		}
 		n := random.IntN(2 * len(want))
 		partition, got := s.members(t, session, n)

@@ -30,7 +30,7 @@ type DegreeCount struct{ Degree, In, Out int64 }
 
 // Degrees counts the nodes of each degree. A repeated edge counts once.
 func Degrees(ctx context.Context, edges table.Data, options DegreesOptions) (*DegreesResult, error) {
-	g, err := number(ctx, edges, options.Nodes)
+	g, err := numberNodes(ctx, edges, options.Nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -60,11 +60,11 @@ func Degrees(ctx context.Context, edges table.Data, options DegreesOptions) (*De
 // A histogram counts nodes by degree. It is small: m edges allow about √(2m) different degrees.
 type histogram = map[int64]int64
 
-var histogramJob = mr.Define("degrees.count", func(_ mr.None, degrees mr.Flow[adjacency.Run[float64]]) mr.Flow[histogram] {
-	return mr.Aggregate(degrees, mr.Aggregator[adjacency.Run[float64], histogram]{
+var histogramJob = mr.Define("degrees.count", func(_ mr.None, degrees mr.Flow[adjacency.Segment[float64]]) mr.Flow[histogram] {
+	return mr.Aggregate(degrees, mr.Aggregator[adjacency.Segment[float64], histogram]{
 		Exact: true,
 		Zero:  func() histogram { return histogram{} },
-		Add: func(_ *mr.Task, nodes *histogram, runs []adjacency.Run[float64]) {
+		Add: func(_ *mr.Task, nodes *histogram, runs []adjacency.Segment[float64]) {
 			for _, run := range runs {
 				countDegrees(*nodes, run.Values)
 			}

@@ -53,13 +53,17 @@ type DiameterResult struct {
 	model.FitStats
 }
 
-// Diameter counts the pairs of nodes within each number of hops, as HADI does. Each node
-// keeps a sketch of the nodes that reach it, and a pass unites it with its neighbours'.
+// Diameter counts the pairs of nodes within each number of hops, as HADI does. Each node keeps a
+// sketch of the nodes that reach it, starting with itself, and each pass adds a hop:
+//
+//	sketch(v) = sketch(v) ∪ ⋃ sketch(u), over the edges u → v
+//
+// The map unites the sketches along a partition's edges, and the driver merges and counts them.
 func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*DiameterResult, error) {
 	if b := options.SketchBits; b != 0 && (b < MinSketchBits || b > MaxSketchBits) || options.Iterations < 0 {
 		return nil, fmt.Errorf("a sketch has from %d to %d bits, and the iterations cannot be negative", MinSketchBits, MaxSketchBits)
 	}
-	g, err := number(ctx, edges, nil)
+	g, err := numberNodes(ctx, edges, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -78,28 +82,30 @@ func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*
 
 	s := newSketcher(g.nodes, width)
 	sketches := s.singletons(options.Seed)
-	plot := &DiameterResult{Size: size, Pairs: []int64{int64(g.nodes)}, RelativeError: s.relativeError, SketchBits: width}
-	for !plot.Converged && plot.Iterations < cmp.Or(options.Iterations, DefaultIterations) {
+	result := &DiameterResult{Size: size, Pairs: []int64{int64(g.nodes)}, RelativeError: s.relativeError, SketchBits: width}
+	for !result.Converged && result.Iterations < cmp.Or(options.Iterations, DefaultIterations) {
 		var pairs int64
-		plot.Converged = true
-		err := hopStep.Apply(ctx, links, sketches, func(received adjacency.Run[uint64]) {
-			reached, grew := s.absorb(sketches[received.First*s.words:], received.Values)
-			pairs, plot.Converged = pairs+reached, plot.Converged && !grew
+		result.Converged = true
+		err := uniteNeighbours.Apply(ctx, links, sketches, func(received adjacency.Segment[uint64]) {
+			reached, grew := s.uniteAndCount(sketches[received.First*s.words:], received.Values)
+			pairs = pairs + reached
+			result.Converged = result.Converged && !grew
 		})
 		if err != nil {
 			return nil, err
 		}
-		if plot.Iterations++; !plot.Converged {
-			plot.Pairs = append(plot.Pairs, pairs)
+		result.Iterations++
+		if !result.Converged {
+			result.Pairs = append(result.Pairs, pairs)
 		}
-		g.session.ReportPass(mr.Pass{Number: plot.Iterations, Measure: "pairs", Objective: float64(pairs)})
+		g.session.ReportPass(mr.Pass{Number: result.Iterations, Measure: "pairs", Objective: float64(pairs)})
 	}
-	return plot, nil
+	return result, nil
 }
 
-// hopStep gives each node the union of the sketches of the nodes that link to it.
-var hopStep = adjacency.DefineStep("diameter.step", func(received, sketches []uint64, words int, tile *adjacency.Tile) {
-	kernel.UniteLinked(received, sketches, words, tile.Cells, tile.Split.Bits())
+// uniteNeighbours gives each node the union of the sketches of the nodes that link to it.
+var uniteNeighbours = adjacency.DefineMatVec("diameter.step", func(received, sketches []uint64, words int, tile *adjacency.Tile) {
+	kernel.UniteLinked(received, sketches, words, tile.Cells, tile.Packing.Bits())
 }, kernel.Unite)
 
 // EffectiveDiameter returns the number of hops within which 90% of the connected pairs

@@ -31,7 +31,8 @@ func (s sample) searchedPairs(undirected bool) (pairs []int64) {
 func TestSmallGraphsHaveExactPairs(t *testing.T) {
 	session := testkit.Session(t)
 	for seed := range uint64(40) {
-		random, undirected := rand.New(rand.NewPCG(seed, 0)), seed%2 == 0
+		random := rand.New(rand.NewPCG(seed, 0))
+		undirected := seed%2 == 0
 		s := randomSample(random, 1+random.IntN(300), 1+random.IntN(400), true)
 		edges, _ := s.data(t, session)
 		got, err := graph.Diameter(t.Context(), edges, graph.DiameterOptions{Undirected: undirected})
@@ -48,17 +49,21 @@ func TestSketchesKeepToTheirStatedError(t *testing.T) {
 	edges, _ := s.data(t, testkit.Session(t))
 	for _, bits := range []int{64, 200, 1024} {
 		const seeds = 30
-		squares, stated, off := make([]float64, len(want.Pairs)), 0.0, 0.0
+		squares := make([]float64, len(want.Pairs))
+		stated := 0.0
+		off := 0.0
 		for seed := range uint64(seeds) {
 			got, err := graph.Diameter(t.Context(), edges, graph.DiameterOptions{SketchBits: bits, Seed: seed})
-			if testkit.Check(t, err); len(got.Pairs) > len(want.Pairs) {
+			testkit.Check(t, err)
+			if len(got.Pairs) > len(want.Pairs) {
 				t.Fatalf("%d hops are no lower bound on %d", len(got.Pairs)-1, len(want.Pairs)-1)
 			}
 			for hops, pairs := range want.Pairs {
 				miss := float64(got.Pairs[min(hops, len(got.Pairs)-1)])/float64(pairs) - 1
 				squares[hops] += miss * miss / seeds
 			}
-			stated, off = got.RelativeError, off+math.Abs(got.EffectiveDiameter()/want.EffectiveDiameter()-1)/seeds
+			stated = got.RelativeError
+			off = off + math.Abs(got.EffectiveDiameter()/want.EffectiveDiameter()-1)/seeds
 		}
 		if worst := math.Sqrt(slices.Max(squares)); worst > stated || worst < stated/5 || off > stated/2 {
 			t.Errorf("%d bits: pairs are off by %.3f and the effective diameter by %.3f; the stated error is %.3f", bits, worst, off, stated)
@@ -68,11 +73,11 @@ func TestSketchesKeepToTheirStatedError(t *testing.T) {
 
 func TestHopsDoNotDependOnTheEngine(t *testing.T) {
 	s := randomSample(rand.New(rand.NewPCG(1, 0)), 30_000, 60_000, false)
-	plot := mrtest.Same(t, func(session *mr.Session) (*graph.DiameterResult, error) {
+	result := mrtest.Same(t, func(session *mr.Session) (*graph.DiameterResult, error) {
 		edges, _ := s.data(t, session)
 		return graph.Diameter(t.Context(), edges, graph.DiameterOptions{SketchBits: 2048, Iterations: 3})
 	})
-	if plot.Converged || len(plot.Pairs) != 4 {
-		t.Errorf("three passes gave %+v", plot)
+	if result.Converged || len(result.Pairs) != 4 {
+		t.Errorf("three passes gave %+v", result)
 	}
 }

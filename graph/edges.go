@@ -10,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry/internal/adjacency"
 	"github.com/quarry/quarry/internal/dictionary"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -26,8 +27,8 @@ type Size struct {
 	Duplicates int64
 }
 
-// A numbered graph has the numbers from 0 for nodes, in the order of their ids.
-type numbered struct {
+// A numberedGraph has its nodes numbered from 0, in the order of their ids.
+type numberedGraph struct {
 	session *mr.Session
 	ids     *dictionary.Dictionary
 	nodes   int
@@ -37,15 +38,16 @@ type numbered struct {
 	names []dictionary.Names
 }
 
-// number reads the edges, and the first text column of a table of further nodes if there is one.
-func number(ctx context.Context, edges table.Data, nodes *table.Data) (*numbered, error) {
+// numberNodes reads the edges, and the first text column of a table of further nodes if there is one.
+func numberNodes(ctx context.Context, edges table.Data, nodes *table.Data) (*numberedGraph, error) {
 	if len(edges.Text) != 2 || edges.Width > 1 {
 		return nil, fmt.Errorf("edges need two text columns and at most one of weights, not %d and %d", len(edges.Text), edges.Width)
 	}
 	if edges.Width == 1 {
 		edges.Blocks = checkWeightsJob.Apply(edges.Blocks, edges.Numbers[0])
 	}
-	g := &numbered{session: edges.Session()}
+	g := &numberedGraph{session: edges.Session()}
+	var addedNodes int64
 	if nodes != nil {
 		if len(nodes.Text) == 0 {
 			return nil, errors.New("the table of nodes has no text column")
@@ -55,13 +57,16 @@ func number(ctx context.Context, edges table.Data, nodes *table.Data) (*numbered
 			return nil, err
 		}
 		defer listed.Release()
-		edges.Blocks, g.rows = addNodesJob.Apply(edges.Blocks, listed.Dataset, mr.None{}), -listed.Len()
+		edges.Blocks = addNodesJob.Apply(edges.Blocks, listed.Dataset, mr.None{})
+		addedNodes = listed.Len()
 	}
 	var err error
 	if g.ids, err = dictionary.Encode(ctx, edges, []int{0, 0}); err != nil {
 		return nil, err
 	}
-	g.nodes, g.rows, g.edges = g.ids.Sizes[0], g.rows+g.ids.Rows, dropNodesJob.Apply(g.ids.Blocks, mr.None{})
+	g.nodes = g.ids.Sizes[0]
+	g.rows = g.ids.Rows - addedNodes
+	g.edges = dropNodesJob.Apply(g.ids.Blocks, mr.None{})
 	if g.nodes == 0 {
 		g.release()
 		return nil, ErrEmpty
@@ -93,24 +98,24 @@ var dropNodesJob = mr.Define("graph.edges", func(_ mr.None, rows mr.Flow[diction
 	return mr.Filter(rows, func(b dictionary.Block) bool { return len(b.Numbers) == 0 || !math.IsNaN(b.Numbers[0]) })
 })
 
-// lastEdges gives the edges for one last run, which frees them as soon as it has read them.
-func (g *numbered) lastEdges() mr.Dataset[dictionary.Block] {
+// consumeEdges gives the edges for one last run, which frees them as soon as it has read them.
+func (g *numberedGraph) consumeEdges() mr.Dataset[dictionary.Block] {
 	return dropNodesJob.Apply(g.ids.LastBlocks, mr.None{})
 }
 
 // fit checks that so many bytes for each node are within the budget.
-func (g *numbered) fit(what string, bytesPerNode int) error {
+func (g *numberedGraph) fit(what string, bytesPerNode int) error {
 	return g.session.Fit(fmt.Sprintf("the %s of %d nodes", what, g.nodes), float64(g.nodes)*float64(bytesPerNode))
 }
 
 // matrix merges repeated edges into a matrix of the given kind, which takes the place of the rows.
-func (g *numbered) matrix(ctx context.Context, shape adjacency.Shape) (adjacency.Matrix, Size, error) {
+func (g *numberedGraph) matrix(ctx context.Context, shape adjacency.Shape) (adjacency.Matrix, Size, error) {
 	shape.Sources, shape.Targets, shape.Links = g.nodes, g.nodes, g.rows
 	layout, err := adjacency.Plan(ctx, g.edges, shape)
 	if err != nil {
 		return adjacency.Matrix{}, Size{}, err
 	}
-	m, err := layout.Build(ctx, g.lastEdges())
+	m, err := layout.Build(ctx, g.consumeEdges())
 	if err != nil {
 		return m, Size{}, err
 	}
@@ -121,13 +126,13 @@ func (g *numbered) matrix(ctx context.Context, shape adjacency.Shape) (adjacency
 			m.Release()
 			return m, Size{}, err
 		}
-		edges = (edges + loops) / 2
+		edges = (edges + loops) / 2 // Every edge but a loop is there twice.
 	}
 	return m, Size{g.nodes, edges, g.rows - edges}, nil
 }
 
-// find returns the numbers of nodes, each once.
-func (g *numbered) find(ctx context.Context, ids []string) ([]uint32, error) {
+// find returns the numbers of the nodes with some ids, rising and each once.
+func (g *numberedGraph) find(ctx context.Context, ids []string) ([]uint32, error) {
 	found, err := findJob.Apply(g.ids.Words[0], ids).Collect(ctx)
 	if err != nil {
 		return nil, err
@@ -154,8 +159,8 @@ var findJob = mr.Define("graph.find", func(ids []string, runs mr.Flow[dictionary
 	})
 })
 
-// shareNames broadcasts the ids of the given nodes, which must rise, or of all if they are nil.
-func (g *numbered) shareNames(ctx context.Context, nodes []uint32) (names dictionary.Names, err error) {
+// broadcastNames broadcasts the ids of the given nodes, which must rise, or of all if they are nil.
+func (g *numberedGraph) broadcastNames(ctx context.Context, nodes []uint32) (names dictionary.Names, err error) {
 	if nodes == nil {
 		names, err = g.ids.Names(ctx, 0)
 	} else {
@@ -165,7 +170,7 @@ func (g *numbered) shareNames(ctx context.Context, nodes []uint32) (names dictio
 	return names, err
 }
 
-func (g *numbered) release() {
+func (g *numberedGraph) release() {
 	g.ids.Release()
 	for _, names := range g.names {
 		names.Release(g.session)
@@ -173,13 +178,14 @@ func (g *numbered) release() {
 }
 
 // partitionNodes is how many nodes make one partition of a result.
-const partitionNodes = 1 << 17
+var partitionNodes = threshold.Size{Normal: 1 << 17, Tiny: 4}
 
-// overNodes is a source that calls f with ranges of the nodes below n.
-func overNodes[T any](n int, f func(t *mr.Task, start, end int, out *mr.Out[T])) mr.Flow[T] {
-	return mr.Generate((n+partitionNodes-1)/partitionNodes, func(t *mr.Task, out *mr.Out[T]) error {
-		start := t.Partition() * partitionNodes
-		f(t, start, min(start+partitionNodes, n), out)
+// generateByNode is a source that calls f with ranges of the nodes below n.
+func generateByNode[T any](n int, f func(t *mr.Task, start, end int, out *mr.Out[T])) mr.Flow[T] {
+	size := partitionNodes.Get()
+	return mr.Generate((n+size-1)/size, func(t *mr.Task, out *mr.Out[T]) error {
+		start := t.Partition() * size
+		f(t, start, min(start+size, n), out)
 		return nil
 	})
 }

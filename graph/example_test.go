@@ -12,7 +12,8 @@ import (
 )
 
 func ExamplePageRank() {
-	ctx, session := context.Background(), mr.Open(local.New(local.Options{}))
+	ctx := context.Background()
+	session := mr.Open(local.New(local.Options{}))
 	defer session.Close()
 	edges, err := table.FromSlices(session, table.Slices{Text: [][]string{{"home", "shop"}, {"blog", "shop"}, {"shop", "home"}}})
 	if err != nil {

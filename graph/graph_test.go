@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
@@ -17,9 +18,9 @@ func TestMain(m *testing.M) { mrtest.Main(m) }
 
 // A sample is a graph as a user would list it.
 type sample struct {
-	edges   [][]string
-	weights [][]float64
-	lone    [][]string
+	edges    [][]string
+	weights  [][]float64
+	isolated [][]string
 }
 
 // randomSample has loops, repeats and sinks, and with mixed set, ids that only look alike.
@@ -42,18 +43,18 @@ func randomSample(random *rand.Rand, nodes, edges int, mixed bool) sample {
 func (s sample) data(t testing.TB, session *mr.Session) (edges table.Data, nodes *table.Data) {
 	edges, err := table.FromSlices(session, table.Slices{Text: s.edges, TextNames: []string{"source", "target"}, Numbers: s.weights})
 	testkit.Check(t, err)
-	if s.lone == nil {
+	if s.isolated == nil {
 		return edges, nil
 	}
-	lone, err := table.FromSlices(session, table.Slices{Text: s.lone})
+	isolated, err := table.FromSlices(session, table.Slices{Text: s.isolated})
 	testkit.Check(t, err)
-	return edges, &lone
+	return edges, &isolated
 }
 
 // nodes returns the ids in order.
 func (s sample) nodes() []string {
 	seen := map[string]bool{}
-	for _, row := range slices.Concat(s.edges, s.lone) {
+	for _, row := range slices.Concat(s.edges, s.isolated) {
 		for _, id := range row {
 			seen[id] = true
 		}
@@ -72,7 +73,8 @@ func (s sample) links(undirected bool) map[string]map[string]float64 {
 		if s.weights != nil {
 			weight = s.weights[i][0]
 		}
-		if links[edge[0]][edge[1]] += weight; undirected && edge[0] != edge[1] {
+		links[edge[0]][edge[1]] += weight
+		if undirected && edge[0] != edge[1] {
 			links[edge[1]][edge[0]] += weight
 		}
 	}
@@ -86,8 +88,20 @@ func search(links map[string]map[string]float64, start string, visit func(node s
 		visit(queue[0], hops[queue[0]])
 		for next := range links[queue[0]] {
 			if _, seen := hops[next]; !seen {
-				hops[next], queue = hops[queue[0]]+1, append(queue, next)
+				hops[next] = hops[queue[0]] + 1
+				queue = append(queue, next)
 			}
 		}
 	}
+}
+
+// Small graphs now have many target ranges, chunks, tiles and partitions of results.
+func TestWithTinyThresholds(t *testing.T) {
+	threshold.Shrink(t)
+	t.Run("ranks", TestRanksSolveTheLinearSystem)
+	t.Run("hub", TestAHubReceivesAllItsContributions)
+	t.Run("components", TestComponentsAreThoseOfASearch)
+	t.Run("degrees", TestDegreesAreThoseCountedOneByOne)
+	t.Run("diameter", TestSmallGraphsHaveExactPairs)
+	t.Run("backlinks", TestEdgesComeBackFromBacklinks)
 }

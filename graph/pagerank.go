@@ -38,17 +38,18 @@ type PageRankOptions struct {
 	From []string
 }
 
-// PageRank finds the share of its time that a random walk spends at each node. The walk
-// follows an edge, in proportion to its weight if the table has a numeric column, or else
-// restarts. It always restarts at a sink, so the ranks sum to 1.
+// PageRank finds the share of its time that a random walk spends at each node. The walk follows an
+// edge, in proportion to its weight if the table has a numeric column, or else restarts. It always
+// restarts at a sink, a node with no way out, so the ranks sum to 1.
 //
-// Each pass is one step of the power method, from the distribution of restarts.
+// The edges are partitioned once and cached. Each pass is then one step of the power method: see
+// powerMethod.step.
 func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_ *PageRankResult, err error) {
 	options.Damping = cmp.Or(options.Damping, DefaultDamping)
 	if !(options.Damping > 0 && options.Damping < 1) || options.Iterations < 0 {
 		return nil, fmt.Errorf("the damping (%v) must lie between 0 and 1, and the iterations (%d) cannot be negative", options.Damping, options.Iterations)
 	}
-	g, err := number(ctx, edges, options.Nodes)
+	g, err := numberNodes(ctx, edges, options.Nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -57,30 +58,30 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 			g.release()
 		}
 	}()
-	if err := g.fit("ranks", walkBytes+broadcastBytes); err != nil {
+	if err := g.fit("ranks", vectorBytes+broadcastBytes); err != nil {
 		return nil, err
 	}
-	w := &walk{damping: options.Damping}
+	power := &powerMethod{damping: options.Damping}
 	if len(options.From) > 0 {
-		if w.from, err = g.find(ctx, options.From); err != nil {
+		if power.restartNodes, err = g.find(ctx, options.From); err != nil {
 			return nil, err
 		}
 	}
 	r := &PageRankResult{graph: g}
 	shape := adjacency.Shape{Symmetric: options.Undirected, Weighted: edges.Width > 0 || options.KeepDuplicates, SumBytes: 8}
-	if w.links, r.Size, err = g.matrix(ctx, shape); err != nil {
+	if power.links, r.Size, err = g.matrix(ctx, shape); err != nil {
 		return nil, err
 	}
-	defer w.links.Release()
-	defer engine.Reserve(g.session.Engine(), int64(g.nodes)*walkBytes)()
+	defer power.links.Release()
+	defer engine.Reserve(g.session.Engine(), int64(g.nodes)*vectorBytes)()
 	if options.KeepDuplicates {
 		r.Edges += r.Duplicates
 	}
-	if r.Sinks, err = w.start(ctx, g.nodes); err != nil {
+	if r.Sinks, err = power.initialise(ctx, g.nodes); err != nil {
 		return nil, err
 	}
 	for !r.Converged && len(r.Residuals) < cmp.Or(options.Iterations, DefaultIterations) {
-		residual, err := w.step(ctx)
+		residual, err := power.step(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -89,110 +90,149 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 		r.Converged = residual == 0 || residual < cmp.Or(options.Tolerance, DefaultTolerance)
 		g.session.ReportPass(mr.Pass{Number: len(r.Residuals), Measure: "residual", Objective: residual})
 	}
-	r.ranks, err = mr.BroadcastSlice(ctx, g.session, w.ranks)
+	r.ranks, err = mr.BroadcastSlice(ctx, g.session, power.ranks)
 	return r, err
 }
 
-// What a node takes in a walk's three vectors, and in the broadcast of one.
-const walkBytes, broadcastBytes = 3 * 8, 8
+// What a node takes in the three vectors of a powerMethod, and in the broadcast of one.
+const vectorBytes, broadcastBytes = 3 * 8, 8
 
-// A walk is the driver's state between passes.
-type walk struct {
+// A powerMethod is the driver's state between passes. Its vectors have a value for each node.
+type powerMethod struct {
 	links   adjacency.Matrix
 	damping float64
-	from    []uint32
-	// A node sends its share, which is its rank times its scale, along each unit of weight. A sink's scale is 0.
-	ranks, scales, shares []float64
-	// moving is the rank of all the nodes that are not sinks.
-	moving float64
+	// restartNodes are where the walk restarts, rising. Nil stands for all nodes.
+	restartNodes []uint32
+
+	ranks []float64
+	// inverseOutWeights holds 1 / the total weight of a node's edges out, or 0 for a sink.
+	inverseOutWeights []float64
+	// contributions holds rank × inverseOutWeight: what a node sends along an edge of weight 1.
+	contributions []float64
+	// nonSinkRank is the total rank of the nodes that have a way out.
+	nonSinkRank float64
 }
 
-func (w *walk) start(ctx context.Context, nodes int) (sinks int, err error) {
-	w.ranks, w.scales, w.shares = make([]float64, nodes), make([]float64, nodes), make([]float64, nodes)
-	var extreme float64
-	err = adjacency.Each(ctx, w.links.SourceTotals(), func(totals adjacency.Run[float64]) {
-		for i, total := range totals.Values {
+// step makes one pass, and returns the L1 change of the ranks. With damping d, it sets
+//
+//	incoming(v) = Σ weight(u, v) × contribution(u), over the edges u → v
+//	rank(v)     = restart(v) + d × incoming(v)
+//
+// The first line is a job over the edges, and the driver does the second as the sums arrive.
+// All rank that follows no edge restarts, in equal parts at the restart nodes.
+func (p *powerMethod) step(ctx context.Context) (change float64, err error) {
+	restartTotal := 1 - p.damping*p.nonSinkRank
+	p.nonSinkRank = 0 // setRanks adds it up again.
+	err = sumIncoming.Apply(ctx, p.links, p.contributions, func(incoming adjacency.Segment[float64]) {
+		change += p.updateSegment(incoming.First, incoming.Values, restartTotal)
+	})
+	return change, err
+}
+
+// sumIncoming broadcasts the contributions, and runs addIncoming on each tile (a block of edges).
+// A partition holds edges into one range of targets, so its sums need no shuffle.
+var sumIncoming = adjacency.DefineMatVec("pagerank.step", addIncoming, adjacency.Add)
+
+// addIncoming is the map: each edge adds its source's contribution to its target's sum.
+func addIncoming(incoming, contributions []float64, _ int, tile *adjacency.Tile) {
+	packing := tile.Packing
+	if len(tile.Weights) > 0 {
+		for i, edge := range tile.Cells {
+			incoming[packing.Target(edge)] += tile.Weights[i] * contributions[packing.Source(edge)]
+		}
+		return
+	}
+	if hub, dominant := tile.Hub(); dominant {
+		addIncomingWithHub(incoming, contributions, tile, hub)
+		return
+	}
+	for _, edge := range tile.Cells {
+		incoming[packing.Target(edge)] += contributions[packing.Source(edge)]
+	}
+}
+
+// setRanks gives the nodes from first on their new ranks, each with the same restart, and returns their L1 change.
+func (p *powerMethod) setRanks(first int, incoming []float64, restart float64) (change float64) {
+	ranks := p.ranks[first:][:len(incoming)]
+	inverseOutWeights := p.inverseOutWeights[first:][:len(incoming)]
+	contributions := p.contributions[first:][:len(incoming)]
+	damping := p.damping
+	var nonSinkRank float64
+	for v := range incoming {
+		rank := restart + damping*incoming[v]
+		change += math.Abs(rank - ranks[v])
+		ranks[v] = rank
+		contributions[v] = rank * inverseOutWeights[v]
+		nonSinkRank += zeroIfSink(rank, inverseOutWeights[v])
+	}
+	p.nonSinkRank += nonSinkRank
+	return change
+}
+
+// updateSegment shares restartTotal among the restart nodes, and calls setRanks for the nodes from first on.
+func (p *powerMethod) updateSegment(first int, incoming []float64, restartTotal float64) (change float64) {
+	if p.restartNodes == nil {
+		return p.setRanks(first, incoming, restartTotal/float64(len(p.ranks)))
+	}
+	// Personalised PageRank: the segment is cut at each restart node, and the nodes between get no restart.
+	restart := restartTotal / float64(len(p.restartNodes))
+	for _, node := range p.restartNodes {
+		i := int(node) - first
+		if i < 0 || i >= len(incoming) {
+			continue
+		}
+		change += p.setRanks(first, incoming[:i], 0) + p.setRanks(first+i, incoming[i:i+1], restart)
+		first += i + 1
+		incoming = incoming[i+1:]
+	}
+	return change + p.setRanks(first, incoming, 0)
+}
+
+// initialise finds the weight out of each node, and starts the ranks at the distribution of restarts.
+func (p *powerMethod) initialise(ctx context.Context, nodes int) (sinks int, err error) {
+	p.ranks = make([]float64, nodes)
+	p.inverseOutWeights = make([]float64, nodes)
+	p.contributions = make([]float64, nodes)
+	var outOfRange float64
+	err = adjacency.Each(ctx, p.links.SourceTotals(), func(outWeights adjacency.Segment[float64]) {
+		for i, weight := range outWeights.Values {
 			switch {
-			case total == 0:
+			case weight == 0:
 				sinks++
-			case total < 1e-290 || total > 1e290:
-				extreme = total
+			case weight < 1e-290 || weight > 1e290:
+				outOfRange = weight
 			default:
-				w.scales[totals.First+i] = 1 / total
+				p.inverseOutWeights[outWeights.First+i] = 1 / weight
 			}
 		}
-		nothing := w.shares[totals.First:][:len(totals.Values)]
-		w.update(totals.First, nothing, 1)
+		// The first ranks are those of a step in which nothing comes in and everything restarts.
+		zeros := p.contributions[outWeights.First:][:len(outWeights.Values)]
+		p.updateSegment(outWeights.First, zeros, 1)
 	})
-	if err == nil && extreme != 0 {
-		err = fmt.Errorf("the weights out of one node add up to %v; rescale them to lie between 1e-290 and 1e290", extreme)
+	if err == nil && outOfRange != 0 {
+		err = fmt.Errorf("the weights out of one node add up to %v; rescale them to lie between 1e-290 and 1e290", outOfRange)
 	}
 	return sinks, err
 }
 
-// step makes one pass and returns the L1 change of the ranks.
-func (w *walk) step(ctx context.Context) (residual float64, err error) {
-	restarting := 1 - w.damping*w.moving
-	w.moving = 0
-	err = spreadStep.Apply(ctx, w.links, w.shares, func(received adjacency.Run[float64]) {
-		residual += w.update(received.First, received.Values, restarting)
-	})
-	return residual, err
+// addIncomingWithHub is addIncoming for a tile whose edges nearly all go to one target. It keeps that
+// target's sum in a register, since each addition to memory would wait for the one before.
+func addIncomingWithHub(incoming, contributions []float64, tile *adjacency.Tile, hub int) {
+	packing := tile.Packing
+	var hubSum float64
+	for _, edge := range tile.Cells {
+		if packing.Target(edge) == hub {
+			hubSum += contributions[packing.Source(edge)]
+		} else {
+			incoming[packing.Target(edge)] += contributions[packing.Source(edge)]
+		}
+	}
+	incoming[hub] += hubSum
 }
 
-// update sets the ranks of a run of nodes from what they received and the rank that restarts, and returns their change.
-func (w *walk) update(first int, received []float64, restarting float64) (change float64) {
-	if w.from == nil {
-		return w.set(first, received, restarting/float64(len(w.ranks)))
-	}
-	for _, node := range w.from {
-		if i := int(node) - first; i >= 0 && i < len(received) {
-			change += w.set(first, received[:i], 0) + w.set(first+i, received[i:i+1], restarting/float64(len(w.from)))
-			first, received = first+i+1, received[i+1:]
-		}
-	}
-	return change + w.set(first, received, 0)
-}
-
-func (w *walk) set(first int, received []float64, restart float64) (change float64) {
-	n, damping, moving := len(received), w.damping, 0.0
-	ranks, scales, shares := w.ranks[first:][:n], w.scales[first:][:n], w.shares[first:][:n]
-	for i, sum := range received {
-		rank := restart + damping*sum
-		change += math.Abs(rank - ranks[i])
-		ranks[i], shares[i] = rank, rank*scales[i]
-		// Sinks lie at random, so a mask is much quicker than a branch.
-		moving += math.Float64frombits(math.Float64bits(rank) & uint64(-int64(math.Float64bits(scales[i]))>>63))
-	}
-	w.moving += moving
-	return change
-}
-
-// spreadStep gives what each node receives along its edges.
-var spreadStep = adjacency.DefineStep("pagerank.step", spread, adjacency.Add)
-
-func spread(received, shares []float64, _ int, tile *adjacency.Tile) {
-	split := tile.Split
-	hub, dominant := tile.Hub()
-	switch {
-	case len(tile.Weights) > 0:
-		for i, cell := range tile.Cells {
-			received[split.Target(cell)] += tile.Weights[i] * shares[split.Source(cell)]
-		}
-	case dominant:
-		// Each sum in memory would wait for the one before it.
-		var sum float64
-		for _, cell := range tile.Cells {
-			if split.Target(cell) == hub {
-				sum += shares[split.Source(cell)]
-			} else {
-				received[split.Target(cell)] += shares[split.Source(cell)]
-			}
-		}
-		received[hub] += sum
-	default:
-		for _, cell := range tile.Cells {
-			received[split.Target(cell)] += shares[split.Source(cell)]
-		}
-	}
+// zeroIfSink returns 0 if inverseOutWeight is 0, and otherwise rank. It masks bits, since sinks lie
+// at random and a branch on them would often be mispredicted.
+func zeroIfSink(rank, inverseOutWeight float64) float64 {
+	mask := uint64(-int64(math.Float64bits(inverseOutWeight)) >> 63)
+	return math.Float64frombits(math.Float64bits(rank) & mask)
 }

@@ -36,9 +36,11 @@ func (s sample) ranks(t *testing.T, session *mr.Session, options graph.PageRankO
 
 // solvedRanks solves the linear system, where PageRank iterates.
 func (s sample) solvedRanks(t *testing.T, options graph.PageRankOptions) map[string]float64 {
-	nodes, links := s.nodes(), s.links(options.Undirected)
+	nodes := s.nodes()
+	links := s.links(options.Undirected)
 	n := len(nodes)
-	system, restarts := mat.NewDense(n, n, nil), mat.NewVecDense(n, nil)
+	system := mat.NewDense(n, n, nil)
+	restarts := mat.NewVecDense(n, nil)
 	for j, source := range nodes {
 		total := 0.0
 		for target := range links[source] {
@@ -50,7 +52,8 @@ func (s sample) solvedRanks(t *testing.T, options graph.PageRankOptions) map[str
 		for i, target := range nodes {
 			system.Set(i, j, -options.Damping*links[source][target]/cmp.Or(total, 1))
 		}
-		if system.Set(j, j, 1+system.At(j, j)); options.From == nil || slices.Contains(options.From, source) {
+		system.Set(j, j, 1+system.At(j, j))
+		if options.From == nil || slices.Contains(options.From, source) {
 			restarts.SetVec(j, 1)
 		}
 	}
@@ -66,7 +69,8 @@ func (s sample) solvedRanks(t *testing.T, options graph.PageRankOptions) map[str
 func TestRanksSolveTheLinearSystem(t *testing.T) {
 	session := testkit.Session(t)
 	for seed := range uint64(64) {
-		random, has := rand.New(rand.NewPCG(seed, 0)), func(bit int) bool { return seed>>bit&1 == 1 }
+		random := rand.New(rand.NewPCG(seed, 0))
+		has := func(bit int) bool { return seed>>bit&1 == 1 }
 		s := randomSample(random, 2+random.IntN(40), 1+random.IntN(90), has(0))
 		options := graph.PageRankOptions{Damping: 0.5 + 0.4*random.Float64(), Tolerance: 1e-13, Undirected: has(1), KeepDuplicates: has(2)}
 		if has(3) {
@@ -75,7 +79,7 @@ func TestRanksSolveTheLinearSystem(t *testing.T) {
 			}
 		}
 		if has(4) {
-			s.lone = [][]string{{"1"}, {s.edges[0][0]}, {"1"}}
+			s.isolated = [][]string{{"1"}, {s.edges[0][0]}, {"1"}}
 		}
 		if has(5) {
 			options.From = []string{s.edges[0][0], s.edges[len(s.edges)-1][1], s.edges[0][0]}
@@ -113,7 +117,8 @@ func (s sample) size(undirected, keepDuplicates bool) graph.Size {
 
 func TestRanksDependOnNeitherEngineNorOrder(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	s, options := randomSample(random, 300_000, 160_000, false), graph.PageRankOptions{Iterations: 3}
+	s := randomSample(random, 300_000, 160_000, false)
+	options := graph.PageRankOptions{Iterations: 3}
 	all := mrtest.Same(t, func(session *mr.Session) ([]graph.Rank, error) {
 		_, ranks, err := s.ranks(t, session, options, -1)
 		return ranks, err
@@ -121,7 +126,8 @@ func TestRanksDependOnNeitherEngineNorOrder(t *testing.T) {
 	random.Shuffle(len(s.edges), func(i, j int) { s.edges[i], s.edges[j] = s.edges[j], s.edges[i] })
 	for _, top := range []int{0, 25, 150_000} {
 		_, got, err := s.ranks(t, testkit.Session(t), options, top)
-		if testkit.Check(t, err); !slices.Equal(got, all[:top]) {
+		testkit.Check(t, err)
+		if !slices.Equal(got, all[:top]) {
 			t.Errorf("the top %d of the shuffled edges are not the first of all", top)
 		}
 	}
@@ -151,28 +157,26 @@ func TestPageRankRefuses(t *testing.T) {
 	}
 }
 
-// One node takes nineteen in twenty of the edges. Weights of 1 lead through other code to the same ranks.
-func TestAHubReceivesAllItsShares(t *testing.T) {
-	var plain table.Slices
-	for source := range 400 {
-		target := "hub"
-		if source%20 == 0 {
-			target = fmt.Sprint(source / 20)
+// One node takes nine in ten of the edges, so their tiles are summed by the loop for hubs.
+func TestAHubReceivesAllItsContributions(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 8 {
+		var s sample
+		for source := range 100 {
+			target := "hub"
+			if random.IntN(10) == 0 {
+				target = fmt.Sprint(random.IntN(100))
+			}
+			s.edges = append(s.edges, []string{fmt.Sprint(source), target})
 		}
-		plain.Text = append(plain.Text, []string{fmt.Sprint(source), target})
-	}
-	edges, err := table.FromSlices(testkit.Session(t), plain)
-	testkit.Check(t, err)
-	var ranks [2][]graph.Rank
-	for i, weighted := range []bool{false, true} {
-		r, err := graph.PageRank(t.Context(), edges, graph.PageRankOptions{KeepDuplicates: weighted})
+		options := graph.PageRankOptions{Damping: 0.5, Tolerance: 1e-13}
+		_, got, err := s.ranks(t, testkit.Session(t), options, -1)
 		testkit.Check(t, err)
-		top, err := r.Top(t.Context(), -1)
-		testkit.Check(t, err)
-		ranks[i], err = top.Collect(t.Context())
-		testkit.Check(t, err)
-	}
-	if !slices.EqualFunc(ranks[0], ranks[1], func(a, b graph.Rank) bool { return a.Node == b.Node && math.Abs(a.Rank-b.Rank) < 1e-12 }) {
-		t.Errorf("the first ranks are %v, want %v", ranks[0][:3], ranks[1][:3])
+		want := s.solvedRanks(t, options)
+		for _, r := range got {
+			if !(math.Abs(r.Rank-want[r.Node]) < 1e-11) {
+				t.Fatalf("node %s has %v, want %v", r.Node, r.Rank, want[r.Node])
+			}
+		}
 	}
 }

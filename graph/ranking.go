@@ -17,7 +17,7 @@ type PageRankResult struct {
 	// Residuals holds the L1 change of the ranks in each pass.
 	model.FitStats
 
-	graph *numbered
+	graph *numberedGraph
 	ranks mr.Shared[float64]
 }
 
@@ -32,21 +32,22 @@ func (r *PageRankResult) Top(ctx context.Context, n int) (mr.Dataset[Rank], erro
 	if n >= r.Nodes {
 		n = -1
 	}
-	sorted := sortRanksJob.Apply(r.graph.session, rankSorting{r.ranks, r.Nodes, n})
+	sorted := sortRanksJob.Apply(r.graph.session, sortParams{r.ranks, r.Nodes, n})
 	var nodes []uint32
-	if n >= 0 && n <= partitionNodes {
+	if n >= 0 && n <= partitionNodes.Get() {
 		// A few nodes need only a few names.
 		top, err := sorted.Collect(ctx)
 		if err != nil {
 			return mr.Dataset[Rank]{}, err
 		}
-		sorted, nodes = mr.FromSlice(r.graph.session, top).Dataset, make([]uint32, len(top))
+		sorted = mr.FromSlice(r.graph.session, top).Dataset
+		nodes = make([]uint32, len(top))
 		for i, ranked := range top {
 			nodes[i] = ranked.Key
 		}
 		slices.Sort(nodes)
 	}
-	names, err := r.graph.shareNames(ctx, nodes)
+	names, err := r.graph.broadcastNames(ctx, nodes)
 	return nameRanksJob.Apply(sorted, names), err
 }
 
@@ -58,13 +59,13 @@ func (r *PageRankResult) Release() {
 
 type rankedNode = mr.Pair[uint32, float64]
 
-type rankSorting struct {
+type sortParams struct {
 	ranks      mr.Shared[float64]
 	nodes, top int
 }
 
-var sortRanksJob = mr.DefineSource("pagerank.sort", func(p rankSorting) mr.Flow[rankedNode] {
-	byNode := overNodes(p.nodes, func(t *mr.Task, start, end int, out *mr.Out[rankedNode]) {
+var sortRanksJob = mr.DefineSource("pagerank.sort", func(p sortParams) mr.Flow[rankedNode] {
+	byNode := generateByNode(p.nodes, func(t *mr.Task, start, end int, out *mr.Out[rankedNode]) {
 		for i, rank := range p.ranks.Get(t)[start:end] {
 			mr.Emit(out, uint32(start+i), rank)
 		}

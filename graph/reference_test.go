@@ -34,24 +34,28 @@ func TestLDBCValidationGraphs(t *testing.T) {
 			WCC      *struct{}
 		}
 	}
-	if testkit.Check(t, json.Unmarshal(text, &params)); len(params.Graphs) != 6 {
+	testkit.Check(t, json.Unmarshal(text, &params))
+	if len(params.Graphs) != 6 {
 		t.Fatalf("there are %d graphs", len(params.Graphs))
 	}
 	// The expected ranks of the two larger graphs are themselves only this close to the power method's.
 	tolerances := map[string]float64{"pr-dir": 2e-6, "pr-undir": 1e-7}
 	for name, p := range params.Graphs {
-		s, got := sample{edges: sharedRows(t, "ldbc/"+name+".e"), lone: sharedRows(t, "ldbc/"+name+".v")}, map[string]float64{}
+		s := sample{edges: sharedRows(t, "ldbc/"+name+".e"), isolated: sharedRows(t, "ldbc/"+name+".v")}
+		got := map[string]float64{}
 		compare := func(suffix string, tolerance float64) {
 			expected := sharedRows(t, "ldbc/"+name+suffix)
 			for _, row := range expected {
 				want, err := strconv.ParseFloat(row[1], 64)
-				if testkit.Check(t, err); !(math.Abs(got[row[0]]-want) <= tolerance*want) || len(got) != len(expected) {
+				testkit.Check(t, err)
+				if !(math.Abs(got[row[0]]-want) <= tolerance*want) || len(got) != len(expected) {
 					t.Errorf("%s%s: node %s of %d has %v, want %v", name, suffix, row[0], len(got), got[row[0]], want)
 				}
 			}
 		}
 		if p.PR != nil {
-			p.PR.Undirected, p.PR.Tolerance = !p.Directed, -1
+			p.PR.Undirected = !p.Directed
+			p.PR.Tolerance = -1
 			_, ranks, err := s.ranks(t, testkit.Session(t), *p.PR, -1)
 			testkit.Check(t, err)
 			for _, r := range ranks {
@@ -71,7 +75,8 @@ func TestLDBCValidationGraphs(t *testing.T) {
 }
 
 func TestGnutellaAgreesWithNetworkX(t *testing.T) {
-	s, session := sample{edges: sharedRows(t, "p2p-Gnutella08.txt")}, testkit.Session(t)
+	s := sample{edges: sharedRows(t, "p2p-Gnutella08.txt")}
+	session := testkit.Session(t)
 	_, ranks, err := s.ranks(t, session, graph.PageRankOptions{}, 5)
 	testkit.Check(t, err)
 	for i, want := range []graph.Rank{{"367", 0.0023879093}, {"249", 0.0021844944}, {"145", 0.0020551139}, {"264", 0.0019989882}, {"266", 0.0019636119}} {

@@ -16,6 +16,7 @@ type Count = mr.Pair[string, int64]
 type Counts struct {
 	Total    int64
 	Distinct int64
+	keyName  string // what the keys are, such as "word"
 	counted  mr.Cached[Count]
 }
 
@@ -25,16 +26,16 @@ func (c *Counts) Top(n int) mr.Dataset[Count] { return commonest.Apply(c.counted
 // Release frees the counts.
 func (c *Counts) Release() { c.counted.Release() }
 
-// countings keeps the counters of a session's counts apart.
-var countings atomic.Int64
+// counterSerial gives each Counts its own session counter for its total.
+var counterSerial atomic.Int64
 
-func newCounts(ctx context.Context, counted mr.Dataset[Count]) (*Counts, error) {
-	counter := fmt.Sprint("counts.total.", countings.Add(1))
+func newCounts(ctx context.Context, keyName string, counted mr.Dataset[Count]) (*Counts, error) {
+	counter := fmt.Sprint("counts.total.", counterSerial.Add(1))
 	cached, err := addUp.Apply(counted, counter).Cache(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Counts{Total: counted.Session().Counter(counter), Distinct: cached.Len(), counted: cached}, nil
+	return &Counts{Total: counted.Session().Counter(counter), Distinct: cached.Len(), keyName: keyName, counted: cached}, nil
 }
 
 var addUp = mr.Define("counts.total", func(counter string, counts mr.Flow[Count]) mr.Flow[Count] {
@@ -52,7 +53,7 @@ var addUp = mr.Define("counts.total", func(counter string, counts mr.Flow[Count]
 var commonest = mr.Define("counts.sort", func(n int, counts mr.Flow[Count]) mr.Flow[Count] {
 	return mr.Top(counts, n, mr.Order[Count]{
 		Key: func(c *Count) uint64 {
-			// Most keys are rare and tie, so a small count leaves the bits to the key's first bytes.
+			// Most keys are rare and tie, so a small count takes one byte, and the key's first bytes fill the rest.
 			if c.Value < 128 {
 				return uint64(255-c.Value)<<56 | mr.StringKey(c.Key)>>8
 			}

@@ -24,7 +24,8 @@ func must[T any](value T, err error) T {
 }
 
 func ExampleBuildIndex() {
-	ctx, session := context.Background(), mr.Open(local.New(local.Options{}))
+	ctx := context.Background()
+	session := mr.Open(local.New(local.Options{}))
 	defer session.Close()
 	documents := must(table.FromSlices(session, table.Slices{Text: [][]string{{"Cut stone"}, {"Stone walls"}}}))
 	index := must(text.BuildIndex(ctx, documents, words.Options{}))
@@ -33,7 +34,8 @@ func ExampleBuildIndex() {
 }
 
 func ExampleGrep() {
-	ctx, session := context.Background(), mr.Open(local.New(local.Options{}))
+	ctx := context.Background()
+	session := mr.Open(local.New(local.Options{}))
 	defer session.Close()
 	in := must(table.OpenText(ctx, session, []string{"../examples/quarry.txt"}, table.Options{}))
 	matches := must(text.Grep(must(in.Chunks(ctx, false)), `^s\w+ splits`, text.GrepOptions{IgnoreCase: true}))

@@ -25,14 +25,14 @@ type GrepOptions struct {
 	CountOnly bool
 }
 
-// Matches are the selected lines of one stretch of a file.
+// Matches are the selected lines of one chunk of a file.
 type Matches struct {
 	File  int
 	Count int
-	// FirstLine is the number of the stretch's first line, or 0 if the chunks were not numbered.
+	// FirstLine is the number of the chunk's first line, or 0 if the chunks were not numbered.
 	FirstLine int64
 
-	lines   int64    // in the stretch
+	lines   int64    // in the chunk
 	offsets []uint32 // of each selected line from the first
 	text    []byte   // the selected lines, each with a newline
 }
@@ -76,7 +76,8 @@ func EachMatch(ctx context.Context, matches mr.Dataset[Matches], f func(*Matches
 			if m.FirstLine == 0 {
 				m.FirstLine = next
 			}
-			if next += m.lines; m.Count == 0 {
+			next += m.lines
+			if m.Count == 0 {
 				continue
 			}
 			if err := f(&m); err != nil {
@@ -104,7 +105,8 @@ var selectLines = mr.Define("grep", func(query grepQuery, chunks mr.Flow[table.C
 	return mr.MapBlocks(chunks, func(t *mr.Task, chunks []table.Chunk, out *mr.Out[Matches]) error {
 		s := mr.Scratch[selector](t)
 		if s.matcher == nil {
-			s.matcher, s.GrepOptions = pattern.NewMatcher(), query.GrepOptions
+			s.matcher = pattern.NewMatcher()
+			s.GrepOptions = query.GrepOptions
 		}
 		for _, chunk := range chunks {
 			s.read(chunk)
@@ -114,6 +116,7 @@ var selectLines = mr.Define("grep", func(query grepQuery, chunks mr.Flow[table.C
 	})
 })
 
+// A selector finds the selected lines of one chunk after another.
 type selector struct {
 	GrepOptions
 	matcher *linematch.Matcher
@@ -126,31 +129,33 @@ func (s *selector) read(chunk table.Chunk) {
 		start, end := s.matcher.Next(rest)
 		if start < 0 {
 			if s.Invert {
-				s.pass(rest, true)
+				s.addLines(rest, true)
 			}
 			break
 		}
-		s.pass(rest[:start], s.Invert)
-		s.passLine(rest[start:end+1], !s.Invert)
+		s.addLines(rest[:start], s.Invert)
+		s.addLine(rest[start:end+1], !s.Invert)
 		rest = rest[end+1:]
 	}
 	s.found.lines = int64(chunk.Lines)
 }
 
-func (s *selector) pass(lines []byte, selected bool) {
+// addLines counts some whole lines, and keeps them if they are selected.
+func (s *selector) addLines(lines []byte, selected bool) {
 	if selected {
 		for line := range bytes.Lines(lines) {
-			s.passLine(line, true)
+			s.addLine(line, true)
 		}
 	} else if !s.CountOnly {
 		s.found.lines += int64(bytes.Count(lines, []byte{'\n'}))
 	}
 }
 
-func (s *selector) passLine(line []byte, selected bool) {
+func (s *selector) addLine(line []byte, selected bool) {
 	m := &s.found
 	if selected {
-		if m.Count++; !s.CountOnly {
+		m.Count++
+		if !s.CountOnly {
 			m.offsets = append(m.offsets, uint32(m.lines))
 			m.text = append(m.text, line...)
 		}

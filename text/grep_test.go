@@ -56,7 +56,8 @@ func sharedPattern(random *rand.Rand, depth int) string {
 	if depth == 0 {
 		return pick(random, "a", "b", "qu", "Zab", "é", "жук", " ", "7", ".", `\.`, "[ab]", "[^a ]", "[[:digit:]]", "[éЖ]")
 	}
-	a, b := sharedPattern(random, depth-1), sharedPattern(random, random.IntN(depth))
+	a := sharedPattern(random, depth-1)
+	b := sharedPattern(random, random.IntN(depth))
 	return pick(random, a+b, a+b, "("+a+"|"+b+")", "("+a+")"+pick(random, "*", "+", "?", "{2}", "{0,2}")+b)
 }
 

@@ -3,13 +3,11 @@ package text
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
-	"github.com/quarry/quarry/internal/number"
-	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text/internal/postings"
 	"github.com/quarry/quarry/text/words"
 )
 
@@ -27,7 +25,7 @@ type IndexFacts struct {
 type Index struct {
 	IndexFacts
 	source table.Data
-	lists  mr.Cached[postings] // by the hash of the term, then by term, then by document
+	lists  mr.Cached[postings.List] // by the hash of the term, then by term, then by document
 }
 
 // A Term is a word with the row numbers of the documents that hold it, rising.
@@ -61,17 +59,21 @@ func (x *Index) ByWord(n int) mr.Dataset[Term] { return listTerms.Apply(x.lists.
 // Release frees the index.
 func (x *Index) Release() { x.lists.Release() }
 
-var invert = mr.Define("index", func(options words.Options, blocks mr.Flow[table.Block]) mr.Flow[postings] {
-	reducers := mr.Reducers(blocks.Partitions())
-	shares := mr.Partition(invertRuns(blocks, options, reducers), reducers, func(s *share) int { return s.reducer }).Named("index.invert")
-	order := mr.Order[postings]{
-		Key:     func(p *postings) uint64 { return hashTerm(p.term) },
-		Compare: func(a, b *postings) int { return strings.Compare(a.term, b.term) },
+// invert builds the index:
+//
+//	map:    (document, text)  → (term, document) for each word, batched by runs of documents
+//	reduce: (term, documents) → the term's postings: each document, and how often it holds the term
+var invert = mr.Define("index", func(options words.Options, blocks mr.Flow[table.Block]) mr.Flow[postings.List] {
+	runs := postings.Invert(blocks, options, mr.Reducers(blocks.Partitions())).Named("index.invert")
+	lists := mr.MapPartitions(runs, postings.Merge)
+	order := mr.Order[postings.List]{
+		Key:     func(p *postings.List) uint64 { return postings.Hash(p.Term) },
+		Compare: func(a, b *postings.List) int { return strings.Compare(a.Term, b.Term) },
 	}
-	return mr.SortPartitions(mr.MapPartitions(shares, mergeRuns), order).Named("index.merge")
+	return mr.SortPartitions(lists, order).Named("index.merge")
 })
 
-var describeIndex = mr.Define("index.facts", func(_ mr.None, lists mr.Flow[postings]) mr.Flow[IndexFacts] {
+var describeIndex = mr.Define("index.facts", func(_ mr.None, lists mr.Flow[postings.List]) mr.Flow[IndexFacts] {
 	add := func(sum, later *IndexFacts) {
 		sum.Documents += later.Documents
 		sum.Terms += later.Terms
@@ -89,99 +91,40 @@ var describeIndex = mr.Define("index.facts", func(_ mr.None, lists mr.Flow[posti
 	})
 })
 
-func describePartition(_ *mr.Task, in mr.In[postings], out *mr.Out[IndexFacts]) error {
+func describePartition(_ *mr.Task, in mr.In[postings.List], out *mr.Out[IndexFacts]) error {
 	var facts IndexFacts
-	previous := everyDocument
+	previous := postings.EveryDocument
 	for p := range in.Records() {
-		if p.term == everyDocument {
-			facts.Documents += p.documents
-			for r := (postingsReader{rest: p.encoded}); r.next(); {
-				facts.Words += int64(r.count - 1)
+		if p.Term == postings.EveryDocument {
+			facts.Documents += p.Documents
+			r := postings.Reader{Rest: p.Encoded}
+			for r.Next() {
+				facts.Words += int64(r.Count - 1)
 			}
 			continue
 		}
-		if facts.Postings += p.documents; p.term != previous {
-			facts.Terms, previous = facts.Terms+1, p.term
+		facts.Postings += p.Documents
+		if p.Term != previous {
+			facts.Terms++
+			previous = p.Term
 		}
 	}
 	out.Emit(facts)
 	return nil
 }
 
-var listTerms = mr.Define("index.sort", func(n int, lists mr.Flow[postings]) mr.Flow[Term] {
-	// A term travels with its postings still encoded, which is a quarter of the size.
-	type whole struct {
-		term    string
-		encoded []byte
-		ends    []int
-	}
-	wholes := mr.MapPartitions(lists, func(t *mr.Task, in mr.In[postings], out *mr.Out[whole]) error {
-		w := mr.Scratch[whole](t)
-		finish := func(next string) {
-			if w.term != everyDocument {
-				out.Emit(*w)
-			}
-			*w = whole{next, w.encoded[:0], w.ends[:0]}
-		}
-		for p := range in.Records() {
-			if p.term == everyDocument {
-				continue
-			}
-			if p.term != w.term {
-				finish(p.term)
-			}
-			w.encoded = append(w.encoded, p.encoded...)
-			w.ends = append(w.ends, len(w.encoded))
-		}
-		finish(everyDocument)
-		return nil
+var listTerms = mr.Define("index.sort", func(n int, lists mr.Flow[postings.List]) mr.Flow[Term] {
+	sorted := mr.Top(mr.MapPartitions(lists, postings.Concatenate), n, mr.Order[postings.FullList]{
+		Key:     func(l *postings.FullList) uint64 { return mr.StringKey(l.Term) },
+		Compare: func(a, b *postings.FullList) int { return strings.Compare(a.Term, b.Term) },
 	})
-	sorted := mr.Top(wholes, n, mr.Order[whole]{
-		Key:     func(w *whole) uint64 { return mr.StringKey(w.term) },
-		Compare: func(a, b *whole) int { return strings.Compare(a.term, b.term) },
-	})
-	return mr.MapBlocks(sorted, func(t *mr.Task, block []whole, out *mr.Out[Term]) error {
+	return mr.MapBlocks(sorted, func(t *mr.Task, block []postings.FullList, out *mr.Out[Term]) error {
 		term := mr.Scratch[Term](t)
-		for _, w := range block {
-			term.Word, term.Documents = w.term, term.Documents[:0]
-			start := 0
-			for _, end := range w.ends {
-				for r := (postingsReader{rest: w.encoded[start:end]}); r.next(); {
-					term.Documents = append(term.Documents, r.document)
-				}
-				start = end
-			}
+		for _, list := range block {
+			term.Word = list.Term
+			term.Documents = list.AppendDocuments(term.Documents[:0])
 			out.Emit(*term)
 		}
 		return nil
 	})
 })
-
-// DocumentNames turn row numbers into ids. The zero value gives the number itself.
-type DocumentNames struct {
-	// Files are those of the table, and FirstRows the number of each one's first row.
-	// An id is then FILE:NUMBER, with the number counted within the file.
-	Files     []string `json:"files"`
-	FirstRows []int64  `json:"first_rows"`
-	// PerFile says that each file is one document, whose id is then the file's name.
-	PerFile bool `json:"per_file"`
-}
-
-// AppendIDs appends the ids of the documents in some rows.
-func (n DocumentNames) AppendIDs(ids []string, rows ...int64) []string {
-	// The ids share one piece of memory, in which no byte is written twice.
-	all := make([]byte, 0, 8*len(rows))
-	for _, row := range rows {
-		if n.PerFile && row >= 1 && row <= int64(len(n.Files)) {
-			ids = append(ids, n.Files[row-1])
-			continue
-		}
-		start := len(all)
-		if after, _ := slices.BinarySearch(n.FirstRows, row+1); after > 0 && after <= len(n.Files) {
-			all, row = append(append(all, n.Files[after-1]...), ':'), row-n.FirstRows[after-1]+1
-		}
-		all = number.AppendInt(all, row)
-		ids = append(ids, view.String(all[start:]))
-	}
-	return ids
-}

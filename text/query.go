@@ -57,12 +57,14 @@ func ParseQuery(query string, options words.Options) (*Query, error) {
 	if len(p.tokens) == 0 {
 		return nil, errors.New("the query is empty")
 	}
-	if p.root = p.either(); len(p.tokens) > 0 {
+	p.root = p.parseOr()
+	if len(p.tokens) > 0 {
 		p.fail("the query has a ) without a (")
 	}
 	return &p.Query, p.err
 }
 
+// A queryParser reads a query by recursive descent, with a method for each level of precedence.
 type queryParser struct {
 	Query
 	tokens       []string
@@ -91,38 +93,41 @@ func (p *queryParser) take(token string) bool {
 	return found
 }
 
-func (p *queryParser) either() *clause {
-	parts := []*clause{p.both()}
+func (p *queryParser) parseOr() *clause {
+	parts := []*clause{p.parseAnd()}
 	for p.take("OR") {
-		parts = append(parts, p.both())
+		parts = append(parts, p.parseAnd())
 	}
 	return join(anyOf, parts...)
 }
 
-func (p *queryParser) both() *clause {
-	parts := []*clause{p.negation()}
+func (p *queryParser) parseAnd() *clause {
+	parts := []*clause{p.parseNot()}
 	for p.take("AND") || p.at("NOT") {
-		parts = append(parts, p.negation())
+		parts = append(parts, p.parseNot())
 	}
 	return join(allOf, parts...)
 }
 
-func (p *queryParser) negation() *clause {
+func (p *queryParser) parseNot() *clause {
 	if !p.take("NOT") {
-		return p.neighbours()
+		return p.parseWords()
 	}
 	p.negated = !p.negated
-	inner := p.nested(p.negation)
+	inner := p.nested(p.parseNot)
 	p.negated = !p.negated
 	return join(noneOf, inner)
 }
 
-func (p *queryParser) neighbours() *clause {
+func (p *queryParser) parseWords() *clause {
 	var parts []*clause
 	for len(p.tokens) > 0 && !p.at("AND", "OR", "NOT", ")") {
 		if !p.take("(") {
 			parts = append(parts, p.word())
-		} else if parts = append(parts, p.nested(p.either)); !p.take(")") {
+			continue
+		}
+		parts = append(parts, p.nested(p.parseOr))
+		if !p.take(")") {
 			p.fail("the query has a ( without a )")
 		}
 	}
@@ -135,7 +140,8 @@ func (p *queryParser) neighbours() *clause {
 }
 
 func (p *queryParser) nested(parse func() *clause) *clause {
-	if p.depth++; p.depth > deepestQuery {
+	p.depth++
+	if p.depth > deepestQuery {
 		p.fail("the query is nested more than %d deep", deepestQuery)
 	}
 	defer func() { p.depth-- }()
@@ -145,7 +151,8 @@ func (p *queryParser) nested(parse func() *clause) *clause {
 func (p *queryParser) word() *clause {
 	found := p.splitter.Append(nil, p.tokens[0])
 	p.tokens = p.tokens[1:]
-	if p.words += len(found); p.words > mostQueryWords {
+	p.words += len(found)
+	if p.words > mostQueryWords {
 		p.fail("the query has more than %d words", mostQueryWords)
 		return nil
 	}
@@ -153,7 +160,8 @@ func (p *queryParser) word() *clause {
 	for _, word := range found {
 		i := slices.IndexFunc(p.terms, func(t queryTerm) bool { return t.word == word })
 		if i < 0 {
-			i, p.terms = len(p.terms), append(p.terms, queryTerm{word: word})
+			i = len(p.terms)
+			p.terms = append(p.terms, queryTerm{word: word})
 		}
 		p.terms[i].scores = p.terms[i].scores || !p.negated
 		parts = append(parts, &clause{operator: hasTerm, term: i})
@@ -163,7 +171,8 @@ func (p *queryParser) word() *clause {
 
 // join leaves out the parts that have no words.
 func join(op operator, parts ...*clause) *clause {
-	switch parts = slices.DeleteFunc(parts, func(c *clause) bool { return c == nil }); {
+	parts = slices.DeleteFunc(parts, func(c *clause) bool { return c == nil })
+	switch {
 	case len(parts) == 0:
 		return nil
 	case len(parts) == 1 && op != noneOf:

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrtest"
@@ -24,7 +25,8 @@ func skewedWord(random *rand.Rand) string { return fmt.Sprint("w", int(math.Exp(
 
 // randomLines returns the words of each line. Some lines are blank.
 func randomLines(n int) [][]string {
-	random, lines := rand.New(rand.NewPCG(1, 2)), make([][]string, n)
+	random := rand.New(rand.NewPCG(1, 2))
+	lines := make([][]string, n)
 	for i := range lines {
 		for range random.IntN(7) {
 			lines[i] = append(lines[i], skewedWord(random))
@@ -92,12 +94,14 @@ func checkAgainstAMap(t *testing.T, got built, lines [][]string) {
 		facts.Documents += int64(min(len(line), 1))
 		facts.Words += int64(len(line))
 		for _, word := range slices.Compact(slices.Sorted(slices.Values(line))) {
-			rows[word], facts.Postings = append(rows[word], int64(i+1)), facts.Postings+1
+			rows[word] = append(rows[word], int64(i+1))
+			facts.Postings = facts.Postings + 1
 		}
 	}
 	var terms []text.Term
 	for _, word := range slices.Sorted(maps.Keys(rows)) {
-		terms, facts.Terms = append(terms, text.Term{Word: word, Documents: rows[word]}), facts.Terms+1
+		terms = append(terms, text.Term{Word: word, Documents: rows[word]})
+		facts.Terms = facts.Terms + 1
 	}
 	if got.Facts != facts || !reflect.DeepEqual(got.Terms, terms) {
 		t.Errorf("got %+v, want %+v, or the terms differ", got.Facts, facts)
@@ -110,12 +114,50 @@ func TestIndexIsTheSameOnEveryEngine(t *testing.T) {
 	checkAgainstAMap(t, mrtest.Same(t, func(session *mr.Session) (built, error) { return build(t, session, paths, 30_000), nil }), lines)
 }
 
-// In one partition, these lines pass the limits of a run, a vocabulary, a merge and a record of postings.
-func TestIndexPastItsBuffers(t *testing.T) {
+// These lines pass the tiny limits of a run, a vocabulary, a merge, a list, a block and a window.
+func TestIndexWithTinyThresholds(t *testing.T) {
+	threshold.Shrink(t)
+	lines := randomLines(3000)
+	for i := 0; i < len(lines); i += 100 {
+		lines[i] = slices.Concat(lines[i+1 : i+30]...)
+	}
+	paths := writeFiles(t, joinLines(lines))
+	checkAgainstAMap(t, mrtest.Same(t, func(session *mr.Session) (built, error) { return build(t, session, paths, 9000), nil }), lines)
+	checkSearches(t, lines)
+	t.Run("word count", TestWordCountIsThatOfAMap)
+}
+
+func TestWordCountIsThatOfAMap(t *testing.T) {
+	lines := randomLines(2000)
+	counts := map[string]int64{}
+	var rows [][]string
+	for _, line := range lines {
+		rows = append(rows, []string{strings.Join(line, " ")})
+		for _, word := range line {
+			counts[word]++
+		}
+	}
+	var want []text.Count
+	for _, word := range slices.Sorted(maps.Keys(counts)) {
+		want = append(want, text.Count{Key: word, Value: counts[word]})
+	}
+	slices.SortStableFunc(want, func(a, b text.Count) int { return int(b.Value - a.Value) })
+	documents, err := table.FromSlices(testkit.Session(t), table.Slices{Text: rows})
+	testkit.Check(t, err)
+	counted, err := text.WordCount(t.Context(), documents, words.Options{})
+	testkit.Check(t, err)
+	got, err := counted.Top(-1).Collect(t.Context())
+	if err != nil || !slices.Equal(got, want) || counted.Total != int64(len(slices.Concat(lines...))) {
+		t.Errorf("got %d words, of which %d are distinct (%v); want %d distinct, or their order differs", counted.Total, len(got), err, len(want))
+	}
+}
+
+// In one partition, these lines pass the rows that a run can number.
+func TestIndexPastTheRowsOfARun(t *testing.T) {
 	lines := make([][]string, 200_000)
 	for i := range lines {
 		lines[i] = []string{"all"}
-		for j := range i / 160_000 * 9 {
+		for j := range i / 199_000 * 9 {
 			lines[i] = append(lines[i], fmt.Sprint(i, "x", j))
 		}
 	}
@@ -133,7 +175,8 @@ func plainBM25(lines [][]string, terms []string, selects func(has func(string) b
 	var documents, length float64
 	holders := make([]float64, len(terms))
 	for _, line := range lines {
-		documents, length = documents+float64(min(len(line), 1)), length+float64(len(line))
+		documents = documents + float64(min(len(line), 1))
+		length = length + float64(len(line))
 		for j, term := range terms {
 			if slices.Contains(line, term) {
 				holders[j]++
@@ -161,8 +204,9 @@ func plainBM25(lines [][]string, terms []string, selects func(has func(string) b
 	return scores
 }
 
-func TestSearchAgreesWithPlainBM25(t *testing.T) {
-	lines := randomLines(40_000)
+func TestSearchAgreesWithPlainBM25(t *testing.T) { checkSearches(t, randomLines(40_000)) }
+
+func checkSearches(t *testing.T, lines [][]string) {
 	index := indexOf(t, joinLines(lines), 50_000)
 	type has = func(string) bool
 	for _, c := range []struct {
@@ -179,7 +223,8 @@ func TestSearchAgreesWithPlainBM25(t *testing.T) {
 		{"w1-w2 AND ...", "w1 w2", func(h has) bool { return h("w1") && h("w2") }},
 		{"w1 AND absent", "", func(has) bool { return false }},
 	} {
-		want, all := plainBM25(lines, strings.Fields(c.scoring), c.selects), search(t, index, c.query, -1)
+		want := plainBM25(lines, strings.Fields(c.scoring), c.selects)
+		all := search(t, index, c.query, -1)
 		if len(all.Hits) != len(want) || all.Matches != int64(len(want)) {
 			t.Fatalf("%s: %d hits and %d matches, want %d", c.query, len(all.Hits), all.Matches, len(want))
 		}
@@ -197,7 +242,7 @@ func TestSearchAgreesWithPlainBM25(t *testing.T) {
 		snippets, err := all.Snippets(all.Hits)
 		testkit.Check(t, err)
 		for i, hit := range all.Hits {
-			if snippets[i] != strings.Join(lines[hit.Row-1], " ") {
+			if whole := strings.Join(lines[hit.Row-1], " "); len(whole) <= 140 && snippets[i] != whole {
 				t.Fatalf("%s: row %d has the snippet %q", c.query, hit.Row, snippets[i])
 			}
 		}
@@ -205,7 +250,8 @@ func TestSearchAgreesWithPlainBM25(t *testing.T) {
 }
 
 func TestSnippetsShowTheRarestWord(t *testing.T) {
-	filler, han := strings.Repeat("common\twords ", 50), strings.Repeat("石头", 200)
+	filler := strings.Repeat("common\twords ", 50)
+	han := strings.Repeat("石头", 200)
 	index := indexOf(t, filler+"Needle, "+filler+"\n"+han+"针"+han+"\ncommon\n", 0)
 	for query, want := range map[string]string{"common needle": " Needle, common words ", "针": "头针石"} {
 		ranking := search(t, index, query, 1)

@@ -11,6 +11,7 @@ import (
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text/internal/accesslog"
 )
 
 // A LogField is a part of a request to count by.
@@ -34,12 +35,14 @@ const (
 
 // CountRequests counts the requests in logs of the Common or Combined format, as Apache and nginx write them.
 func CountRequests(ctx context.Context, chunks mr.Dataset[table.Chunk], by LogField) (*Counts, error) {
-	return newCounts(ctx, countRequests.Apply(chunks, cmp.Or(by, URL)))
+	by = cmp.Or(by, URL)
+	return newCounts(ctx, string(by), countRequests.Apply(chunks, by))
 }
 
+// countRequests is word count with another map: each line gives one field of its request.
 var countRequests = mr.Define("urls", func(by LogField, chunks mr.Flow[table.Chunk]) mr.Flow[Count] {
-	field, known := map[LogField]func(*logEntry) string{
-		URL: nil, Host: (*logEntry).host, Status: (*logEntry).status, Referrer: (*logEntry).referrer,
+	field, known := map[LogField]func(*accesslog.Entry) string{
+		URL: nil, Host: (*accesslog.Entry).Host, Status: (*accesslog.Entry).Status, Referrer: (*accesslog.Entry).Referrer,
 	}[by]
 	if !known {
 		return mr.Fail[Count](fmt.Errorf("a log has no field %q", by))
@@ -55,37 +58,41 @@ var countRequests = mr.Define("urls", func(by LogField, chunks mr.Flow[table.Chu
 
 type logReader struct {
 	scanner *scan.Scanner
-	entry   logEntry
+	entry   accesslog.Entry
 	keys    []string
 }
 
 // read returns a field of each request, or its target. They are views of the chunk, since Count copies those that it keeps.
-func (r *logReader) read(t *mr.Task, chunk table.Chunk, field func(*logEntry) string) []string {
+func (r *logReader) read(t *mr.Task, chunk table.Chunk, field func(*accesslog.Entry) string) []string {
 	if r.scanner == nil {
 		r.scanner = scan.New(scan.Syntax{Delimiter: '"'})
 	}
 	if chunk.Lines == 1 {
 		chunk.Bytes = bytes.ReplaceAll(chunk.Bytes, []byte{'\r'}, []byte{'\n'}) // Servers escape a CR, so these end lines.
 	}
-	text, marks, keys := view.String(chunk.Bytes), r.scanner.Separators(chunk.Bytes), r.keys[:0]
-	for start := 0; len(marks) > 0; {
+	text := view.String(chunk.Bytes)
+	separators := r.scanner.Separators(chunk.Bytes)
+	keys := r.keys[:0]
+	// Each line's separators are its quotes, and then its newline.
+	for start := 0; len(separators) > 0; {
 		quotes := 0
-		for text[marks[quotes]] == '"' {
+		for text[separators[quotes]] == '"' {
 			quotes++
 		}
-		end := int(marks[quotes])
-		if !r.entry.parse(text, start, end, marks[:quotes]) {
+		end := int(separators[quotes])
+		if !r.entry.Parse(text, start, end, separators[:quotes]) {
 			if strings.TrimSpace(text[start:end]) != "" {
 				t.Count(ForeignCounter, 1)
 			}
-		} else if target := r.entry.target(); target == "" {
+		} else if target := r.entry.Target(); target == "" {
 			t.Count(GarbledCounter, 1)
 		} else if field == nil {
 			keys = append(keys, target)
 		} else {
 			keys = append(keys, field(&r.entry))
 		}
-		start, marks = end+1, marks[quotes+1:]
+		start = end + 1
+		separators = separators[quotes+1:]
 	}
 	r.keys = keys
 	return keys

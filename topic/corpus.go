@@ -7,6 +7,7 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text/words"
@@ -40,7 +41,8 @@ func (r Reading) documents(blocks mr.Flow[table.Block]) mr.Flow[document] {
 		return byUser(blocks)
 	}
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[document]) error {
-		splitter, d := words.For(t, r.Words), mr.Scratch[document](t)
+		splitter := words.For(t, r.Words)
+		d := mr.Scratch[document](t)
 		defer splitter.Done(t)
 		for _, block := range blocks {
 			for _, text := range block.Text[0] {
@@ -66,7 +68,7 @@ func byUser(blocks mr.Flow[table.Block]) mr.Flow[document] {
 	})
 }
 
-// bags holds documents as counts of known words, one sparse row each.
+// bags holds documents as bags of words: the counts of known words, one sparse row each.
 type bags struct{ table.SparseRows }
 
 // Records implements mr.Batch.
@@ -74,8 +76,8 @@ func (b *bags) Records() int { return len(b.Ends) }
 
 func (b *bags) reset() { b.Ends, b.Columns, b.Values = b.Ends[:0], b.Columns[:0], b.Values[:0] }
 
-// A bagger counts the words of documents, for one task.
-type bagger struct {
+// A wordCounter counts the words of documents, for one task.
+type wordCounter struct {
 	bags
 	ids []uint32
 	// places holds, for each word, 1 + its place in the current document.
@@ -89,7 +91,7 @@ func newVocabularyTable(vocabulary []string) *intern.Table {
 }
 
 // add appends a document, less the words that are unknown.
-func (b *bagger) add(known *intern.Table, words []string) {
+func (b *wordCounter) add(known *intern.Table, words []string) {
 	if b.places == nil {
 		b.places = make([]uint32, known.Len())
 	}
@@ -102,7 +104,8 @@ func (b *bagger) add(known *intern.Table, words []string) {
 		case b.places[id] > 0:
 			b.Values[b.places[id]-1]++
 		default:
-			b.Columns, b.Values = append(b.Columns, id), append(b.Values, 1)
+			b.Columns = append(b.Columns, id)
+			b.Values = append(b.Values, 1)
 			b.places[id] = uint32(len(b.Values))
 		}
 	}
@@ -119,14 +122,15 @@ type bagParams struct {
 }
 
 // bagEntries is about how many counts make one block.
-const bagEntries = 8 << 10
+var bagEntries = threshold.Size{Normal: 8 << 10, Tiny: 64}
 
 var makeBags = mr.Define("topics.bags", func(p bagParams, blocks mr.Flow[table.Block]) mr.Flow[bags] {
 	known := newVocabularyTable(p.vocabulary)
 	counted := mr.MapPartitions(p.reading.documents(blocks), func(t *mr.Task, in mr.In[document], out *mr.Out[bags]) error {
-		b := mr.Scratch[bagger](t)
+		b := mr.Scratch[wordCounter](t)
 		for d := range in.Records() {
-			if b.add(known, d.words); len(b.Columns)+len(b.Ends) >= bagEntries {
+			b.add(known, d.words)
+			if len(b.Columns)+len(b.Ends) >= bagEntries.Get() {
 				out.Emit(b.bags)
 				b.reset()
 			}

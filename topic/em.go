@@ -22,36 +22,37 @@ type topics struct {
 
 func (t topics) width() int { return kernel.Padded(t.k) }
 
-// of returns one start's part of values that are laid out like the topics.
+// of returns one start's columns of a matrix that is laid out like the topics.
 func (t topics) of(values []float64, start int) matrix {
 	columns := t.starts * t.width()
 	return kernel.Dense(values, len(values)/columns, columns).Part(0, start*t.width(), len(values)/columns, t.width())
 }
 
-// tiny keeps a probability that EM drives towards zero from becoming subnormal, which is slow, or zero, which is final.
-const tiny = 1e-100
+// minProbability keeps a probability that EM drives towards zero from becoming subnormal, which is slow, or zero, which is final.
+const minProbability = 1e-100
 
 // A fitter fits the mixtures of documents, for one task.
-type fitter struct{ chances, ratios, logs, gains []float64 }
+type fitter struct{ probabilities, ratios, logs, gains []float64 }
 
-// expect finds the chance of each of a document's words under its mixture, and each count's ratio to that.
+// expect is the E step for one document. It finds each word's probability under the mixture, and the ratio r of its count to that.
 func (f *fitter) expect(words matrix, ids []uint32, counts, mixture []float64) {
-	kernel.GatherDots(kernel.Resize(&f.chances, len(ids)), words, ids, mixture)
-	floats.DivTo(kernel.Resize(&f.ratios, len(ids)), counts, f.chances)
+	kernel.GatherDots(kernel.Resize(&f.probabilities, len(ids)), words, ids, mixture)
+	floats.DivTo(kernel.Resize(&f.ratios, len(ids)), counts, f.probabilities)
 }
 
-// maximise replaces the mixture with the likeliest one, given what expect found.
+// maximise is the M step for one document's mixture, from the ratios that expect found.
 func (f *fitter) maximise(t topics, words matrix, ids []uint32, mixture []float64) {
 	clear(kernel.Resize(&f.gains, len(mixture)))
 	kernel.AddGathered(f.gains, words, ids, f.ratios)
 	var total float64
 	for j, gain := range f.gains[:t.k] {
-		mixture[j] = mixture[j]*gain + t.alpha + tiny
+		mixture[j] = mixture[j]*gain + t.alpha + minProbability
 		total += mixture[j]
 	}
 	floats.Scale(1/total, mixture)
 }
 
+// improve makes some EM steps on a mixture, with the topics fixed.
 func (f *fitter) improve(t topics, words matrix, ids []uint32, counts, mixture []float64, steps int) {
 	for range steps {
 		f.expect(words, ids, counts, mixture)
@@ -60,12 +61,12 @@ func (f *fitter) improve(t topics, words matrix, ids []uint32, counts, mixture [
 }
 
 func (f *fitter) logLikelihood(counts []float64) float64 {
-	kernel.Log(kernel.Resize(&f.logs, len(counts)), f.chances)
+	kernel.Log(kernel.Resize(&f.logs, len(counts)), f.probabilities)
 	return floats.Dot(counts, f.logs)
 }
 
-// setEven gives each topic the same share.
-func (t topics) setEven(mixture []float64) {
+// setUniform gives each topic the same share.
+func (t topics) setUniform(mixture []float64) {
 	clear(mixture)
 	floats.AddConst(1/float64(t.k), mixture[:t.k])
 }
@@ -113,14 +114,17 @@ var pass = mr.Define2("topics.pass", func(p passParams, documents mr.Flow[bags],
 	})
 })
 
+// fitBlock updates one start's mixtures for a block of documents, and adds to its sums.
 func (f *fitter) fitBlock(p passParams, start int, b *bags, old []float64, next state) {
-	words, ratios, mixtures := p.of(p.values, start), p.of(next.sums[:len(p.values)], start), p.of(next.mixtures, start)
+	words := p.of(p.values, start)
+	ratios := p.of(next.sums[:len(p.values)], start)
+	mixtures := p.of(next.mixtures, start)
 	sums := next.sums[len(p.values)+sumsPerStart*start:]
 	for i := range b.Records() {
 		ids, counts := b.Row(i)
 		mixture := mixtures.Row(i)
 		if old == nil {
-			p.setEven(mixture)
+			p.setUniform(mixture)
 		} else {
 			copy(mixture, old[(i*p.before+p.chosen[start])*p.width():])
 		}
@@ -157,14 +161,16 @@ var addSums = mr.Define("topics.sums", func(n int, states mr.Flow[state]) mr.Flo
 // reestimate is the M step of one start's topics. It returns their log prior as they
 // were, and the expected number of words in each.
 func (t topics) reestimate(next []float64, ratios []float64, start int, beta float64) (logPrior float64, sizes []float64) {
-	words, gains, updated := t.of(t.values, start), t.of(ratios, start), t.of(next, start)
+	words := t.of(t.values, start)
+	gains := t.of(ratios, start)
+	updated := t.of(next, start)
 	var f fitter
 	sizes = make([]float64, t.k)
 	for w := range words.Rows {
 		logPrior += f.logPrior(beta, words.Row(w)[:t.k])
 		floats.Add(sizes, floats.MulTo(updated.Row(w), words.Row(w), gains.Row(w))[:t.k])
 	}
-	smoothing := math.Max(beta, tiny)
+	smoothing := math.Max(beta, minProbability)
 	factors := make([]float64, t.k)
 	for j, size := range sizes {
 		factors[j] = 1 / (size + smoothing*float64(words.Rows))

@@ -60,7 +60,8 @@ var predict = mr.Define("topics.predict", func(m Model, blocks mr.Flow[table.Blo
 		})
 	}
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Batch]) error {
-		splitter, s := words.For(t, m.Words), mr.Scratch[inference](t)
+		splitter := words.For(t, m.Words)
+		s := mr.Scratch[inference](t)
 		defer splitter.Done(t)
 		for _, block := range blocks {
 			columns := make([]table.Column, infer.k)
@@ -116,14 +117,15 @@ type inferrer struct {
 }
 
 type inference struct {
-	bagger
+	wordCounter
 	fitter
 	words          []string
 	shares, before []float64
 }
 
 func (m *Model) inferrer() inferrer {
-	t, n := topics{k: m.K(), starts: 1, alpha: m.Alpha}, len(m.Vocabulary)
+	t := topics{k: m.K(), starts: 1, alpha: m.Alpha}
+	n := len(m.Vocabulary)
 	t.values = make([]float64, n*t.width())
 	kernel.Transpose(t.of(t.values, 0).Part(0, 0, n, t.k), kernel.Dense(m.Probabilities, t.k, n))
 	return inferrer{t, newVocabularyTable(m.Vocabulary)}
@@ -133,7 +135,7 @@ func (m *Model) inferrer() inferrer {
 func (in inferrer) mixture(s *inference, words []string) []float64 {
 	s.reset()
 	s.add(in.known, words)
-	in.setEven(kernel.Resize(&s.shares, in.width()))
+	in.setUniform(kernel.Resize(&s.shares, in.width()))
 	for range 100 {
 		s.before = append(s.before[:0], s.shares...)
 		s.improve(in.topics, in.of(in.values, 0), s.Columns, s.Values, s.shares, 5)

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -70,9 +71,13 @@ type Options struct {
 }
 
 func (o Options) completed() (Options, error) {
-	o.K, o.Method, o.MaxWords = cmp.Or(o.K, DefaultK), cmp.Or(o.Method, LDA), cmp.Or(o.MaxWords, DefaultMaxWords)
-	o.Alpha, o.Beta = cmp.Or(o.Alpha, DefaultAlpha), cmp.Or(o.Beta, DefaultBeta)
-	o.Iterations, o.Tolerance = cmp.Or(o.Iterations, DefaultIterations), max(cmp.Or(o.Tolerance, DefaultTolerance), 0)
+	o.K = cmp.Or(o.K, DefaultK)
+	o.Method = cmp.Or(o.Method, LDA)
+	o.MaxWords = cmp.Or(o.MaxWords, DefaultMaxWords)
+	o.Alpha = cmp.Or(o.Alpha, DefaultAlpha)
+	o.Beta = cmp.Or(o.Beta, DefaultBeta)
+	o.Iterations = cmp.Or(o.Iterations, DefaultIterations)
+	o.Tolerance = max(cmp.Or(o.Tolerance, DefaultTolerance), 0)
 	if o.Method != LDA && o.Method != PLSI {
 		return o, fmt.Errorf("there is no method called %q", o.Method)
 	}
@@ -105,6 +110,15 @@ type Result struct {
 	Warnings     []string
 }
 
+// Table gives a row for each topic: its number from 1, its weight, and up to so many of its likeliest words.
+func (r *Result) Table(session *mr.Session, words int) table.Result {
+	fields := []table.Field{{Name: "topic", Kind: table.Int}, {Name: "weight", Kind: table.Float}, {Name: "words", Kind: table.TextList}}
+	return table.NewResult(session, fields, r.K(), func(i int, row *table.Row) {
+		likeliest, _ := r.Likeliest(i, words)
+		row.Int(int64(i + 1)).Float(r.Weights[i]).List(likeliest)
+	})
+}
+
 // Likeliest returns up to n words of a topic, counted from 0, with their probabilities.
 // It leaves out those of which the topic accounts for less than half a use.
 func (r *Result) Likeliest(topic, n int) (likeliest []string, probabilities []float64) {
@@ -118,21 +132,31 @@ func (r *Result) Likeliest(topic, n int) (likeliest []string, probabilities []fl
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(row[b], row[a]) })
 	for _, w := range order[:min(n, len(order))] {
-		likeliest, probabilities = append(likeliest, r.Vocabulary[w]), append(probabilities, row[w])
+		likeliest = append(likeliest, r.Vocabulary[w])
+		probabilities = append(probabilities, row[w])
 	}
 	return likeliest, probabilities
 }
 
 const (
-	// restartWork is how many multiplications a pass may cost for the sake of more starts.
+	// By default there are as many starts, up to mostStarts, as keep a pass within restartWork multiplications.
 	restartWork = 8 << 20
 	mostStarts  = 8
-	// entriesPerWord keeps partitions large beside their sums, which are as large as the model.
-	entriesPerWord = 16
 )
 
-// Fit finds topics by EM over cached word counts. Each document's mixture stays beside
-// it from pass to pass, and only the topics and their sums travel.
+// entriesPerWord is how many counts a partition has for each word of the vocabulary. It keeps
+// partitions large beside their sums, which are as large as the model.
+var entriesPerWord = threshold.Size{Normal: 16, Tiny: 1}
+
+// Fit finds topics by EM over cached word counts. With n(d, w) uses of word w in document d, a
+// mixture θ(d, k) for each document and a distribution φ(k, w) for each topic, a pass is
+//
+//	E step: r(d, w) = n(d, w) / Σₖ θ(d, k) φ(k, w)
+//	M step: θ(d, k) ∝ α + θ(d, k) Σ_w r(d, w) φ(k, w)
+//	        φ(k, w) ∝ β + φ(k, w) Σ_d r(d, w) θ(d, k)
+//
+// The map does the E step and updates θ, which stays beside its document from pass to pass.
+// The reduce adds up the sums over d, from which the driver updates φ.
 func Fit(ctx context.Context, data table.Data, options Options) (*Result, error) {
 	o, err := options.completed()
 	if err = cmp.Or(err, o.check(data)); err != nil {
@@ -147,22 +171,22 @@ func Fit(ctx context.Context, data table.Data, options Options) (*Result, error)
 	if err := data.Session().Fit("the topics and their sums", 4*8*cells*float64(starts)); err != nil {
 		return nil, err
 	}
-	partitions := max(2, int(v.kept.documents)/(entriesPerWord*len(v.words)))
+	partitions := max(2, int(v.kept.documents)/(entriesPerWord.Get()*len(v.words)))
 	documents, err := makeBags.Apply(data.Blocks, bagParams{o.Reading, v.words, partitions}).Cache(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer documents.Release()
-	start, err := seed(ctx, documents, v, topics{k: o.K, starts: starts, alpha: o.Alpha}, o.Seed)
+	start, err := firstTopics(ctx, documents, v, topics{k: o.K, starts: starts, alpha: o.Alpha}, o.Seed)
 	if err != nil {
 		return nil, err
 	}
 	r := &Result{
 		Model:  Model{Reading: o.Reading, Columns: data.Text, Alpha: o.Alpha, Vocabulary: v.words},
-		Starts: starts, Documents: v.total.documents, Words: v.total.times, KeptWords: v.kept.times, Common: v.common, Rare: v.rare,
+		Starts: starts, Documents: v.total.documents, Words: v.total.occurrences, KeptWords: v.kept.occurrences, Common: v.common, Rare: v.rare,
 	}
 	if v.wasCutToLimit {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("only the %d commonest words are used; --max-words allows more", o.MaxWords))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("only the %d commonest words are used; MaxWords allows more", o.MaxWords))
 	}
 	if int64(o.K) > min(r.Documents, int64(len(v.words))) {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%d topics are more than %s of %s can tell apart",
@@ -171,30 +195,34 @@ func Fit(ctx context.Context, data table.Data, options Options) (*Result, error)
 	return r, r.iterate(ctx, documents.Dataset, start, o)
 }
 
-// A climb is how one start has fared.
-type climb struct {
+// A history is how one start has done in each pass.
+type history struct {
 	objectives []float64
 	likelihood float64
 	sizes      []float64
 }
 
-func (c climb) objective() float64 { return c.objectives[len(c.objectives)-1] }
+func (c history) objective() float64 { return c.objectives[len(c.objectives)-1] }
 
-// gainedUnder looks at two passes, since EM crawls while it leaves the symmetric start.
-func (c climb) gainedUnder(tolerance float64) bool {
+// converged reports whether the last pass gained under the tolerance, and no more than the one before.
+// The second test is needed because EM gains little at first, while the topics are still alike.
+func (c history) converged(tolerance float64) bool {
 	n := len(c.objectives)
 	if n < 3 {
 		return false
 	}
-	last, before := c.objectives[n-1]-c.objectives[n-2], c.objectives[n-2]-c.objectives[n-3]
+	last := c.objectives[n-1] - c.objectives[n-2]
+	before := c.objectives[n-2] - c.objectives[n-3]
 	return last <= tolerance && last <= max(before, 0)
 }
 
+// iterate runs EM from all the starts side by side, and keeps the best.
 func (r *Result) iterate(ctx context.Context, documents mr.Dataset[bags], t topics, o Options) error {
 	session := documents.Session()
 	states := mr.Cached[state]{Dataset: noStates.Apply(session, documents.Partitions())}
 	defer func() { states.Release() }()
-	p, climbs := passParams{topics: t}, make([]climb, t.starts)
+	p := passParams{topics: t}
+	histories := make([]history, t.starts)
 	for {
 		next, err := pass.Apply(documents, states.Dataset, p).Cache(ctx)
 		if err != nil {
@@ -208,48 +236,56 @@ func (r *Result) iterate(ctx context.Context, documents mr.Dataset[bags], t topi
 		}
 		updated := make([]float64, len(p.values))
 		best := 0
-		for start := range climbs {
-			c, own := &climbs[start], sums[len(p.values)+sumsPerStart*start:]
+		for start := range histories {
+			c := &histories[start]
+			own := sums[len(p.values)+sumsPerStart*start:]
 			var prior float64
 			prior, c.sizes = p.reestimate(updated, sums[:len(p.values)], start, o.Beta)
 			c.likelihood = own[likelihoodSum] / float64(r.KeptWords)
 			c.objectives = append(c.objectives, c.likelihood+(own[priorSum]+prior)/float64(r.KeptWords))
-			if c.objective() > climbs[best].objective() {
+			if c.objective() > histories[best].objective() {
 				best = start
 			}
 		}
-		passes := len(climbs[best].objectives)
-		session.ReportPass(mr.Pass{Number: passes, Measure: "perplexity", Objective: math.Exp(-climbs[best].likelihood)})
-		if r.Converged = climbs[best].gainedUnder(o.Tolerance); r.Converged || passes == o.Iterations {
-			r.finish(p.topics, best, climbs[best])
+		passes := len(histories[best].objectives)
+		session.ReportPass(mr.Pass{Number: passes, Measure: "perplexity", Objective: math.Exp(-histories[best].likelihood)})
+		r.Converged = histories[best].converged(o.Tolerance)
+		if r.Converged || passes == o.Iterations {
+			r.finish(p.topics, best, histories[best])
 			return nil
 		}
-		p, climbs = p.next(updated, climbs, best)
+		p, histories = p.next(updated, histories, best)
 	}
 }
 
 // trialPasses is how long all the starts run before only the best goes on.
-const trialPasses = 40
+var trialPasses = threshold.Size{Normal: 40, Tiny: 4}
 
-func (p passParams) next(updated []float64, climbs []climb, best int) (passParams, []climb) {
+// next returns the parameters of the next pass, and the histories of the starts that go on.
+func (p passParams) next(updated []float64, histories []history, best int) (passParams, []history) {
 	next := passParams{topics: p.topics, before: p.starts}
-	if next.values = updated; len(climbs[0].objectives) < trialPasses || p.starts == 1 {
+	next.values = updated
+	if len(histories[0].objectives) < trialPasses.Get() || p.starts == 1 {
 		for start := range p.starts {
 			next.chosen = append(next.chosen, start)
 		}
-		return next, climbs
+		return next, histories
 	}
 	kept := p.of(updated, best)
-	next.starts, next.chosen, next.values = 1, []int{best}, nil
+	next.starts = 1
+	next.chosen = []int{best}
+	next.values = nil
 	for w := range kept.Rows {
 		next.values = append(next.values, kept.Row(w)...)
 	}
-	return next, climbs[best : best+1]
+	return next, histories[best : best+1]
 }
 
-func (r *Result) finish(t topics, start int, c climb) {
+// finish fills in the result from one start, with its topics by falling weight.
+func (r *Result) finish(t topics, start int, c history) {
 	r.Iterations = len(c.objectives)
-	r.Objectives, r.Perplexity = c.objectives, math.Exp(-c.likelihood)
+	r.Objectives = c.objectives
+	r.Perplexity = math.Exp(-c.likelihood)
 	order := make([]int, t.k)
 	for j := range order {
 		order[j] = j
@@ -258,6 +294,7 @@ func (r *Result) finish(t topics, start int, c climb) {
 	byTopic := kernel.Dense(make([]float64, t.k*len(r.Vocabulary)), t.k, len(r.Vocabulary))
 	kernel.Transpose(byTopic, t.of(t.values, start).Part(0, 0, len(r.Vocabulary), t.k))
 	for _, j := range order {
-		r.Probabilities, r.Weights = append(r.Probabilities, byTopic.Row(j)...), append(r.Weights, c.sizes[j]/floats.Sum(c.sizes))
+		r.Probabilities = append(r.Probabilities, byTopic.Row(j)...)
+		r.Weights = append(r.Weights, c.sizes[j]/floats.Sum(c.sizes))
 	}
 }

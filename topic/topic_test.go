@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/mr/mrtest"
@@ -40,7 +41,8 @@ func ExampleFit() {
 func planted(k, documents int) (rows [][]string) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range documents {
-		text, mixed := "the filler", [3]int{random.IntN(k), random.IntN(k)}
+		text := "the filler"
+		mixed := [3]int{random.IntN(k), random.IntN(k)}
 		mixed[2] = mixed[0]
 		for range 30 {
 			text += fmt.Sprintf(" t%dw%d", mixed[random.IntN(3)], random.IntN(12))
@@ -65,7 +67,8 @@ func checkPlanted(t *testing.T, found *topic.Result, k int) {
 	for j := range k {
 		words, _ := found.Likeliest(j, 12)
 		owner, _, _ := strings.Cut(words[0], "w")
-		if owners[owner] = true; slices.ContainsFunc(words, func(word string) bool { return !strings.HasPrefix(word, owner+"w") }) {
+		owners[owner] = true
+		if slices.ContainsFunc(words, func(word string) bool { return !strings.HasPrefix(word, owner+"w") }) {
 			t.Errorf("a topic is mixed: %v", words)
 		}
 	}
@@ -78,7 +81,8 @@ func TestPlantedTopicsAreFoundAndTheObjectiveNeverFalls(t *testing.T) {
 	for _, k := range []int{2, 9} {
 		for _, method := range []topic.Method{topic.LDA, topic.PLSI} {
 			found, _ := fit(t, testkit.Session(t), planted(k, 300), topic.Options{K: k, Method: method, Iterations: 60, Tolerance: -1})
-			if checkPlanted(t, found, k); found.Common != 2 {
+			checkPlanted(t, found, k)
+			if found.Common != 2 {
 				t.Errorf("%d common words were left out, want the 2 that are in every document", found.Common)
 			}
 			for i := 1; i < len(found.Objectives); i++ {
@@ -117,7 +121,8 @@ func TestPerplexityFollowsFromThePredictedMixtures(t *testing.T) {
 			for j, column := range batch.Columns {
 				chance += column.Floats[d] * found.Probabilities[j*len(found.Vocabulary)+slices.Index(found.Vocabulary, word)]
 			}
-			logs, n = logs+math.Log(chance), n+1
+			logs = logs + math.Log(chance)
+			n = n + 1
 		}
 	}
 	score, err := found.Score(t.Context(), data)
@@ -132,5 +137,16 @@ func TestPerplexityDoesNotFollowSize(t *testing.T) {
 		if want := 3 / math.Cbrt(4); math.Abs(found.Perplexity-want) > 1e-5 {
 			t.Errorf("%d copies have perplexity %v, want %v", copies, found.Perplexity, want)
 		}
+	}
+}
+
+// The counts now pass through many tables, blocks and partitions, and all starts but the best are dropped early.
+func TestWithTinyThresholds(t *testing.T) {
+	threshold.Shrink(t)
+	t.Run("planted", TestPlantedTopicsAreFoundAndTheObjectiveNeverFalls)
+	t.Run("size", TestPerplexityDoesNotFollowSize)
+	found, _ := fit(t, testkit.Session(t), planted(9, 50), topic.Options{K: 2, KeepAllWords: true, Iterations: 1})
+	if found.Words != 50*32 || found.KeptWords != found.Words {
+		t.Errorf("kept %d of %d words, want all %d", found.KeptWords, found.Words, 50*32)
 	}
 }

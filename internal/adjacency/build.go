@@ -7,28 +7,21 @@ import (
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/internal/radix"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 )
 
-const (
-	// routedLinks is how many links a task holds for all the pieces.
-	routedLinks = 1 << 18
-	// parcelLinks is no power of two, or the ends of all the parcels would compete for a few lines of the cache.
-	parcelLinks = 1<<12 + 8
-	tileCells   = 1 << 15
-)
+// tileCells is the most links in a tile.
+var tileCells = threshold.Size{Normal: 1 << 15, Tiny: 12}
 
-// A weight is one number or none, so that plain links take no room and no time for it.
+// A weight is one number or none, so that plain links take no memory and no time for it.
 type weight interface{ [0]float64 | [1]float64 }
 
-// A parcel is links on their way to a piece. A key is a source, then a target within its stripe.
-type parcel[W weight] struct {
-	to    int
-	links []radix.Item[W]
-}
+// A keyedLink has a link's source and then its place within its target range as the key, and its weight as the value.
+type keyedLink[W weight] = radix.Item[W]
 
-func (p *parcel[W]) Records() int { return len(p.links) }
-
+// buildJob makes the tiles. The map sends each link to its chunk, and the reduce sorts a chunk and
+// merges its repeats. Where a partition has several chunks, a second shuffle joins them.
 var buildJob = mr.Define("adjacency.build", func(l Layout, rows mr.Flow[dictionary.Block]) mr.Flow[Tile] {
 	if l.shape.Weighted {
 		return build[[1]float64](&l, rows)
@@ -37,106 +30,99 @@ var buildJob = mr.Define("adjacency.build", func(l Layout, rows mr.Flow[dictiona
 })
 
 func build[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[Tile] {
-	parcels := mr.Partition(route[W](l, rows), len(l.pieces), func(p *parcel[W]) int { return p.to }).Named("adjacency.route")
-	tiles := sortPieces(l, parcels)
-	if len(l.stripeOf) == len(l.pieces) {
+	tiles := sortChunks(l, shuffleToChunks[W](l, rows).Named("adjacency.route"))
+	if len(l.rangeOf) == len(l.chunks) {
 		return tiles
 	}
-	directory := l.directory()
-	return mr.Partition(tiles, len(l.stripeOf), func(tile *Tile) int {
-		source := tile.FirstSource + tile.Split.Source(tile.Cells[0])
-		return int(l.pieces[directory.pieceOf(uint32(source), uint32(tile.FirstTarget))].partition)
+	index := l.newChunkIndex()
+	return mr.Partition(tiles, len(l.rangeOf), func(tile *Tile) int {
+		source := tile.FirstSource + tile.Packing.Source(tile.Cells[0])
+		return int(l.chunks[index.chunkOf(uint32(source), uint32(tile.FirstTarget))].partition)
 	})
 }
 
-func sortPieces[W weight](l *Layout, parcels mr.Flow[parcel[W]]) mr.Flow[Tile] {
-	return mr.MapPartitions(parcels, func(t *mr.Task, in mr.In[parcel[W]], out *mr.Out[Tile]) error {
-		m := mr.Scratch[merger[W]](t)
-		m.links, m.keyBits = m.links[:0], uint(l.split().Bits()+bits.Len(uint(l.shape.Sources)))
-		limit := pieceLinks
-		for p := range in.Records() {
-			if len(m.links)+len(p.links) > cap(m.links) {
-				m.links = slices.Grow(m.links, max(len(p.links), len(m.links), int(min(l.shape.Links, stripeLinks))))
-			}
-			// Merging on the way bounds the memory, however often a link is repeated.
-			if m.links = append(m.links, p.links...); len(m.links) > limit {
-				m.merge()
-				limit = max(limit, 2*len(m.links))
-			}
-		}
-		m.merge()
-		first, _ := l.targetsOf(l.stripeOf[l.pieces[t.Partition()].partition])
-		m.emitTiles(first, l.split(), out)
-		return nil
-	})
-}
-
-func route[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[parcel[W]] {
-	directory := l.directory()
-	return mr.MapPartitions(rows, func(t *mr.Task, in mr.In[dictionary.Block], out *mr.Out[parcel[W]]) error {
-		r := mr.Scratch[router[W]](t)
-		if r.held == nil {
-			r.size = min(max(routedLinks/len(l.pieces), 256), parcelLinks)
-			r.links, r.held = make([]radix.Item[W], r.size*len(l.pieces)), make([]int, len(l.pieces))
-		}
-		r.out = out
+func shuffleToChunks[W weight](l *Layout, rows mr.Flow[dictionary.Block]) mr.Flow[keyedLink[W]] {
+	index := l.newChunkIndex()
+	return mr.Shuffle(rows, len(l.chunks), func(t *mr.Task, in mr.In[dictionary.Block], out *mr.Shuffler[keyedLink[W]]) error {
+		batch := mr.Scratch[linkBatch[W]](t)
 		for block := range in.Records() {
-			l.shape.eachWay(&block, func(sources, targets []uint32, mirrored bool) {
-				r.add(directory, l.split(), sources, targets, block.Numbers, mirrored)
+			l.shape.eachDirection(&block, func(sources, targets []uint32, mirrored bool) {
+				for start := 0; start < len(sources); start += batchLinks {
+					end := min(start+batchLinks, len(sources))
+					weights := block.Numbers[min(start, len(block.Numbers)):]
+					n := batch.fill(index, l.packing(), sources[start:end], targets[start:end], weights, mirrored)
+					out.EmitBlock(batch.chunks[:n], batch.links[:n])
+				}
 			})
 		}
-		for to := range r.held {
-			r.send(to)
-		}
 		return nil
 	})
 }
 
-// A router holds up to size links for each piece.
-type router[W weight] struct {
-	size  int
-	links []radix.Item[W]
-	held  []int
-	out   *mr.Out[parcel[W]]
+// batchLinks keeps a linkBatch in the fastest cache.
+const batchLinks = 512
+
+// A linkBatch is links, and the chunks that they go to.
+type linkBatch[W weight] struct {
+	links  [batchLinks]keyedLink[W]
+	chunks [batchLinks]int
 }
 
-func (r *router[W]) add(d directory, split Split, sources, targets []uint32, weights []float64, skipLoops bool) {
+// fill takes up to batchLinks links, and returns how many it kept. Without weights, each weighs 1.
+func (b *linkBatch[W]) fill(index chunkIndex, packing Packing, sources, targets []uint32, weights []float64, skipLoops bool) (n int) {
 	for i, target := range targets[:len(sources)] {
 		source := sources[i]
 		if skipLoops && source == target {
 			continue
 		}
-		to := d.pieceOf(source, target)
-		held := r.held[to]
-		link := &r.links[to*r.size+held]
-		link.Key = uint64(source)<<(split.bits%32) | uint64(target&split.mask)
+		b.chunks[n] = index.chunkOf(source, target)
+		link := &b.links[n]
+		link.Key = uint64(source)<<(packing.bits%32) | uint64(target&packing.mask)
 		for w := range len(link.Value) {
-			if link.Value[w] = 1; len(weights) > 0 {
+			link.Value[w] = 1
+			if len(weights) > 0 {
 				link.Value[w] = weights[i]
 			}
 		}
-		if r.held[to] = held + 1; held+1 == r.size {
-			r.send(to)
+		n++
+	}
+	return n
+}
+
+func sortChunks[W weight](l *Layout, links mr.Flow[keyedLink[W]]) mr.Flow[Tile] {
+	return mr.MapPartitions(links, func(t *mr.Task, in mr.In[keyedLink[W]], out *mr.Out[Tile]) error {
+		m := mr.Scratch[chunkSorter[W]](t)
+		m.links = m.links[:0]
+		m.keyBits = uint(l.packing().Bits() + bits.Len(uint(l.shape.Sources)))
+		limit := chunkLinks.Get()
+		expected := int(min(l.shape.Links, int64(rangeLinks.Get())))
+		for block := range in.Blocks() {
+			if len(m.links)+len(block) > cap(m.links) {
+				m.links = slices.Grow(m.links, max(len(block), len(m.links), expected))
+			}
+			m.links = append(m.links, block...)
+			// Merging on the way bounds the memory, however often a link is repeated.
+			if len(m.links) > limit {
+				m.sortAndMerge()
+				limit = max(limit, 2*len(m.links))
+			}
 		}
-	}
+		m.sortAndMerge()
+		first, _ := l.targetsOf(l.rangeOf[l.chunks[t.Partition()].partition])
+		m.emitTiles(first, l.packing(), out)
+		return nil
+	})
 }
 
-func (r *router[W]) send(to int) {
-	if r.held[to] > 0 {
-		r.out.Emit(parcel[W]{to, r.links[to*r.size:][:r.held[to]]})
-	}
-	r.held[to] = 0
-}
-
-// A merger puts a piece's links in order and joins those that are repeated.
-type merger[W weight] struct {
-	links, scratch []radix.Item[W]
+// A chunkSorter puts a chunk's links in order and merges those that are repeated.
+type chunkSorter[W weight] struct {
+	links, scratch []keyedLink[W]
 	keyBits        uint
-	cells          [tileCells]Cell
+	cells          []Cell
 	weights        []float64
 }
 
-func (m *merger[W]) merge() {
+func (m *chunkSorter[W]) sortAndMerge() {
 	links := m.links
 	rising := 1
 	for rising < len(links) && links[rising-1].Key < links[rising].Key {
@@ -161,34 +147,38 @@ func (m *merger[W]) merge() {
 	m.links = links[:last+1]
 }
 
-func (m *merger[W]) sort() {
+func (m *chunkSorter[W]) sort() {
 	m.scratch = slices.Grow(m.scratch[:0], cap(m.links))[:len(m.links)]
 	if len(m.links[0].Value) > 0 {
 		radix.Sort(m.links, m.scratch)
 		return
 	}
 	// A plain link is only its key.
-	keys, scratch := codec.View[uint64](codec.Bytes(m.links)), codec.View[uint64](codec.Bytes(m.scratch))
+	keys := codec.View[uint64](codec.Bytes(m.links))
+	scratch := codec.View[uint64](codec.Bytes(m.scratch))
 	if sorted, _ := radix.SortBits(keys, scratch, 0, m.keyBits); &sorted[0] != &keys[0] {
 		m.links, m.scratch = m.scratch, m.links
 	}
 }
 
-func (m *merger[W]) emitTiles(firstTarget int, split Split, out *mr.Out[Tile]) {
+// emitTiles cuts the sorted links into tiles. The low 32 bits of a key are its cell, so a tile's keys must share the high 32.
+func (m *chunkSorter[W]) emitTiles(firstTarget int, packing Packing, out *mr.Out[Tile]) {
+	m.cells = codec.Resized(m.cells[:0], tileCells.Get())
+	cells := m.cells
 	for rest := m.links; len(rest) > 0; {
-		window, n := rest[0].Key>>32, 0
+		highBits, n := rest[0].Key>>32, 0
 		m.weights = m.weights[:0]
-		for _, link := range rest[:min(len(rest), tileCells)] {
-			if link.Key>>32 != window {
+		for _, link := range rest[:min(len(rest), len(cells))] {
+			if link.Key>>32 != highBits {
 				break
 			}
-			m.cells[n] = Cell(link.Key)
+			cells[n] = Cell(link.Key)
 			for w := range len(link.Value) {
 				m.weights = append(m.weights, link.Value[w])
 			}
 			n++
 		}
-		out.Emit(Tile{int(window << (32 - split.bits)), firstTarget, split, m.cells[:n], m.weights})
+		out.Emit(Tile{int(highBits << (32 - packing.bits)), firstTarget, packing, cells[:n], m.weights})
 		rest = rest[n:]
 	}
 }

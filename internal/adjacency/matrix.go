@@ -1,10 +1,14 @@
 // Package adjacency keeps a sparse matrix of links partitioned and cached, and multiplies
-// vectors by it. Repeating that product is most of PageRank, hop counting and co-clustering.
+// vectors by it. Repeating that product is chunkLimit of PageRank, hop counting and co-clustering.
 //
-// The targets are cut into stripes whose sums fit a processor's cache. A partition holds
-// the links into one stripe, in order of source, so a product reads its vector forwards
-// and has no branch to mispredict. A stripe with many links, such as a hub's, takes
-// several partitions.
+// Links are pairs of ids, a source and a target. They are grouped at three levels:
+//
+//   - A target range is some consecutive targets, few enough for their sums to fit a processor's cache.
+//   - A partition holds the links into one target range, in order of source, so a product reads its
+//     vector forwards. A range with many links, such as a hub's, is cut by source into several partitions.
+//   - A [Tile] is one record of a partition: some of its links, packed as 4 bytes each.
+//
+// [Plan] chooses the ranges, [Layout.Build] shuffles the links to them once, and [MatVec] multiplies.
 package adjacency
 
 import (
@@ -33,28 +37,28 @@ type Matrix struct {
 	Layout Layout
 }
 
-// A Cell is a link's place in its tile: a source, and then a target.
+// A Cell is a link packed in 32 bits: its source above its target, both counted from the tile's first.
 type Cell uint32
 
-// A Split says how many bits of a cell are its target.
-type Split struct{ bits, mask uint32 }
+// A Packing says how many bits of a cell are its target, and so unpacks cells.
+type Packing struct{ bits, mask uint32 }
 
 // Bits returns the number of the target's bits.
-func (s Split) Bits() int { return int(s.bits) }
+func (s Packing) Bits() int { return int(s.bits) }
 
 // Source returns a link's source, counted from the tile's first.
-func (s Split) Source(c Cell) int { return int(uint32(c) >> (s.bits % 32)) }
+func (s Packing) Source(c Cell) int { return int(uint32(c) >> (s.bits % 32)) }
 
 // Target returns a link's target, counted from the tile's first.
-func (s Split) Target(c Cell) int { return int(uint32(c) & s.mask) }
+func (s Packing) Target(c Cell) int { return int(uint32(c) & s.mask) }
 
-// side is the most sources that a tile spans. In a widened stripe it spans fewer, which divide these.
-const side = 1 << (32 - narrowBits)
+// tileSources is the most sources that a tile spans. In a widened range it spans fewer, which divide these.
+const tileSources = 1 << (32 - narrowBits)
 
-// A Tile is some of the links from a range of sources into a stripe.
+// A Tile is some of the links from a range of sources into a target range, in order of source.
 type Tile struct {
 	FirstSource, FirstTarget int
-	Split                    Split
+	Packing                  Packing
 	Cells                    []Cell
 	// Weights is empty unless the matrix is weighted.
 	Weights []float64
@@ -63,12 +67,13 @@ type Tile struct {
 // Records implements mr.Batch.
 func (t *Tile) Records() int { return len(t.Cells) }
 
-// Hub returns a target, and whether nearly all of the tile's links seem to go to it.
+// Hub returns a target, and whether nearly all of the tile's links go to it, judged by a sample.
 func (t *Tile) Hub() (target int, dominant bool) {
 	const samples = 8
-	target, others := t.Split.Target(t.Cells[len(t.Cells)/2]), 0
+	target = t.Packing.Target(t.Cells[len(t.Cells)/2])
+	others := 0
 	for i := range samples {
-		if t.Split.Target(t.Cells[(2*i+1)*len(t.Cells)/(2*samples)]) != target {
+		if t.Packing.Target(t.Cells[(2*i+1)*len(t.Cells)/(2*samples)]) != target {
 			others++
 		}
 	}
@@ -87,13 +92,14 @@ func (m Matrix) Links() int64 { return m.Tiles.Len() }
 // Release frees the links.
 func (m Matrix) Release() { m.Tiles.Release() }
 
-// eachWay calls f with the ends of a block's links, once for each way that they are taken.
-func (s Shape) eachWay(block *dictionary.Block, f func(sources, targets []uint32, mirrored bool)) {
+// eachDirection calls f with the ends of a block's links, once for each way that they are taken.
+func (s Shape) eachDirection(block *dictionary.Block, f func(sources, targets []uint32, mirrored bool)) {
 	sources, targets := block.IDs[0], block.IDs[1]
 	if s.Reversed {
 		sources, targets = targets, sources
 	}
-	if f(sources, targets, false); s.Symmetric {
+	f(sources, targets, false)
+	if s.Symmetric {
 		f(targets, sources, true)
 	}
 }
@@ -103,16 +109,17 @@ func (m Matrix) Loops(ctx context.Context) (int64, error) {
 	return loopsJob.Apply(m.Tiles.Dataset, 1<<m.Layout.shift).One(ctx)
 }
 
-var loopsJob = mr.Define("adjacency.loops", func(stripeTargets int, tiles mr.Flow[Tile]) mr.Flow[int64] {
+var loopsJob = mr.Define("adjacency.loops", func(rangeTargets int, tiles mr.Flow[Tile]) mr.Flow[int64] {
 	return mr.Aggregate(tiles, mr.Aggregator[Tile, int64]{
 		Exact: true,
 		Add: func(_ *mr.Task, loops *int64, tiles []Tile) {
 			for _, tile := range tiles {
-				if tile.FirstSource >= tile.FirstTarget+stripeTargets || tile.FirstTarget >= tile.FirstSource+side {
+				// A loop needs the tile's sources and targets to overlap.
+				if tile.FirstSource >= tile.FirstTarget+rangeTargets || tile.FirstTarget >= tile.FirstSource+tileSources {
 					continue
 				}
 				for _, cell := range tile.Cells {
-					if tile.FirstSource+tile.Split.Source(cell) == tile.FirstTarget+tile.Split.Target(cell) {
+					if tile.FirstSource+tile.Packing.Source(cell) == tile.FirstTarget+tile.Packing.Target(cell) {
 						*loops++
 					}
 				}

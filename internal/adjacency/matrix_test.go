@@ -7,12 +7,13 @@ import (
 
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 )
 
-var testStep = DefineStep("test.step", func(sums, vector []int64, _ int, tile *Tile) {
+var testProduct = DefineMatVec("test.step", func(sums, vector []int64, _ int, tile *Tile) {
 	for i, cell := range tile.Cells {
-		sums[tile.Split.Target(cell)] += int64(tile.Weights[i]) * vector[tile.Split.Source(cell)]
+		sums[tile.Packing.Target(cell)] += int64(tile.Weights[i]) * vector[tile.Packing.Source(cell)]
 	}
 }, Add)
 
@@ -32,15 +33,15 @@ func buildFrom(t *testing.T, shape Shape, sources, targets []uint32) Matrix {
 }
 
 func TestAHubIsSharedOutAndSummedWhole(t *testing.T) {
-	if m := checkProducts(t, 1_400_000, 0); slices.Max(m.Tiles.Sizes) > pieceLinks {
+	if m := checkProducts(t, 1_400_000, 0); slices.Max(m.Tiles.Sizes) > int64(chunkLinks.Normal) {
 		t.Errorf("one partition has %d links", slices.Max(m.Tiles.Sizes))
 	}
 }
 
-func TestWidenedStripesJoinTheirPieces(t *testing.T) {
+func TestWidenedRangesJoinTheirChunks(t *testing.T) {
 	l := checkProducts(t, 2_300_000, 2).Layout
-	if !l.widened || len(l.pieces) <= len(l.stripeOf) || len(l.stripeOf) <= l.stripes() {
-		t.Errorf("%d stripes have %d partitions and %d pieces, want more of each", l.stripes(), len(l.stripeOf), len(l.pieces))
+	if !l.widened || len(l.chunks) <= len(l.rangeOf) || len(l.rangeOf) <= l.ranges() {
+		t.Errorf("%d stripes have %d partitions and %d pieces, want more of each", l.ranges(), len(l.rangeOf), len(l.chunks))
 	}
 }
 
@@ -50,12 +51,16 @@ func checkProducts(t *testing.T, nodes uint32, sumBytes int) Matrix {
 	random := rand.New(rand.NewPCG(1, 1))
 	var sources, targets []uint32
 	for source := range nodes {
-		sources, targets = append(sources, source), append(targets, hub)
+		sources = append(sources, source)
+		targets = append(targets, hub)
 		if source%4 == 0 {
-			sources, targets = append(sources, random.Uint32N(nodes)), append(targets, random.Uint32N(nodes))
+			sources = append(sources, random.Uint32N(nodes))
+			targets = append(targets, random.Uint32N(nodes))
 		}
 	}
-	vector, want, wantOut := make([]int64, nodes), make([]int64, nodes), make([]float64, nodes)
+	vector := make([]int64, nodes)
+	want := make([]int64, nodes)
+	wantOut := make([]float64, nodes)
 	for i := range vector {
 		vector[i] = random.Int64N(1000)
 	}
@@ -67,26 +72,49 @@ func checkProducts(t *testing.T, nodes uint32, sumBytes int) Matrix {
 	m := buildFrom(t, Shape{Sources: int(nodes), Targets: int(nodes), Weighted: true, SumBytes: sumBytes}, sources, targets)
 	var got []int64
 	var gotOut []float64
-	testkit.Check(t, testStep.Apply(t.Context(), m, vector, func(run Run[int64]) { got = append(got, run.Values...) }))
-	testkit.Check(t, Each(t.Context(), m.SourceTotals(), func(run Run[float64]) { gotOut = append(gotOut, run.Values...) }))
+	testkit.Check(t, testProduct.Apply(t.Context(), m, vector, func(segment Segment[int64]) { got = append(got, segment.Values...) }))
+	testkit.Check(t, Each(t.Context(), m.SourceTotals(), func(segment Segment[float64]) { gotOut = append(gotOut, segment.Values...) }))
 	if !slices.Equal(got, want) || !slices.Equal(gotOut, wantOut) {
 		t.Error("the product or the totals differ from those of a plain loop")
 	}
 	var in []float64
-	testkit.Check(t, Each(t.Context(), m.TargetTotals(), func(run Run[float64]) { in = append(in, run.Values...) }))
-	if len(in) != int(nodes) || in[hub] != float64(nodes) {
-		t.Errorf("there are %d totals, or the hub's is not %d", len(in), nodes)
+	wantIn := make([]float64, nodes)
+	keys := make([]uint64, len(sources))
+	for i, source := range sources {
+		keys[i] = uint64(source)<<32 | uint64(targets[i])
+	}
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		wantIn[uint32(key)]++
+	}
+	testkit.Check(t, Each(t.Context(), m.TargetTotals(), func(segment Segment[float64]) { in = append(in, segment.Values...) }))
+	if !slices.Equal(in, wantIn) {
+		t.Error("the targets' totals differ from those of a plain loop")
 	}
 	return m
 }
 
 func TestRepeatsBeyondAPartitionMerge(t *testing.T) {
-	const each = pieceLinks * 2 / 3
+	threshold.Shrink(t)
+	const each = 1000
 	m := buildFrom(t, Shape{Sources: 3, Targets: 2, Reversed: true, Weighted: true},
 		slices.Repeat([]uint32{2, 0}, each), slices.Repeat([]uint32{1, 1}, each))
 	var got []int64
-	testkit.Check(t, testStep.Apply(t.Context(), m, []int64{5, 7}, func(run Run[int64]) { got = append(got, run.Values...) }))
+	testkit.Check(t, testProduct.Apply(t.Context(), m, []int64{5, 7}, func(segment Segment[int64]) { got = append(got, segment.Values...) }))
 	if want := []int64{7 * each, 0, 7 * each}; m.Links() != 2 || !slices.Equal(got, want) {
 		t.Errorf("%d links give %v, want 2 and %v", m.Links(), got, want)
+	}
+}
+
+func TestLoopsAreCountedInEveryTile(t *testing.T) {
+	const nodes = 3*tileSources + 5
+	var sources, targets []uint32
+	for node := uint32(0); node < nodes; node += 4 {
+		sources = append(sources, node, node)
+		targets = append(targets, node, (node+tileSources)%nodes)
+	}
+	loops, err := buildFrom(t, Shape{Sources: nodes, Targets: nodes, Symmetric: true}, sources, targets).Loops(t.Context())
+	if err != nil || loops != int64(len(sources)/2) {
+		t.Errorf("counted %d loops (%v), want %d", loops, err, len(sources)/2)
 	}
 }

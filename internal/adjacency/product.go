@@ -8,8 +8,8 @@ import (
 	"github.com/quarry/quarry/mr"
 )
 
-// A Run is the values of consecutive ids, the same number for each.
-type Run[T any] struct {
+// A Segment is a part of a vector: the values of consecutive ids, the same number for each.
+type Segment[T any] struct {
 	First  int
 	Values []T
 }
@@ -25,35 +25,35 @@ type Product[T any] struct {
 	Merge func(sums, later []T)
 }
 
-// Multiply gives the sums of all targets in order, a stripe at a time.
-func Multiply[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Run[T]] {
+// Multiply gives the sums of all targets in order, a range at a time.
+func Multiply[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Segment[T]] {
 	partial := partialSums(l, tiles, product)
-	if len(l.stripeOf) == l.stripes() {
+	if len(l.rangeOf) == l.ranges() {
 		return partial
 	}
-	byStripe := mr.Partition(partial, l.stripes(), func(r *Run[T]) int { return r.First >> l.shift })
-	return mr.MapPartitions(byStripe, func(t *mr.Task, in mr.In[Run[T]], out *mr.Out[Run[T]]) error {
+	byRange := mr.Partition(partial, l.ranges(), func(r *Segment[T]) int { return r.First >> l.shift })
+	return mr.MapPartitions(byRange, func(t *mr.Task, in mr.In[Segment[T]], out *mr.Out[Segment[T]]) error {
 		first, n := l.targetsOf(int32(t.Partition()))
 		sums := zeros[T](t, n*product.Width)
-		for run := range in.Records() {
-			product.Merge(sums, run.Values)
+		for segment := range in.Records() {
+			product.Merge(sums, segment.Values)
 		}
-		out.Emit(Run[T]{first, sums})
+		out.Emit(Segment[T]{first, sums})
 		return nil
 	})
 }
 
 // partialSums gives the sums of each partition.
-func partialSums[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Run[T]] {
-	return mr.MapPartitions(tiles, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Run[T]]) error {
-		first, n := l.targetsOf(l.stripeOf[t.Partition()])
+func partialSums[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Segment[T]] {
+	return mr.MapPartitions(tiles, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Segment[T]]) error {
+		first, n := l.targetsOf(l.rangeOf[t.Partition()])
 		sums := zeros[T](t, n*product.Width)
 		for block := range in.Blocks() {
 			for i := range block {
 				product.Add(t, sums, &block[i])
 			}
 		}
-		out.Emit(Run[T]{first, sums})
+		out.Emit(Segment[T]{first, sums})
 		return nil
 	})
 }
@@ -72,38 +72,41 @@ func Add[T uint32 | int64 | float32 | float64](sums, later []T) {
 	}
 }
 
-// A Step multiplies the driver's vector, which has the same number of values for each source,
-// and returns the sums to the driver. It takes one stage and no shuffle.
-type Step[T any] struct {
-	job   mr.Job[stepping[T], Tile, Run[T]]
+// A MatVec multiplies the matrix by a vector that the driver holds, which has the same number of values
+// for each source. The vector is broadcast, each partition adds up its targets' sums, and the driver
+// collects them. That is one stage, with no shuffle.
+type MatVec[T any] struct {
+	job   mr.Job[matVecParams[T], Tile, Segment[T]]
 	merge func(sums, later []T)
 }
 
-type stepping[T any] struct {
+type matVecParams[T any] struct {
 	layout Layout
 	vector mr.Shared[T]
 	width  int
 }
 
-// DefineStep registers a step. Add is given the vector from the tile's first source on.
-func DefineStep[T any](name string, add func(sums, vector []T, width int, tile *Tile), merge func(sums, later []T)) Step[T] {
-	return Step[T]{merge: merge, job: mr.Define(name, func(p stepping[T], tiles mr.Flow[Tile]) mr.Flow[Run[T]] {
+// DefineMatVec registers a product. Add is given the sums from the tile's first target on, and the vector
+// from its first source on. Merge adds up the sums of a target range that has several partitions.
+func DefineMatVec[T any](name string, add func(sums, vector []T, width int, tile *Tile), merge func(sums, later []T)) MatVec[T] {
+	return MatVec[T]{merge: merge, job: mr.Define(name, func(p matVecParams[T], tiles mr.Flow[Tile]) mr.Flow[Segment[T]] {
 		return partialSums(p.layout, tiles, Product[T]{Width: p.width, Add: func(t *mr.Task, sums []T, tile *Tile) {
 			vector := p.vector.Get(t)[tile.FirstSource*p.width:]
 			if p.layout.widened {
-				first, last := tile.Split.Source(tile.Cells[0]), tile.Split.Source(tile.Cells[len(tile.Cells)-1])
-				warm(codec.Bytes(vector[first*p.width:last*p.width]), len(tile.Cells))
+				first := tile.Packing.Source(tile.Cells[0])
+				last := tile.Packing.Source(tile.Cells[len(tile.Cells)-1])
+				prefetch(codec.Bytes(vector[first*p.width:last*p.width]), len(tile.Cells))
 			}
 			add(sums, vector, p.width, tile)
 		}})
 	})}
 }
 
-// warm loads values into the cache, if they are few and will be read often enough. The processor
+// prefetch loads values into the cache, if they are few and will be read often enough. The processor
 // streams them in several times as fast when no line is skipped.
 //
 //go:noinline
-func warm(values []byte, reads int) (unused byte) {
+func prefetch(values []byte, reads int) (unused byte) {
 	const mostLines = 1 << 10
 	for i := 0; i < len(values) && len(values) <= min(reads, mostLines)*cacheLine; i += cacheLine {
 		unused |= values[i]
@@ -111,31 +114,35 @@ func warm(values []byte, reads int) (unused byte) {
 	return unused
 }
 
-// Apply passes the sums of all targets, in order and on loan, to each, which may change the vector.
-func (s Step[T]) Apply(ctx context.Context, m Matrix, vector []T, each func(Run[T])) error {
-	session, stripes := m.Tiles.Session(), m.Layout.stripeOf
+// Apply calls each with the sums of all targets, a segment at a time and in order. A segment is valid only
+// during the call. The tasks read a copy of the vector, so each may change it.
+func (s MatVec[T]) Apply(ctx context.Context, m Matrix, vector []T, each func(Segment[T])) error {
+	session := m.Tiles.Session()
+	ranges := m.Layout.rangeOf
 	shared, err := mr.BroadcastSlice(ctx, session, vector)
 	if err != nil {
 		return err
 	}
 	defer shared.Release(session)
-	var earlier []T // the sums so far of a stripe that has several partitions
-	return Each(ctx, s.job.Apply(m.Tiles.Dataset, stepping[T]{m.Layout, shared, len(vector) / m.Layout.shape.Sources}), func(run Run[T]) {
+	var earlier []T // the sums so far of a range that has several partitions
+	params := matVecParams[T]{layout: m.Layout, vector: shared, width: len(vector) / m.Layout.shape.Sources}
+	return Each(ctx, s.job.Apply(m.Tiles.Dataset, params), func(segment Segment[T]) {
 		if earlier != nil {
-			s.merge(earlier, run.Values)
-			run.Values = earlier
+			s.merge(earlier, segment.Values)
+			segment.Values = earlier
 		}
-		if len(stripes) == 1 || stripes[1] != stripes[0] {
-			each(run)
+		endsRange := len(ranges) == 1 || ranges[1] != ranges[0]
+		if endsRange {
+			each(segment)
 			earlier = nil
 		} else if earlier == nil {
-			earlier = slices.Clone(run.Values)
+			earlier = slices.Clone(segment.Values)
 		}
-		stripes = stripes[1:]
+		ranges = ranges[1:]
 	})
 }
 
-// Each passes a dataset's records to f, in order and on loan.
+// Each passes a dataset's records to f in order. A record is valid only during the call.
 func Each[T any](ctx context.Context, records mr.Dataset[T], f func(T)) error {
 	return records.Each(ctx, func(block []T) error {
 		for _, record := range block {
@@ -146,39 +153,40 @@ func Each[T any](ctx context.Context, records mr.Dataset[T], f func(T)) error {
 }
 
 // TargetTotals gives the number of links into each target.
-func (m Matrix) TargetTotals() mr.Dataset[Run[float64]] {
+func (m Matrix) TargetTotals() mr.Dataset[Segment[float64]] {
 	return targetTotalsJob.Apply(m.Tiles.Dataset, m.Layout)
 }
 
-var targetTotalsJob = mr.Define("adjacency.targets", func(l Layout, tiles mr.Flow[Tile]) mr.Flow[Run[float64]] {
+var targetTotalsJob = mr.Define("adjacency.targets", func(l Layout, tiles mr.Flow[Tile]) mr.Flow[Segment[float64]] {
 	return Multiply(l, tiles, Product[float64]{Width: 1, Merge: Add[float64], Add: func(_ *mr.Task, sums []float64, tile *Tile) {
-		split := tile.Split
+		packing := tile.Packing
 		for _, cell := range tile.Cells {
-			sums[split.Target(cell)]++
+			sums[packing.Target(cell)]++
 		}
 	}})
 })
 
 // SourceTotals gives the weight of the links out of each source, or their number if they have none.
-func (m Matrix) SourceTotals() mr.Dataset[Run[float64]] {
+func (m Matrix) SourceTotals() mr.Dataset[Segment[float64]] {
 	return sourceTotalsJob.Apply(m.Tiles.Dataset, m.Layout.shape.Sources)
 }
 
-var sourceTotalsJob = mr.Define("adjacency.sources", func(sources int, tiles mr.Flow[Tile]) mr.Flow[Run[float64]] {
-	bySource := mr.Partition(tiles, (sources+side-1)/side, func(tile *Tile) int { return tile.FirstSource / side })
-	return mr.MapPartitions(bySource, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Run[float64]]) error {
-		first := t.Partition() * side
-		sums := zeros[float64](t, min(side, sources-first))
+var sourceTotalsJob = mr.Define("adjacency.sources", func(sources int, tiles mr.Flow[Tile]) mr.Flow[Segment[float64]] {
+	bySource := mr.Partition(tiles, (sources+tileSources-1)/tileSources, func(tile *Tile) int { return tile.FirstSource / tileSources })
+	return mr.MapPartitions(bySource, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Segment[float64]]) error {
+		first := t.Partition() * tileSources
+		sums := zeros[float64](t, min(tileSources, sources-first))
 		for tile := range in.Records() {
-			totals, split := sums[tile.FirstSource-first:], tile.Split
+			totals := sums[tile.FirstSource-first:]
+			packing := tile.Packing
 			for i, weight := range tile.Weights {
-				totals[split.Source(tile.Cells[i])] += weight
+				totals[packing.Source(tile.Cells[i])] += weight
 			}
-			for _, cell := range tile.Cells[len(tile.Weights):] {
-				totals[split.Source(cell)]++
+			for _, cell := range tile.Cells[len(tile.Weights):] { // all of them, if there are no weights
+				totals[packing.Source(cell)]++
 			}
 		}
-		out.Emit(Run[float64]{first, sums})
+		out.Emit(Segment[float64]{first, sums})
 		return nil
 	})
 })

@@ -1,9 +1,13 @@
 // Package dictionary numbers the strings of a table's text columns, and gives the way back.
 //
 // Ids are dense, start at 0 and rise in the order of [table.CompareIDs], so they depend
-// only on which strings occur, and sorting ids sorts their names. No process holds all
-// the strings: each partition codes its own, a shuffle by range ranks them, and a second
-// shuffle takes the ranks back.
+// only on which strings occur, and sorting ids sorts their names. No process holds all the strings:
+//
+//  1. Each partition gives its own strings local codes (read.go).
+//  2. A shuffle by range sorts the distinct strings, which ranks them (route.go, rank.go).
+//  3. A second shuffle takes the ranks back, where they replace the codes (this file).
+//
+// A column of plain whole numbers skips all that (literal.go).
 package dictionary
 
 import (
@@ -45,9 +49,9 @@ type Dictionary struct {
 	// Words holds each domain's strings in order of id.
 	Words []mr.Dataset[Words]
 
-	drafts   mr.Cached[draft]
-	ranked   mr.Cached[ranking]
-	literals []literalSet
+	localBlocks mr.Cached[localBlock]
+	ranked      mr.Cached[rankOutput]
+	literals    []literalSet
 }
 
 // Encode numbers the strings of data's text columns. Domains gives each column the number,
@@ -63,58 +67,63 @@ func Encode(ctx context.Context, data table.Data, domains []int) (_ *Dictionary,
 			d.Release()
 		}
 	}()
-	surveys, err := d.draft(ctx, data, domains)
+	stats, err := d.read(ctx, data, domains)
 	if err != nil {
 		return nil, err
 	}
-	firsts, err := d.rankWords(ctx, surveys)
+	firsts, err := d.rankWords(ctx, stats)
 	if err != nil {
 		return nil, err
 	}
-	if err := d.rankLiterals(ctx, surveys); err != nil {
+	if err := d.rankLiterals(ctx, stats); err != nil {
 		return nil, err
 	}
-	p := translation{domains, firsts, d.literals}
-	d.Blocks, d.LastBlocks = translateJob.Apply(d.drafts.Dataset, d.ranked.Dataset, p), translateJob.Apply(d.drafts.Consume(), d.ranked.Dataset, p)
+	p := translateParams{domains, firsts, d.literals}
+	d.Blocks = translateJob.Apply(d.localBlocks.Dataset, d.ranked.Dataset, p)
+	d.LastBlocks = translateJob.Apply(d.localBlocks.Consume(), d.ranked.Dataset, p)
 	return d, nil
 }
 
 // ReleaseBlocks frees the rows and keeps the names.
-func (d *Dictionary) ReleaseBlocks() { d.drafts.Release() }
+func (d *Dictionary) ReleaseBlocks() { d.localBlocks.Release() }
 
 // Release frees the rows and the names.
 func (d *Dictionary) Release() {
-	d.drafts.Release()
+	d.localBlocks.Release()
 	d.ranked.Release()
 	for _, literals := range d.literals {
-		literals.shared.Release(d.drafts.Session())
+		literals.shared.Release(d.localBlocks.Session())
 	}
 }
 
-type translation struct {
+type translateParams struct {
 	domains  []int
 	firsts   [][]uint32 // by domain, the first id of each range of words
 	literals []literalSet
 }
 
-var translateJob = mr.Define2("dictionary.translate", func(p translation, drafts mr.Flow[draft], ranked mr.Flow[ranking]) mr.Flow[Block] {
-	replies := mr.FlatMap(ranked, func(r ranking, out *mr.Out[reply]) {
-		if len(r.reply.codes) > 0 {
-			out.Emit(r.reply)
+var translateJob = mr.Define2("dictionary.translate", func(p translateParams, localBlocks mr.Flow[localBlock], ranked mr.Flow[rankOutput]) mr.Flow[Block] {
+	returned := mr.Shuffle(ranked, localBlocks.Partitions(), func(_ *mr.Task, in mr.In[rankOutput], out *mr.Shuffler[reply]) error {
+		for r := range in.Records() {
+			if len(r.reply.codes) > 0 {
+				out.Emit(r.requester, r.reply)
+			}
 		}
-	})
-	returned := mr.Partition(replies, drafts.Partitions(), func(r *reply) int { return r.to }).Named("dictionary.return")
-	return mr.Zip(drafts, returned, p.translate)
+		return nil
+	}).Named("dictionary.return")
+	return mr.Zip(localBlocks, returned, p.translate)
 })
 
 // translate replaces a partition's own codes with ids.
-func (p translation) translate(t *mr.Task, drafts mr.In[draft], replies mr.In[reply], out *mr.Out[Block]) error {
+func (p translateParams) translate(t *mr.Task, localBlocks mr.In[localBlock], replies mr.In[reply], out *mr.Out[Block]) error {
 	s := mr.Scratch[struct{ idOf, columns [][]uint32 }](t)
 	if s.idOf == nil {
-		s.idOf, s.columns = make([][]uint32, len(p.firsts)), make([][]uint32, len(p.domains))
+		s.idOf = make([][]uint32, len(p.firsts))
+		s.columns = make([][]uint32, len(p.domains))
 	}
 	for r := range replies.Records() {
-		idOf, first := s.idOf[r.domain], p.firsts[r.domain][r.from]
+		idOf := s.idOf[r.domain]
+		first := p.firsts[r.domain][r.from]
 		if last := int(r.codes[len(r.codes)-1]); last >= len(idOf) {
 			idOf = codec.Resized(idOf, last+1)
 		}
@@ -123,10 +132,12 @@ func (p translation) translate(t *mr.Task, drafts mr.In[draft], replies mr.In[re
 		}
 		s.idOf[r.domain] = idOf
 	}
-	for d := range drafts.Records() {
+	for d := range localBlocks.Records() {
 		for c, codes := range d.rows.IDs {
-			ids, domain := codec.Resized(s.columns[c], len(codes)), p.domains[c]
-			if s.columns[c] = ids; d.literal[c] {
+			ids := codec.Resized(s.columns[c], len(codes))
+			domain := p.domains[c]
+			s.columns[c] = ids
+			if d.literal[c] {
 				rankLiterals(ids, codes, p.literals[domain].shared.Get(t))
 				continue
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/table"
@@ -33,16 +34,23 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func TestIDsAreRanksOfNames(t *testing.T) {
-	const rows = 60_000
+func TestIDsAreRanksOfNames(t *testing.T) { checkKindsOfIDs(t, 60_000) }
+
+func TestIDsAreRanksWithTinyThresholds(t *testing.T) {
+	threshold.Shrink(t)
+	checkKindsOfIDs(t, 600)
+	TestLiteralsWithAtMostOneGap(t)
+}
+
+func checkKindsOfIDs(t *testing.T, rows int) {
 	random := rand.New(rand.NewPCG(1, 1))
 	odd := []string{"007", "7", "-3", "+3", "0", "-0", "x", "12345678901234567890", "12345678901234567891", "a\x00", "a", "67108864"}
 	for name, cell := range map[string]func(row int) string{
-		"literals": func(int) string { return fmt.Sprint(random.IntN(3_000_000)) },
+		"literals": func(int) string { return fmt.Sprint(random.IntN(50 * rows)) },
 		"urls":     func(int) string { return fmt.Sprint("https://example.org/", random.IntN(9), "/", random.IntN(9000)) },
 		// The few words without the prefix sort before it, after it, and as numbers.
 		"prefixed": func(row int) string {
-			if row%5000 == 0 {
+			if row%(rows/12) == 0 {
 				return []string{"use", "user", "a", "z", "5", "-5"}[random.IntN(6)]
 			}
 			return fmt.Sprint("user", random.IntN(100_000))
@@ -68,7 +76,8 @@ func TestIDsAreRanksOfNames(t *testing.T) {
 }
 
 func check(t *testing.T, s table.Slices, domains []int) {
-	ctx, session := t.Context(), mr.Open(local.New(local.Options{}))
+	ctx := t.Context()
+	session := mr.Open(local.New(local.Options{}))
 	defer session.Close()
 	d := must(Encode(ctx, must(table.FromSlices(session, s)), domains))
 	defer d.Release()
@@ -113,7 +122,8 @@ func check(t *testing.T, s table.Slices, domains []int) {
 }
 
 func TestAPartitionLargerThanItsTable(t *testing.T) {
-	ctx, session := t.Context(), mr.Open(local.New(local.Options{}))
+	ctx := t.Context()
+	session := mr.Open(local.New(local.Options{}))
 	defer session.Close()
 	const rows, distinct = 12_000, 10_000
 	var blocks []table.Block

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"unsafe"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -61,24 +62,24 @@ func markLiterals(present []uint64, literals []uint32) []uint64 {
 	return present
 }
 
-// A literalWord says which of 32 literals occur, and how many smaller ones do.
-type literalWord struct{ present, before uint32 }
+// A bitsetWord says which of 32 literals occur, and how many smaller ones do.
+type bitsetWord struct{ present, before uint32 }
 
-// A literalSet is the broadcast words of a domain. There are none unless it is of literals.
+// A literalSet is the broadcast bitset of a domain. It is empty unless the domain is of literals.
 type literalSet struct {
-	shared mr.Shared[literalWord]
+	shared mr.Shared[bitsetWord]
 	words  int
 }
 
-func (d *Dictionary) rankLiterals(ctx context.Context, surveys []survey) (err error) {
-	session := d.drafts.Session()
-	for domain, s := range surveys {
+func (d *Dictionary) rankLiterals(ctx context.Context, stats []domainStats) (err error) {
+	session := d.localBlocks.Session()
+	for domain, s := range stats {
 		if len(s.literals) == 0 {
 			continue
 		}
-		words := make([]literalWord, 2*len(s.literals))
+		words := make([]bitsetWord, 2*len(s.literals))
 		for i := range words {
-			words[i] = literalWord{uint32(s.literals[i/2] >> (i % 2 * 32)), uint32(d.Sizes[domain])}
+			words[i] = bitsetWord{uint32(s.literals[i/2] >> (i % 2 * 32)), uint32(d.Sizes[domain])}
 			d.Sizes[domain] += bits.OnesCount32(words[i].present)
 		}
 		if words[len(words)-1].present == 0 {
@@ -88,12 +89,12 @@ func (d *Dictionary) rankLiterals(ctx context.Context, surveys []survey) (err er
 		if d.literals[domain].shared, err = mr.BroadcastSlice(ctx, session, words); err != nil {
 			return err
 		}
-		d.Words[domain] = spellJob.Apply(session, spelling{literalSet: d.literals[domain]})
+		d.Words[domain] = formatJob.Apply(session, formatParams{literalSet: d.literals[domain]})
 	}
 	return nil
 }
 
-func rankLiterals(ids, literals []uint32, words []literalWord) {
+func rankLiterals(ids, literals []uint32, words []bitsetWord) {
 	// Ids that already run from 0 without a gap, as in most exported graphs, are their own ranks.
 	if last := words[len(words)-1]; int(last.before) == 32*(len(words)-1) && last.present&(last.present+1) == 0 {
 		copy(ids, literals)
@@ -105,17 +106,22 @@ func rankLiterals(ids, literals []uint32, words []literalWord) {
 	}
 }
 
-type spelling struct {
+type formatParams struct {
 	literalSet
-	// If picks is set, only the words that hold these ids are spelt.
+	// If picks is set, only the bitset words that hold these ids are written out.
 	picks bool
 	ids   []uint32
 }
 
-var spellJob = mr.DefineSource("dictionary.spell", func(p spelling) mr.Flow[Words] {
-	const step = 1 << 13
+// partitionBitsetWords is how much of a bitset one partition of formatJob covers.
+var partitionBitsetWords = threshold.Size{Normal: 1 << 13, Tiny: 2}
+
+// formatJob writes out the literals that occur, as text.
+var formatJob = mr.DefineSource("dictionary.spell", func(p formatParams) mr.Flow[Words] {
+	step := partitionBitsetWords.Get()
 	return mr.Generate((p.words+step-1)/step, func(t *mr.Task, out *mr.Out[Words]) error {
-		start, words := t.Partition()*step, p.shared.Get(t)
+		start := t.Partition() * step
+		words := p.shared.Get(t)
 		run := Words{First: words[start].before}
 		for i := start; i < min(start+step, p.words); i++ {
 			if n := bits.OnesCount32(words[i].present); p.picks && !anyWithin(p.ids, words[i].before, n) {
@@ -125,7 +131,8 @@ var spellJob = mr.DefineSource("dictionary.spell", func(p spelling) mr.Flow[Word
 			}
 			for rest := words[i].present; rest != 0; rest &= rest - 1 {
 				run.text = strconv.AppendInt(run.text, int64(32*i+bits.TrailingZeros32(rest)), 10)
-				if run.endWord(); run.full() {
+				run.endWord()
+				if run.full() {
 					run.emit(out.Emit)
 				}
 			}

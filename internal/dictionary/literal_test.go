@@ -10,13 +10,16 @@ import (
 )
 
 func TestLiteralsAreThePlainSpellings(t *testing.T) {
-	random, text := rand.New(rand.NewPCG(1, 1)), make([]byte, 3*4096)
+	random := rand.New(rand.NewPCG(1, 1))
+	text := make([]byte, 3*4096)
 	for i := range text {
-		if text[i] = '0' + byte(random.IntN(10)); random.IntN(8) == 0 {
+		text[i] = '0' + byte(random.IntN(10))
+		if random.IntN(8) == 0 {
 			text[i] = byte(random.IntN(256))
 		}
 	}
-	all, code := string(text), []uint32{0}
+	all := string(text)
+	code := []uint32{0}
 	for start := range len(all) - 10 {
 		for n := range 10 {
 			cell := all[start:][:n]

@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
 
-const (
-	runWords = 1 << 10
-	runBytes = 64 << 10
+// A run of Words ends at one of these sizes.
+var (
+	runWords = threshold.Size{Normal: 1 << 10, Tiny: 3}
+	runBytes = threshold.Size{Normal: 64 << 10, Tiny: 64}
 )
 
 // Words is a run of strings with consecutive ids.
@@ -49,7 +51,7 @@ func (w *Words) add(word string) {
 
 func (w *Words) endWord() { w.ends = append(w.ends, uint32(len(w.text))) }
 
-func (w *Words) full() bool { return w.Len() == runWords || len(w.text) >= runBytes }
+func (w *Words) full() bool { return w.Len() == runWords.Get() || len(w.text) >= runBytes.Get() }
 
 // emit passes on the run, unless it is empty, and starts the next.
 func (w *Words) emit(to func(Words)) {
@@ -78,7 +80,7 @@ func (d *Dictionary) NamesOf(ctx context.Context, domain int, ids []uint32) (Nam
 // pick gives runs that hold the given ids.
 func (d *Dictionary) pick(domain int, ids []uint32) mr.Dataset[Words] {
 	if s := d.literals[domain]; s.words > 0 {
-		return spellJob.Apply(d.drafts.Session(), spelling{s, true, ids})
+		return formatJob.Apply(d.localBlocks.Session(), formatParams{s, true, ids})
 	}
 	return pickJob.Apply(d.Words[domain], ids)
 }
@@ -99,11 +101,11 @@ func (n Names) Release(session *mr.Session) { n.runs.Release(session) }
 // A Lookup gives the strings of ids within one task.
 type Lookup struct {
 	runs  []Words
-	start []int32 // for each stretch of ids, the first run that can hold one
+	start []int32 // for each bucket of ids, the first run that can hold one
 }
 
-// stretchShift makes stretches much shorter than runs, so that the search for a run seldom takes a second step.
-const stretchShift = 6
+// bucketShift makes buckets much shorter than runs, so that the search for a run seldom takes a second step.
+const bucketShift = 6
 
 // Get returns the task's lookup. Call it once for a block or a partition, not for each id.
 func (n Names) Get(t *mr.Task) *Lookup {
@@ -114,7 +116,7 @@ func (n Names) Get(t *mr.Task) *Lookup {
 	if (*lookups)[n] == nil {
 		l := &Lookup{runs: n.runs.Get(t)}
 		for i, run := range l.runs {
-			for len(l.start)<<stretchShift < int(run.First)+run.Len() {
+			for len(l.start)<<bucketShift < int(run.First)+run.Len() {
 				l.start = append(l.start, int32(i))
 			}
 		}
@@ -130,7 +132,7 @@ func (l *Lookup) Name(id uint32) string {
 }
 
 func (l *Lookup) runOf(id uint32) *Words {
-	i := l.start[id>>stretchShift]
+	i := l.start[id>>bucketShift]
 	for int(id-l.runs[i].First) >= l.runs[i].Len() {
 		i++
 	}
@@ -140,7 +142,8 @@ func (l *Lookup) runOf(id uint32) *Words {
 // AppendNames appends the strings of some ids.
 func (l *Lookup) AppendNames(names []string, ids []uint32) []string {
 	names = codec.Resized(names, len(names)+len(ids))
-	for i, added := 0, names[len(names)-len(ids):]; i < len(ids); i++ {
+	added := names[len(names)-len(ids):]
+	for i := range ids {
 		run := l.runOf(ids[i])
 		added[i] = run.view(int(ids[i] - run.First))
 	}

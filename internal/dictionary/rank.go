@@ -9,6 +9,7 @@ import (
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/radix"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -19,50 +20,55 @@ const (
 	samplesPerRange = 64
 )
 
+// leastRanges lets tests cut a few words into several ranges.
+var leastRanges = threshold.Size{Normal: 1, Tiny: 5}
+
 // A request asks for the ranks of some of a partition's words.
 type request struct {
-	from, to, domain int
-	codes            []uint32 // rising
-	words            Words
+	from, domain int
+	codes        []uint32 // rising
+	words        Words
 }
 
 func (r *request) Records() int { return len(r.codes) }
 
 // A reply gives the rank of each code's word within the range that it comes from.
 type reply struct {
-	from, to, domain int
-	codes, ranks     []uint32
+	from, domain int
+	codes, ranks []uint32
 }
 
 func (r *reply) Records() int { return len(r.codes) }
 
-// A ranking is a reply, or else a run of the range's distinct words, numbered by rank.
-type ranking struct {
-	reply  reply
-	domain int
-	words  Words
+// A rankOutput is a reply, or else a run of the range's distinct words, numbered by rank.
+type rankOutput struct {
+	reply     reply
+	requester int // the partition that the reply is for
+	domain    int
+	words     Words
 }
 
-func (r *ranking) Records() int { return r.words.Len() }
+func (r *rankOutput) Records() int { return r.words.Len() }
 
 // rankWords ranks the words that are not literals, and returns the first id of each domain's ranges.
-func (d *Dictionary) rankWords(ctx context.Context, surveys []survey) (firsts [][]uint32, err error) {
-	p, err := d.cutRanges(ctx, surveys)
+func (d *Dictionary) rankWords(ctx context.Context, stats []domainStats) (firsts [][]uint32, err error) {
+	p, err := d.cutRanges(ctx, stats)
 	if err != nil {
 		return nil, err
 	}
-	if d.ranked, err = rankJob.Apply(d.drafts.Dataset, p).Cache(ctx); err != nil {
+	if d.ranked, err = rankJob.Apply(d.localBlocks.Dataset, p).Cache(ctx); err != nil {
 		return nil, err
 	}
-	sizes, err := rangeSizesJob.Apply(d.ranked.Dataset, len(surveys)).Collect(ctx)
+	sizes, err := rangeSizesJob.Apply(d.ranked.Dataset, len(stats)).Collect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	firsts = make([][]uint32, len(surveys))
-	for domain := range surveys {
+	firsts = make([][]uint32, len(stats))
+	for domain := range stats {
 		for _, size := range sizes {
 			firsts[domain] = append(firsts[domain], uint32(d.Sizes[domain]))
-			if d.Sizes[domain] += size[domain]; d.Sizes[domain] > maxSize {
+			d.Sizes[domain] += size[domain]
+			if d.Sizes[domain] > maxSize {
 				return nil, fmt.Errorf("a column has more than %d distinct values", maxSize)
 			}
 		}
@@ -77,18 +83,18 @@ type ranges struct {
 	bounds [][]string
 }
 
-// cutRanges sizes the ranges from the survey, so that one fits in a task, and places them by a sample.
-func (d *Dictionary) cutRanges(ctx context.Context, surveys []survey) (ranges, error) {
+// cutRanges sizes the ranges from the domainStats, so that one fits in a task, and places them by a sample.
+func (d *Dictionary) cutRanges(ctx context.Context, stats []domainStats) (ranges, error) {
 	var bytes int64
-	for _, s := range surveys {
+	for _, s := range stats {
 		bytes += s.bytes + wordBytes*s.words
 	}
-	p := ranges{mr.PartitionsFor(bytes), make([][]string, len(surveys))}
+	p := ranges{max(mr.PartitionsFor(bytes), leastRanges.Get()), make([][]string, len(stats))}
 	if p.n == 1 {
 		return p, nil
 	}
-	samples, err := sampleJob.Apply(d.drafts.Dataset, max(1, bytes/int64(p.n*samplesPerRange))).Collect(ctx)
-	byDomain := make([][]string, len(surveys))
+	samples, err := sampleJob.Apply(d.localBlocks.Dataset, max(1, bytes/int64(p.n*samplesPerRange))).Collect(ctx)
+	byDomain := make([][]string, len(stats))
 	for _, sample := range samples {
 		byDomain[sample.Key] = append(byDomain[sample.Key], sample.Value)
 	}
@@ -102,13 +108,14 @@ func (d *Dictionary) cutRanges(ctx context.Context, surveys []survey) (ranges, e
 }
 
 // sampleJob takes a word at random from each stride of bytes.
-var sampleJob = mr.Define("dictionary.sample", func(stride int64, in mr.Flow[draft]) mr.Flow[mr.Pair[int, string]] {
-	return mr.MapPartitions(in, func(t *mr.Task, in mr.In[draft], out *mr.Out[mr.Pair[int, string]]) error {
+var sampleJob = mr.Define("dictionary.sample", func(stride int64, in mr.Flow[localBlock]) mr.Flow[mr.Pair[int, string]] {
+	return mr.MapPartitions(in, func(t *mr.Task, in mr.In[localBlock], out *mr.Out[mr.Pair[int, string]]) error {
 		random := rand.New(rand.NewPCG(uint64(t.Partition()), 0))
 		skip := random.Int64N(stride)
 		for d := range in.Records() {
 			for i := range d.words.Len() {
-				if skip -= int64(len(d.words.view(i))) + wordBytes; skip < 0 {
+				skip -= int64(len(d.words.view(i))) + wordBytes
+				if skip < 0 {
 					mr.Emit(out, d.domain, d.words.At(i))
 					skip = random.Int64N(2 * stride)
 				}
@@ -118,11 +125,12 @@ var sampleJob = mr.Define("dictionary.sample", func(stride int64, in mr.Flow[dra
 	})
 })
 
-var rankJob = mr.Define("dictionary.rank", func(p ranges, in mr.Flow[draft]) mr.Flow[ranking] {
-	requests := mr.Partition(route(p, in), p.n, func(r *request) int { return r.to }).Named("dictionary.route")
-	return mr.MapPartitions(requests, func(t *mr.Task, in mr.In[request], out *mr.Out[ranking]) error {
+var rankJob = mr.Define("dictionary.rank", func(p ranges, in mr.Flow[localBlock]) mr.Flow[rankOutput] {
+	requests := route(p, in).Named("dictionary.route")
+	return mr.MapPartitions(requests, func(t *mr.Task, in mr.In[request], out *mr.Out[rankOutput]) error {
 		r := mr.Scratch[ranker](t)
-		r.tables, r.replies = codec.Resized(r.tables, len(p.bounds)), r.replies[:0]
+		r.tables = codec.Resized(r.tables, len(p.bounds))
+		r.replies = r.replies[:0]
 		r.numbers = r.numbers[:0]
 		for request := range in.Records() {
 			r.add(t.Partition(), &request)
@@ -148,12 +156,14 @@ type ranker struct {
 
 type pendingReply struct {
 	reply
-	start, n int
+	requester int
+	start, n  int // its place in the ranker's numbers
 }
 
 func (r *ranker) add(self int, request *request) {
-	start, n := len(r.numbers), len(request.codes)
-	r.replies = append(r.replies, pendingReply{reply{from: self, to: request.from, domain: request.domain}, start, n})
+	start := len(r.numbers)
+	n := len(request.codes)
+	r.replies = append(r.replies, pendingReply{reply{from: self, domain: request.domain}, request.from, start, n})
 	r.numbers = codec.Resized(append(r.numbers, request.codes...), start+2*n)
 	r.views = codec.Resized(r.views, n)
 	for i := range r.views {
@@ -162,31 +172,36 @@ func (r *ranker) add(self int, request *request) {
 	r.tables[request.domain].Add(r.numbers[start+n:], r.views)
 }
 
-func (r *ranker) answer(domain int, out *mr.Out[ranking]) {
+// answer sorts a domain's words, and emits them and the replies to its requests.
+func (r *ranker) answer(domain int, out *mr.Out[rankOutput]) {
 	words := &r.tables[domain]
 	defer words.Reset()
-	r.order, r.scratch, r.rankOf = codec.Resized(r.order, words.Len()), codec.Resized(r.scratch, words.Len()), codec.Resized(r.rankOf, words.Len())
+	r.order = codec.Resized(r.order, words.Len())
+	r.scratch = codec.Resized(r.scratch, words.Len())
+	r.rankOf = codec.Resized(r.rankOf, words.Len())
 	for i := range r.order {
 		r.order[i] = radix.Item[uint32]{Key: table.IDKey(words.Key(uint32(i))), Value: uint32(i)}
 	}
 	r.sort(words, r.order, 0)
 
-	emit := func(run Words) { out.Emit(ranking{domain: domain, words: run}) }
+	emit := func(run Words) { out.Emit(rankOutput{domain: domain, words: run}) }
 	r.run.reset(0)
 	for rank, item := range r.order {
 		r.rankOf[item.Value] = uint32(rank)
-		if r.run.add(words.Key(item.Value)); r.run.full() {
+		r.run.add(words.Key(item.Value))
+		if r.run.full() {
 			r.run.emit(emit)
 		}
 	}
 	r.run.emit(emit)
 	for _, pending := range r.replies {
 		if pending.domain == domain {
-			pending.codes, pending.ranks = r.numbers[pending.start:][:pending.n], r.numbers[pending.start+pending.n:][:pending.n]
+			pending.codes = r.numbers[pending.start:][:pending.n]
+			pending.ranks = r.numbers[pending.start+pending.n:][:pending.n]
 			for i, number := range pending.ranks {
 				pending.ranks[i] = r.rankOf[number]
 			}
-			out.Emit(ranking{reply: pending.reply})
+			out.Emit(rankOutput{reply: pending.reply, requester: pending.requester})
 		}
 	}
 }
@@ -209,8 +224,8 @@ func (r *ranker) sort(words *intern.Table, items []radix.Item[uint32], depth int
 	}
 }
 
-var rangeSizesJob = mr.Define("dictionary.count", func(domains int, in mr.Flow[ranking]) mr.Flow[[]int] {
-	return mr.MapPartitions(in, func(_ *mr.Task, in mr.In[ranking], out *mr.Out[[]int]) error {
+var rangeSizesJob = mr.Define("dictionary.count", func(domains int, in mr.Flow[rankOutput]) mr.Flow[[]int] {
+	return mr.MapPartitions(in, func(_ *mr.Task, in mr.In[rankOutput], out *mr.Out[[]int]) error {
 		sizes := make([]int, domains)
 		for r := range in.Records() {
 			sizes[r.domain] += r.words.Len()
@@ -225,8 +240,8 @@ type domainRanges struct {
 	firsts []uint32
 }
 
-var wordsJob = mr.Define("dictionary.words", func(p domainRanges, in mr.Flow[ranking]) mr.Flow[Words] {
-	return mr.MapBlocks(in, func(t *mr.Task, block []ranking, out *mr.Out[Words]) error {
+var wordsJob = mr.Define("dictionary.words", func(p domainRanges, in mr.Flow[rankOutput]) mr.Flow[Words] {
+	return mr.MapBlocks(in, func(t *mr.Task, block []rankOutput, out *mr.Out[Words]) error {
 		for _, r := range block {
 			if r.domain == p.domain && r.words.Len() > 0 {
 				r.words.First += p.firsts[t.Partition()]

@@ -19,15 +19,17 @@ func between(eight uint64, low, high byte) uint64 {
 
 // classify sets a bit in s.masks for each byte that is an ASCII letter or digit or is not ASCII.
 // The last mask ends in a clear bit, so that every run ends.
-func (s *Splitter) classify(document string) (capitals, wide bool) {
+func (s *Splitter) classify(document string) (capitals, nonASCII bool) {
 	var upper, all uint64
 	var tail [64]byte
 	rest := view.Bytes(document)
 	s.masks = s.masks[:0]
 	for more := true; more; {
 		chunk := &tail
-		if more = len(rest) >= 64; more {
-			chunk, rest = (*[64]byte)(rest), rest[64:]
+		more = len(rest) >= 64
+		if more {
+			chunk = (*[64]byte)(rest)
+			rest = rest[64:]
 		} else {
 			copy(tail[:], rest)
 		}
@@ -49,9 +51,9 @@ func (s *Splitter) classify(document string) (capitals, wide bool) {
 // shiftIn moves a mask down by eight bits, and puts the top bits of eight bytes above it.
 func shiftIn(mask, tops uint64) uint64 { return mask>>8 | tops*0x0002040810204081&(0xff<<56) }
 
-// padded returns a copy of the document, with room after it for a wide load.
+// padded returns a copy of the document, with 8 spare bytes after it, so that 8 can be loaded at any place.
 func (s *Splitter) padded(document string) []byte {
-	text := s.keep(len(document) + 8)[:len(document)]
+	text := s.allocate(len(document) + 8)[:len(document)]
 	copy(text, document)
 	return text
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
+	"github.com/quarry/quarry/internal/threshold"
 )
 
 // Saved models depend on this list, so a change to it needs a new option.
@@ -36,37 +37,37 @@ var stopWords = sync.OnceValue(func() map[string]bool {
 // IsStopWord reports whether Options.StopWords leaves out a word, given in lower case.
 func IsStopWord(word string) bool { return len(word) <= len("yourselves") && stopWords()[word] }
 
-// rememberedWords bounds the memory of a splitter.
-const rememberedWords = 1 << 18
+// cachedWords bounds the memory of a splitter.
+var cachedWords = threshold.Size{Normal: 1 << 18, Tiny: 8}
 
-// A reducer leaves out stop words and stems the rest. It works each distinct word out once.
-type reducer struct {
-	options Options
-	known   intern.Table
-	reduced []string // empty for a stop word
-	ids     []uint32
+// An englishFilter leaves out stop words and stems the rest. It caches the result for each distinct word.
+type englishFilter struct {
+	options  Options
+	known    intern.Table
+	filtered []string // empty for a stop word
+	ids      []uint32
 }
 
-// reduce changes words in place, and returns those that are left.
-func (r *reducer) reduce(words []string, options Options) []string {
-	if r.known.Len() >= rememberedWords || r.options != options {
+// apply changes words in place, and returns those that are left.
+func (r *englishFilter) apply(words []string, options Options) []string {
+	if r.known.Len() >= cachedWords.Get() || r.options != options {
 		r.known.Reset()
-		r.reduced, r.options = r.reduced[:0], options
+		r.filtered, r.options = r.filtered[:0], options
 	}
 	r.ids = codec.Resized(r.ids, len(words))
 	r.known.Add(r.ids, words)
-	for id := len(r.reduced); id < r.known.Len(); id++ {
-		r.reduced = append(r.reduced, r.workOut(strings.Clone(r.known.Key(uint32(id)))))
+	for id := len(r.filtered); id < r.known.Len(); id++ {
+		r.filtered = append(r.filtered, r.filterWord(strings.Clone(r.known.Key(uint32(id)))))
 	}
 	left := 0
 	for _, id := range r.ids {
-		words[left] = r.reduced[id]
+		words[left] = r.filtered[id]
 		left += min(len(words[left]), 1)
 	}
 	return words[:left]
 }
 
-func (r *reducer) workOut(word string) string {
+func (r *englishFilter) filterWord(word string) string {
 	switch {
 	case r.options.StopWords && IsStopWord(strings.ToLower(word)):
 		return ""

@@ -67,19 +67,20 @@ func describe(r rune) trait {
 	return t
 }
 
-type wideSplitter struct {
+type unicodeScratch struct {
 	lower   *cases.Caser
 	changed []byte
 }
 
-// appendWide appends the words of a run whose ASCII is all letters and digits, in the wanted case.
-func (s *Splitter) appendWide(words []string, run string) []string {
+// appendUnicode appends the words of a run whose ASCII is all letters and digits, in the wanted case.
+func (s *Splitter) appendUnicode(words []string, run string) []string {
 	start, seen := 0, trait(0)
 	for i := 0; i < len(run); {
 		r, width := utf8.DecodeRuneInString(run[i:])
 		t := traitOf(r)
 		if t&inWord != 0 {
-			seen, i = seen|t, i+width
+			seen |= t
+			i += width
 			continue
 		}
 		if start < i {
@@ -103,19 +104,21 @@ func (s *Splitter) appendWide(words []string, run string) []string {
 
 // normalise gives a word its case and form, given the traits of all its characters.
 func (s *Splitter) normalise(word string, seen trait) string {
-	switch w := &s.wide; {
+	w := &s.unicode
+	switch {
 	case s.KeepCase || seen&capital == 0:
 	case seen&contextual != 0:
 		if w.lower == nil {
 			w.lower = new(cases.Lower(language.Und))
 		}
-		word, seen = w.lower.String(word), unstable
+		word = w.lower.String(word)
+		seen = unstable
 	default:
 		w.changed = w.changed[:0]
 		for _, r := range word {
 			w.changed = utf8.AppendRune(w.changed, rune(traitOf(r)&lowerCase))
 		}
-		word = view.String(append(s.keep(len(w.changed))[:0], w.changed...))
+		word = view.String(append(s.allocate(len(w.changed))[:0], w.changed...))
 	}
 	if seen&unstable != 0 {
 		return norm.NFC.String(word)

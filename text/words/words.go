@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 )
@@ -32,13 +33,13 @@ type Splitter struct {
 	// Invalid counts the bytes that were not UTF-8.
 	Invalid int64
 
-	free    []byte // room for words that differ from their document's bytes
-	masks   []uint64
-	edges   []uint32
-	awkward []uint32
-	runs    []string
-	wide    wideSplitter
-	english reducer
+	free     []byte   // memory for words that differ from their document's bytes
+	masks    []uint64 // a bit for each byte of the document that may be in a word
+	edges    []uint32 // where each run of such bytes starts and ends
+	slowPath []uint32 // the places of characters that cannot be lowered in place
+	runs     []string
+	unicode  unicodeScratch
+	english  englishFilter
 }
 
 // For returns the calling step's splitter. Call Done when a block has been split.
@@ -59,9 +60,9 @@ func (s *Splitter) Done(t *mr.Task) {
 // Append appends a document's words, which may share its memory.
 func (s *Splitter) Append(words []string, document string) []string {
 	first := len(words)
-	capitals, wide := s.classify(document)
+	capitals, nonASCII := s.classify(document)
 	switch {
-	case wide:
+	case nonASCII:
 		words = s.appendMixed(words, document)
 	case capitals && !s.KeepCase:
 		words = s.appendRuns(words, view.String(lowerASCII(s.padded(document))))
@@ -69,14 +70,17 @@ func (s *Splitter) Append(words []string, document string) []string {
 		words = s.appendRuns(words, document)
 	}
 	if s.StopWords || s.Stem {
-		words = words[:first+len(s.english.reduce(words[first:], s.Options))]
+		words = words[:first+len(s.english.apply(words[first:], s.Options))]
 	}
 	return words
 }
 
+// pieceBytes is the length past which a document is split a part at a time.
+var pieceBytes = threshold.Size{Normal: 64 << 10, Tiny: 16}
+
 // Pieces cuts a long document at spaces, so that its words need not all be held at once.
 func Pieces(document string) iter.Seq[string] {
-	const size = 64 << 10
+	size := pieceBytes.Get()
 	return func(yield func(string) bool) {
 		for more := true; more; {
 			end := len(document)
@@ -91,9 +95,11 @@ func Pieces(document string) iter.Seq[string] {
 	}
 }
 
-// appendRuns appends the stretches of the document that classify marked.
+// appendRuns appends the runs of bytes that classify marked.
 func (s *Splitter) appendRuns(runs []string, document string) []string {
-	edges, n, inside := s.edges[:cap(s.edges)], 0, uint64(0)
+	edges := s.edges[:cap(s.edges)]
+	n := 0
+	inside := uint64(0)
 	for i, mask := range s.masks {
 		if len(edges) < n+64 {
 			edges = slices.Grow(edges[:n], n+64)
@@ -101,18 +107,27 @@ func (s *Splitter) appendRuns(runs []string, document string) []string {
 		}
 		changes := mask ^ (mask<<1 | inside)
 		inside = mask >> 63
-		count, base := bits.OnesCount64(changes), uint32(64*i)
+		count := bits.OnesCount64(changes)
+		base := uint32(64 * i)
 		// Writing past the last edge costs less than a loop whose length cannot be predicted.
 		for at := n; at < n+count; at += 8 {
 			eight := (*[8]uint32)(edges[at:])
-			eight[0], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
-			eight[1], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
-			eight[2], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
-			eight[3], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
-			eight[4], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
-			eight[5], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
-			eight[6], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
-			eight[7], changes = base+uint32(bits.TrailingZeros64(changes)), changes&(changes-1)
+			eight[0] = base + uint32(bits.TrailingZeros64(changes))
+			changes = changes & (changes - 1)
+			eight[1] = base + uint32(bits.TrailingZeros64(changes))
+			changes = changes & (changes - 1)
+			eight[2] = base + uint32(bits.TrailingZeros64(changes))
+			changes = changes & (changes - 1)
+			eight[3] = base + uint32(bits.TrailingZeros64(changes))
+			changes = changes & (changes - 1)
+			eight[4] = base + uint32(bits.TrailingZeros64(changes))
+			changes = changes & (changes - 1)
+			eight[5] = base + uint32(bits.TrailingZeros64(changes))
+			changes = changes & (changes - 1)
+			eight[6] = base + uint32(bits.TrailingZeros64(changes))
+			changes = changes & (changes - 1)
+			eight[7] = base + uint32(bits.TrailingZeros64(changes))
+			changes = changes & (changes - 1)
 		}
 		n += count
 	}
@@ -125,12 +140,12 @@ func (s *Splitter) appendRuns(runs []string, document string) []string {
 	return runs
 }
 
-// keep returns room for a new string. It is never used again, so the string is safe to hold.
-func (s *Splitter) keep(size int) []byte {
+// allocate returns memory for a new string. It is never used again, so the string is safe to hold.
+func (s *Splitter) allocate(size int) []byte {
 	if size > len(s.free) {
 		s.free = make([]byte, max(size, 32<<10))
 	}
-	room := s.free[:size:size]
+	buffer := s.free[:size:size]
 	s.free = s.free[size:]
-	return room
+	return buffer
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/text/words"
 )
 
@@ -68,5 +69,16 @@ func TestOnlyInvalidBytesAreCounted(t *testing.T) {
 	var splitter words.Splitter
 	if got := splitter.Append(nil, "caf\xe9s \ufffd ok"); !slices.Equal(got, []string{"caf", "s", "ok"}) || splitter.Invalid != 1 {
 		t.Errorf("got %q with %d invalid", got, splitter.Invalid)
+	}
+}
+
+func TestStemsOutlastTheirCache(t *testing.T) {
+	threshold.Shrink(t)
+	splitter := words.Splitter{Options: words.Options{StopWords: true, Stem: true}}
+	for i := range 30 {
+		got := splitter.Append(nil, fmt.Sprint("the stones ", i, " were running"))
+		if want := []string{"stone", fmt.Sprint(i), "run"}; !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -23,7 +23,8 @@ func newAlphabet(program *syntax.Prog) *alphabet {
 		many  *rune // Copies of a repeated class share their ranges.
 		flags uint32
 	}
-	a, seen := &alphabet{wide: map[string]uint32{}}, map[test]bool{}
+	a := &alphabet{wide: map[string]uint32{}}
+	seen := map[test]bool{}
 	for i := range program.Inst {
 		if inst := &program.Inst[i]; len(inst.Rune) > 0 {
 			t := test{first: inst.Rune[0], flags: inst.Arg}
@@ -31,7 +32,8 @@ func newAlphabet(program *syntax.Prog) *alphabet {
 				t.many = &inst.Rune[0]
 			}
 			if !seen[t] {
-				seen[t], a.tests = true, append(a.tests, inst)
+				seen[t] = true
+				a.tests = append(a.tests, inst)
 			}
 		}
 	}

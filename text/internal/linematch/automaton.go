@@ -5,10 +5,12 @@ import (
 	"regexp/syntax"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/quarry/quarry/internal/threshold"
 )
 
 // cacheBytes is where an automaton forgets its states and starts again.
-const cacheBytes = 16 << 20
+var cacheBytes = threshold.Size{Normal: 16 << 20, Tiny: 600}
 
 // What a transition holds when it is not the offset of a state's row.
 const (
@@ -30,7 +32,7 @@ func contextOf(r rune) int {
 	return 2
 }
 
-// An automaton is a deterministic one, whose states are made when they are first reached.
+// An automaton is a lazy DFA: its states are made when they are first reached.
 // The first states are the idle ones, one for each context, in which no match is under way.
 type automaton struct {
 	program *syntax.Prog
@@ -54,12 +56,15 @@ type state struct {
 
 func newAutomaton(program *syntax.Prog) *automaton {
 	a := &automaton{program: program, classes: newAlphabet(program), visited: make([]uint32, len(program.Inst))}
-	a.forget()
+	a.reset()
 	return a
 }
 
-func (a *automaton) forget() {
-	a.rows, a.states, a.offsets, a.size = a.rows[:0], nil, map[string]uint32{}, 0
+func (a *automaton) reset() {
+	a.rows = a.rows[:0]
+	a.states = nil
+	a.offsets = map[string]uint32{}
+	a.size = 0
 	for context := range contexts {
 		a.offsetOf([]byte{byte(context)})
 	}
@@ -91,7 +96,8 @@ func (a *automaton) scan(text []byte, start, until int) (at int, found bool) {
 	}
 	for at = start; ; {
 		var next uint32
-		if at, current, next = a.follow(text, at, until, current); at == len(text) {
+		at, current, next = a.follow(text, at, until, current)
+		if at == len(text) {
 			if text[at-1] == '\n' {
 				return at, false
 			}
@@ -117,17 +123,21 @@ func (a *automaton) scan(text []byte, start, until int) (at int, found bool) {
 // follow is the inner loop. It stops before a transition that is not a plain state and
 // returns that as next, or it stops idle and returns the current state as next.
 func (a *automaton) follow(text []byte, at, until int, current uint32) (_ int, _, next uint32) {
-	rows, ofByte, busy := a.rows, &a.classes.ofByte, uint32(len(contexts))*a.classes.width
+	rows := a.rows
+	ofByte := &a.classes.ofByte
+	busy := uint32(len(contexts)) * a.classes.width
 	for ; uint(at) < uint(len(text)); at++ {
 		if at > until && current < busy {
 			return at, current, current
 		}
-		if next = rows[current+uint32(ofByte[text[at]])]; next >= wide {
+		next = rows[current+uint32(ofByte[text[at]])]
+		if next >= wide {
 			if next != wide {
 				break
 			}
 			r, width := utf8.DecodeRune(text[at:])
-			row, class := a.stateAt(current).wide, a.classes.knownWide(r)
+			row := a.stateAt(current).wide
+			class := a.classes.knownWide(r)
 			if width == 1 || uint(class) >= uint(len(row)) || row[class] >= wide {
 				break
 			}
@@ -167,7 +177,7 @@ func (a *automaton) wideTransition(from uint32, r rune) uint32 {
 	return next
 }
 
-// step works out a transition. Kept is false if the old states were forgotten to make room.
+// step works out a transition. Kept is false if the old states were dropped because the cache was full.
 func (a *automaton) step(from uint32, r rune) (next uint32, kept bool) {
 	if a.advance(a.stateAt(from).key, r) {
 		return matched, true
@@ -177,8 +187,9 @@ func (a *automaton) step(from uint32, r rune) (next uint32, kept bool) {
 	for _, pc := range slices.Compact(a.threads) {
 		a.key = binary.LittleEndian.AppendUint32(a.key, pc)
 	}
-	if kept = a.size < cacheBytes; !kept {
-		a.forget()
+	kept = a.size < cacheBytes.Get()
+	if !kept {
+		a.reset()
 	}
 	return a.offsetOf(a.key), kept
 }
@@ -190,17 +201,20 @@ func (a *automaton) advance(key string, r rune) bool {
 		r = -1 // Each line is a text of its own.
 	}
 	holds := syntax.EmptyOpContext(contexts[key[0]], r)
-	a.stack, a.threads = append(a.stack[:0], uint32(a.program.Start)), a.threads[:0]
+	a.stack = append(a.stack[:0], uint32(a.program.Start))
+	a.threads = a.threads[:0]
 	for rest := key[1:]; rest != ""; rest = rest[4:] {
 		a.stack = append(a.stack, binary.LittleEndian.Uint32([]byte(rest[:4])))
 	}
-	if a.steps++; a.steps == 0 {
+	a.steps++
+	if a.steps == 0 {
 		clear(a.visited)
 		a.steps++
 	}
 	for len(a.stack) > 0 {
 		pc := a.stack[len(a.stack)-1]
-		if a.stack = a.stack[:len(a.stack)-1]; a.visited[pc] == a.steps {
+		a.stack = a.stack[:len(a.stack)-1]
+		if a.visited[pc] == a.steps {
 			continue
 		}
 		a.visited[pc] = a.steps

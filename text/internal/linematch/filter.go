@@ -10,10 +10,10 @@ import (
 	"github.com/quarry/quarry/internal/kernel"
 )
 
-// worthwhile is the share of places that may pass a prefilter before the automaton alone is faster.
-const worthwhile = 0.04
+// maxPassRate is the share of places that may pass a prefilter before the automaton alone is faster.
+const maxPassRate = 0.04
 
-// A filter finds the stretches of a text in which a match can lie.
+// A filter finds the parts of a text in which a match can lie.
 type filter struct {
 	prefilter kernel.Prefilter
 	// A match has at most longest bytes, all of them among those that it can hold.
@@ -24,12 +24,12 @@ type filter struct {
 // newFilter takes the part of a pattern to look for, and the whole.
 func newFilter(core, whole *syntax.Regexp) *filter {
 	budget := mostWork
-	probes := required(core, &budget)
-	offsets, rate := rarestOffsets(probes)
-	if rate > worthwhile {
+	literals := required(core, &budget)
+	offsets, rate := rarestOffsets(literals)
+	if rate > maxPassRate {
 		return nil
 	}
-	f := &filter{prefilter: newPrefilter(probes, offsets)}
+	f := &filter{prefilter: newPrefilter(literals, offsets)}
 	f.longest = f.measure(whole, map[*syntax.Regexp]int{})
 	f.canHold['\n'] = false
 	return f
@@ -37,7 +37,8 @@ func newFilter(core, whole *syntax.Regexp) *filter {
 
 // next returns the first place from which on the prefilter passes, or -1, and the earliest start of a match that reaches it.
 func (f *filter) next(text []byte, from int) (start, place int) {
-	if place = f.prefilter.Find(text[from:]); place < 0 {
+	place = f.prefilter.Find(text[from:])
+	if place < 0 {
 		return -1, -1
 	}
 	place += from
@@ -86,44 +87,45 @@ func (f *filter) measure(re *syntax.Regexp, known map[*syntax.Regexp]int) (longe
 	return longest
 }
 
-// rarestOffsets picks the bytes of the probes to test, and estimates the share of places that will pass.
-func rarestOffsets(probes []probe) (offsets [4]int, rate float64) {
-	rates, length := slices.Repeat([]float64{1}, len(probes)), len(offsets)
-	for _, p := range probes {
+// rarestOffsets picks the bytes of the literals to test, and estimates the share of places that will pass.
+func rarestOffsets(literals []literal) (offsets [4]int, rate float64) {
+	rates := slices.Repeat([]float64{1}, len(literals))
+	length := len(offsets)
+	for _, p := range literals {
 		length = max(length, len(p.bytes))
 	}
 	for round := range offsets {
 		rate = math.Inf(1)
 		for offset := range length {
 			var sum float64
-			for i, p := range probes {
-				sum += rates[i] * p.at(offset).share
+			for i, p := range literals {
+				sum += rates[i] * p.at(offset).frequency
 			}
 			if sum < rate && !slices.Contains(offsets[:round], offset) {
 				offsets[round], rate = offset, sum
 			}
 		}
-		for i, p := range probes {
-			rates[i] *= p.at(offsets[round]).share
+		for i, p := range literals {
+			rates[i] *= p.at(offsets[round]).frequency
 		}
 	}
 	slices.Sort(offsets[:])
 	return offsets, rate
 }
 
-// newPrefilter gives each probe the bit on which it lets the fewest more places pass.
-func newPrefilter(probes []probe, offsets [4]int) kernel.Prefilter {
+// newPrefilter gives each literal the bit on which it lets the fewest more places pass.
+func newPrefilter(literals []literal, offsets [4]int) kernel.Prefilter {
 	type bucket struct {
 		sets [4]byteSet
 		rate float64
 	}
 	var buckets [8]bucket
-	for n, p := range probes {
+	for n, p := range literals {
 		joined := func(b bucket) bucket {
 			b.rate = 1
 			for i, offset := range offsets {
 				b.sets[i] = b.sets[i].union(p.at(offset))
-				b.rate *= b.sets[i].share
+				b.rate *= b.sets[i].frequency
 			}
 			return b
 		}
@@ -142,7 +144,7 @@ func newPrefilter(probes []probe, offsets [4]int) kernel.Prefilter {
 	for bit, b := range buckets {
 		for i, set := range b.sets {
 			for value := range prefilter.Nibbles[i] {
-				prefilter.Nibbles[i][value] |= byte(set.halves>>value&1) << bit
+				prefilter.Nibbles[i][value] |= byte(set.nibbles>>value&1) << bit
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 )
 
 func matchingLines(p *Pattern, text string) (lines []string) {
@@ -17,7 +18,8 @@ func matchingLines(p *Pattern, text string) (lines []string) {
 		if start < 0 {
 			return lines
 		}
-		lines, rest = append(lines, string(rest[start:end])), rest[min(end+1, len(rest)):]
+		lines = append(lines, string(rest[start:end]))
+		rest = rest[min(end+1, len(rest)):]
 	}
 }
 
@@ -41,7 +43,8 @@ func compareWithRegexp(t *testing.T, pattern, text string, options Options) {
 	}
 	var want []string
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSuffix(line, "\n"); oracle.MatchString(line) {
+		line = strings.TrimSuffix(line, "\n")
+		if oracle.MatchString(line) {
 			want = append(want, line)
 		}
 	}
@@ -55,7 +58,8 @@ func randomPattern(random *rand.Rand, depth int) string {
 	if depth == 0 {
 		return atoms[random.IntN(len(atoms))]
 	}
-	a, b := randomPattern(random, depth-1), randomPattern(random, random.IntN(depth))
+	a := randomPattern(random, depth-1)
+	b := randomPattern(random, random.IntN(depth))
 	switch random.IntN(6) {
 	case 0:
 		return "(" + a + "|" + b + ")"
@@ -98,10 +102,13 @@ func TestLongListsOfBranches(t *testing.T) {
 }
 
 func TestMoreStatesThanTheCacheHolds(t *testing.T) {
+	threshold.Shrink(t)
+	t.Run("lists", TestLongListsOfBranches)
 	random := rand.New(rand.NewPCG(3, 4))
 	var text strings.Builder
-	for i := range 150_000 {
-		if text.WriteString([]string{"a", "é"}[random.IntN(2)]); i%500 == 0 {
+	for i := range 30_000 {
+		text.WriteString([]string{"a", "é"}[random.IntN(2)])
+		if i%500 == 0 {
 			text.WriteByte('\n')
 		}
 	}

@@ -42,7 +42,7 @@ func Compile(patterns string, options Options) (*Pattern, error) {
 		if options.Fixed {
 			pattern = regexp.QuoteMeta(pattern)
 		}
-		pattern = spellStrayBytes(pattern)
+		pattern = escapeInvalidBytes(pattern)
 		// Parsed alone, no pattern can close a bracket that another opened.
 		if _, err := syntax.Parse(pattern, flags); err != nil {
 			return nil, explain(err)
@@ -85,11 +85,11 @@ func sortBranches(re *syntax.Regexp) (found bool) {
 		}
 		return found
 	}
-	spelt := map[*syntax.Regexp]string{}
+	printed := map[*syntax.Regexp]string{}
 	for _, sub := range re.Sub {
-		spelt[sub] = sub.String()
+		printed[sub] = sub.String()
 	}
-	slices.SortFunc(re.Sub, func(a, b *syntax.Regexp) int { return strings.Compare(spelt[a], spelt[b]) })
+	slices.SortFunc(re.Sub, func(a, b *syntax.Regexp) int { return strings.Compare(printed[a], printed[b]) })
 	return true
 }
 
@@ -106,32 +106,34 @@ func between(before string, core *syntax.Regexp, after string) *syntax.Regexp {
 	return &syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{first, core, last}}
 }
 
-// A stray byte is one that is not UTF-8. In pattern and text alike it stands for
-// the surrogate strayBase + its value, which no valid text holds.
-const strayBase = 0xdc00
+// An invalid byte is one that is not UTF-8. In pattern and text alike it stands for
+// the surrogate invalidByteBase + its value, which no valid text holds.
+const invalidByteBase = 0xdc00
 
-func isStray(r rune) bool { return r >= strayBase+utf8.RuneSelf && r <= strayBase+0xff }
+func isInvalidByte(r rune) bool {
+	return r >= invalidByteBase+utf8.RuneSelf && r <= invalidByteBase+0xff
+}
 
 func decode(text []byte) (rune, int) {
 	r, width := utf8.DecodeRune(text)
 	if r == utf8.RuneError && width == 1 {
-		r = strayBase + rune(text[0])
+		r = invalidByteBase + rune(text[0])
 	}
 	return r, width
 }
 
-func spellStrayBytes(pattern string) string {
-	var spelt []byte
+func escapeInvalidBytes(pattern string) string {
+	var printed []byte
 	for rest := []byte(pattern); len(rest) > 0; {
 		r, width := decode(rest)
-		if isStray(r) {
-			spelt = fmt.Appendf(spelt, `\x{%x}`, r)
+		if isInvalidByte(r) {
+			printed = fmt.Appendf(printed, `\x{%x}`, r)
 		} else {
-			spelt = append(spelt, rest[:width]...)
+			printed = append(printed, rest[:width]...)
 		}
 		rest = rest[width:]
 	}
-	return string(spelt)
+	return string(printed)
 }
 
 // A Matcher applies a pattern for one goroutine, and gets faster as it is used.
@@ -149,7 +151,8 @@ func (m *Matcher) Next(text []byte) (start, end int) {
 	if at < 0 {
 		return -1, -1
 	}
-	if end = bytes.IndexByte(text[at:], '\n'); end < 0 {
+	end = bytes.IndexByte(text[at:], '\n')
+	if end < 0 {
 		end = len(text) - at
 	}
 	return lineStart(text[:at]), at + end
@@ -170,12 +173,14 @@ func (m *Matcher) find(text []byte) int {
 	for from := 0; from < len(text); {
 		start, until := from, len(text)
 		if m.filter != nil {
-			if start, until = m.filter.next(text, from); start < 0 {
+			start, until = m.filter.next(text, from)
+			if start < 0 {
 				break
 			}
 		}
 		var matched bool
-		if from, matched = m.dfa.scan(text, start, until); matched {
+		from, matched = m.dfa.scan(text, start, until)
+		if matched {
 			return from
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/graphs"
 	"github.com/quarry/quarry/graph"
-	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
 )
@@ -58,38 +57,32 @@ func defineBacklinks(r *frame.Run) func(context.Context) error {
 			r.Warn("left out " + frame.Count(n, "link") + " that could not be read as a URL")
 		}
 		r.DrawBars("The most linked", "target", "count")
-		fields := []table.Field{{Name: "target", Kind: table.Text}, {Name: "count", Kind: table.Int}, {Name: "sources", Kind: table.TextList}}
-		mostLinked, err := reversed.Top(ctx, r.RowsWantedOrListed())
+		mostLinked, err := reversed.Table(ctx, r.RowsWantedOrListed())
 		if err != nil {
 			return err
 		}
-		return r.WriteResult(ctx, table.Result{Fields: fields, Batches: backlinkRows.Apply(mostLinked, mr.None{})})
+		return r.WriteResult(ctx, mostLinked)
 	}
 }
 
-var backlinkRows = mr.Define("backlinks.rows", func(_ mr.None, links mr.Flow[graph.Backlink]) mr.Flow[table.Batch] {
-	return table.Tabulate(links, func(_ *mr.Task, b graph.Backlink, row *table.Row) {
-		row.Text(b.Target).Int(int64(len(b.Sources))).List(b.Sources)
-	})
-})
-
 // readLinks returns the edges of a table or, if there is a base, the links of pages.
 func readLinks(ctx context.Context, r *frame.Run, base *url.URL) (table.Data, error) {
-	site, err := listSite(r)
+	site, err := text.ListSite(r.Session, r.Inputs)
 	if err != nil {
 		return table.Data{}, err
 	}
 	if base == nil {
-		if i := slices.IndexFunc(site.pages, isPage); i >= 0 && r.TableOptions.Format == "" {
-			return table.Data{}, frame.Usagef("%s is a page; --base URL says where the pages are", site.pages[i])
+		if i := slices.IndexFunc(site.Pages, text.IsPage); i >= 0 && r.TableOptions.Format == "" {
+			return table.Data{}, frame.Usagef("%s is a page; --base URL says where the pages are", site.Pages[i])
 		}
 		return graphs.ReadEdges(ctx, r, "")
 	}
-	if len(site.pages) == 0 {
+	if len(site.Pages) == 0 {
 		return table.Data{}, fmt.Errorf("%s: there is no .html, .htm or .xhtml file", frame.List(r.Inputs))
 	}
-	if r.Inputs = site.pages; site.others > 0 {
-		r.Say("Passed over %s not named as HTML.", frame.Count(site.others, "file"))
+	r.Inputs = site.Pages
+	if site.Skipped > 0 {
+		r.Say("Passed over %s not named as HTML.", frame.Count(site.Skipped, "file"))
 	}
 	in, err := r.OpenText(ctx)
 	if err != nil {
@@ -99,5 +92,5 @@ func readLinks(ctx context.Context, r *frame.Run, base *url.URL) (table.Data, er
 	if err != nil {
 		return table.Data{}, err
 	}
-	return text.PageLinks(pages, site.addresses(base)), nil
+	return text.PageLinks(pages, site.Addresses(base)), nil
 }

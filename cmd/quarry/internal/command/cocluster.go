@@ -11,7 +11,6 @@ import (
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/graphs"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/cocluster"
-	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
@@ -56,7 +55,8 @@ func defineCocluster(r *frame.Run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		options.RowGroups, options.ColumnGroups = groups[0], groups[1]
+		options.RowGroups = groups[0]
+		options.ColumnGroups = groups[1]
 		if r.ReportFile.Wanted() {
 			options.PictureSide = pictureSide
 		}
@@ -69,10 +69,7 @@ func defineCocluster(r *frame.Run) func(context.Context) error {
 		if err := warnOfEmptyLines(ctx, r, found); err != nil {
 			return err
 		}
-		return r.WriteResult(ctx, table.Result{
-			Fields:  []table.Field{{Name: "axis", Kind: table.Text}, {Name: "id", Kind: table.Text}, {Name: "group", Kind: table.Int}},
-			Batches: coclusterRows.Apply(found.Members(), mr.None{}),
-		})
+		return r.WriteResult(ctx, found.Table())
 	}
 }
 
@@ -103,12 +100,13 @@ func readBinaryMatrix(ctx context.Context, r *frame.Run, layout matrixLayout, id
 		return table.Data{}, err
 	}
 	all := in.Columns()
-	if layout == asPairs || layout == "" && id == "" && looksLikePairs(all, chosen) {
+	if layout == asPairs || layout == "" && id == "" && cocluster.LooksLikePairs(all, chosen) {
 		r.Say("Took each row as one entry of the matrix; --layout table takes the cells instead.")
 		return graphs.ReadPairs(ctx, r, in, chosen, nil, "row", "column")
 	}
-	if id == "" && namesRows(all[0]) && (r.Columns == "" || !all[0].Numeric || all[0].RowNames) {
-		names, chosen = []int{0}, slices.DeleteFunc(chosen, func(i int) bool { return i == 0 })
+	if id == "" && cocluster.NamesRows(all[0]) && (r.Columns == "" || !all[0].Numeric || all[0].RowNames) {
+		names = []int{0}
+		chosen = slices.DeleteFunc(chosen, func(i int) bool { return i == 0 })
 	}
 	if text := slices.DeleteFunc(slices.Clone(chosen), func(i int) bool { return all[i].Numeric }); len(text) > 0 && r.Columns == "" {
 		r.Say("Left out, as not numeric: %s.", frame.List(frame.ColumnNames(in, text)))
@@ -124,44 +122,12 @@ func readBinaryMatrix(ctx context.Context, r *frame.Run, layout matrixLayout, id
 	return in.Read(ctx, table.Request{Numbers: chosen, Text: names})
 }
 
-// looksLikePairs reports whether a table's first two columns are ids: because they are all
-// that it has, or the second is text, or the table is narrow and one of them holds numeric ids.
-func looksLikePairs(all []table.InputColumn, chosen []int) bool {
-	const narrow = 4
-	if len(chosen) <= 2 || !all[chosen[1]].Numeric {
-		return true
-	}
-	first, second := all[chosen[0]], all[chosen[1]]
-	return len(chosen) <= narrow && (looksLikeNumericIDs(second) || looksLikeNumericIDs(first) && !namesRows(first))
-}
-
-// looksLikeNumericIDs reports whether a column's numbers vary, and are seldom the 0 or 1 of a matrix.
-func looksLikeNumericIDs(column table.InputColumn) bool {
-	binary := 0
-	for _, cell := range column.Sample {
-		if x, err := strconv.ParseFloat(cell, 64); err == nil && (x == 0 || x == 1) {
-			binary++
-		}
-	}
-	return column.Numeric && distinctCells(column) > 2 && 4*binary <= len(column.Sample)
-}
-
-// namesRows reports whether a first column holds the rows' names: text, or many numbers that never repeat.
-func namesRows(column table.InputColumn) bool {
-	const telling = 10
-	cells := len(column.Sample)
-	return column.RowNames || !column.Numeric || distinctCells(column) == cells && (cells >= telling || strings.EqualFold(column.Name, "id"))
-}
-
-func distinctCells(column table.InputColumn) int {
-	return len(slices.Compact(slices.Sorted(slices.Values(column.Sample))))
-}
-
 func sayCoclusters(r *frame.Run, found *cocluster.Result, wanted [2]int) {
 	frame.Record(r, "cost", found.Cost)
 	frame.Record(r, "blocks", found.Blocks)
 	frame.Record(r, "entries", found.Ones)
-	rows, columns := len(found.Sizes[cocluster.Row]), len(found.Sizes[cocluster.Column])
+	rows := len(found.Sizes[cocluster.Row])
+	columns := len(found.Sizes[cocluster.Column])
 	r.SayFinding("Put %s in %d × %d blocks, which take %s bits where one block takes %s.",
 		frame.Count(found.Ones, "entry"), rows, columns, report.Number(found.Cost), report.Number(found.PlainCost))
 	if [2]int{rows, columns} != wanted {
@@ -187,13 +153,3 @@ func warnOfEmptyLines(ctx context.Context, r *frame.Run, found *cocluster.Result
 	r.Warn("empty, and so in no group: " + frame.List(names))
 	return err
 }
-
-var coclusterRows = mr.Define("cocluster.rows", func(_ mr.None, members mr.Flow[cocluster.Member]) mr.Flow[table.Batch] {
-	return table.Tabulate(members, func(_ *mr.Task, m cocluster.Member, row *table.Row) {
-		if row.Text(m.Axis.String()).Text(m.ID); m.Group == cocluster.NoGroup {
-			row.Missing(table.Int)
-		} else {
-			row.Int(int64(m.Group))
-		}
-	})
-})

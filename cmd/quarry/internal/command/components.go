@@ -10,8 +10,6 @@ import (
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/graphs"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/graph"
-	"github.com/quarry/quarry/mr"
-	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -48,20 +46,13 @@ func defineComponents(r *frame.Run) func(context.Context) error {
 		frame.Record(r, "largest", found.Largest)
 		r.SayFinding("Found %s among %s; the largest has %s.", frame.Count(found.Components, "component"), frame.Count(found.Nodes, "node"), frame.Count(found.Largest, "node"))
 		drawComponentSizes(r, found)
-		members, err := found.Members(ctx, r.RowsWantedOrListed())
+		members, err := found.Table(ctx, r.RowsWantedOrListed())
 		if err != nil {
 			return err
 		}
-		return r.WriteResult(ctx, table.Result{
-			Fields:  []table.Field{{Name: "node", Kind: table.Text}, {Name: "component", Kind: table.Text}},
-			Batches: memberRows.Apply(members, mr.None{}),
-		})
+		return r.WriteResult(ctx, members)
 	}
 }
-
-var memberRows = mr.Define("components.rows", func(_ mr.None, members mr.Flow[graph.Member]) mr.Flow[table.Batch] {
-	return table.Tabulate(members, func(_ *mr.Task, m graph.Member, row *table.Row) { row.Text(m.Node).Text(m.Component) })
-})
 
 func drawComponentSizes(r *frame.Run, found *graph.ComponentsResult) {
 	var bars report.Bars

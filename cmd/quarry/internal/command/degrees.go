@@ -2,15 +2,14 @@ package command
 
 import (
 	"context"
-	"slices"
 
 	"github.com/dustin/go-humanize"
+	"slices"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/graphs"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/graph"
-	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -45,10 +44,7 @@ func defineDegrees(r *frame.Run) func(context.Context) error {
 		graphs.SaySize(r, found.Size, "Merged")
 		r.SayFinding("Among %s, the highest degree is %s.", frame.Count(found.Nodes, "node"), humanize.Comma(found.Counts[len(found.Counts)-1].Degree))
 		drawDegrees(r, found, options.Undirected)
-		fields := []table.Field{{Name: "degree", Kind: table.Int}, {Name: "in", Kind: table.Int}, {Name: "out", Kind: table.Int}}
-		return r.WriteResult(ctx, table.NewResult(r.Session, fields, len(found.Counts), func(i int, row *table.Row) {
-			row.Int(found.Counts[i].Degree).Int(found.Counts[i].In).Int(found.Counts[i].Out)
-		}))
+		return r.WriteResult(ctx, found.Table(r.Session))
 	}
 }
 
@@ -57,7 +53,8 @@ func drawDegrees(r *frame.Run, found *graph.DegreesResult, undirected bool) {
 	var atLeast [2]int64
 	for _, c := range slices.Backward(found.Counts) {
 		for i, nodes := range []int64{c.In, c.Out} {
-			if atLeast[i] += nodes; nodes > 0 {
+			atLeast[i] += nodes
+			if nodes > 0 {
 				lines[i].Points = append(lines[i].Points, report.Point{X: float64(c.Degree), Y: float64(atLeast[i])})
 			}
 		}

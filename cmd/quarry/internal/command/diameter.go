@@ -10,7 +10,6 @@ import (
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/graph"
 	"github.com/quarry/quarry/mr"
-	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -53,10 +52,7 @@ func defineDiameter(r *frame.Run) func(context.Context) error {
 		}
 		sayHopPlot(r, plot)
 		drawHops(r, plot)
-		fields := []table.Field{{Name: "hops", Kind: table.Int}, {Name: "pairs", Kind: table.Int}}
-		return r.WriteResult(ctx, table.NewResult(r.Session, fields, len(plot.Pairs), func(hops int, row *table.Row) {
-			row.Int(int64(hops)).Int(plot.Pairs[hops])
-		}))
+		return r.WriteResult(ctx, plot.Table(r.Session))
 	}
 }
 

@@ -2,7 +2,6 @@ package command
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -54,7 +53,8 @@ func defineGrep(r *frame.Run) func(context.Context) error {
 	f.FuncP("regexp", "e", "look for `PATTERN`, and for any other so given; all arguments are then inputs", func(pattern string) error {
 		withoutPattern := *r.Command
 		withoutPattern.LeadingArguments = 0
-		r.Command, g.patterns = &withoutPattern, append(g.patterns, pattern)
+		r.Command = &withoutPattern
+		g.patterns = append(g.patterns, pattern)
 		return nil
 	})
 	f.BoolVarP(&g.IgnoreCase, "ignore-case", "i", false, "ignore letter case, in any script")
@@ -86,12 +86,14 @@ func (g *grep) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g.TableOptions.AnyBytes, g.Quiet = true, g.Quiet || g.silent
+	g.TableOptions.AnyBytes = true
+	g.Quiet = g.Quiet || g.silent
 	in, err := g.OpenText(ctx)
 	if err != nil {
 		return err
 	}
-	g.files, g.CountOnly = in.Files(), g.counts || g.matching || g.lacking || g.silent
+	g.files = in.Files()
+	g.CountOnly = g.counts || g.matching || g.lacking || g.silent
 	// Printed lines are numbered as they pass; a table's are formatted in parallel, and so cannot be.
 	chunks, err := in.Chunks(ctx, !g.CountOnly && (!g.ResultFile.IsLines || g.TableOptions.SkipLines > 0))
 	if err != nil {
@@ -102,7 +104,8 @@ func (g *grep) work(ctx context.Context) error {
 		return err
 	}
 	selected, err := g.write(ctx, matches)
-	if frame.Record(g.Run, "matches", selected); selected == 0 {
+	frame.Record(g.Run, "matches", selected)
+	if selected == 0 {
 		g.Status = 1
 	}
 	g.SayFinding("Selected %s.", frame.Count(selected, "line"))
@@ -116,10 +119,10 @@ func (g *grep) write(ctx context.Context, matches mr.Dataset[text.Matches]) (sel
 		if err != nil {
 			return 0, err
 		}
-		fields := []table.Field{{Name: "file", Kind: table.Text}, {Name: "line", Kind: table.Int}, {Name: "text", Kind: table.Text}}
-		return cached.Len(), g.WriteResult(ctx, table.Result{Fields: fields, Batches: matchRows.Apply(cached.Dataset, g.files)})
+		return cached.Len(), g.WriteResult(ctx, text.MatchTable(cached.Dataset, g.files))
 	}
-	byFile, printer := make([]int64, len(g.files)), g.newPrinter()
+	byFile := make([]int64, len(g.files))
+	printer := g.newPrinter()
 	unmatched := len(g.files)
 	err = text.EachMatch(ctx, matches, func(m *text.Matches) error {
 		if byFile[m.File] == 0 {
@@ -136,7 +139,8 @@ func (g *grep) write(ctx context.Context, matches mr.Dataset[text.Matches]) (sel
 		}
 		return printer.Flush()
 	})
-	if g.StoppedEarly = errors.Is(err, errAnswered); g.StoppedEarly {
+	g.StoppedEarly = errors.Is(err, errAnswered)
+	if g.StoppedEarly {
 		err = nil
 	}
 	if err != nil || !g.CountOnly || g.silent {
@@ -162,7 +166,8 @@ func (g *grep) writeFiles(ctx context.Context, byFile []int64, printer *linePrin
 		}))
 	}
 	namesOnly := g.matching || g.lacking
-	printer.names, printer.numbers = printer.names && !namesOnly, false
+	printer.names = printer.names && !namesOnly
+	printer.numbers = false
 	for _, file := range files {
 		if namesOnly {
 			printer.print(file, 0, []byte(g.files[file]))
@@ -210,7 +215,8 @@ func (p *linePrinter) print(file int, at int64, line []byte) {
 		out = append(number.AppendInt(out, at), ':')
 	}
 	if p.escapes {
-		out, line = printableLine(out), printableLine(line)
+		out = printableLine(out)
+		line = printableLine(line)
 	}
 	_, _ = p.Write(out)
 	_, _ = p.Write(line)
@@ -225,17 +231,3 @@ func printableLine(line []byte) []byte {
 	}
 	return []byte(strings.Join(cells, "\t"))
 }
-
-var matchRows = mr.Define("grep.rows", func(files []string, matches mr.Flow[text.Matches]) mr.Flow[table.Batch] {
-	type match struct {
-		file   int
-		number int64
-		line   string
-	}
-	each := mr.FlatMap(matches, func(m text.Matches, out *mr.Out[match]) {
-		for number, line := range m.Lines() {
-			out.Emit(match{m.File, number, string(bytes.TrimSuffix(line, []byte{'\r'}))})
-		}
-	})
-	return table.Tabulate(each, func(_ *mr.Task, m match, row *table.Row) { row.Text(files[m.file]).Int(m.number).Text(m.line) })
-})

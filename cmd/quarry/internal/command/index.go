@@ -5,7 +5,6 @@ import (
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/corpus"
-	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
 )
@@ -47,12 +46,7 @@ func defineIndex(r *frame.Run) func(context.Context) error {
 		frame.Record(r, "terms", index.Terms)
 		frame.Record(r, "postings", index.Postings)
 		r.SayFinding("Indexed %s: %s and %s.", frame.Count(index.Documents, "document"), frame.Count(index.Terms, "term"), frame.Count(index.Postings, "posting"))
-		var names text.DocumentNames
-		if files := flags.Input.Files(); flags.PerFile {
-			names = text.DocumentNames{Files: files, PerFile: true}
-		} else if len(files) > 1 {
-			names = text.DocumentNames{Files: files, FirstRows: flags.Input.FirstRows()}
-		}
+		names := text.NameDocuments(flags.Input, flags.PerFile)
 		if saved.Wanted() {
 			if err := index.Save(ctx, saved, text.SaveOptions{Names: names, NoText: *noSnippets}); err != nil {
 				return err
@@ -62,17 +56,6 @@ func defineIndex(r *frame.Run) func(context.Context) error {
 				return nil
 			}
 		}
-		fields := []table.Field{{Name: "word", Kind: table.Text}, {Name: "documents", Kind: table.TextList}}
-		return r.WriteFirstRows(ctx, func(rows int) table.Result {
-			return table.Result{Fields: fields, Batches: termRows.Apply(index.ByWord(rows), names)}
-		})
+		return r.WriteFirstRows(ctx, func(rows int) table.Result { return index.Table(rows, names) })
 	}
 }
-
-var termRows = mr.Define("index.rows", func(names text.DocumentNames, terms mr.Flow[text.Term]) mr.Flow[table.Batch] {
-	return table.Tabulate(terms, func(t *mr.Task, term text.Term, row *table.Row) {
-		ids := mr.Scratch[[]string](t)
-		*ids = names.AppendIDs((*ids)[:0], term.Documents...)
-		row.Text(term.Word).List(*ids)
-	})
-})

@@ -8,8 +8,6 @@ import (
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/graphs"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/graph"
-	"github.com/quarry/quarry/mr"
-	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -52,14 +50,11 @@ func definePageRank(r *frame.Run) func(context.Context) error {
 		}
 		sayRanking(r, ranking, options.KeepDuplicates, edges.Width > 0)
 		drawRanking(r, ranking)
-		ranks, err := ranking.Top(ctx, r.RowsWantedOrListed())
+		ranks, err := ranking.Table(ctx, r.RowsWantedOrListed())
 		if err != nil {
 			return err
 		}
-		return r.WriteResult(ctx, table.Result{
-			Fields:  []table.Field{{Name: "node", Kind: table.Text}, {Name: "rank", Kind: table.Float}},
-			Batches: rankRows.Apply(ranks, mr.None{}),
-		})
+		return r.WriteResult(ctx, ranks)
 	}
 }
 
@@ -72,7 +67,8 @@ func sayRanking(r *frame.Run, ranking *graph.PageRankResult, keptDuplicates, wei
 	default:
 		graphs.SaySize(r, ranking.Size, "Merged")
 	}
-	if frame.Record(r, "sinks", ranking.Sinks); ranking.Sinks > 0 {
+	frame.Record(r, "sinks", ranking.Sinks)
+	if ranking.Sinks > 0 {
 		r.Say("The walk restarts at %s with no way out.", frame.Count(ranking.Sinks, "node"))
 	}
 	residual := ranking.Residuals[len(ranking.Residuals)-1]
@@ -80,10 +76,6 @@ func sayRanking(r *frame.Run, ranking *graph.PageRankResult, keptDuplicates, wei
 	r.SayWhyStopped(len(ranking.Residuals), ranking.Converged)
 	r.Say("The last pass changed the ranks by %.2g in all.", residual)
 }
-
-var rankRows = mr.Define("pagerank.rows", func(_ mr.None, ranks mr.Flow[graph.Rank]) mr.Flow[table.Batch] {
-	return table.Tabulate(ranks, func(_ *mr.Task, rank graph.Rank, row *table.Row) { row.Text(rank.Node).Float(rank.Rank) })
-})
 
 func drawRanking(r *frame.Run, ranking *graph.PageRankResult) {
 	r.DrawBars("The highest ranks", "node", "rank")

@@ -2,13 +2,9 @@ package command
 
 import (
 	"context"
-	"iter"
-	"slices"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
-	"github.com/quarry/quarry/mr"
-	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
 )
 
@@ -60,32 +56,10 @@ func defineSearch(r *frame.Run) func(context.Context) error {
 		frame.Record(r, "rows", index.Documents)
 		frame.Record(r, "matches", ranking.Matches)
 		r.SayFinding("Found %s among %s.", frame.Count(ranking.Matches, "match"), frame.Count(index.Documents, "document"))
-		rows, err := mr.FromPartitions(ctx, r.Session, hitRows(ranking, index.Names))
+		rows, err := ranking.Table(ctx, r.Session)
 		if err != nil {
 			return err
 		}
-		return r.WriteResult(ctx, table.Result{
-			Fields:  []table.Field{{Name: "document", Kind: table.Text}, {Name: "score", Kind: table.Float}, {Name: "snippet", Kind: table.Text}},
-			Batches: rows.Dataset,
-		})
-	}
-}
-
-// snippetBatch is how many snippets are made in one sweep of the index's text.
-const snippetBatch = 1 << 15
-
-func hitRows(ranking *text.Ranking, names text.DocumentNames) iter.Seq2[[]table.Batch, error] {
-	return func(yield func([]table.Batch, error) bool) {
-		for hits := range slices.Chunk(ranking.Hits, snippetBatch) {
-			rows, scores := make([]int64, len(hits)), make([]float64, len(hits))
-			for i, hit := range hits {
-				rows[i], scores[i] = hit.Row, hit.Score
-			}
-			snippets, err := ranking.Snippets(hits)
-			columns := []table.Column{{Text: names.AppendIDs(nil, rows...)}, {Floats: scores}, {Text: snippets}}
-			if !yield([]table.Batch{{Len: len(hits), Columns: columns}}, err) {
-				return
-			}
-		}
+		return r.WriteResult(ctx, rows)
 	}
 }

@@ -2,7 +2,9 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/corpus"
@@ -66,12 +68,16 @@ func defineTopics(r *frame.Run) func(context.Context) error {
 		if options.Method == topic.PLSI && (r.Given("alpha") || r.Given("beta")) {
 			return frame.Usagef("--alpha and --beta are the priors of lda; plsi has none")
 		}
-		options.Words, documents.Unnumbered = *documents.Words, true
+		options.Words = *documents.Words
+		documents.Unnumbered = true
 		data, err := readTopicInput(ctx, r, documents, options.Pairs)
 		if err != nil {
 			return err
 		}
 		found, err := topic.Fit(ctx, data, options)
+		if errors.Is(err, topic.ErrNoWordLeft) {
+			return errors.New(topicFlagNames.Replace(err.Error()))
+		}
 		if err != nil {
 			return err
 		}
@@ -83,11 +89,7 @@ func defineTopics(r *frame.Run) func(context.Context) error {
 		if err := topicsModel.SaveAndAssign(ctx, r, keep, &saved); err != nil {
 			return err
 		}
-		fields := []table.Field{{Name: "topic", Kind: table.Int}, {Name: "weight", Kind: table.Float}, {Name: "words", Kind: table.TextList}}
-		return r.WriteResult(ctx, table.NewResult(r.Session, fields, options.K, func(i int, row *table.Row) {
-			likeliest, _ := found.Likeliest(i, shown)
-			row.Int(int64(i + 1)).Float(found.Weights[i]).List(likeliest)
-		}))
+		return r.WriteResult(ctx, found.Table(r.Session, shown))
 	}
 }
 
@@ -113,8 +115,13 @@ func readTopicInput(ctx context.Context, r *frame.Run, documents *corpus.Flags, 
 	return in.Read(ctx, table.Request{Text: columns[:2], Unnumbered: true})
 }
 
+// topicFlagNames puts flags for the options that the library's messages name.
+var topicFlagNames = strings.NewReplacer("MaxWords", "--max-words", "MinDocuments", "--min-documents", "MaxShare", "--max-share")
+
 func sayTopics(r *frame.Run, found *topic.Result) {
-	r.Warn(found.Warnings...)
+	for _, warning := range found.Warnings {
+		r.Warn(topicFlagNames.Replace(warning))
+	}
 	frame.Record(r, "perplexity", found.Perplexity)
 	frame.Record(r, "documents", found.Documents)
 	frame.Record(r, "terms", len(found.Vocabulary))

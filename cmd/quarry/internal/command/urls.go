@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
-	"github.com/quarry/quarry/cmd/quarry/internal/frame/corpus"
-	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
 )
 
@@ -42,7 +40,8 @@ func defineURLs(r *frame.Run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		garbled, foreign := r.Session.Counter(text.GarbledCounter), r.Session.Counter(text.ForeignCounter)
+		garbled := r.Session.Counter(text.GarbledCounter)
+		foreign := r.Session.Counter(text.ForeignCounter)
 		if counts.Total+garbled == 0 && foreign > 0 {
 			return fmt.Errorf(`%s: no line is in the Common or Combined format, HOST - - [TIME] "REQUEST" STATUS SIZE`, in.Report().Description)
 		}
@@ -58,6 +57,6 @@ func defineURLs(r *frame.Run) func(context.Context) error {
 			r.Warn("left out " + frame.Count(foreign, "line") + " not in the Common or Combined log format")
 		}
 		r.DrawBars("Requests by "+noun, string(by), "count")
-		return r.WriteFirstRows(ctx, func(rows int) table.Result { return corpus.CountTable(string(by), counts.Top(rows)) })
+		return r.WriteFirstRows(ctx, counts.Table)
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/corpus"
-	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
 )
 
@@ -38,6 +37,6 @@ func defineWordCount(r *frame.Run) func(context.Context) error {
 		frame.Record(r, "distinct", counts.Distinct)
 		r.SayFinding("Counted %s, of which %s distinct.", frame.Count(counts.Total, "word"), frame.CountAre(counts.Distinct))
 		r.DrawBars("The commonest words", "word", "count")
-		return r.WriteFirstRows(ctx, func(rows int) table.Result { return corpus.CountTable("word", counts.Top(rows)) })
+		return r.WriteFirstRows(ctx, counts.Table)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/text"
 	"github.com/quarry/quarry/text/words"
 )
 
@@ -21,10 +22,7 @@ type Flags struct {
 	// Unnumbered is set by a command that has no use for the documents' numbers.
 	Unnumbered bool
 	// Input is what Read opened.
-	Input interface {
-		Files() []string
-		FirstRows() []int64
-	}
+	Input text.DocumentSource
 }
 
 func NewFlags(r *frame.Run) *Flags {
@@ -66,7 +64,8 @@ func readPlainDocuments(ctx context.Context, r *frame.Run, d *Flags) (table.Data
 	if r.Columns != "" || r.Ignore != "" {
 		return table.Data{}, frame.Usagef("plain text has no columns; --text COLUMN reads a table")
 	}
-	mayBeTable, advice := slices.ContainsFunc(r.Inputs, isNamedAsTable), "--text COLUMN takes one column"
+	mayBeTable := slices.ContainsFunc(r.Inputs, isNamedAsTable)
+	advice := "--text COLUMN takes one column"
 	if r.Flags.Lookup("pairs") != nil {
 		advice += ", and --pairs users and items"
 	}

@@ -83,7 +83,8 @@ func ReadPairs(ctx context.Context, r *frame.Run, in *table.Input, chosen, weigh
 		return table.Data{}, fmt.Errorf("%s has %s to use, and a %s and a %s are needed; --delimiter sets what is between them",
 			in.Report().Description, frame.Count(len(chosen), "column"), first, second)
 	}
-	if r.Say("Used %s as the %s and %s as the %s.", names[0], first, names[1], second); len(names) > 2 {
+	r.Say("Used %s as the %s and %s as the %s.", names[0], first, names[1], second)
+	if len(names) > 2 {
 		r.Say("Left out: %s.", frame.List(names[2:]))
 	}
 	return in.Read(ctx, table.Request{Text: chosen[:2], Numbers: weight, Unnumbered: len(weight) == 0})

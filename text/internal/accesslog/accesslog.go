@@ -1,20 +1,21 @@
-package text
+// Package accesslog reads the lines of a web server's access log.
+package accesslog
 
 import "strings"
 
-// A logEntry is a line of an access log in Common or Combined format:
+// An Entry is a line of an access log in Common or Combined format:
 //
 //	host ident user [time] "request" status size "referrer" "agent"
 //
 // Its parts keep the server's escapes.
-type logEntry struct {
+type Entry struct {
 	origin  string // all that comes before the request
 	request string
 	tail    string // from the status on
 }
 
-// parse reports whether the line text[start:end] is in that format, given the places of its quotes in the text.
-func (e *logEntry) parse(text string, start, end int, quotes []uint32) bool {
+// Parse reports whether the line text[start:end] is in that format, given the places of its quotes in the text.
+func (e *Entry) Parse(text string, start, end int, quotes []uint32) bool {
 	// A user's name can hold quotes, but the request's comes straight after the time.
 	for len(quotes) > 0 && (int(quotes[0])-start < len("[] ") || !strings.HasSuffix(text[start:quotes[0]], "] ")) {
 		quotes = quotes[1:]
@@ -26,7 +27,8 @@ func (e *logEntry) parse(text string, start, end int, quotes []uint32) bool {
 	if closing >= len(quotes) {
 		return false
 	}
-	e.origin, e.request = text[start:quotes[0]+1], text[quotes[0]+1:quotes[closing]]
+	e.origin = text[start : quotes[0]+1]
+	e.request = text[quotes[0]+1 : quotes[closing]]
 	rest := text[quotes[closing]+1 : end]
 	if len(rest) < 4 || rest[0] != ' ' || !isDigit(rest[1]) || !isDigit(rest[2]) || !isDigit(rest[3]) {
 		return false
@@ -52,14 +54,15 @@ func closingQuote(s string) int {
 		if next < 0 {
 			return -1
 		}
-		if at += next; !isEscaped(s, at) {
+		at += next
+		if !isEscaped(s, at) {
 			return at
 		}
 	}
 }
 
-// target returns what was asked for. It is empty if the client sent nothing, or something other than HTTP.
-func (e *logEntry) target() string {
+// Target returns what was asked for. It is empty if the client sent nothing, or something other than HTTP.
+func (e *Entry) Target() string {
 	request, method := e.request, 0
 	for method < len(request) && (request[method]-'A' < 26 || method > 0 && (request[method] == '-' || request[method] == '_')) {
 		method++
@@ -73,7 +76,8 @@ func (e *logEntry) target() string {
 		last = strings.LastIndexByte(target, ' ')
 	}
 	if last >= 0 && strings.HasPrefix(target[last:], " HTTP/") {
-		if target = target[:last]; last > 0 && target[0] != ' ' && target[last-1] != ' ' {
+		target = target[:last]
+		if last > 0 && target[0] != ' ' && target[last-1] != ' ' {
 			return target
 		}
 		return strings.Trim(target, " ")
@@ -85,8 +89,8 @@ func (e *logEntry) target() string {
 	return ""
 }
 
-// host returns the client, which follows the server's name in a log of virtual hosts.
-func (e *logEntry) host() string {
+// Host returns the client, which follows the server's name in a log of virtual hosts.
+func (e *Entry) Host() string {
 	first, rest, _ := strings.Cut(strings.TrimLeft(e.origin, " \t"), " ")
 	if strings.HasPrefix(rest, "- ") {
 		return first
@@ -97,10 +101,11 @@ func (e *logEntry) host() string {
 	return strings.TrimSuffix(first, ",") // Proxies add themselves to a list.
 }
 
-func (e *logEntry) status() string { return e.tail[:3] }
+// Status returns the three digits of the status.
+func (e *Entry) Status() string { return e.tail[:3] }
 
-// referrer returns "-" where there is none, as servers write it.
-func (e *logEntry) referrer() string {
+// Referrer returns "-" where there is none, as servers write it.
+func (e *Entry) Referrer() string {
 	_, rest, _ := strings.Cut(e.tail, " ")
 	_, rest, _ = strings.Cut(rest, " ")
 	if rest, quoted := strings.CutPrefix(rest, `"`); quoted {

@@ -20,6 +20,7 @@ const (
 	candidates = 12
 )
 
+// A bag is a sparse vector: some ids, with a count for each.
 type bag struct {
 	ids    []uint32
 	counts []float64
@@ -48,9 +49,9 @@ var drawSample = mr.Define("topics.sample", func(p sampleParams, documents mr.Fl
 	})
 })
 
-// seed starts each topic from the words around one document of a sample. The documents are
+// firstTopics starts each topic from the words around one document of a sample. The documents are
 // chosen as by greedy k-means++, so that topics start apart: EM from noise tends to merge some and split others.
-func seed(ctx context.Context, documents mr.Cached[bags], v vocabulary, t topics, seed uint64) (topics, error) {
+func firstTopics(ctx context.Context, documents mr.Cached[bags], v vocabulary, t topics, seed uint64) (topics, error) {
 	p := sampleParams{share: float64(samplePerTopic*t.k) / float64(documents.Len()), seed: seed, firsts: []int64{0}}
 	for i, size := range documents.Sizes {
 		p.firsts = append(p.firsts, p.firsts[i]+size)
@@ -63,12 +64,13 @@ func seed(ctx context.Context, documents mr.Cached[bags], v vocabulary, t topics
 	t.values = make([]float64, len(v.words)*t.starts*t.width())
 	for start := range t.starts {
 		random := rand.New(rand.NewPCG(seed, uint64(start)+1))
-		words, nearest := t.of(t.values, start), make([]float64, len(drawn))
+		words := t.of(t.values, start)
+		nearest := make([]float64, len(drawn))
 		for j := range t.k {
-			topic := s.around(s.choose(random, nearest))
-			// Every word keeps some chance, and noise tells apart topics that start from the same document.
-			for w, times := range v.times {
-				topic[w] += times / float64(v.kept.times) * (0.1 + 0.2*random.Float64())
+			topic := s.wordDistribution(s.choose(random, nearest))
+			// Every word keeps some probability, and noise tells apart topics that start from the same document.
+			for w, occurrences := range v.occurrences {
+				topic[w] += occurrences / float64(v.kept.occurrences) * (0.1 + 0.2*random.Float64())
 			}
 			total := floats.Sum(topic)
 			for w, p := range topic {
@@ -94,8 +96,8 @@ func newSample(documents []bag, words int) sample {
 	return s
 }
 
-// likeness returns the cosine of each document with document d.
-func (s sample) likeness(d int) []float64 {
+// cosinesWith returns the cosine of each document with document d.
+func (s sample) cosinesWith(d int) []float64 {
 	cosines := make([]float64, len(s.byDocument))
 	for i, id := range s.byDocument[d].ids {
 		for j, other := range s.byWord[id].ids {
@@ -105,8 +107,8 @@ func (s sample) likeness(d int) []float64 {
 	return cosines
 }
 
-// choose returns the likeness to the candidate that does most for the documents that are
-// far from earlier choices, and raises nearest to it.
+// choose draws some documents that are far from the earlier choices, and keeps the one that most raises
+// nearest, each document's highest cosine with a choice. It updates nearest, and returns that one's cosines.
 func (s sample) choose(random *rand.Rand, nearest []float64) (best []float64) {
 	if len(nearest) == 0 {
 		return nil
@@ -119,7 +121,8 @@ func (s sample) choose(random *rand.Rand, nearest []float64) (best []float64) {
 	bestGain := -1.0
 	for range candidates {
 		d, _ := slices.BinarySearch(cumulative, random.Float64()*cumulative[len(nearest)-1])
-		cosines, gain := s.likeness(d), 0.0
+		cosines := s.cosinesWith(d)
+		gain := 0.0
 		for other, cosine := range cosines {
 			gain += max(cosine*cosine-nearest[other]*nearest[other], 0)
 		}
@@ -133,8 +136,8 @@ func (s sample) choose(random *rand.Rand, nearest []float64) (best []float64) {
 	return best
 }
 
-// around returns the distribution of words in the documents, each weighted by its likeness to a chosen one.
-func (s sample) around(cosines []float64) []float64 {
+// wordDistribution returns the distribution of words in the documents, each weighted by its cosine with a chosen one.
+func (s sample) wordDistribution(cosines []float64) []float64 {
 	words := make([]float64, len(s.byWord))
 	var total float64
 	for d, cosine := range cosines {

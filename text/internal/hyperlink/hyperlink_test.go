@@ -1,4 +1,4 @@
-package text
+package hyperlink
 
 import (
 	"net/url"
@@ -24,7 +24,7 @@ var pageCases = []struct {
 
 func TestLinksOfAPage(t *testing.T) {
 	for _, c := range pageCases {
-		targets, unreadable := linksOf(c.page, pageAddress)
+		targets, unreadable := Targets(c.page, pageAddress)
 		if got := strings.ReplaceAll(strings.Join(targets, " "), "https://example.org", "~"); got != c.want || unreadable != c.unreadable {
 			t.Errorf("%s: got %s and %d unreadable, want %s and %d", c.page, got, unreadable, c.want, c.unreadable)
 		}
@@ -36,7 +36,7 @@ func FuzzPageLinks(f *testing.F) {
 		f.Add(c.page)
 	}
 	f.Fuzz(func(t *testing.T, page string) {
-		targets, _ := linksOf(page, pageAddress)
+		targets, _ := Targets(page, pageAddress)
 		for _, target := range targets {
 			if !strings.HasPrefix(target, "http") || strings.ContainsAny(target, "# \n") {
 				t.Errorf("%q is not a whole address", target)

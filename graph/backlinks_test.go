@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"reflect"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/graph"
+	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
@@ -24,7 +26,8 @@ func TestBacklinksAreThoseOfAMap(t *testing.T) {
 		if sources[target] == nil {
 			sources[target] = map[int]bool{}
 		}
-		sources[target][source], edges = true, append(edges, []string{strconv.Itoa(source), strconv.Itoa(target)})
+		sources[target][source] = true
+		edges = append(edges, []string{strconv.Itoa(source), strconv.Itoa(target)})
 	}
 	type result struct {
 		Links []graph.Backlink
@@ -34,7 +37,8 @@ func TestBacklinksAreThoseOfAMap(t *testing.T) {
 	for _, target := range slices.SortedFunc(maps.Keys(sources), func(a, b int) int { return cmp.Or(len(sources[b])-len(sources[a]), a-b) }) {
 		link := graph.Backlink{Target: strconv.Itoa(target)}
 		for _, source := range slices.Sorted(maps.Keys(sources[target])) {
-			link.Sources, want.Edges = append(link.Sources, strconv.Itoa(source)), want.Edges+1
+			link.Sources = append(link.Sources, strconv.Itoa(source))
+			want.Edges = want.Edges + 1
 		}
 		want.Links = append(want.Links, link)
 	}
@@ -57,5 +61,20 @@ func TestBacklinksAreThoseOfAMap(t *testing.T) {
 	})
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %d links to %d targets, want %d to %d, or their order differs", got.Edges, len(got.Links), want.Edges, len(want.Links))
+	}
+}
+
+func TestEdgesComeBackFromBacklinks(t *testing.T) {
+	backlinks, err := table.FromSlices(testkit.Session(t), table.Slices{Text: [][]string{{"x", `["a","b","c","d"]`}, {"y", `[]`}, {"z", `["a"]`}}})
+	testkit.Check(t, err)
+	edges, err := graph.FromBacklinks(backlinks)
+	testkit.Check(t, err)
+	reversed, err := graph.Backlinks(t.Context(), edges)
+	testkit.Check(t, err)
+	top, err := reversed.Top(t.Context(), -1)
+	testkit.Check(t, err)
+	got, err := top.Collect(t.Context())
+	if want := "[{x [a b c d]} {z [a]}]"; err != nil || fmt.Sprint(got) != want {
+		t.Errorf("got %v (%v), want %s", got, err, want)
 	}
 }

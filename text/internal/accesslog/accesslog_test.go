@@ -1,4 +1,4 @@
-package text
+package accesslog
 
 import (
 	"strings"
@@ -27,17 +27,17 @@ var logCases = []struct{ line, want string }{
 }
 
 func fieldsOf(line string) string {
-	var e logEntry
+	var e Entry
 	var quotes []uint32
 	for at, c := range []byte(line) {
 		if c == '"' {
 			quotes = append(quotes, uint32(at))
 		}
 	}
-	if !e.parse(line, 0, len(line), quotes) {
+	if !e.Parse(line, 0, len(line), quotes) {
 		return ""
 	}
-	return strings.Join([]string{e.host(), e.target(), e.status(), e.referrer()}, "|")
+	return strings.Join([]string{e.Host(), e.Target(), e.Status(), e.Referrer()}, "|")
 }
 
 func TestLogEntries(t *testing.T) {
