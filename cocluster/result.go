@@ -89,7 +89,8 @@ func (g *grouping) renumber() {
 			blocks = append(blocks, *g.block(Row, i, j))
 		}
 	}
-	g.blocks, g.axes[Row].groups, g.axes[Column].groups = blocks, len(rows), len(columns)
+	g.blocks = blocks
+	g.axes[Row].groups, g.axes[Column].groups = len(rows), len(columns)
 	g.countLines(Row)
 	g.countLines(Column)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/internal/hashing"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -36,11 +37,13 @@ func Backlinks(ctx context.Context, edges table.Data) (*BacklinksResult, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	if r.reversed, err = reverseJob.Apply(r.graph.consumeEdges(), mr.PartitionsFor(linkBytes*r.graph.rows)).Cache(ctx); err == nil {
-		r.Targets = r.reversed.Len()
-		r.Edges, err = countLinksJob.Apply(r.reversed.Dataset, mr.None{}).One(ctx)
+	partitions := mr.PartitionsFor(int64(linkBytes.Get()) * r.graph.rows)
+	if r.reversed, err = reverseJob.Apply(r.graph.consumeEdges(), partitions).Cache(ctx); err != nil {
+		r.Release()
+		return nil, err
 	}
-	if err != nil {
+	r.Targets = r.reversed.Len()
+	if r.Edges, err = countLinksJob.Apply(r.reversed.Dataset, mr.None{}).One(ctx); err != nil {
 		r.Release()
 		return nil, err
 	}
@@ -65,7 +68,8 @@ func (r *BacklinksResult) Release() {
 }
 
 // linkBytes is what sorting takes for a link, with enough to spare that a partition is sorted in one run.
-const linkBytes = 64
+// Tests raise it, so that a few links fill many partitions.
+var linkBytes = threshold.Size{Normal: 64, Tiny: 16 << 10}
 
 type inlinks struct {
 	target  uint32

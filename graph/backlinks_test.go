@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry/graph"
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
@@ -77,4 +78,9 @@ func TestEdgesComeBackFromBacklinks(t *testing.T) {
 	if want := "[{x [a b c d]} {z [a]}]"; err != nil || fmt.Sprint(got) != want {
 		t.Errorf("got %v (%v), want %s", got, err, want)
 	}
+}
+
+func TestBacklinksWithTinyThresholds(t *testing.T) {
+	threshold.Shrink(t)
+	TestBacklinksAreThoseOfAMap(t)
 }

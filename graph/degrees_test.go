@@ -16,7 +16,7 @@ func TestDegreesAreThoseCountedOneByOne(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		undirected := seed%2 == 0
 		s := randomSample(random, 1+random.IntN(50), 1+random.IntN(300), true)
-		s.isolated = [][]string{{"lone"}}
+		s.isolated = [][]string{{"isolated"}}
 		links := s.links(undirected)
 		want := make([]graph.DegreeCount, len(links)+1)
 		for node, targets := range links {

@@ -80,7 +80,7 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 	if r.Sinks, err = power.initialise(ctx, g.nodes); err != nil {
 		return nil, err
 	}
-	for !r.Converged && len(r.Residuals) < cmp.Or(options.Iterations, DefaultIterations) {
+	for !r.Converged && r.Iterations < cmp.Or(options.Iterations, DefaultIterations) {
 		residual, err := power.step(ctx)
 		if err != nil {
 			return nil, err
@@ -88,7 +88,7 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 		r.Iterations++
 		r.Residuals = append(r.Residuals, residual)
 		r.Converged = residual == 0 || residual < cmp.Or(options.Tolerance, DefaultTolerance)
-		g.session.ReportPass(mr.Pass{Number: len(r.Residuals), Measure: "residual", Objective: residual})
+		g.session.ReportPass(mr.Pass{Number: r.Iterations, Measure: "residual", Objective: residual})
 	}
 	r.ranks, err = mr.BroadcastSlice(ctx, g.session, power.ranks)
 	return r, err
@@ -113,13 +113,15 @@ type powerMethod struct {
 	nonSinkRank float64
 }
 
-// step makes one pass, and returns the L1 change of the ranks. With damping d, it sets
+// step makes one pass, and returns the L1 change of the ranks. With damping d and
+// contribution(u) = rank(u) / the total weight out of u, it sets
 //
 //	incoming(v) = Σ weight(u, v) × contribution(u), over the edges u → v
 //	rank(v)     = restart(v) + d × incoming(v)
 //
 // The first line is a job over the edges, and the driver does the second as the sums arrive.
-// All rank that follows no edge restarts, in equal parts at the restart nodes.
+// The rank that follows no edge is 1 − d × the rank of the nodes that are not sinks. Each restart
+// node gets an equal part of it as restart(v), so the ranks still sum to 1.
 func (p *powerMethod) step(ctx context.Context) (change float64, err error) {
 	restartTotal := 1 - p.damping*p.nonSinkRank
 	p.nonSinkRank = 0 // setRanks adds it up again.

@@ -333,3 +333,21 @@ func FuzzSavedIndex(f *testing.F) {
 		}
 	})
 }
+
+func TestHitsMakeATableWithTheirNames(t *testing.T) {
+	threshold.Shrink(t)
+	index := indexOf(t, "a\na b\nb\na b b\n", 0)
+	index.Names = text.DocumentNames{Files: []string{"x", "y"}, FirstRows: []int64{1, 3}}
+	result, err := search(t, index, "a", -1).Table(t.Context(), testkit.Session(t))
+	testkit.Check(t, err)
+	batches, err := result.Batches.Collect(t.Context())
+	testkit.Check(t, err)
+	var ids, snippets []string
+	for _, batch := range batches {
+		ids = append(ids, batch.Columns[0].Text...)
+		snippets = append(snippets, batch.Columns[2].Text...)
+	}
+	if !slices.Equal(ids, []string{"x:1", "x:2", "y:2"}) || !slices.Equal(snippets, []string{"a", "a b", "a b b"}) {
+		t.Errorf("got %q with %q", ids, snippets)
+	}
+}

@@ -150,3 +150,18 @@ func TestWithTinyThresholds(t *testing.T) {
 		t.Errorf("kept %d of %d words, want all %d", found.KeptWords, found.Words, 50*32)
 	}
 }
+
+func TestLimitsOnTheVocabulary(t *testing.T) {
+	threshold.Shrink(t)
+	rows := [][]string{{"all two one one one"}, {"all two"}, {"all three"}, {"all three"}, {"all three"}}
+	for want, options := range map[string]topic.Options{
+		"[all three two] 0 1 []": {K: 1, MinDocuments: 2},
+		"[one three two] 1 0 []": {K: 1, MaxShare: 0.6},
+		"[all one] 0 0 [only the 2 commonest words are used; MaxWords allows more]": {K: 1, MaxWords: 2},
+	} {
+		found, _ := fit(t, testkit.Session(t), rows, options)
+		if got := fmt.Sprint(found.Vocabulary, found.Common, found.Rare, found.Warnings); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

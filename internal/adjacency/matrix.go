@@ -1,5 +1,5 @@
 // Package adjacency keeps a sparse matrix of links partitioned and cached, and multiplies
-// vectors by it. Repeating that product is chunkLimit of PageRank, hop counting and co-clustering.
+// vectors by it. Repeating that product is most of PageRank, hop counting and co-clustering.
 //
 // Links are pairs of ids, a source and a target. They are grouped at three levels:
 //

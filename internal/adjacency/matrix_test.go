@@ -41,7 +41,7 @@ func TestAHubIsSharedOutAndSummedWhole(t *testing.T) {
 func TestWidenedRangesJoinTheirChunks(t *testing.T) {
 	l := checkProducts(t, 2_300_000, 2).Layout
 	if !l.widened || len(l.chunks) <= len(l.rangeOf) || len(l.rangeOf) <= l.ranges() {
-		t.Errorf("%d stripes have %d partitions and %d pieces, want more of each", l.ranges(), len(l.rangeOf), len(l.chunks))
+		t.Errorf("%d ranges have %d partitions and %d chunks, want more of each", l.ranges(), len(l.rangeOf), len(l.chunks))
 	}
 }
 

@@ -124,7 +124,8 @@ var formatJob = mr.DefineSource("dictionary.spell", func(p formatParams) mr.Flow
 		words := p.shared.Get(t)
 		run := Words{First: words[start].before}
 		for i := start; i < min(start+step, p.words); i++ {
-			if n := bits.OnesCount32(words[i].present); p.picks && !anyWithin(p.ids, words[i].before, n) {
+			n := bits.OnesCount32(words[i].present)
+			if p.picks && !anyWithin(p.ids, words[i].before, n) {
 				run.emit(out.Emit)
 				run.First += uint32(n)
 				continue

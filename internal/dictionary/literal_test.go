@@ -3,6 +3,7 @@ package dictionary
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -42,6 +43,16 @@ func TestLiteralsWithAtMostOneGap(t *testing.T) {
 				}
 			}
 			check(t, s, []int{0})
+		}
+	}
+}
+
+func TestStatsMergeBitsetsOfAnyLength(t *testing.T) {
+	for _, parts := range [][2][]uint64{{{1}, {2, 4}}, {{2, 4}, {1}}} {
+		sum := domainStats{literals: parts[0]}
+		sum.merge(domainStats{literals: parts[1]})
+		if !slices.Equal(sum.literals, []uint64{3, 4}) {
+			t.Errorf("got %v, want the union", sum.literals)
 		}
 	}
 }

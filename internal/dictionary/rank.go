@@ -83,7 +83,7 @@ type ranges struct {
 	bounds [][]string
 }
 
-// cutRanges sizes the ranges from the domainStats, so that one fits in a task, and places them by a sample.
+// cutRanges sizes the ranges from the domains' sizes, so that one fits in a task, and places them by a sample.
 func (d *Dictionary) cutRanges(ctx context.Context, stats []domainStats) (ranges, error) {
 	var bytes int64
 	for _, s := range stats {

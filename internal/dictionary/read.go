@@ -145,7 +145,7 @@ type domainStats struct {
 	literals     []uint64 // a bit for each literal that occurs
 }
 
-var statsJob = mr.Define("dictionary.survey", func(domains []int, in mr.Flow[localBlock]) mr.Flow[[]domainStats] {
+var statsJob = mr.Define("dictionary.stats", func(domains []int, in mr.Flow[localBlock]) mr.Flow[[]domainStats] {
 	return mr.Aggregate(in, mr.Aggregator[localBlock, []domainStats]{
 		Exact: true,
 		Zero:  func() []domainStats { return make([]domainStats, slices.Max(domains)+1) },

@@ -169,8 +169,9 @@ func (a *automaton) wideTransition(from uint32, r rune) uint32 {
 	next, kept := a.step(from, r)
 	if kept {
 		row := &a.stateAt(from).wide
-		for ; len(*row) <= class; a.size += 8 {
+		for len(*row) <= class {
 			*row = append(*row, unknown)
+			a.size += 8
 		}
 		(*row)[class] = next
 	}

@@ -21,7 +21,7 @@ type filter struct {
 	canHold [256]bool
 }
 
-// newFilter takes the part of a pattern to look for, and the whole.
+// newFilter returns a filter for the literals of core, or nil if they are too common. Whole is core with what -w or -x add.
 func newFilter(core, whole *syntax.Regexp) *filter {
 	budget := mostWork
 	literals := required(core, &budget)
@@ -59,7 +59,8 @@ func (f *filter) measure(re *syntax.Regexp, known map[*syntax.Regexp]int) (longe
 		return longest
 	}
 	for _, sub := range re.Sub {
-		if n := f.measure(sub, known); re.Op == syntax.OpConcat {
+		n := f.measure(sub, known)
+		if re.Op == syntax.OpConcat {
 			longest = min(longest+n, unbounded)
 		} else {
 			longest = max(longest, n)
@@ -113,7 +114,7 @@ func rarestOffsets(literals []literal) (offsets [4]int, rate float64) {
 	return offsets, rate
 }
 
-// newPrefilter gives each literal the bit on which it lets the fewest more places pass.
+// newPrefilter sorts the literals into the prefilter's 8 buckets, each into the one whose pass rate it raises least.
 func newPrefilter(literals []literal, offsets [4]int) kernel.Prefilter {
 	type bucket struct {
 		sets [4]byteSet

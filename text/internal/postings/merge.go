@@ -40,13 +40,13 @@ type segment struct {
 func Merge(t *mr.Task, in mr.In[Run], out *mr.Out[List]) error {
 	m := mr.Scratch[merger](t)
 	m.writer.emit = out.Emit
-	for s := range in.Records() {
-		if len(s.lengths) > 0 {
+	for run := range in.Records() {
+		if len(run.lengths) > 0 {
 			m.writer.start(EveryDocument)
-			m.writer.addCounts(s.first, s.lengths)
+			m.writer.addCounts(run.first, run.lengths)
 			m.writer.end()
 		}
-		m.add(&s)
+		m.add(&run)
 		if m.size() >= mergeBytes.Get() {
 			m.flush(t)
 		}
@@ -89,7 +89,8 @@ func (m *merger) add(s *Run) {
 func (m *merger) flush(t *mr.Task) {
 	for id, at := range m.last {
 		occurrences := 0
-		for m.chain = m.chain[:0]; at >= 0; at = m.segments[at].earlier {
+		m.chain = m.chain[:0]
+		for ; at >= 0; at = m.segments[at].earlier {
 			m.chain = append(m.chain, m.segments[at])
 			occurrences += int(m.segments[at].end - m.segments[at].start)
 		}

@@ -63,7 +63,8 @@ func (w *listWriter) addOccurrences(first int64, occurrences []uint16) {
 	documents := w.Documents
 	for i := 0; i < len(occurrences); documents++ {
 		row, start := occurrences[i], i
-		for i++; i < len(occurrences) && occurrences[i] == row; {
+		i++
+		for i < len(occurrences) && occurrences[i] == row {
 			i++
 		}
 		encoded = appendPosting(encoded, int64(row)-last, uint64(i-start))
