@@ -215,6 +215,29 @@ func TestCancellingStopsThePasses(t *testing.T) {
 	}
 }
 
+func TestImpossibleOptionsAreRefused(t *testing.T) {
+	data := dense(t, [][]float64{{1}, {1}, {2}, {3}})
+	for want, o := range map[string]KMeansOptions{
+		"cannot be negative":   {K: -1},
+		"at most 10000":        {Restarts: MaxRestarts + 1},
+		"no way to start":      {Init: "other"},
+		"k is 2, but":          {K: 2, Centres: [][]float64{{1}}},
+		"centres fix k":        {K: 1, MaxK: 2, Init: InitCanopy},
+		"no k from 3 to 2":     {K: 3, MaxK: 2},
+		"5 clusters of 4 rows": {K: 5},
+		"has 2 values, not 1":  {Centres: [][]float64{{1, 2}}},
+		"missing or infinite":  {Centres: [][]float64{{math.NaN()}}},
+		"T1 > T2":              {Init: InitCanopy, Canopy: CanopyOptions{T1: 1, T2: 1}},
+	} {
+		if _, err := KMeans(t.Context(), data, o); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("the error is %v, want %q", err, want)
+		}
+	}
+	if got := kmeans(t, data, KMeansOptions{K: 2, MaxK: 9}); len(got.Candidates) != 2 {
+		t.Errorf("a range over 3 distinct rows tried %v", got.Candidates)
+	}
+}
+
 func TestModelsWhosePartsDisagreeAreRefused(t *testing.T) {
 	space := Space{Width: 2}
 	for i, m := range []interface{ Validate() error }{

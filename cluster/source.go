@@ -38,8 +38,8 @@ type source struct {
 }
 
 var (
-	errTooLarge = errors.New("the values are too large: their squared distances overflow; scale the columns, with --scale")
-	errTooSmall = errors.New("the values are too small: their squared distances underflow; scale the columns, with --scale")
+	errTooLarge = errors.New("the values are too large: their squared distances overflow; scale the columns, " + moments.ScaleOption)
+	errTooSmall = errors.New("the values are too small: their squared distances underflow; scale the columns, " + moments.ScaleOption)
 )
 
 // load caches the rows, as sparse ones only if keepSparse allows. The caller releases them.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/quarry/quarry/decompose/internal/linalg"
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -82,7 +83,7 @@ func (s columnStats) whitening(k int, scale bool) (matrix, error) {
 		return matrix{}, err
 	}
 	if found.Values[k-1] <= 1e-14*found.Values[0] {
-		return matrix{}, errors.New("the columns' sizes differ too much to be whitened; scale them, with --scale")
+		return matrix{}, errors.New("the columns' sizes differ too much to be whitened; scale them, " + moments.ScaleOption)
 	}
 	for i, variance := range found.Values {
 		orient(found.Vectors.Row(i))

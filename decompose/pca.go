@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/decompose/internal/linalg"
+	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/table"
 )
@@ -94,8 +95,8 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 	if !o.Scale {
 		widest := slices.Max(s.deviation)
 		if widest < 1e-150 || widest > 1e150 {
-			return nil, fmt.Errorf("column %s: a deviation of %.3g has a variance that float64 cannot hold; scale the columns, with --scale",
-				s.names.Of(slices.Index(s.deviation, widest)), widest)
+			return nil, fmt.Errorf("column %s: a deviation of %.3g has a variance that float64 cannot hold; scale the columns, %s",
+				s.names.Of(slices.Index(s.deviation, widest)), widest, moments.ScaleOption)
 		}
 		factors = slices.Repeat([]float64{1}, d)
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
+// ScaleOption ends each message that advises scaling. The command line puts its flag in its place.
+const ScaleOption = "with the Scale option"
+
 // A Scaling takes x to (x − Centre)·Factor in each column. The zero value changes nothing.
 type Scaling struct {
 	Centre []float64 `json:"centre,omitempty"`

@@ -29,12 +29,12 @@ cluster, size (the rows nearest to it), and the centre in the input's columns an
 	})
 }
 
-var canopyModel = models.Register("canopy", clustering.PredictNearest)
+var canopyModel = models.Register("canopy", points.Predict[*cluster.Model])
 
 func defineCanopy(r *frame.Run) func(context.Context) error {
 	var options cluster.CanopyOptions
 	clustering.ThresholdFlags(r, &options, "")
-	flags := points.NewFlags(r, &options.Scale, &options.Seed, clustering.ListedWidth)
+	flags := points.NewFlags(r, &options.Scale, &options.Seed, cluster.MaxListedWidth)
 	return func(ctx context.Context) error {
 		if err := clustering.CheckThresholds(options); err != nil {
 			return err
@@ -45,7 +45,7 @@ func defineCanopy(r *frame.Run) func(context.Context) error {
 		}
 		found, err := cluster.Canopy(ctx, data, options)
 		if err != nil {
-			return err
+			return points.NameScaleFlag(err)
 		}
 		clustering.SayCanopies(r, found)
 		if err := r.Draw(func(page *report.Page) error { return clustering.DrawCanopies(ctx, page, data, found) }); err != nil {
@@ -54,6 +54,6 @@ func defineCanopy(r *frame.Run) func(context.Context) error {
 		if err := canopyModel.SaveAndAssign(ctx, r, flags.Model, &found.Model); err != nil {
 			return err
 		}
-		return clustering.WriteClusters(ctx, r, &found.Clustering, data)
+		return clustering.WriteClusters(ctx, r, &found.Clustering)
 	}
 }

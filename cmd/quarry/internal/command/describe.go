@@ -2,12 +2,10 @@ package command
 
 import (
 	"context"
-	"math"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/describe"
-	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -46,7 +44,8 @@ func describeTable(ctx context.Context, r *frame.Run) error {
 	frame.Record(r, "files", in.Files())
 	frame.Record(r, "notes", append([]string{}, read.Notes...))
 	frame.Record(r, "columns", frame.ColumnNames(in, chosen))
-	estimated, numeric, incomplete := []string{}, 0, 0
+	estimated := []string{}
+	var numeric, incomplete int
 	for _, c := range columns {
 		if c.Numeric {
 			numeric++
@@ -59,7 +58,8 @@ func describeTable(ctx context.Context, r *frame.Run) error {
 		}
 	}
 	r.SayFinding("Found %s: %d numeric, and %d with missing values.", frame.Count(len(columns), "column"), numeric, incomplete)
-	if frame.Record(r, "estimated", estimated); len(estimated) > 0 {
+	frame.Record(r, "estimated", estimated)
+	if len(estimated) > 0 {
 		r.Say("Distinct (to about 1%%) and commonest are estimates for %s.", frame.List(estimated))
 	}
 	if in.Sparse() && len(columns) == len(chosen) {
@@ -68,32 +68,5 @@ func describeTable(ctx context.Context, r *frame.Run) error {
 	if err := r.Draw(func(page *report.Page) error { return drawColumns(page, columns) }); err != nil {
 		return err
 	}
-	return r.WriteResult(ctx, table.NewResult(r.Session, describeFields, len(columns), func(i int, row *table.Row) { describeRow(row, columns[i]) }))
-}
-
-var describeFields = []table.Field{
-	{Name: "column", Kind: table.Text}, {Name: "type", Kind: table.Text},
-	{Name: "missing", Kind: table.Int}, {Name: "distinct", Kind: table.Int},
-	{Name: "min", Kind: table.Float}, {Name: "mean", Kind: table.Float}, {Name: "deviation", Kind: table.Float}, {Name: "max", Kind: table.Float},
-	{Name: "commonest", Kind: table.Text},
-}
-
-func describeRow(row *table.Row, c describe.Column) {
-	kind := "text"
-	if c.Numeric {
-		kind = "number"
-	}
-	row.Text(c.Name).Text(kind).Int(c.Missing).Int(c.Distinct)
-	for _, x := range []float64{c.Min, c.Mean, c.Deviation, c.Max} {
-		if math.IsNaN(x) {
-			row.Missing(table.Float)
-		} else {
-			row.Float(x)
-		}
-	}
-	if c.Commonest == "" {
-		row.Missing(table.Text)
-	} else {
-		row.Text(c.Commonest)
-	}
+	return r.WriteResult(ctx, describe.Table(r.Session, columns))
 }

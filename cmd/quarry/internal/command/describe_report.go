@@ -10,7 +10,8 @@ func drawColumns(page *report.Page, columns []describe.Column) error {
 	missing, distinct := report.Bars{Percent: true}, report.Bars{Percent: true}
 	add := func(bars *report.Bars, name string, part, whole int64) {
 		if part > 0 {
-			bars.Labels, bars.Values = append(bars.Labels, name), append(bars.Values, float64(part)/float64(whole))
+			bars.Labels = append(bars.Labels, name)
+			bars.Values = append(bars.Values, float64(part)/float64(whole))
 		}
 	}
 	for _, c := range columns {

@@ -13,7 +13,6 @@ import (
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/points"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
-	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -33,9 +32,7 @@ and the mean in the input's columns and units. Of two fits, that with the lower 
 	})
 }
 
-var gmmModel = models.Register("gmm", func(ctx context.Context, r *frame.Run, m *cluster.Mixture) (table.Result, error) {
-	return points.Predict(ctx, r, m.Columns, m.Predict)
-})
+var gmmModel = models.Register("gmm", points.Predict[*cluster.Mixture])
 
 func defineGMM(r *frame.Run) func(context.Context) error {
 	options := cluster.GMMOptions{Covariance: cluster.Full, Iterations: cluster.DefaultGMMIterations}
@@ -45,7 +42,7 @@ func defineGMM(r *frame.Run) func(context.Context) error {
 	frame.IntFlag(r.Flags, &options.Restarts, "restarts", 1, "try `N` starts (default: from 10 on a small table down to 2)")
 	r.LoopFlags(&options.Iterations, &options.Tolerance, "the gain in mean log-likelihood")
 	r.Flags.Lookup("tolerance").Usage += " (default: from 1e-7 on a small table up to 1e-3)"
-	flags := points.NewFlags(r, &options.Scale, &options.Seed, clustering.ListedWidth)
+	flags := points.NewFlags(r, &options.Scale, &options.Seed, cluster.MaxListedWidth)
 	return func(ctx context.Context) error {
 		if err := r.Require("k"); err != nil && *start == "" {
 			return err
@@ -59,7 +56,7 @@ func defineGMM(r *frame.Run) func(context.Context) error {
 		}
 		found, err := cluster.GMM(ctx, data, options)
 		if err != nil {
-			return err
+			return points.NameScaleFlag(err)
 		}
 		sayGMM(r, found, r.RowsRead())
 		if err := r.Draw(func(page *report.Page) error { return clustering.DrawMixture(ctx, page, data, found) }); err != nil {
@@ -68,10 +65,7 @@ func defineGMM(r *frame.Run) func(context.Context) error {
 		if err := gmmModel.SaveAndAssign(ctx, r, flags.Model, &found.Mixture); err != nil {
 			return err
 		}
-		fields, means := []table.Field{{Name: "cluster", Kind: table.Int}, {Name: "weight", Kind: table.Float}}, found.Centres()
-		return r.WriteResult(ctx, table.NewResult(r.Session, append(fields, frame.NumberFields(data)...), len(means), func(c int, row *table.Row) {
-			row.Int(int64(c)).Float(found.Weights[c]).Float(means[c]...)
-		}))
+		return r.WriteResult(ctx, found.Table(r.Session))
 	}
 }
 

@@ -5,10 +5,10 @@ import (
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/points"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/projection"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/decompose"
-	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -27,7 +27,7 @@ their largest weight positive. There are no more of them than the rank.`,
 	})
 }
 
-var icaModel = models.Register("ica", projection.Predict)
+var icaModel = models.Register("ica", points.Predict[*decompose.Projection])
 
 func defineICA(r *frame.Run) func(context.Context) error {
 	flags := projection.NewFlags(r, "the turn of every direction, as 1 − |cos|,")
@@ -38,12 +38,13 @@ func defineICA(r *frame.Run) func(context.Context) error {
 		}
 		found, err := decompose.ICA(ctx, data, flags.Options)
 		if err != nil {
-			return err
+			return points.NameScaleFlag(err)
 		}
 		r.Warn(found.Warnings...)
 		frame.Record(r, "rank", found.Rank)
 		r.SayFinding("Found %s in %s.", frame.Count(found.K(), "independent component"), frame.Count(data.Width, "column"))
-		if r.SayWhyStopped(len(found.Residuals), found.Converged); !found.Converged {
+		r.SayWhyStopped(found.Iterations, found.Converged)
+		if !found.Converged {
 			r.Say("Components that are nearly Gaussian cannot be told apart, and never settle; try a smaller -k.")
 		}
 		err = r.Draw(func(page *report.Page) error {
@@ -55,9 +56,6 @@ func defineICA(r *frame.Run) func(context.Context) error {
 		if err := icaModel.SaveAndAssign(ctx, r, flags.Model, &found.Projection); err != nil {
 			return err
 		}
-		fields := append([]table.Field{{Name: "component", Kind: table.Int}}, frame.NumberFields(data)...)
-		return r.WriteResult(ctx, table.NewResult(r.Session, fields, found.K(), func(i int, row *table.Row) {
-			row.Int(int64(i + 1)).Float(found.Row(i)...)
-		}))
+		return r.WriteResult(ctx, found.Table(r.Session))
 	}
 }

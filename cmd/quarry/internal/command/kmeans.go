@@ -38,7 +38,7 @@ table stays sparse; past 10,000 columns each centre is a list of index:value.`,
 	})
 }
 
-var kmeansModel = models.Register("kmeans", clustering.PredictNearest)
+var kmeansModel = models.Register("kmeans", points.Predict[*cluster.Model])
 
 func defineKMeans(r *frame.Run) func(context.Context) error {
 	options := cluster.KMeansOptions{Iterations: cluster.DefaultKMeansIterations, Tolerance: cluster.DefaultKMeansTolerance}
@@ -47,7 +47,7 @@ func defineKMeans(r *frame.Run) func(context.Context) error {
 	start := r.InputFlag("init", "the `START`: kmeans++ (the default), random, canopy, or a file of centres")
 	frame.IntFlag(r.Flags, &options.Restarts, "restarts", 1, "try `N` starts (default: from 32 on a small table down to 2)")
 	r.LoopFlags(&options.Iterations, &options.Tolerance, "the share of the SSE that moving the centres saves")
-	flags := points.NewFlags(r, &options.Scale, &options.Seed, clustering.ListedWidth)
+	flags := points.NewFlags(r, &options.Scale, &options.Seed, cluster.MaxListedWidth)
 	clustering.ThresholdFlags(r, &options.Canopy, "with --init canopy, ")
 	return func(ctx context.Context) error {
 		options.K, options.MaxK = k[0], k[1]
@@ -64,7 +64,7 @@ func defineKMeans(r *frame.Run) func(context.Context) error {
 		}
 		found, err := cluster.KMeans(ctx, data, options)
 		if err != nil {
-			return err
+			return points.NameScaleFlag(err)
 		}
 		sayKMeans(r, found, r.RowsRead())
 		if err := r.Draw(func(page *report.Page) error { return clustering.DrawKMeans(ctx, page, data, found) }); err != nil {
@@ -73,14 +73,15 @@ func defineKMeans(r *frame.Run) func(context.Context) error {
 		if err := kmeansModel.SaveAndAssign(ctx, r, flags.Model, &found.Model); err != nil {
 			return err
 		}
-		return clustering.WriteClusters(ctx, r, &found.Clustering, data)
+		return clustering.WriteClusters(ctx, r, &found.Clustering)
 	}
 }
 
 // parseRange reads N as {N, 0}, and LOW..HIGH.
 func parseRange(text string) (k [2]int, err error) {
 	low, high, isRange := strings.Cut(text, "..")
-	if k[0], err = strconv.Atoi(low); err == nil && isRange {
+	k[0], err = strconv.Atoi(low)
+	if err == nil && isRange {
 		k[1], err = strconv.Atoi(high)
 	}
 	if err != nil || k[0] < 1 || isRange && k[1] < k[0] {
@@ -91,7 +92,8 @@ func parseRange(text string) (k [2]int, err error) {
 
 // chooseStart checks the flags that go with --init, and returns the file that it names, if any.
 func chooseStart(r *frame.Run, options *cluster.KMeansOptions, start string) (file string, err error) {
-	switch options.Init = cluster.Init(strings.ToLower(start)); options.Init {
+	options.Init = cluster.Init(strings.ToLower(start))
+	switch options.Init {
 	case "", cluster.InitPlusPlus, cluster.InitRandom:
 		err = r.Require("k")
 	case cluster.InitCanopy:
@@ -101,7 +103,9 @@ func chooseStart(r *frame.Run, options *cluster.KMeansOptions, start string) (fi
 		options.K, options.MaxK = 0, 0
 		return "", clustering.CheckThresholds(options.Canopy)
 	default:
-		if file, options.Init = start, ""; options.MaxK != 0 {
+		file = start
+		options.Init = ""
+		if options.MaxK != 0 {
 			err = frame.Usagef("--init %s fixes k, so -k cannot be a range", file)
 		}
 	}
@@ -115,8 +119,10 @@ func sayKMeans(r *frame.Run, found *cluster.KMeansResult, rows int64) {
 	if found.Canopies != nil {
 		clustering.SayCanopies(r, found.Canopies)
 	}
-	for _, tried := range found.Candidates {
+	if len(found.Candidates) > 0 {
 		frame.Record(r, "candidates", found.Candidates)
+	}
+	for _, tried := range found.Candidates {
 		verdict := ""
 		if tried.K == found.K() {
 			verdict = ", the highest"

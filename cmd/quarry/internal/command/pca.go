@@ -8,10 +8,10 @@ import (
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/points"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/projection"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/decompose"
-	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -33,7 +33,7 @@ a few passes instead, and gets 10 components unless -k says otherwise.`,
 	})
 }
 
-var pcaModel = models.Register("pca", projection.Predict)
+var pcaModel = models.Register("pca", points.Predict[*decompose.Projection])
 
 func definePCA(r *frame.Run) func(context.Context) error {
 	flags := projection.NewFlags(r, "the residual of a wide table's components")
@@ -44,7 +44,7 @@ func definePCA(r *frame.Run) func(context.Context) error {
 		}
 		found, err := decompose.PCA(ctx, data, flags.Options)
 		if err != nil {
-			return err
+			return points.NameScaleFlag(err)
 		}
 		r.Warn(found.Warnings...)
 		frame.Record(r, "rank", found.Rank)
@@ -64,10 +64,7 @@ func definePCA(r *frame.Run) func(context.Context) error {
 		if err := pcaModel.SaveAndAssign(ctx, r, flags.Model, &found.Projection); err != nil {
 			return err
 		}
-		fields := []table.Field{{Name: "component", Kind: table.Int}, {Name: "variance", Kind: table.Float}, {Name: "ratio", Kind: table.Float}}
-		return r.WriteResult(ctx, table.NewResult(r.Session, append(fields, frame.NumberFields(data)...), len(found.Loadings), func(i int, row *table.Row) {
-			row.Int(int64(i+1)).Float(found.Variances[i], found.Ratios[i]).Float(found.Loadings[i]...)
-		}))
+		return r.WriteResult(ctx, found.Table(r.Session))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/quarry/quarry/table"
@@ -81,16 +80,7 @@ func (r *Run) ReadNumbers(ctx context.Context, in *table.Input, id string) (tabl
 	if err != nil {
 		return table.Data{}, err
 	}
-	var numeric, other []int
-	all := in.Columns()
-	for _, i := range chosen {
-		// A text column that was asked for by name gives an error with its line.
-		if all[i].Numeric || r.Columns != "" {
-			numeric = append(numeric, i)
-		} else {
-			other = append(other, i)
-		}
-	}
+	numeric, other := table.PointColumns(in, chosen, r.Columns != "")
 	if len(numeric) == 0 {
 		return table.Data{}, errNoNumbers(in)
 	}
@@ -110,17 +100,4 @@ func errNoNumbers(in *table.Input) error {
 		hint = "it has only one row, which may be a header with no data below it"
 	}
 	return fmt.Errorf("%s has no numeric column to use; %s", in.Report().Description, hint)
-}
-
-// NumberFields returns a field for each numeric column. A sparse column is named by its index.
-func NumberFields(data table.Data) []table.Field {
-	fields := make([]table.Field, data.Width)
-	for i := range fields {
-		if fields[i].Kind = table.Float; i < len(data.Numbers) {
-			fields[i].Name = data.Numbers[i]
-		} else {
-			fields[i].Name = strconv.Itoa(i)
-		}
-	}
-	return fields
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/quarry/quarry/metric"
 )
 
+// ThresholdFlags declares --t1, --t2 and --distance. The help of each starts with when.
 func ThresholdFlags(r *frame.Run, options *cluster.CanopyOptions, when string) {
 	frame.FloatFlag(r.Flags, &options.T1, "t1", frame.Positive, when+"a row joins the canopies nearer than `X`")
 	frame.FloatFlag(r.Flags, &options.T2, "t2", frame.Positive, when+"a row starts a canopy unless one is nearer than `X`")
@@ -13,6 +14,7 @@ func ThresholdFlags(r *frame.Run, options *cluster.CanopyOptions, when string) {
 	frame.ChoiceFlag(r.Flags, &options.Distance, "distance", when+"the `DISTANCE`", metric.Euclidean, metric.Manhattan, metric.Cosine)
 }
 
+// CheckThresholds refuses thresholds in the wrong order, before any input is read.
 func CheckThresholds(options cluster.CanopyOptions) error {
 	if options.T1 > 0 && options.T1 <= options.T2 {
 		return frame.Usagef("--t1 must be more than --t2")
@@ -20,6 +22,7 @@ func CheckThresholds(options cluster.CanopyOptions) error {
 	return nil
 }
 
+// SayCanopies says how many canopies formed, and with which thresholds.
 func SayCanopies(r *frame.Run, found *cluster.CanopyResult) {
 	frame.Record(r, "canopies", found.K())
 	frame.Record(r, "t1", found.T1)

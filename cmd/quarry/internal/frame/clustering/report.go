@@ -52,12 +52,13 @@ func pictureOf(found *cluster.Clustering) clusterPicture {
 	return p
 }
 
+// DrawKMeans adds the clusters pass by pass, the SSE, and how each k did.
 func DrawKMeans(ctx context.Context, page *report.Page, data table.Data, found *cluster.KMeansResult) error {
 	p := pictureOf(&found.Clustering)
 	for i, centres := range found.PassCentres[:min(len(found.PassCentres), drawnPasses)] {
-		then := found.Model
-		then.Values = then.Scaling.Apply(new([]float64), slices.Concat(centres...))
-		p.states = slices.Insert(p.states, i, clusterState{fmt.Sprint("Pass ", i+1), centres, then.Predict})
+		atPass := found.Model
+		atPass.Values = atPass.Scaling.Apply(new([]float64), slices.Concat(centres...))
+		p.states = slices.Insert(p.states, i, clusterState{fmt.Sprint("Pass ", i+1), centres, atPass.Predict})
 	}
 	if err := p.draw(ctx, page, data); err != nil {
 		return err
@@ -65,9 +66,11 @@ func DrawKMeans(ctx context.Context, page *report.Page, data table.Data, found *
 	page.Add("SSE by pass", "At the start of each pass, and at the end.", report.Curve("pass", "SSE", slices.Concat(found.Objectives, []float64{found.SSE})))
 	var sses, silhouettes []report.Point
 	for _, tried := range found.Candidates {
-		sses, silhouettes = append(sses, report.Point{X: float64(tried.K), Y: tried.SSE}), append(silhouettes, report.Point{X: float64(tried.K), Y: tried.Silhouette})
+		sses = append(sses, report.Point{X: float64(tried.K), Y: tried.SSE})
+		silhouettes = append(silhouettes, report.Point{X: float64(tried.K), Y: tried.Silhouette})
 	}
-	if k := (report.Axis{Label: "k", Whole: true}); len(sses) > 1 {
+	if len(sses) > 1 {
+		k := report.Axis{Label: "k", Whole: true}
 		page.Add("Silhouette by k", "How much nearer rows are to their own cluster than to the next, up to 1. The highest was kept.",
 			report.Plot{X: k, Y: report.Axis{Label: "silhouette"}, Lines: []report.Line{{Points: silhouettes}}})
 		page.Add("SSE by k", "More clusters lower it; a bend marks where they stop paying.",
@@ -76,6 +79,7 @@ func DrawKMeans(ctx context.Context, page *report.Page, data table.Data, found *
 	return nil
 }
 
+// DrawCanopies adds the canopies and their sizes.
 func DrawCanopies(ctx context.Context, page *report.Page, data table.Data, found *cluster.CanopyResult) error {
 	p := pictureOf(&found.Clustering)
 	if found.Distance == metric.Euclidean && moments.IsOrdinary(found.T1) {
@@ -87,6 +91,7 @@ func DrawCanopies(ctx context.Context, page *report.Page, data table.Data, found
 	return p.draw(ctx, page, data)
 }
 
+// DrawMixture adds the components and the likelihood by pass.
 func DrawMixture(ctx context.Context, page *report.Page, data table.Data, found *cluster.GMMResult) error {
 	p := clusterPicture{
 		space: found.Space, states: []clusterState{{"Result", found.Centres(), found.Predict}},
@@ -109,7 +114,8 @@ func DrawMixture(ctx context.Context, page *report.Page, data table.Data, found 
 }
 
 func (p *clusterPicture) draw(ctx context.Context, page *report.Page, data table.Data) error {
-	names, centres := projection.Numbered("cluster ", 0, len(p.sizes.Values)), p.states[len(p.states)-1].centres
+	names := projection.Numbered("cluster ", 0, len(p.sizes.Values))
+	centres := p.states[len(p.states)-1].centres
 	p.sizes.Labels, p.sizes.Coloured = names, true
 	if len(centres) == 0 || data.Width > drawnWidth {
 		page.Add("Sizes", "", p.sizes)
@@ -121,12 +127,9 @@ func (p *clusterPicture) draw(ctx context.Context, page *report.Page, data table
 	}
 	rows := mat.NewDense(sample.Len, data.Width, nil)
 	for i := range sample.Len {
-		rows.SetRow(i, denseRow(&sample, i, data.Width))
+		rows.SetRow(i, table.DenseRow(&sample, i, data.Width))
 	}
-	var columns []string
-	for _, field := range frame.NumberFields(data) {
-		columns = append(columns, field.Name)
-	}
+	columns := table.NumberNames(data.Numbers, data.Width)
 	data.Sparse, data.Numbers = false, columns
 	plot, err := p.plot(ctx, projection.WithRows(data, table.Block{Len: sample.Len, Numbers: rows.RawMatrix().Data}))
 	if err != nil {
@@ -161,8 +164,11 @@ func (p *clusterPicture) plane(ctx context.Context, rows table.Data) (*decompose
 	}
 	plane := &decompose.Projection{Mean: make([]float64, rows.Width), Weights: make([]float64, min(2, rows.Width)*rows.Width)}
 	plot := report.Plot{X: report.Axis{Label: rows.Numbers[0]}, Y: report.Axis{Label: "place in the sample"}}
-	if plane.Weights[0] = 1; rows.Width > 1 {
-		plane.Weights[rows.Width+1], plot.Y.Label, plot.SameUnits = 1, rows.Numbers[1], !scaled
+	plane.Weights[0] = 1
+	if rows.Width > 1 {
+		plane.Weights[rows.Width+1] = 1
+		plot.Y.Label = rows.Numbers[1]
+		plot.SameUnits = !scaled
 	}
 	return plane, plot
 }

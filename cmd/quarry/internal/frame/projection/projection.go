@@ -2,16 +2,10 @@
 package projection
 
 import (
-	"context"
-
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/points"
 	"github.com/quarry/quarry/decompose"
-	"github.com/quarry/quarry/table"
 )
-
-// widestNamed is the most sparse columns whose names a projection keeps.
-const widestNamed = 1 << 20
 
 // Flags are those that pca and ica share.
 type Flags struct {
@@ -19,14 +13,11 @@ type Flags struct {
 	Options decompose.Options
 }
 
+// NewFlags declares the flags. The measure is what --tolerance applies to.
 func NewFlags(r *frame.Run, measure string) *Flags {
 	f := &Flags{Options: decompose.Options{Iterations: decompose.DefaultIterations, Tolerance: decompose.DefaultTolerance}}
 	frame.IntFlag(r.Flags, &f.Options.K, "k", 1, "find `N` components (default: all)")
-	f.Flags = points.NewFlags(r, &f.Options.Scale, &f.Options.Seed, widestNamed)
+	f.Flags = points.NewFlags(r, &f.Options.Scale, &f.Options.Seed, decompose.MaxNamedWidth)
 	r.LoopFlags(&f.Options.Iterations, &f.Options.Tolerance, measure)
 	return f
-}
-
-func Predict(ctx context.Context, r *frame.Run, p *decompose.Projection) (table.Result, error) {
-	return points.Predict(ctx, r, p.Columns, p.Predict)
 }

@@ -24,14 +24,12 @@ func Draw(ctx context.Context, page *report.Page, data table.Data, p *decompose.
 		return err
 	}
 	plot := report.Plot{X: report.Axis{Label: names[0]}, Dots: dots, SameUnits: len(names) > 1}
-	if plot.Y.Label = "place in the sample"; len(names) > 1 {
+	plot.Y.Label = "place in the sample"
+	if len(names) > 1 {
 		plot.Y.Label = names[1]
 	}
 	page.Add("The rows, projected", fmt.Sprintf("%s, from all over the input.", frame.Count(len(dots), "row")), plot)
-	var columns []string
-	for _, field := range frame.NumberFields(data) {
-		columns = append(columns, field.Name)
-	}
+	columns := table.NumberNames(data.Numbers, data.Width)
 	page.Add("What each component is made of", "Blue weights are positive and orange ones negative.", report.Heatmap{
 		Rows: names[:min(len(names), 12)], Columns: columns, Value: func(i, j int) float64 { return weights(i)[j] },
 	})
@@ -40,7 +38,8 @@ func Draw(ctx context.Context, page *report.Page, data table.Data, p *decompose.
 
 // WithRows returns a table like data that has only the given rows.
 func WithRows(data table.Data, rows table.Block) table.Data {
-	data.Blocks, data.Original = mr.FromSlice(data.Session(), []table.Block{rows}).Dataset, nil
+	data.Blocks = mr.FromSlice(data.Session(), []table.Block{rows}).Dataset
+	data.Original = nil
 	return data
 }
 
@@ -65,6 +64,7 @@ func Project(ctx context.Context, p *decompose.Projection, data table.Data) (dot
 	return dots, err
 }
 
+// Numbered returns n names that count up from first.
 func Numbered(prefix string, first, n int) []string {
 	names := make([]string, n)
 	for i := range names {
