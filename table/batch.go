@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/format"
 )
 
 // Head returns the first n rows of a result, and stops each partition once it has given
@@ -53,12 +54,13 @@ func (b *Batch) appendRows(from *Batch, start, end int) {
 			to.Missing = append(to.Missing, make([]bool, b.Len-len(to.Missing))...)
 			to.Missing = append(to.Missing, c.Missing[start:min(end, len(c.Missing))]...)
 		}
-		to.Ints, to.Floats = appendRange(to.Ints, c.Ints, start, end), appendRange(to.Floats, c.Floats, start, end)
+		to.Ints = appendRange(to.Ints, c.Ints, start, end)
+		to.Floats = appendRange(to.Floats, c.Floats, start, end)
 		if len(c.Ends) == 0 {
 			to.Text = appendRange(to.Text, c.Text, start, end)
 			continue
 		}
-		first, _ := span(c.Ends, start)
+		first, _ := format.Span(c.Ends, start)
 		for _, last := range c.Ends[start:end] {
 			to.Ends = append(to.Ends, uint32(len(to.Text))+last-first)
 		}

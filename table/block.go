@@ -1,6 +1,9 @@
 package table
 
-import "github.com/quarry/quarry/mr"
+import (
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/format"
+)
 
 // Data is the part of a table that a job asked for, in blocks of rows.
 type Data struct {
@@ -62,13 +65,29 @@ type SparseRows struct {
 
 // Row returns the columns and the values of row i.
 func (s *SparseRows) Row(i int) ([]uint32, []float64) {
-	start, end := span(s.Ends, i)
+	start, end := format.Span(s.Ends, i)
 	return s.Columns[start:end], s.Values[start:end]
 }
 
-func span(ends []uint32, i int) (start, end uint32) {
-	if i > 0 {
-		start = ends[i-1]
+// AppendRow appends a copy of another's row i. One that has no rows gives an empty row.
+func (s *SparseRows) AppendRow(from *SparseRows, i int) {
+	if len(from.Ends) > 0 {
+		columns, values := from.Row(i)
+		s.Columns = append(s.Columns, columns...)
+		s.Values = append(s.Values, values...)
 	}
-	return start, ends[i]
+	s.Ends = append(s.Ends, uint32(len(s.Values)))
+}
+
+// Fill writes out the rows from the first on, with their zeros and without their columns from width on, until dense is full.
+func (s *SparseRows) Fill(dense []float64, first, width int) {
+	clear(dense)
+	for i := 0; i*width < len(dense); i++ {
+		columns, values := s.Row(first + i)
+		for k, column := range columns {
+			if int(column) < width {
+				dense[i*width+int(column)] = values[k]
+			}
+		}
+	}
 }

@@ -22,7 +22,8 @@ func asTyped(t testing.TB, options table.Options, paths ...string) (spelling str
 	names := namesOf(in)
 	for i, c := range in.Columns() {
 		if c.Numeric {
-			request.Numbers, names[i] = append(request.Numbers, i), c.Name+":"
+			request.Numbers = append(request.Numbers, i)
+			names[i] = c.Name + ":"
 		} else {
 			request.Text = append(request.Text, i)
 		}
@@ -149,7 +150,8 @@ func TestWhatIsRead(t *testing.T) {
 		paths := savedAs(t, c.files...)
 		for _, c.options.SplitBytes = range []int64{0, 1, 5} {
 			got, report, err := asTyped(t, c.options, paths...)
-			notes, warnings := strings.Join(report.Notes, "\n"), strings.Join(report.Warnings, "\n")
+			notes := strings.Join(report.Notes, "\n")
+			warnings := strings.Join(report.Warnings, "\n")
 			if err != nil || got != c.want || !strings.Contains(notes, c.note) || !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
 				t.Errorf("%s: got %q, %v, %+v; want %q", c.name, got, err, report, c.want)
 				break
@@ -220,7 +222,8 @@ func TestUnusualTextAboveIDsIsInDoubt(t *testing.T) {
 		in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, "a.txt", text), table.Options{})
 		testkit.Check(t, err)
 		_, err = in.Read(t.Context(), table.Request{Text: []int{0, 1}})
-		if testkit.Check(t, err); len(in.Report().Warnings) != doubts {
+		testkit.Check(t, err)
+		if len(in.Report().Warnings) != doubts {
 			t.Errorf("%q: %q", text, in.Report().Warnings)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 func ExampleOpen() {
-	ctx, session := context.Background(), mr.Open(local.New(local.Options{}))
+	ctx := context.Background()
+	session := mr.Open(local.New(local.Options{}))
 	file := strings.NewReader("Harvest\nfield;tonnes\n007;1,5\n008;NA\n009;2,25\n")
 	in, err := table.Open(ctx, session, []string{"-"}, table.Options{Stdin: file})
 	if err != nil {

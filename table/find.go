@@ -6,13 +6,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/suggest"
+	"github.com/quarry/quarry/table/internal/format"
+	"github.com/quarry/quarry/table/internal/message"
 )
 
 // Find returns the indices in Columns of a list such as "a,B,3,5-7,x1-x4": names, positions
 // from 1, and ranges of either. Letter case is ignored unless that is ambiguous.
 func (in *Input) Find(spec string) ([]int, error) {
-	names := in.columnNames()
+	names := in.input.ColumnNames()
 	items := strings.Split(spec, ",")
 	if slices.Contains(names, spec) && len(items) > 1 {
 		items = []string{spec} // The name has a comma in it.
@@ -25,11 +28,11 @@ func (in *Input) Find(spec string) ([]int, error) {
 			first, last, err = from, to, nil
 		}
 		if err != nil {
-			return nil, optionErrorf("%s: %w", in.name(), err)
+			return nil, optionErrorf("%s: %w", in.input.Name(), err)
 		}
 		for i := first; i <= last; i++ {
 			if seen[i] {
-				return nil, optionErrorf("%s: column %q is named twice in %q", in.name(), names[i], spec)
+				return nil, optionErrorf("%s: column %q is named twice in %q", in.input.Name(), names[i], spec)
 			}
 			found, seen[i] = append(found, i), true
 		}
@@ -39,9 +42,11 @@ func (in *Input) Find(spec string) ([]int, error) {
 
 // findList returns the columns that are the members of a column of lists.
 func (in *Input) findList(item string) (first, last int, found bool) {
-	first = slices.IndexFunc(in.columns, func(c InputColumn) bool { return c.list != "" && strings.EqualFold(c.list, strings.TrimSpace(item)) })
+	columns := in.input.Columns
+	name := strings.TrimSpace(item)
+	first = slices.IndexFunc(columns, func(c format.InputColumn) bool { return c.List != "" && strings.EqualFold(c.List, name) })
 	last = first
-	for first >= 0 && last+1 < len(in.columns) && in.columns[last+1].list == in.columns[first].list {
+	for first >= 0 && last+1 < len(columns) && columns[last+1].List == columns[first].List {
 		last++
 	}
 	return first, last, first >= 0
@@ -66,22 +71,20 @@ func findRange(names []string, item string) (first, last int, err error) {
 			return first, last, nil
 		case fromErr == nil && toErr == nil:
 			err = fmt.Errorf("the range %s runs backwards", item)
-		case isPosition(from) && isPosition(to):
-			err = fmt.Errorf("there are no columns %s: the table has %s", item, counted(int64(len(names)), "column"))
+		case number.IsDigits(from) && number.IsDigits(to):
+			err = fmt.Errorf("there are no columns %s: the table has %s", item, message.Counted(int64(len(names)), "column"))
 		}
 	}
 	return 0, 0, err
 }
 
-func isPosition(item string) bool { return item != "" && strings.Trim(item, "0123456789") == "" }
-
 func findColumn(names []string, item string) (int, error) {
 	trimmed := strings.TrimSpace(item)
-	if isPosition(trimmed) {
+	if number.IsDigits(trimmed) {
 		position, err := strconv.Atoi(trimmed)
 		if err != nil || position < 1 || position > len(names) {
 			return 0, fmt.Errorf("there is no column %s: digits are positions from 1, and the table has %s",
-				trimmed, counted(int64(len(names)), "column"))
+				trimmed, message.Counted(int64(len(names)), "column"))
 		}
 		return position - 1, nil
 	}
@@ -99,5 +102,5 @@ func findColumn(names []string, item string) (int, error) {
 	if closest := suggest.Closest(trimmed, names); closest != "" {
 		return 0, fmt.Errorf("there is no column %q; did you mean %q?", item, closest)
 	}
-	return 0, fmt.Errorf("there is no column %q; the columns are %s", item, listed(names))
+	return 0, fmt.Errorf("there is no column %q; the columns are %s", item, message.Listed(names))
 }

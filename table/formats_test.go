@@ -33,8 +33,8 @@ func savedAs(t testing.TB, namesAndContents ...string) (paths []string) {
 	return paths
 }
 
-// spelt reads a table as a command would, numeric columns as numbers, and spells it on one line.
-func spelt(t testing.TB, options table.Options, paths ...string) (string, error) {
+// asLine reads a table as a command would, numeric columns as numbers, and spells it on one line.
+func asLine(t testing.TB, options table.Options, paths ...string) (string, error) {
 	in, err := table.Open(t.Context(), testkit.Session(t), paths, options)
 	if err != nil {
 		return "", err
@@ -73,7 +73,7 @@ func spelt(t testing.TB, options table.Options, paths ...string) (string, error)
 const arffHeader = "% stones\n@RELATION s\n\n@attribute 'wet weight' NUMERIC\n@attribute kind {slate, 'red, soft'}\n@attribute note string\n@Data\n"
 
 // formatCases map a file's name and contents to what is read, or to part of the error.
-var formatCases = []struct{ name, text, want, fault string }{
+var formatCases = []struct{ name, text, want, wantErr string }{
 	{"a.jsonl", "\ufeff" + `{"x": 1.5, "s": "a\u00e9\n"}` + "\r\n\n" + `{"s":null,"x":NaN}` + "\n{}", `[x] [s] / 1 [1.5] "aé\n" / 2 [NaN] "" / 3 [NaN] ""`, ""},
 	{"unnamed", `{"p":{"a":1,"b":{"c":true}},"v":[1,null]}` + "\n" + `{"p":null,"v":[3,4e1]}`, `[p.a v_1 v_2] [p.b.c] / 1 [1 1 NaN] "true" / 2 [NaN 3 40] ""`, ""},
 	{"a.ndjson", `{"id":"007","x":"1.5","y":2,"tags":["a"],"ragged":[1]}` + "\n" + `{"ragged":[1,2]}`, `[x y] [id tags ragged] / 1 [1.5 2] "007" "[\"a\"]" "[1]" / 2 [NaN NaN] "" "" "[1,2]"`, ""},
@@ -108,9 +108,9 @@ func TestFormatsAtEverySplit(t *testing.T) {
 	for _, c := range formatCases {
 		paths := savedAs(t, c.name, c.text)
 		for size := range int64(min(len(c.text), 50)) {
-			got, err := spelt(t, table.Options{SplitBytes: size}, paths...)
-			if c.fault == "" && (err != nil || got != c.want) || c.fault != "" && (err == nil || !strings.Contains(err.Error(), c.fault)) {
-				t.Errorf("%q in splits of %d:\n got %s, %v\nwant %s%s", c.text, size, got, err, c.want, c.fault)
+			got, err := asLine(t, table.Options{SplitBytes: size}, paths...)
+			if c.wantErr == "" && (err != nil || got != c.want) || c.wantErr != "" && (err == nil || !strings.Contains(err.Error(), c.wantErr)) {
+				t.Errorf("%q in splits of %d:\n got %s, %v\nwant %s%s", c.text, size, got, err, c.want, c.wantErr)
 				break
 			}
 		}
@@ -160,7 +160,7 @@ func TestParquetFromOtherPrograms(t *testing.T) {
 		t.Fatalf("%d files", len(paths))
 	}
 	// The same table as CSV has the same numbers, to the last bit.
-	wantSpelt, err := spelt(t, table.Options{}, "testdata/parquet/expected.csv")
+	wantLine, err := asLine(t, table.Options{}, "testdata/parquet/expected.csv")
 	testkit.Check(t, err)
 	for _, path := range paths {
 		for _, size := range []int64{0, 1, 2000} {
@@ -172,7 +172,7 @@ func TestParquetFromOtherPrograms(t *testing.T) {
 			if warnings := in.Report().Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "a list of lists") {
 				t.Errorf("%s: %q", path, warnings)
 			}
-			if got, err := spelt(t, table.Options{SplitBytes: size}, path); got != wantSpelt {
+			if got, err := asLine(t, table.Options{SplitBytes: size}, path); got != wantLine {
 				t.Fatalf("%s in splits of %d: %s, %v", path, size, got, err)
 			}
 		}
@@ -209,9 +209,9 @@ func TestParquetThroughAPipeAndGzip(t *testing.T) {
 	w := gzip.NewWriter(&packed)
 	_, err = w.Write(file)
 	testkit.Check(t, errors.Join(err, w.Close()))
-	want, _ := spelt(t, table.Options{}, path)
+	want, _ := asLine(t, table.Options{}, path)
 	for _, path := range append(savedAs(t, "a.parquet.gz", packed.String()), "-") {
-		if got, err := spelt(t, table.Options{Stdin: bytes.NewReader(file)}, path); err != nil || got != want {
+		if got, err := asLine(t, table.Options{Stdin: bytes.NewReader(file)}, path); err != nil || got != want {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -235,17 +235,17 @@ func TestFilesOfOneTableMatchByName(t *testing.T) {
 		{"0", "", "1", arff("x", "y", "1,2"), "2", arff("Y", "x", "4,3"), "3", arff("x", "z", "5,6")},
 	} {
 		paths := savedAs(t, files...)
-		if got, err := spelt(t, table.Options{}, paths[:3]...); got != "[x y] [] / 1 [1 2] / 2 [3 4]" {
+		if got, err := asLine(t, table.Options{}, paths[:3]...); got != "[x y] [] / 1 [1 2] / 2 [3 4]" {
 			t.Errorf("%s, %v", got, err)
 		}
-		if _, err := spelt(t, table.Options{}, paths...); err == nil || !strings.Contains(err.Error(), `3 has no column "y"`) {
+		if _, err := asLine(t, table.Options{}, paths...); err == nil || !strings.Contains(err.Error(), `3 has no column "y"`) {
 			t.Error(err)
 		}
 	}
 }
 
 func TestParquetFaultsNameTheirPlaceAndSpareOtherColumns(t *testing.T) {
-	_, err := spelt(t, table.Options{}, savedAs(t, "a", parquetOf(t, "x", []float64{1}, []float64{math.Inf(1)}))...)
+	_, err := asLine(t, table.Options{}, savedAs(t, "a", parquetOf(t, "x", []float64{1}, []float64{math.Inf(1)}))...)
 	if err == nil || !strings.Contains(err.Error(), `a, row 2, column "x": +Inf is infinite`) {
 		t.Error(err)
 	}
@@ -266,7 +266,8 @@ var originalRows = mr.Define("test.original", func(_ mr.None, blocks mr.Flow[tab
 })
 
 func TestTypedFormatsReadBackAsWritten(t *testing.T) {
-	session, folder := testkit.Session(t), t.TempDir()
+	session := testkit.Session(t)
+	folder := t.TempDir()
 	type row struct {
 		ID   string
 		N    int64
@@ -278,7 +279,8 @@ func TestTypedFormatsReadBackAsWritten(t *testing.T) {
 			return row{"#" + awkwardText.Draw(r, "id"), rapid.Int64Range(-1e15, 1e15).Draw(r, "n"), rapid.Ptr(rapid.Float64Range(-1e15, 1e15), true).Draw(r, "x"), rapid.SliceOfN(awkwardText, 0, 3).Draw(r, "tags")}
 		}), 0, 12).Draw(r, "rows"), row{"last", 1, new(0.5), []string{"a"}})
 		result := table.NewResult(session, everyKind, len(rows), func(i int, to *table.Row) {
-			if to.Text(rows[i].ID).Int(rows[i].N); rows[i].X == nil {
+			to.Text(rows[i].ID).Int(rows[i].N)
+			if rows[i].X == nil {
 				to.Missing(table.Float)
 			} else {
 				to.Float(*rows[i].X)
@@ -309,7 +311,8 @@ func TestPartFoldersAndLongFilesReadBack(t *testing.T) {
 		written, err := table.WriteFolder(t.Context(), folder, l.in(session), table.Parquet)
 		testkit.Check(t, err)
 		_, rows, numbers, err := everyCell(t, table.Options{}, folder)
-		if testkit.Check(t, err); int64(len(rows)) != written.Rows {
+		testkit.Check(t, err)
+		if int64(len(rows)) != written.Rows {
 			t.Fatalf("%d rows of %d", len(rows), written.Rows)
 		}
 		for i, row := range rows {
@@ -325,7 +328,7 @@ func TestPublicLIBSVMAndARFF(t *testing.T) {
 		"tables/heart_scale.libsvm": {"[label] [] width 14 / 1 [1][1 2 3 4 5 6 7 8 9 10 12 13] [0.708333 1 1 ", " / 270 [1]["},
 		"tables/segment.arff":       {` / 1 [218 178 9 0.111111 0 `, " / 2310 ["},
 	} {
-		got, err := spelt(t, table.Options{}, testkit.Shared(t, name))
+		got, err := asLine(t, table.Options{}, testkit.Shared(t, name))
 		if err != nil || !strings.Contains(got, want[0]) || !strings.HasPrefix(got[strings.LastIndex(got, " / "):], want[1]) {
 			t.Errorf("%s: %.300s, %v", name, got, err)
 		}
@@ -341,7 +344,7 @@ func fuzzFormat(f *testing.F, format string, extensions ...string) {
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8, skip bool) {
 		read := func(size int64) (string, error) {
-			return spelt(t, table.Options{Format: format, Stdin: strings.NewReader(text), SplitBytes: size, SkipBadRows: skip}, "-")
+			return asLine(t, table.Options{Format: format, Stdin: strings.NewReader(text), SplitBytes: size, SkipBadRows: skip}, "-")
 		}
 		whole, wholeErr := read(0)
 		cut, cutErr := read(int64(size) + 1)
@@ -354,3 +357,15 @@ func fuzzFormat(f *testing.F, format string, extensions ...string) {
 func FuzzJSONLines(f *testing.F) { fuzzFormat(f, "jsonl", ".jsonl", ".ndjson", "") }
 func FuzzLIBSVM(f *testing.F)    { fuzzFormat(f, "libsvm", ".libsvm", ".svm") }
 func FuzzARFF(f *testing.F)      { fuzzFormat(f, "arff", ".arff", "") }
+
+func TestRowsLeftOutTakeTheirListsWithThem(t *testing.T) {
+	const text = `{"x":1,"tags":["a","b"]}` + "\n" + `{"tags":["c"]}` + "\n" + `{"x":3,"tags":["d"]}` + "\n"
+	in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, "a.jsonl", text), table.Options{})
+	testkit.Check(t, err)
+	data, err := in.Read(t.Context(), table.Request{Numbers: []int{0}, Original: true})
+	testkit.Check(t, err)
+	got, _ := rendered(t, table.Result{Fields: data.Original, Batches: originalRows.Apply(data.Blocks, struct{}{})}, table.JSONLines)
+	if want := strings.Replace(text, `{"tags":["c"]}`+"\n", "", 1); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -2,13 +2,13 @@ package table
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
 
-	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/delimited"
+	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/split"
 )
 
@@ -49,14 +49,14 @@ type Options struct {
 	SplitBytes int64
 }
 
-// An OptionError is a fault in [Options] or in a column's name, rather than in the data.
+// An OptionError is a mistake in [Options] or in a column's name, rather than in the data.
 type OptionError struct{ error }
 
 func optionErrorf(format string, args ...any) error { return OptionError{fmt.Errorf(format, args...)} }
 
 func (o *Options) check() error {
-	if _, err := parseDelimiter(o.Delimiter); err != nil {
-		return err
+	if _, err := delimited.ParseDelimiter(o.Delimiter); err != nil {
+		return OptionError{err}
 	}
 	if err := split.CheckEncoding(o.Encoding); err != nil {
 		return OptionError{err}
@@ -79,44 +79,23 @@ type InputColumn struct {
 	RowNames bool
 	// Sample holds the cells of the first rows: up to 10,000, or 200 in a numeric column.
 	Sample []string
-
-	// list names the column of lists, if this is one of their members.
-	list  string
-	style number.Style
-	// unreadable is why the column cannot be read as numbers.
-	unreadable error
-	// unit is a value that would be a number but for its sign or unit, if most are such.
-	unit string
-	// empty is set if the column is known to have no value in any row.
-	empty bool
-	// kind is the column's in Data.Original.
-	kind Kind
 }
 
 // An Input is a table in files whose layout has been decided. It is for one goroutine.
 type Input struct {
 	opened
-	format  *inputFormat
-	reader  formatReader
-	columns []InputColumn
-	// sparse is set by a format whose numbers are not among the columns.
-	sparse bool
-	// idWarning is a doubt about the header that matters only if one of idColumns is read as ids.
-	idWarning string
-	idColumns []int
-	requests  []Request
+	format   *format.Format
+	reader   format.Reader
+	columns  []InputColumn
+	requests []Request
 }
 
 // opened is what tables and plain text have in common.
 type opened struct {
-	session *mr.Session
 	options Options
-	source  *split.Source
-	// layout describes the format for the report, as in "comma-separated, with a header".
-	layout          string
-	notes, warnings []string
-	readings        []int64 // name the counters of each reading
-	firstRows       []int64 // if the format states them
+	// input holds the files, and what their format has found out about them.
+	input    *format.Input
+	readings []int64 // the ID of each reading, which names its counters
 }
 
 func openFiles(session *mr.Session, paths []string, options Options, expected split.Expected) (opened, error) {
@@ -125,7 +104,7 @@ func openFiles(session *mr.Session, paths []string, options Options, expected sp
 	}
 	expected.Encoding = options.Encoding
 	source, err := split.List(session, paths, split.Options{Expected: expected, Stdin: options.Stdin, SplitBytes: options.SplitBytes})
-	return opened{session: session, options: options, source: source}, err
+	return opened{options: options, input: &format.Input{Session: session, Options: options.internal(), Source: source}}, err
 }
 
 var lastReading atomic.Int64
@@ -137,8 +116,8 @@ func (o *opened) newReading() int64 {
 
 // Files returns the names of the files, in the order in which they are read.
 func (o *opened) Files() []string {
-	names := make([]string, len(o.source.Files))
-	for i, f := range o.source.Files {
+	names := make([]string, len(o.input.Source.Files))
+	for i, f := range o.input.Source.Files {
 		names[i] = f.Name
 	}
 	return names
@@ -147,26 +126,14 @@ func (o *opened) Files() []string {
 // FirstRows returns the number of each file's first row, and then one more than the last
 // row's. It is known once text has been read with its rows numbered.
 func (o *opened) FirstRows() []int64 {
-	if o.firstRows != nil {
-		return o.firstRows
+	if o.input.FirstRows != nil {
+		return o.input.FirstRows
 	}
-	return o.source.FirstRows()
-}
-
-// name stands for all the files in a message.
-func (o *opened) name() string {
-	switch files := o.source.Files; len(files) {
-	case 1:
-		return files[0].Name
-	case 2:
-		return files[0].Name + " and " + files[1].Name
-	default:
-		return fmt.Sprintf("%s and %d more files", files[0].Name, len(files)-1)
-	}
+	return o.input.Source.FirstRows()
 }
 
 // ErrNoRows is in the error for a table that has no rows.
-var ErrNoRows = errors.New("there are no rows to read")
+var ErrNoRows = format.ErrNoRows
 
 // Open lists the files, folders and globs in paths, where "-" is standard input, and
 // decides their format, columns and types from the first 10,000 rows.
@@ -179,8 +146,11 @@ func Open(ctx context.Context, session *mr.Session, paths []string, options Opti
 	if in.format, err = in.chooseFormat(ctx); err != nil {
 		return nil, err
 	}
-	if in.reader, err = in.format.open(ctx, in); err != nil {
+	if in.reader, err = in.format.Open(ctx, in.input); err != nil {
 		return nil, err
+	}
+	for _, c := range in.input.Columns {
+		in.columns = append(in.columns, InputColumn{Name: c.Name, Numeric: c.Numeric, RowNames: c.RowNames, Sample: c.Sample})
 	}
 	return in, nil
 }
@@ -189,12 +159,4 @@ func Open(ctx context.Context, session *mr.Session, paths []string, options Opti
 func (in *Input) Columns() []InputColumn { return in.columns }
 
 // Sparse reports whether the table's numbers are sparse. They are then not among its columns.
-func (in *Input) Sparse() bool { return in.sparse }
-
-func (in *Input) columnNames() []string {
-	names := make([]string, len(in.columns))
-	for i, c := range in.columns {
-		names[i] = c.Name
-	}
-	return names
-}
+func (in *Input) Sparse() bool { return in.input.Sparse }

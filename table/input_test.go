@@ -34,7 +34,8 @@ func everyCell(t testing.TB, options table.Options, paths ...string) (in *table.
 			for _, column := range b.Text {
 				row = append(row, column[i])
 			}
-			rows, numbers = append(rows, row), append(numbers, b.Row(i))
+			rows = append(rows, row)
+			numbers = append(numbers, b.Row(i))
 		}
 	}
 	return in, rows, numbers, err
@@ -49,7 +50,8 @@ func namesOf(in *table.Input) (names []string) {
 
 func TestCSVSpectrumAtEverySplit(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join(testkit.Shared(t, "csv"), "*.csv"))
-	if testkit.Check(t, err); len(paths) != 11 {
+	testkit.Check(t, err)
+	if len(paths) != 11 {
 		t.Fatalf("found %d files", len(paths))
 	}
 	for _, path := range paths {
@@ -107,7 +109,8 @@ func TestPublicFilesNeedNoFlag(t *testing.T) {
 func TestEveryPublicEdgeListAndRegressionIsRead(t *testing.T) {
 	for _, pattern := range []string{"graphs/ldbc/*.[ev]", "nist/*.csv"} {
 		paths, err := filepath.Glob(filepath.Join(testkit.Shared(t, "."), pattern))
-		if testkit.Check(t, err); len(paths) < 11 {
+		testkit.Check(t, err)
+		if len(paths) < 11 {
 			t.Fatalf("%s: found %d files", pattern, len(paths))
 		}
 		for _, path := range paths {
@@ -134,7 +137,8 @@ func TestBanking77MatchesEncodingCSV(t *testing.T) {
 	testkit.Check(t, err)
 	labels := map[string]bool{}
 	for i, row := range rows {
-		if labels[row[1]] = true; strings.ReplaceAll(row[0], "\r\n", "\n") != want[i+1][0] || row[1] != want[i+1][1] {
+		labels[row[1]] = true
+		if strings.ReplaceAll(row[0], "\r\n", "\n") != want[i+1][0] || row[1] != want[i+1][1] {
 			t.Fatalf("row %d is %q, not %q", i+1, row, want[i+1])
 		}
 	}

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 )
 
 // CompareIDs is the order of ids and labels: whole numbers of any length by value, then
 // other text by its bytes. Spellings of one number, such as 007 and 7, go by their bytes.
 func CompareIDs(a, b string) int {
-	aSign, aDigits, aWhole := wholeNumber(a)
-	bSign, bDigits, bWhole := wholeNumber(b)
+	aSign, aDigits, aWhole := number.SplitInteger(a)
+	bSign, bDigits, bWhole := number.SplitInteger(b)
 	switch {
 	case aWhole && bWhole:
 		magnitude := cmp.Or(cmp.Compare(len(aDigits), len(bDigits)), strings.Compare(aDigits, bDigits))
@@ -26,7 +27,7 @@ func CompareIDs(a, b string) int {
 
 // IDKey returns a sort key that never contradicts [CompareIDs]; see mr.Order.
 func IDKey(id string) uint64 {
-	sign, digits, whole := wholeNumber(id)
+	sign, digits, whole := number.SplitInteger(id)
 	if !whole {
 		return 1<<63 | mr.StringKey(id)>>1
 	}
@@ -38,29 +39,4 @@ func IDKey(id string) uint64 {
 		}
 	}
 	return uint64(1<<62 + int64(sign)*value)
-}
-
-// wholeNumber returns a whole number's sign, which is 0 for zero, and its digits without leading zeros.
-func wholeNumber(s string) (sign int, digits string, ok bool) {
-	sign, digits = 1, s
-	if s != "" && (s[0] == '-' || s[0] == '+') {
-		if digits = s[1:]; s[0] == '-' {
-			sign = -1
-		}
-	}
-	for _, c := range []byte(digits) {
-		if c-'0' > 9 {
-			return 0, "", false
-		}
-	}
-	if digits == "" {
-		return 0, "", false
-	}
-	for digits != "" && digits[0] == '0' {
-		digits = digits[1:]
-	}
-	if digits == "" {
-		sign = 0
-	}
-	return sign, digits, true
 }

@@ -56,7 +56,8 @@ func distinctFields(fields []Field) []Field {
 	distinct := make([]Field, len(fields))
 	for i, field := range fields {
 		name := strings.ToLower(field.Name)
-		if uses[name]++; uses[name] > 1 {
+		uses[name]++
+		if uses[name] > 1 {
 			for given[name+"_"+strconv.Itoa(uses[name])] {
 				uses[name]++
 			}

@@ -29,7 +29,8 @@ func benchmarkFile(b *testing.B) []string {
 }
 
 func benchmarkRead(b *testing.B, asNumbers bool) {
-	paths, session := benchmarkFile(b), testkit.Session(b)
+	paths := benchmarkFile(b)
+	session := testkit.Session(b)
 	for b.Loop() {
 		in, err := table.Open(b.Context(), session, paths, table.Options{})
 		testkit.Check(b, err)
@@ -52,7 +53,8 @@ func BenchmarkReadNumbers(b *testing.B) { benchmarkRead(b, true) }
 func BenchmarkReadIDs(b *testing.B)     { benchmarkRead(b, false) }
 
 func BenchmarkOpen(b *testing.B) {
-	paths, session := benchmarkFile(b), testkit.Session(b)
+	paths := benchmarkFile(b)
+	session := testkit.Session(b)
 	for b.Loop() {
 		_, err := table.Open(b.Context(), session, paths, table.Options{})
 		testkit.Check(b, err)
@@ -60,7 +62,8 @@ func BenchmarkOpen(b *testing.B) {
 }
 
 func BenchmarkReadChunks(b *testing.B) {
-	paths, session := benchmarkFile(b), testkit.Session(b)
+	paths := benchmarkFile(b)
+	session := testkit.Session(b)
 	for b.Loop() {
 		in, err := table.OpenText(b.Context(), session, paths, table.Options{})
 		testkit.Check(b, err)

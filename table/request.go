@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/format"
+	"github.com/quarry/quarry/table/internal/message"
 )
 
 // A Request says which columns to read, by their indices in [Input.Columns].
@@ -23,63 +25,67 @@ type Request struct {
 	Unnumbered bool
 }
 
-// A reading is a request with what tasks need to know in order to meet it.
-type reading struct {
-	Request
-	ID          int64
-	Names       []string       // of all the columns
-	Styles      []number.Style // of all the columns
-	Fields      []Field        // of Block.Original
-	SkipBadRows bool
-}
-
 // Read returns the rows. They are parsed by the tasks of whichever job uses them, so
-// that is when a fault in them is reported.
+// that is when an error in them is reported.
 func (in *Input) Read(ctx context.Context, request Request) (Data, error) {
 	if err := in.check(request); err != nil {
 		return Data{}, err
 	}
-	r := reading{Request: request, ID: in.newReading(), Names: in.columnNames(), SkipBadRows: in.options.SkipBadRows}
-	text := slices.Concat(request.Text, request.Labels)
-	for _, c := range in.columns {
-		r.Styles = append(r.Styles, c.style)
-		if request.Original {
-			r.Fields = append(r.Fields, Field{c.Name, c.kind})
-		}
-	}
-	data := Data{Sparse: request.Sparse, Width: len(request.Numbers), Original: r.Fields}
-	for _, i := range request.Numbers {
-		data.Numbers = append(data.Numbers, r.Names[i])
-	}
-	for _, i := range text {
-		data.Text = append(data.Text, r.Names[i])
-		if request.Original && r.Fields[i].Kind == Numeral {
-			r.Fields[i].Kind = Text // Ids and labels are strings in every format.
-		}
-	}
+	reading := in.readingFor(request)
 	in.requests = append(in.requests, request)
-	if err := in.reader(ctx, r, &data); err != nil {
+	rows, err := in.reader(ctx, reading)
+	if err != nil {
 		return Data{}, err
 	}
+	data := Data{Blocks: exportJob.Apply(rows.Blocks, mr.None{}), Sparse: request.Sparse, Width: len(request.Numbers)}
+	if request.Sparse {
+		data.Width = rows.SparseWidth
+	}
+	for _, i := range request.Numbers {
+		data.Numbers = append(data.Numbers, reading.Names[i])
+	}
+	for _, i := range slices.Concat(request.Text, request.Labels) {
+		data.Text = append(data.Text, reading.Names[i])
+	}
+	for _, field := range reading.Fields {
+		data.Original = append(data.Original, Field{field.Name, Kind(field.Kind)})
+	}
 	return data, nil
+}
+
+// readingFor adds what tasks need to know in order to meet a request.
+func (in *Input) readingFor(request Request) format.Reading {
+	r := format.Reading{Request: format.Request(request), ID: in.newReading(), Names: in.input.ColumnNames(), SkipBadRows: in.options.SkipBadRows}
+	for _, c := range in.input.Columns {
+		r.Styles = append(r.Styles, c.Style)
+		if request.Original {
+			r.Fields = append(r.Fields, format.Field{Name: c.Name, Kind: c.Kind})
+		}
+	}
+	for _, i := range slices.Concat(request.Text, request.Labels) {
+		if request.Original && r.Fields[i].Kind == format.Numeral {
+			r.Fields[i].Kind = format.Text // Ids and labels are strings in every format.
+		}
+	}
+	return r
 }
 
 func (in *Input) check(request Request) error {
 	for _, i := range slices.Concat(request.Numbers, request.Text, request.Labels) {
 		if i < 0 || i >= len(in.columns) {
-			return fmt.Errorf("%s has no column with index %d", in.name(), i)
+			return fmt.Errorf("%s has no column with index %d", in.input.Name(), i)
 		}
-		if in.columns[i].empty && !request.KeepMissing {
-			return fmt.Errorf("%s: %w, since column %s is empty in all of them", in.name(), ErrNoRows, excerpt(in.columns[i].Name))
+		if in.input.Columns[i].Empty && !request.KeepMissing {
+			return fmt.Errorf("%s: %w, since column %s is empty in all of them", in.input.Name(), ErrNoRows, message.Excerpt(in.columns[i].Name))
 		}
 	}
 	for _, i := range request.Numbers {
-		if err := in.columns[i].unreadable; err != nil {
-			return fmt.Errorf("%s, column %q: %w", in.name(), in.columns[i].Name, err)
+		if err := in.input.Columns[i].Unreadable; err != nil {
+			return fmt.Errorf("%s, column %q: %w", in.input.Name(), in.columns[i].Name, err)
 		}
 	}
-	if request.Sparse && !in.sparse {
-		return fmt.Errorf("%s is not a sparse table", in.name())
+	if request.Sparse && !in.input.Sparse {
+		return fmt.Errorf("%s is not a sparse table", in.input.Name())
 	}
 	return nil
 }

@@ -1,6 +1,9 @@
 package table
 
-import "github.com/quarry/quarry/mr"
+import (
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/format"
+)
 
 // A Kind is the type of a result's column.
 type Kind uint8
@@ -50,7 +53,7 @@ type Column struct {
 
 // List returns row i of a column of lists.
 func (c *Column) List(i int) []string {
-	start, end := span(c.Ends, i)
+	start, end := format.Span(c.Ends, i)
 	return c.Text[start:end]
 }
 

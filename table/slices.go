@@ -91,7 +91,8 @@ func (s Slices) block(data Data, start, end int) (Block, error) {
 		for j := range data.Text {
 			b.Text[j] = append(b.Text[j], s.Text[i][j])
 		}
-		b.Len, b.Gaps = b.Len+1, append(b.Gaps, uint32(i-start))
+		b.Len++
+		b.Gaps = append(b.Gaps, uint32(i-start))
 	}
 	if b.Len == end-start {
 		b.Gaps = nil

@@ -146,7 +146,8 @@ func TestSmallFilesShareAPartition(t *testing.T) {
 		files = append(files, fmt.Sprintf("%02d.csv", i), fmt.Sprintf("x\n%d\n", i))
 	}
 	shapes, err := shapesOf(t.Context(), testkit.Session(t), "", savedAs(t, files...)...)
-	if testkit.Check(t, err); len(shapes) != 40 || shapes[39] != (blockShape{0, 1, 40, 39}) {
+	testkit.Check(t, err)
+	if len(shapes) != 40 || shapes[39] != (blockShape{0, 1, 40, 39}) {
 		t.Errorf("got %v", shapes)
 	}
 }

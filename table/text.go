@@ -7,6 +7,7 @@ import (
 
 	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/split"
 )
 
@@ -20,14 +21,14 @@ func OpenText(ctx context.Context, session *mr.Session, paths []string, options 
 	if err != nil {
 		return nil, err
 	}
-	files.layout = "plain text"
+	files.input.Layout = "plain text"
 	if options.SkipLines == 0 {
-		err = files.source.FindCodings(ctx)
+		err = files.input.Source.FindCodings(ctx)
 	} else {
-		err = files.source.EachHead(ctx, func(i int, head *split.Head) error {
-			f := &files.source.Files[i]
-			skipped, err := skipLines(f.Name, head, options.SkipLines)
-			startAt(f, head, skipped)
+		err = files.input.Source.EachHead(ctx, func(i int, head *split.Head) error {
+			f := &files.input.Source.Files[i]
+			skipped, err := format.SkipLines(f.Name, head, options.SkipLines)
+			format.StartAt(f, head, skipped)
 			return err
 		})
 	}
@@ -58,7 +59,7 @@ var everyLine = scan.Syntax{BlankRows: true}
 // Chunks returns the text about 256 KiB at a time, in buffers that are reused.
 // Numbering the lines costs a quick scan.
 func (in *TextInput) Chunks(ctx context.Context, numbered bool) (mr.Dataset[Chunk], error) {
-	chunks, err := in.source.Chunks(ctx, everyLine, numbered)
+	chunks, err := in.input.Source.Chunks(ctx, everyLine, numbered)
 	if err != nil {
 		return mr.Dataset[Chunk]{}, err
 	}
@@ -68,7 +69,7 @@ func (in *TextInput) Chunks(ctx context.Context, numbered bool) (mr.Dataset[Chun
 var chunksJob = mr.Define("read.text", func(reading int64, chunks mr.Flow[split.Chunk]) mr.Flow[Chunk] {
 	return mr.MapBlocks(chunks, func(t *mr.Task, chunks []split.Chunk, out *mr.Out[Chunk]) error {
 		for _, c := range chunks {
-			usedRows.add(t, reading, c.Rows)
+			format.UsedRows.Add(t, reading, c.Rows)
 			out.Emit(Chunk{c.File, max(c.Line, 0), c.Rows, c.Bytes})
 		}
 		return nil
@@ -105,7 +106,7 @@ type DocumentOptions struct {
 
 // Documents returns the documents that are not blank, as the one text column.
 func (in *TextInput) Documents(ctx context.Context, options DocumentOptions) (Data, error) {
-	chunks, err := in.source.Chunks(ctx, everyLine, !options.Unnumbered && !options.PerFile)
+	chunks, err := in.input.Source.Chunks(ctx, everyLine, !options.Unnumbered && !options.PerFile)
 	if err != nil {
 		return Data{}, err
 	}
@@ -125,17 +126,22 @@ var lineDocumentsJob = mr.Define("read.documents", func(reading int64, chunks mr
 			gaps  []uint32
 		}](t)
 		for _, c := range chunks {
-			lines, gaps, row := reused.lines[:0], reused.gaps[:0], uint32(0)
+			lines := reused.lines[:0]
+			gaps := reused.gaps[:0]
+			row := uint32(0)
 			for line := range strings.Lines(string(c.Bytes)) {
 				if strings.TrimSpace(line) != "" {
-					lines, gaps = append(lines, withoutLineEnd(line)), append(gaps, row)
+					lines = append(lines, withoutLineEnd(line))
+					gaps = append(gaps, row)
 				}
 				row++
 			}
-			if reused.lines, reused.gaps = lines, gaps; len(lines) == c.Rows {
+			reused.lines, reused.gaps = lines, gaps
+			if len(lines) == c.Rows {
 				gaps = nil
 			}
-			if usedRows.add(t, reading, len(lines)); len(lines) > 0 {
+			format.UsedRows.Add(t, reading, len(lines))
+			if len(lines) > 0 {
 				out.Emit(Block{Len: len(lines), First: c.Row, Gaps: gaps, Text: [][]string{lines}})
 			}
 		}
@@ -158,7 +164,7 @@ var fileDocumentsJob = mr.Define("read.files", func(p fileDocuments, chunks mr.F
 		file := 0
 		flush := func() {
 			if strings.TrimSpace(text.String()) != "" {
-				usedRows.add(t, p.Reading, 1)
+				format.UsedRows.Add(t, p.Reading, 1)
 				out.Emit(Block{Len: 1, First: int64(file) + 1, Text: [][]string{{text.String()}}})
 			}
 			text.Reset()
@@ -168,7 +174,8 @@ var fileDocumentsJob = mr.Define("read.files", func(p fileDocuments, chunks mr.F
 				flush()
 				file = c.File
 			}
-			if text.Write(c.Bytes); text.Len() > scan.MaxRecord {
+			text.Write(c.Bytes)
+			if text.Len() > scan.MaxRecord {
 				return fmt.Errorf("%s is over %d MiB, the limit for one document; without --per-file each line is one",
 					p.Names[file], scan.MaxRecord>>20)
 			}

@@ -57,10 +57,13 @@ var listingJob = mr.DefineSource("test.listing", func(p listing) mr.Flow[table.B
 			if p.FailAt > 0 && start-first >= p.FailAt {
 				return errors.New("computed too much")
 			}
-			c, n := make([]table.Column, 4), min(p.BatchRows, first+p.Rows-start)
+			c := make([]table.Column, 4)
+			n := min(p.BatchRows, first+p.Rows-start)
 			for i := start; i < start+n; i++ {
-				c[0].Text, c[1].Ints = append(c[0].Text, "row"+strconv.Itoa(i)), append(c[1].Ints, int64(i))
-				c[2].Floats, c[2].Missing = append(c[2].Floats, float64(i)/7), append(c[2].Missing, i%11 == 3)
+				c[0].Text = append(c[0].Text, "row"+strconv.Itoa(i))
+				c[1].Ints = append(c[1].Ints, int64(i))
+				c[2].Floats = append(c[2].Floats, float64(i)/7)
+				c[2].Missing = append(c[2].Missing, i%11 == 3)
 				c[3].Text = append(c[3].Text, []string{"red", "green", "blue"}[:i%4]...)
 				c[3].Ends = append(c[3].Ends, uint32(len(c[3].Text)))
 			}
@@ -90,7 +93,8 @@ func TestWriteSpellsAwkwardCells(t *testing.T) {
 	floats := []float64{1, 0.1, math.Copysign(0, -1), 1e21, math.NaN(), math.Inf(1), math.Inf(-1), 1e-7}
 	lists := [][]string{nil, {"a"}, {"a", "é"}, {`q"`, `b\`}, {"\n\x01"}, {""}, nil, {"\xff"}}
 	result := table.NewResult(sessionWith(t, local.Options{}), everyKind, len(text), func(i int, row *table.Row) {
-		if row.Text(text[i]); i == 6 {
+		row.Text(text[i])
+		if i == 6 {
 			row.Missing(table.Int).Float(floats[i]).Missing(table.TextList)
 		} else {
 			row.Int(int64(-i)).Float(floats[i]).List(lists[i])
@@ -194,7 +198,8 @@ var awkwardText = rapid.StringOfN(rapid.RuneFrom([]rune("ab1 \t\n\",;\\[]é語\x
 func TestStandardReadersAgreeWithWrite(t *testing.T) {
 	session := sessionWith(t, local.Options{})
 	rapid.Check(t, func(r *rapid.T) {
-		id, tags := awkwardText.Draw(r, "id"), rapid.SliceOfN(awkwardText, 0, 4).Draw(r, "tags")
+		id := awkwardText.Draw(r, "id")
+		tags := rapid.SliceOfN(awkwardText, 0, 4).Draw(r, "tags")
 		result := table.NewResult(session, everyKind, 1, func(_ int, row *table.Row) { row.Text(id).Int(1).Float(2).List(tags) })
 		var got struct {
 			ID   string
@@ -207,7 +212,8 @@ func TestStandardReadersAgreeWithWrite(t *testing.T) {
 		for format, comma := range map[table.Format]rune{table.CSV: ',', table.TSV: '\t'} {
 			text, _ := rendered(t, result, format)
 			reader := csv.NewReader(strings.NewReader(text))
-			reader.Comma, reader.LazyQuotes = comma, format == table.TSV
+			reader.Comma = comma
+			reader.LazyQuotes = format == table.TSV
 			rows, err := reader.ReadAll()
 			if err != nil || json.Unmarshal([]byte(rows[1][3]), &got.Tags) != nil || rows[1][0] != id || !slices.Equal(got.Tags, tags) {
 				r.Fatalf("%s: %v", text, err)
@@ -217,12 +223,14 @@ func TestStandardReadersAgreeWithWrite(t *testing.T) {
 }
 
 func TestWrittenBytesIgnoreWorkersAndBatches(t *testing.T) {
-	one, several := sessionWith(t, local.Options{Workers: 1, Memory: 1 << 20}), sessionWith(t, local.Options{Workers: 3})
+	one := sessionWith(t, local.Options{Workers: 1, Memory: 1 << 20})
+	several := sessionWith(t, local.Options{Workers: 3})
 	files := map[table.Format]string{}
 	for _, format := range []table.Format{"csv", "csv.gz", "csv.zst", "parquet"} {
 		first, written := rendered(t, listing{Partitions: 3, Rows: 25_000, BatchRows: 777}.in(one), format)
 		second, _ := rendered(t, listing{Partitions: 3, Rows: 25_000, BatchRows: 4000}.in(several), format)
-		if files[format] = first; first != second || written.Rows != 50_000 {
+		files[format] = first
+		if first != second || written.Rows != 50_000 {
 			t.Errorf("%s: %d and %d bytes, %d rows", format, len(first), len(second), written.Rows)
 		}
 	}

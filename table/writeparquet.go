@@ -6,24 +6,27 @@ import (
 	"io"
 	"math"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
-	"github.com/quarry/quarry/table/internal/parquet"
+	"github.com/quarry/quarry/table/internal/format"
+	"github.com/quarry/quarry/table/internal/message"
+	"github.com/quarry/quarry/table/internal/parquet/parquetfile"
 )
 
 // rowGroupBytes is about how much of a partition, before encoding, makes one row group.
-const rowGroupBytes = 16 << 20
+var rowGroupBytes = threshold.Size{Normal: 16 << 20, Tiny: 2 << 10}
 
-var rowGroupJob = mr.Define("write.parquet", func(how rendering, batches mr.Flow[Batch]) mr.Flow[parquet.EncodedGroup] {
-	return mr.MapPartitions(batches, func(t *mr.Task, in mr.In[Batch], out *mr.Out[parquet.EncodedGroup]) error {
-		return encodeRowGroups(t, how, in, out.Emit)
+var rowGroupJob = mr.Define("write.parquet", func(params writeParams, batches mr.Flow[Batch]) mr.Flow[parquetfile.EncodedGroup] {
+	return mr.MapPartitions(batches, func(t *mr.Task, in mr.In[Batch], out *mr.Out[parquetfile.EncodedGroup]) error {
+		return encodeRowGroups(t, params, in, out.Emit)
 	})
 })
 
 // writeParquet has tasks encode the row groups, and only strings them together itself.
-func writeParquet(ctx context.Context, w io.Writer, result Result, how rendering) error {
-	file := parquet.NewWriter(w, parquetFields(how.Fields))
-	err := rowGroupJob.Apply(result.Batches, how).Each(ctx, func(groups []parquet.EncodedGroup) error {
+func writeParquet(ctx context.Context, w io.Writer, result Result, params writeParams) error {
+	file := parquetfile.NewWriter(w, parquetFields(params.Fields))
+	err := rowGroupJob.Apply(result.Batches, params).Each(ctx, func(groups []parquetfile.EncodedGroup) error {
 		return file.Add(groups...)
 	})
 	if err != nil {
@@ -33,9 +36,10 @@ func writeParquet(ctx context.Context, w io.Writer, result Result, how rendering
 }
 
 // renderParquetPart renders one partition as a whole file.
-func renderParquetPart(t *mr.Task, how rendering, opensEmpty bool, in mr.In[Batch], out *mr.Out[byte]) error {
-	file, opened := parquet.NewWriter(byteEmitter{out}, parquetFields(how.Fields)), opensEmpty
-	err := encodeRowGroups(t, how, in, func(group parquet.EncodedGroup) {
+func renderParquetPart(t *mr.Task, params writeParams, writesEmptyFile bool, in mr.In[Batch], out *mr.Out[byte]) error {
+	file := parquetfile.NewWriter(byteEmitter{out}, parquetFields(params.Fields))
+	opened := writesEmptyFile
+	err := encodeRowGroups(t, params, in, func(group parquetfile.EncodedGroup) {
 		opened = true
 		t.Fail(file.Add(group))
 	})
@@ -52,30 +56,32 @@ func (e byteEmitter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func parquetFields(fields []Field) []parquet.Field {
-	kinds := [...]parquet.Kind{Text: parquet.Text, Int: parquet.Int, Float: parquet.Float, TextList: parquet.TextList, Numeral: parquet.Float}
-	converted := make([]parquet.Field, len(fields))
+func parquetFields(fields []Field) []parquetfile.Field {
+	kinds := [...]parquetfile.Kind{Text: parquetfile.Text, Int: parquetfile.Int, Float: parquetfile.Float, TextList: parquetfile.TextList, Numeral: parquetfile.Float}
+	converted := make([]parquetfile.Field, len(fields))
 	for i, field := range fields {
-		converted[i] = parquet.Field{Name: field.Name, Kind: kinds[field.Kind]}
+		converted[i] = parquetfile.Field{Name: field.Name, Kind: kinds[field.Kind]}
 	}
 	return converted
 }
 
 // encodeRowGroups cuts a partition into groups at rows that do not depend on its batches.
-func encodeRowGroups(t *mr.Task, how rendering, in mr.In[Batch], emit func(parquet.EncodedGroup)) error {
-	encoder, pending, fields := mr.Scratch[parquet.Encoder](t), mr.Scratch[Batch](t), parquetFields(how.Fields)
+func encodeRowGroups(t *mr.Task, params writeParams, in mr.In[Batch], emit func(parquetfile.EncodedGroup)) error {
+	encoder := mr.Scratch[parquetfile.Encoder](t)
+	pending := mr.Scratch[Batch](t)
+	fields := parquetFields(params.Fields)
 	pending.reset()
-	columns := make([]parquet.Values, len(fields))
+	columns := make([]parquetfile.Values, len(fields))
 	var rows int64
-	size := 0
+	size, groupBytes := 0, rowGroupBytes.Get()
 	flush := func() {
 		for i, column := range pending.Columns {
-			if how.Fields[i].Kind == Numeral {
+			if params.Fields[i].Kind == Numeral {
 				var err error
-				column, err = numeralValues(how.Fields[i].Name, column)
+				column, err = numeralValues(params.Fields[i].Name, column)
 				t.Fail(err)
 			}
-			columns[i] = parquet.Values(column)
+			columns[i] = parquetfile.Values(column)
 		}
 		group, err := encoder.Encode(fields, columns, pending.Len)
 		t.Fail(err)
@@ -85,13 +91,14 @@ func encodeRowGroups(t *mr.Task, how rendering, in mr.In[Batch], emit func(parqu
 	}
 	var sizes []int
 	for batch := range in.Records() {
-		if err := batch.check(how.Fields); err != nil {
+		if err := batch.check(params.Fields); err != nil {
 			return err
 		}
-		sizes = batch.rowSizes(sizes[:0], how.Fields)
+		sizes = batch.rowSizes(sizes[:0], params.Fields)
 		start := 0
 		for i, rowSize := range sizes {
-			if size += rowSize; size >= rowGroupBytes {
+			size += rowSize
+			if size >= groupBytes {
 				pending.appendRows(&batch, start, i+1)
 				start = i + 1
 				flush()
@@ -102,7 +109,7 @@ func encodeRowGroups(t *mr.Task, how rendering, in mr.In[Batch], emit func(parqu
 	if pending.Len > 0 {
 		flush()
 	}
-	how.count(t, Written{Rows: rows})
+	params.count(t, Written{Rows: rows})
 	return nil
 }
 
@@ -110,9 +117,9 @@ func encodeRowGroups(t *mr.Task, how rendering, in mr.In[Batch], emit func(parqu
 func numeralValues(name string, c Column) (Column, error) {
 	values := Column{Floats: c.Floats, Missing: c.Missing}
 	for row, x := range c.Floats {
-		if !c.IsMissing(row) && (isStrayText(c.Text[row], x) || isIDLike(view.Bytes(c.Text[row]), x)) {
+		if !c.IsMissing(row) && (format.IsStrayText(c.Text[row], x) || format.IsIDLike(view.Bytes(c.Text[row]), x)) {
 			return values, fmt.Errorf("column %s starts with numbers but also holds %s, which one Parquet column cannot; write a text format",
-				excerpt(name), excerpt(c.Text[row]))
+				message.Excerpt(name), message.Excerpt(c.Text[row]))
 		}
 		if math.IsNaN(x) {
 			values.Missing = append(values.Missing, make([]bool, len(c.Floats)-len(values.Missing))...)
@@ -129,7 +136,8 @@ func (b *Batch) rowSizes(sizes []int, fields []Field) []int {
 		sizes = append(sizes, numberBytes*len(fields))
 	}
 	for i := range b.Columns {
-		switch c := &b.Columns[i]; fields[i].Kind {
+		c := &b.Columns[i]
+		switch fields[i].Kind {
 		case Text, Numeral:
 			for row := range sizes {
 				sizes[row] += stringBytes + len(c.Text[row])

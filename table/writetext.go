@@ -6,110 +6,141 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/delimited"
+	"github.com/quarry/quarry/table/internal/format"
+	"github.com/quarry/quarry/table/internal/jsonl"
 )
 
-const (
-	// plainPieceBytes of rendered text are passed on while they are still in the cache.
-	plainPieceBytes = 128 << 10
-	// packedPieceBytes of rendered text make one gzip member or zstd frame.
-	packedPieceBytes = 1 << 20
+var (
+	// plainFrameBytes of rendered text are passed on at a time, while they are still in the cache.
+	plainFrameBytes = threshold.Size{Normal: 128 << 10, Tiny: 64}
+	// compressedFrameBytes of rendered text make one gzip member or zstd frame.
+	compressedFrameBytes = threshold.Size{Normal: 1 << 20, Tiny: zstd.MinWindowSize}
 )
+
+// A rowEncoder renders rows in one of the text formats.
+type rowEncoder interface {
+	AppendHeader(text []byte) []byte
+	AppendRow(text []byte, columns []format.Column, row int) []byte
+	// Guarded returns the count for Written.Guarded.
+	Guarded() int64
+}
+
+func newRowEncoder(plain Format, fields []Field) rowEncoder {
+	switch plain {
+	case JSONLines:
+		return jsonl.NewEncoder(internalFields(fields))
+	case TSV:
+		return delimited.NewTSVEncoder(internalFields(fields))
+	}
+	return delimited.NewCSVEncoder(internalFields(fields))
+}
 
 // renderText renders one partition as CSV, TSV or JSON Lines.
-func renderText(t *mr.Task, how rendering, opensEmpty bool, in mr.In[Batch], out *mr.Out[byte]) error {
-	plain, compression := how.Format.split()
-	rows, pieces := newRowRenderer(plain, how.Fields), mr.Scratch[textPieces](t)
-	pieces.text, pieces.compression = pieces.text[:0], compression
+func renderText(t *mr.Task, params writeParams, writesEmptyFile bool, in mr.In[Batch], out *mr.Out[byte]) error {
+	plain, compression := params.Format.split()
+	rows := newRowEncoder(plain, params.Fields)
+	frames := mr.Scratch[frameWriter](t)
+	frames.text = frames.text[:0]
+	frames.compression = compression
 	opened := false
-	open := func() { pieces.text, opened = rows.appendHeader(pieces.text), true }
-	if opensEmpty {
+	open := func() {
+		frames.text = rows.AppendHeader(frames.text)
+		opened = true
+	}
+	if writesEmptyFile {
 		open()
 	}
 	var count int64
+	var columns []format.Column
+	frameBytes := frames.size()
 	for batch := range in.Records() {
-		if err := batch.check(how.Fields); err != nil {
+		if err := batch.check(params.Fields); err != nil {
 			return err
 		}
-		if how.Parts && !opened && batch.Len > 0 {
+		if params.Parts && !opened && batch.Len > 0 {
 			open()
 		}
+		columns = internalColumns(columns[:0], batch.Columns)
 		for i := range batch.Len {
-			if pieces.text = rows.appendRow(pieces.text, batch.Columns, i); len(pieces.text) >= pieces.size() {
-				t.Fail(pieces.emitWhole(out))
+			frames.text = rows.AppendRow(frames.text, columns, i)
+			if len(frames.text) >= frameBytes {
+				t.Fail(frames.emitWhole(out))
 			}
 		}
 		count += int64(batch.Len)
 	}
-	how.count(t, Written{count, rows.guarded})
-	if len(pieces.text) == 0 && !opensEmpty {
+	params.count(t, Written{count, rows.Guarded()})
+	if len(frames.text) == 0 && !writesEmptyFile {
 		return nil
 	}
-	return pieces.emit(out, pieces.text)
+	return frames.emit(out, frames.text)
 }
 
-// textPieces cuts a partition's text at fixed offsets, so that compressed bytes do not
+// frameWriter cuts a partition's text at fixed offsets, so that compressed bytes do not
 // depend on how the rows were batched.
-type textPieces struct {
+type frameWriter struct {
 	text        []byte
 	compression string
-	packed      bytes.Buffer
+	compressed  bytes.Buffer
 	gzip        *gzip.Writer
 	zstd        *zstd.Encoder
 }
 
-func (p *textPieces) size() int {
-	if p.compression == "" {
-		return plainPieceBytes
+func (w *frameWriter) size() int {
+	if w.compression == "" {
+		return plainFrameBytes.Get()
 	}
-	return packedPieceBytes
+	return compressedFrameBytes.Get()
 }
 
-// emitWhole passes on the whole pieces and keeps the rest.
-func (p *textPieces) emitWhole(out *mr.Out[byte]) error {
-	rest := p.text
-	for size := p.size(); len(rest) >= size; rest = rest[size:] {
-		if err := p.emit(out, rest[:size]); err != nil {
+// emitWhole passes on the whole frames and keeps the rest.
+func (w *frameWriter) emitWhole(out *mr.Out[byte]) error {
+	rest := w.text
+	for size := w.size(); len(rest) >= size; rest = rest[size:] {
+		if err := w.emit(out, rest[:size]); err != nil {
 			return err
 		}
 	}
-	p.text = append(p.text[:0], rest...)
+	w.text = append(w.text[:0], rest...)
 	return nil
 }
 
-func (p *textPieces) emit(out *mr.Out[byte], piece []byte) (err error) {
-	p.packed.Reset()
-	switch p.compression {
+func (w *frameWriter) emit(out *mr.Out[byte], frame []byte) (err error) {
+	w.compressed.Reset()
+	switch w.compression {
 	case gzipSuffix:
-		piece, err = p.gzipMember(piece)
+		frame, err = w.gzipMember(frame)
 	case zstdSuffix:
-		piece, err = p.zstdFrame(piece)
+		frame, err = w.zstdFrame(frame)
 	}
 	if err == nil {
-		out.EmitBlock(piece)
+		out.EmitBlock(frame)
 	}
 	return err
 }
 
-func (p *textPieces) gzipMember(piece []byte) ([]byte, error) {
-	if p.gzip == nil {
-		p.gzip = gzip.NewWriter(nil)
+func (w *frameWriter) gzipMember(frame []byte) ([]byte, error) {
+	if w.gzip == nil {
+		w.gzip = gzip.NewWriter(nil)
 	}
-	p.gzip.Reset(&p.packed)
-	if _, err := p.gzip.Write(piece); err != nil {
+	w.gzip.Reset(&w.compressed)
+	if _, err := w.gzip.Write(frame); err != nil {
 		return nil, err
 	}
-	err := p.gzip.Close()
-	return p.packed.Bytes(), err
+	err := w.gzip.Close()
+	return w.compressed.Bytes(), err
 }
 
-func (p *textPieces) zstdFrame(piece []byte) (_ []byte, err error) {
-	if p.zstd == nil {
-		p.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(packedPieceBytes), zstd.WithZeroFrames(true))
+func (w *frameWriter) zstdFrame(frame []byte) (_ []byte, err error) {
+	if w.zstd == nil {
+		w.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(compressedFrameBytes.Get()), zstd.WithZeroFrames(true))
 		if err != nil {
 			return nil, err
 		}
 	}
-	p.packed.Grow(p.zstd.MaxEncodedSize(len(piece)))
-	return p.zstd.EncodeAll(piece, p.packed.AvailableBuffer()), nil
+	w.compressed.Grow(w.zstd.MaxEncodedSize(len(frame)))
+	return w.zstd.EncodeAll(frame, w.compressed.AvailableBuffer()), nil
 }

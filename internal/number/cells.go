@@ -7,7 +7,8 @@ import (
 )
 
 // A cellParser is a vector kernel for the commonest numbers. It takes a multiple of
-// parserStep cells, up to parserBatch, leaves NaN for the rest, and returns an index that all of those are before.
+// parserStep cells, up to parserBatch, and leaves NaN for those that it cannot read.
+// It returns an index past the last of them.
 type cellParser func(values []float64, text []byte, starts, ends []uint32, mark byte) (unread int)
 
 const (
@@ -34,14 +35,18 @@ func ParseCells(values []float64, text []byte, starts, ends []uint32, mark byte)
 			}
 		}
 		read, left := parseRest(values[:unread], text, starts, ends, mark)
-		if all = all && left == 0; read > parserBatch/8 && len(text) >= longWindow {
+		all = all && left == 0
+		if read > parserBatch/8 && len(text) >= longWindow {
 			parser = long // It is slower, but takes exponents and 17 digits.
 		}
-		values, starts, ends = values[n:], starts[n:], ends[n:]
+		values = values[n:]
+		starts = starts[n:]
+		ends = ends[n:]
 	}
 	return all
 }
 
+// parseRest parses the cells that are still NaN one by one, and counts those that it read and those that it left.
 func parseRest(values []float64, text []byte, starts, ends []uint32, mark byte) (read, left int) {
 	for i, x := range values {
 		if !math.IsNaN(x) {

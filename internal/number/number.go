@@ -1,4 +1,4 @@
-// Package number reads decimal numbers as people and programs write them, correctly rounded, and spells them.
+// Package number reads decimal numbers as people and programs write them, correctly rounded, and writes them.
 package number
 
 import (
@@ -79,7 +79,8 @@ func IsMissing[T string | []byte](cell T) bool {
 func (s Style) plain(to, cell []byte) ([]byte, Status) {
 	for _, sign := range [...]string{"+", "-", "\u2212"} {
 		if rest, ok := bytes.CutPrefix(cell, []byte(sign)); ok {
-			if cell = rest; sign != "+" {
+			cell = rest
+			if sign != "+" {
 				to = append(to, '-')
 			}
 			break
@@ -114,7 +115,9 @@ func (s Style) plain(to, cell []byte) ([]byte, Status) {
 // before the last as in India, with one kind of separator.
 func (s Style) whole(to, cell []byte) (plain, rest []byte, status Status) {
 	n := countDigits(cell)
-	first, to, cell := cell[:n], append(to, cell[:n]...), cell[n:]
+	first := cell[:n]
+	to = append(to, cell[:n]...)
+	cell = cell[n:]
 	separator := s.groupSeparator(cell)
 	if separator == "" {
 		return to, cell, Valid
@@ -132,7 +135,8 @@ func (s Style) whole(to, cell []byte) (plain, rest []byte, status Status) {
 		}
 		cell = cell[len(separator):]
 		n = countDigits(cell)
-		to, cell = append(to, cell[:n]...), cell[n:]
+		to = append(to, cell[:n]...)
+		cell = cell[n:]
 	}
 	switch {
 	case n != 3:

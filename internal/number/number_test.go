@@ -13,7 +13,9 @@ import (
 )
 
 func TestStyles(t *testing.T) {
-	point, comma, guessed := Style{}, Style{Comma: true}, Style{Guessed: true}
+	point := Style{}
+	comma := Style{Comma: true}
+	guessed := Style{Guessed: true}
 	for _, c := range []struct {
 		style  Style
 		cell   string
@@ -54,7 +56,8 @@ func checkAgainstStrconv(t *testing.T, cells []string) {
 		ends = append(ends, uint32(len(text)-1))
 		x, err := strconv.ParseFloat(cell, 64)
 		got, status := Style{}.Parse([]byte(cell))
-		if want[i] = x; err != nil || !plainNumber.MatchString(cell) {
+		want[i] = x
+		if err != nil || !plainNumber.MatchString(cell) {
 			want[i] = math.NaN()
 		} else if status != Valid || math.Float64bits(got) != math.Float64bits(x) {
 			t.Fatalf("%q: got %v with status %d, want %v", cell, got, status, x)
@@ -105,11 +108,13 @@ func TestNearMissesAreNotNumbers(t *testing.T) {
 	for i := range cells {
 		cell := make([]byte, random.IntN(36))
 		for j := range cell {
-			if cell[j] = '0' + byte(random.IntN(10)); random.IntN(len(cell)/2+1) == 0 {
+			cell[j] = '0' + byte(random.IntN(10))
+			if random.IntN(len(cell)/2+1) == 0 {
 				cell[j] = "..--+e/: \xb0"[random.IntN(10)]
 			}
 		}
-		if cells[i] = string(cell); random.IntN(3) == 0 {
+		cells[i] = string(cell)
+		if random.IntN(3) == 0 {
 			cells[i] += []string{"e-05", "E+99", "e,05", "e+0:", "d+01", "e-5", "e*10", "e/10"}[random.IntN(8)]
 		}
 	}

@@ -32,9 +32,9 @@ func Prefix(text []byte, mark byte) (x float64, n int) {
 	if len(text) == 0 {
 		return 0, 0
 	}
-	// Signs are as good as random, so they take no branch.
-	negative := flag(text[0] == '-')
-	first := int(negative | flag(text[0] == '+'))
+	// A branch on the sign would often be mispredicted.
+	negative := oneIf(text[0] == '-')
+	first := int(negative | oneIf(text[0] == '+'))
 	var mantissa uint64
 	for n = first; n < len(text) && isDigit(text[n]); n++ {
 		mantissa = 10*mantissa + uint64(text[n]-'0')
@@ -67,7 +67,7 @@ func Prefix(text []byte, mark byte) (x float64, n int) {
 	return math.Float64frombits(math.Float64bits(x) | negative<<63), n
 }
 
-func flag(set bool) uint64 {
+func oneIf(set bool) uint64 {
 	if set {
 		return 1
 	}
@@ -100,7 +100,8 @@ func appendDigits(number uint64, text []byte, at int) (uint64, int) {
 	for at+8 <= len(text) {
 		word, others := digitValues(text[at:])
 		if others == 0 {
-			number, at = number*1e8+eightDigits(word), at+8
+			number = number*1e8 + eightDigits(word)
+			at += 8
 			continue
 		}
 		n := bits.TrailingZeros64(others) / 8
@@ -135,8 +136,8 @@ func exponentAt(text []byte) (exponent, length int) {
 	if len(text) == 0 {
 		return 0, 0
 	}
-	negative := int(flag(text[0] == '-'))
-	first := negative | int(flag(text[0] == '+'))
+	negative := int(oneIf(text[0] == '-'))
+	first := negative | int(oneIf(text[0] == '+'))
 	for length = first; length < len(text) && isDigit(text[length]); length++ {
 		exponent = 10*exponent + int(text[length]-'0')
 	}
@@ -151,8 +152,10 @@ func exponentAt(text []byte) (exponent, length int) {
 // to 53 bits is the only rounding.
 func scaled(mantissa uint64, scale int) float64 {
 	five := powersOfFive[max(scale, -scale)]
-	mantissaShift, fiveShift := bits.LeadingZeros64(mantissa), bits.LeadingZeros64(five)
-	mantissa, five = mantissa<<(mantissaShift&63), five<<(fiveShift&63)
+	mantissaShift := bits.LeadingZeros64(mantissa)
+	fiveShift := bits.LeadingZeros64(five)
+	mantissa <<= mantissaShift & 63
+	five <<= fiveShift & 63
 	var top, rest uint64
 	exponent := scale - mantissaShift
 	if scale >= 0 {
@@ -162,5 +165,5 @@ func scaled(mantissa uint64, scale int) float64 {
 		top, rest = bits.Div64(mantissa>>2, mantissa<<62, five)
 		exponent += fiveShift - 62
 	}
-	return float64(int64(top|flag(rest != 0))) * math.Float64frombits(uint64(1023+exponent)<<52)
+	return float64(int64(top|oneIf(rest != 0))) * math.Float64frombits(uint64(1023+exponent)<<52)
 }

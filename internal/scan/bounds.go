@@ -1,14 +1,20 @@
 package scan
 
 // resolveQuotesPortable clears the masks inside quotes, and leaves in quotes only those that open
-// a cell. It marks in ends the byte after each quote that closes one. All that is wrong if it
-// finds a quote irregular: one that neither opens a cell, closes one nor is doubled inside one.
+// a cell. It marks in ends the byte after each quote that closes one. The masks are of no use if it
+// finds an irregular quote: one that neither opens a cell, closes one nor is doubled inside one.
 func resolveQuotesPortable(words []uint64, stride int) (anyIrregular, anyEscapes, open bool) {
 	var inside, afterClosing, afterReturn, irregular, escapes uint64
-	afterSeparator, m := uint64(1), masksIn(words, stride)
+	afterSeparator := uint64(1)
+	m := masksIn(words, stride)
 	n := len(m.quotes)
-	separators, newlines, spaces, returns, ends := m.separators[:n], m.newlines[:n], m.spaces[:n], m.returns[:n], m.ends[:n]
+	separators := m.separators[:n]
+	newlines := m.newlines[:n]
+	spaces := m.spaces[:n]
+	returns := m.returns[:n]
+	ends := m.ends[:n]
 	for w, quotes := range m.quotes {
+		// A prefix XOR sets the bits that have an odd number of quotes up to them.
 		odd := quotes ^ quotes<<1
 		odd ^= odd << 2
 		odd ^= odd << 4
@@ -20,11 +26,13 @@ func resolveQuotesPortable(words []uint64, stride int) (anyIrregular, anyEscapes
 		newlines[w] &^= inside
 		spaces[w] &^= inside
 		returns[w] &^= inside
-		opening, closed := quotes&inside, following(quotes&^inside, &afterClosing)
+		opening := quotes & inside
+		closed := following(quotes&^inside, &afterClosing)
 		irregular |= opening &^ (following(separators[w], &afterSeparator) | closed)
 		irregular |= closed&^(separators[w]|returns[w]|opening) | following(closed&returns[w], &afterReturn)&^newlines[w]
 		escapes |= opening & closed
-		m.quotes[w], ends[w] = opening&^closed, closed&^opening
+		m.quotes[w] = opening &^ closed
+		ends[w] = closed &^ opening
 	}
 	return irregular != 0, escapes != 0, inside>>63 != 0
 }
@@ -34,11 +42,19 @@ func resolveQuotesPortable(words []uint64, stride int) (anyIrregular, anyEscapes
 // and whether some carriage return is not at a line's end, which makes the marks wrong.
 func findCellsPortable(words []uint64, stride int) (padded, bareReturn bool) {
 	var afterOpening, afterReturn, afterSpace, afterEnd, padding, bare uint64
-	afterSeparator, m := uint64(1), masksIn(words, stride)
+	afterSeparator := uint64(1)
+	m := masksIn(words, stride)
 	n := len(m.separators)
-	newlines, spaces, quotes, returns, starts, ends := m.newlines[:n], m.spaces[:n], m.quotes[:n], m.returns[:n], m.starts[:n], m.ends[:n]
+	newlines := m.newlines[:n]
+	spaces := m.spaces[:n]
+	quotes := m.quotes[:n]
+	returns := m.returns[:n]
+	starts := m.starts[:n]
+	ends := m.ends[:n]
 	for w, separators := range m.separators {
-		start, lineFeed, blanks := following(separators, &afterSeparator), following(returns[w], &afterReturn), spaces[w]&^returns[w]
+		start := following(separators, &afterSeparator)
+		lineFeed := following(returns[w], &afterReturn)
+		blanks := spaces[w] &^ returns[w]
 		end := (separators | returns[w]) &^ lineFeed &^ ends[w]
 		starts[w] = start&^quotes[w] | following(quotes[w], &afterOpening)
 		ends[w] |= following(end, &afterEnd)

@@ -18,9 +18,9 @@ type Cells struct {
 	Escapes bool
 	// Strays lists the cells that start with a quote which does not enclose them.
 	Strays []int
-	// Swallowed counts the quoted cells that hold both a delimiter and a line end,
+	// Multiline counts the quoted cells that hold both a delimiter and a line end,
 	// under Lenient quoting, where two unrelated quotes look the same.
-	Swallowed int
+	Multiline int
 
 	rowEnds []uint32 // needed only if Width is 0
 }
@@ -30,7 +30,8 @@ func (c *Cells) reset(text []byte) {
 }
 
 func (c *Cells) endRow(width int) {
-	if c.Rows++; c.Rows == 1 {
+	c.Rows++
+	if c.Rows == 1 {
 		c.Width = width
 	} else if width != c.Width {
 		c.Width = 0
@@ -82,7 +83,8 @@ func (c *Cells) AppendValue(to []byte, cell int) []byte {
 	raw := c.Raw(cell)
 	if c.Escapes && c.Quoted(cell) {
 		for i := bytes.IndexByte(raw, '"'); i >= 0; i = bytes.IndexByte(raw, '"') {
-			to, raw = append(to, raw[:i+1]...), raw[i+2:]
+			to = append(to, raw[:i+1]...)
+			raw = raw[i+2:]
 		}
 	}
 	return append(to, raw...)

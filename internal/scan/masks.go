@@ -20,7 +20,7 @@ type masks struct {
 
 const maskCount = 7
 
-// masksIn divides up some words, as the kernels do.
+// masksIn cuts words into the seven masks, each stride words long, in the order that the kernels use.
 func masksIn(words []uint64, stride int) masks {
 	mask := func(i int) []uint64 { return words[i*stride:][:stride] }
 	return masks{mask(0), mask(1), mask(2), mask(3), mask(4), mask(5), mask(6)}
@@ -64,7 +64,8 @@ const positionSlack = 16
 func (m *bitmap) classify(k *kernels, text []byte, delimiter byte) {
 	whole := len(text) / len(m.tail) * 8
 	n := whole + 8
-	m.words, m.stride = codec.Resized(m.words[:0], maskCount*n), n
+	m.words = codec.Resized(m.words[:0], maskCount*n)
+	m.stride = n
 	m.masks = masksIn(m.words, n)
 	if delimiter == 0 {
 		delimiter = '\n'
@@ -83,9 +84,9 @@ func (m *bitmap) classify(k *kernels, text []byte, delimiter byte) {
 	k.classify(m.tail[:], delimiter, m.words[whole:], n, &m.found)
 }
 
-// list appends the places of a mask's set bits, counting from first.
+// list appends the offsets of a mask's set bits, counting from first.
 func (k *kernels) list(to []uint32, mask []uint64, first uint32) []uint32 {
-	const step = 128 // words, so that room for every bit is not much room
+	const step = 128 // words, to bound the space reserved in case every bit is set
 	for part := range slices.Chunk(mask, step) {
 		if need := len(to) + 64*len(part) + positionSlack; need > cap(to) {
 			to = append(make([]uint32, 0, max(2*need, 12*len(mask))), to...)
@@ -112,7 +113,11 @@ func classifyPortable(text []byte, delimiter byte, masks []uint64, stride int, f
 		}
 		separators |= newlines
 		spaces &^= separators
-		masks[w], masks[w+stride], masks[w+2*stride], masks[w+3*stride], masks[w+4*stride] = separators, newlines, spaces, quotes, returns
+		masks[w] = separators
+		masks[w+stride] = newlines
+		masks[w+2*stride] = spaces
+		masks[w+3*stride] = quotes
+		masks[w+4*stride] = returns
 		found[lineCount] += uint64(bits.OnesCount64(newlines))
 		found[anyQuote] |= quotes
 		found[anySpace] |= spaces

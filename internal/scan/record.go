@@ -49,7 +49,8 @@ func (s *Scanner) record(text []byte, at int, final bool, cells *Cells) int {
 		if cells != nil && width <= MaxColumns+1 {
 			s.add(cells, c)
 		}
-		if at = c.next; text[at] == '\n' {
+		at = c.next
+		if text[at] == '\n' {
 			if cells != nil {
 				cells.endRow(min(width, MaxColumns+1))
 			}
@@ -71,14 +72,14 @@ func (s *Scanner) add(cells *Cells, c cell) {
 	if c.stray && s.Quoting == Strict {
 		cells.Strays = append(cells.Strays, len(cells.Starts))
 	}
-	if c.quoted && s.swallows(cells.Text[c.start:c.end]) {
-		cells.Swallowed++
+	if c.quoted && s.couldBeSeveralRows(cells.Text[c.start:c.end]) {
+		cells.Multiline++
 	}
 	cells.Escapes = cells.Escapes || c.escapes
 	cells.Starts, cells.Ends = append(cells.Starts, uint32(c.start)), append(cells.Ends, uint32(c.end))
 }
 
-func (s *Scanner) swallows(quoted []byte) bool {
+func (s *Scanner) couldBeSeveralRows(quoted []byte) bool {
 	return s.Quoting == Lenient && bytes.IndexByte(quoted, '\n') >= 0 &&
 		(s.Delimiter == 0 || bytes.IndexByte(quoted, s.Delimiter) >= 0)
 }
@@ -133,7 +134,8 @@ func closingQuote(text []byte, at int) (end int, escapes bool) {
 		if i < 0 {
 			return -1, escapes
 		}
-		if at += i; text[at+1] != '"' {
+		at += i
+		if text[at+1] != '"' {
 			return at, escapes
 		}
 		at += 2

@@ -1,7 +1,9 @@
 // Package scan finds the records and cells of delimited text.
 //
 // The grammar is in record.go, a byte at a time. Text whose quotes are all in their
-// usual places, which is nearly all text, is read 64 bytes at a time instead.
+// usual places, which is nearly all text, is read 64 bytes at a time instead, as in
+// simdjson: masks.go marks each kind of byte in a bit mask, bounds.go clears the marks inside quotes,
+// and fast.go turns those that remain into cells.
 package scan
 
 import (
@@ -67,7 +69,8 @@ func New(syntax Syntax) *Scanner {
 
 // Reset changes the syntax and keeps the buffers.
 func (s *Scanner) Reset(syntax Syntax) {
-	s.Syntax, s.kernels = syntax, kernelsAt(kernel.Level())
+	s.Syntax = syntax
+	s.kernels = kernelsAt(kernel.Level())
 	s.classes = [256]class{' ': space, '\t': space, '\r': space, '\n': separator}
 	if s.Delimiter != 0 && s.Delimiter != Spaces {
 		s.classes[s.Delimiter] = separator
@@ -85,7 +88,7 @@ func (s *Scanner) Measure(text []byte, limit int, final bool) (e Extent, whole b
 		return MeasureLines(text, limit)
 	}
 	text = text[:bytes.LastIndexByte(text, '\n')+1]
-	e = s.measureQuickly(text[:bytes.LastIndexByte(text[:min(limit, len(text))], '\n')+1])
+	e = s.measureWithMasks(text[:bytes.LastIndexByte(text[:min(limit, len(text))], '\n')+1])
 	return s.measureFrom(e, text, limit, final)
 }
 
@@ -93,7 +96,8 @@ func (s *Scanner) measureFrom(e Extent, text []byte, limit int, final bool) (Ext
 	for e.Bytes < min(limit, len(text)) {
 		next, skipped := s.skip(text, e.Bytes)
 		if !skipped {
-			if next = s.record(text, e.Bytes, final, nil); next < 0 {
+			next = s.record(text, e.Bytes, final, nil)
+			if next < 0 {
 				break
 			}
 			e.Rows++
@@ -135,7 +139,7 @@ func (s *Scanner) Rows(text []byte) iter.Seq2[int, []byte] {
 	}
 }
 
-// Separators returns the places of the delimiters and newlines in some text, whatever the quotes.
+// Separators returns the offsets of the delimiters and newlines in some text, whatever the quotes.
 // They last until the next call.
 func (s *Scanner) Separators(text []byte) []uint32 {
 	s.masks.classify(&s.kernels, text, s.Delimiter)
@@ -146,13 +150,14 @@ func (s *Scanner) Separators(text []byte) []uint32 {
 // Split returns the cells of whole records, the last of which ends in a newline.
 // They last until the next call.
 func (s *Scanner) Split(text []byte) *Cells {
-	if s.cells.reset(text); s.splitQuickly(text) {
+	s.cells.reset(text)
+	if s.splitWithMasks(text) {
 		return &s.cells
 	}
-	return s.splitSlowly(text)
+	return s.splitByBytes(text)
 }
 
-func (s *Scanner) splitSlowly(text []byte) *Cells {
+func (s *Scanner) splitByBytes(text []byte) *Cells {
 	c := &s.cells
 	c.reset(text)
 	for at := 0; at < len(text); {

@@ -25,7 +25,9 @@ func values(c *Cells) (rows [][]string) {
 }
 
 func TestGrammar(t *testing.T) {
-	comma, tab, spaces := Syntax{Delimiter: ',', Quoting: Strict}, Syntax{Delimiter: '\t', Quoting: Lenient}, Syntax{Delimiter: Spaces, Quoting: Lenient}
+	comma := Syntax{Delimiter: ',', Quoting: Strict}
+	tab := Syntax{Delimiter: '\t', Quoting: Lenient}
+	spaces := Syntax{Delimiter: Spaces, Quoting: Lenient}
 	for _, c := range []struct {
 		syntax Syntax
 		text   string
@@ -55,14 +57,15 @@ var syntaxes = []Syntax{
 // checkAgainstGrammar compares the masks with the grammar, at every level of kernels.
 func checkAgainstGrammar(t *testing.T, syntax Syntax, text []byte, limit int) (quick bool) {
 	slow := New(syntax)
-	want := slow.splitSlowly(text)
+	want := slow.splitByBytes(text)
 	kernel.EachLevel(func() {
 		s := New(syntax)
 		got := s.Split(text)
-		if !reflect.DeepEqual(values(got), values(want)) || !slices.Equal(got.Strays, want.Strays) || got.Swallowed != want.Swallowed {
+		if !reflect.DeepEqual(values(got), values(want)) || !slices.Equal(got.Strays, want.Strays) || got.Multiline != want.Multiline {
 			t.Fatalf("%v, %+v, %q: got %q, want %q", kernel.Level(), syntax, text, values(got), values(want))
 		}
-		if quick = len(got.rowEnds) == 0; got.ASCII && bytes.ContainsFunc(text, func(r rune) bool { return r > 127 }) {
+		quick = len(got.rowEnds) == 0
+		if got.ASCII && bytes.ContainsFunc(text, func(r rune) bool { return r > 127 }) {
 			t.Fatalf("%v: %q is not ASCII", kernel.Level(), text)
 		}
 		for _, final := range []bool{false, true} {
@@ -81,10 +84,12 @@ func checkAgainstGrammar(t *testing.T, syntax Syntax, text []byte, limit int) (q
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
 
 func TestMasksAgreeWithTheGrammar(t *testing.T) {
-	random, quick := rand.New(rand.NewPCG(1, 2)), 0
+	random := rand.New(rand.NewPCG(1, 2))
+	quick := 0
 	const trials = 6000
 	for range trials {
-		syntax, lineEnd := pick(random, syntaxes...), pick(random, "\n", "\r\n")
+		syntax := pick(random, syntaxes...)
+		lineEnd := pick(random, "\n", "\r\n")
 		cells := []string{"a", "12345", "é", " b", "c d ", "", `"e"`, `"f,` + "\t" + `g"`, `"h""i"`, "\"j\r\nk\"", `""`}
 		cells = cells[:1+random.IntN(len(cells))]
 		var text []byte

@@ -1,6 +1,6 @@
-// Package jsonline walks one line of JSON in place.
+// Package jsonline walks one line of JSON in place, and writes JSON strings.
 //
-// It builds no tree, so a line costs no memory however long it is, and it gives numbers
+// The scanner builds no tree, so a line costs no memory however long it is, and it gives numbers
 // as they were written, so that ids never pass through a float.
 package jsonline
 
@@ -20,11 +20,11 @@ import (
 // maxDepth is how deep arrays and objects may be nested.
 const maxDepth = 256
 
-// A Scanner reads values in order. After a fault it gives nothing more, so only Finish needs checking.
+// A Scanner reads values in order. After a syntax error it gives nothing more, so only Finish needs checking.
 type Scanner struct {
 	text      []byte
 	at, depth int
-	faultAt   int // from 1, or 0 for none
+	errorAt   int // from 1, or 0 for none
 	key       []byte
 }
 
@@ -33,18 +33,19 @@ func (s *Scanner) Reset(line []byte) { *s = Scanner{text: line, key: s.key} }
 
 // Finish returns an error unless the line was well-formed and has been read to its end.
 func (s *Scanner) Finish() error {
-	if s.Peek(); s.at < len(s.text) {
+	s.Peek()
+	if s.at < len(s.text) {
 		s.fail()
 	}
 	switch {
-	case s.faultAt == 0:
+	case s.errorAt == 0:
 		return nil
 	case s.depth > maxDepth:
 		return fmt.Errorf("the JSON is nested over the limit of %d levels", maxDepth)
-	case s.faultAt > len(s.text):
+	case s.errorAt > len(s.text):
 		return errUnfinished
 	}
-	return syntaxError(s.faultAt)
+	return syntaxError(s.errorAt)
 }
 
 var errUnfinished = errors.New("the line ends inside its JSON value, but JSON Lines has one object on each line")
@@ -54,8 +55,8 @@ type syntaxError int
 func (at syntaxError) Error() string { return fmt.Sprintf("the JSON is not valid at byte %d", int(at)) }
 
 func (s *Scanner) fail() {
-	if s.faultAt == 0 {
-		s.faultAt = s.at + 1
+	if s.errorAt == 0 {
+		s.errorAt = s.at + 1
 	}
 	s.at = len(s.text)
 }
@@ -75,7 +76,8 @@ func (s *Scanner) Enter() bool {
 	const toClosing = ']' - '[' // and from one brace to the other
 	closing := s.text[s.at] + toClosing
 	s.at++
-	if s.depth++; s.depth > maxDepth {
+	s.depth++
+	if s.depth > maxDepth {
 		s.fail()
 		return false
 	}
@@ -110,7 +112,8 @@ func (s *Scanner) Key() []byte {
 		s.fail()
 		return nil
 	}
-	if s.at++; escaped {
+	s.at++
+	if escaped {
 		s.key = AppendString(s.key[:0], key)
 		return s.key
 	}
@@ -136,9 +139,9 @@ func (s *Scanner) SkipOpening(opening string) bool {
 	return true
 }
 
-// Offset returns how much of the line has been read, or 0 after a fault.
+// Offset returns how much of the line has been read, or 0 after a syntax error.
 func (s *Scanner) Offset() int {
-	if s.faultAt != 0 {
+	if s.errorAt != 0 {
 		return 0
 	}
 	return s.at
@@ -146,7 +149,7 @@ func (s *Scanner) Offset() int {
 
 var null = []byte("null")
 
-// Value reads a whole value and returns its text, which is null after a fault.
+// Value reads a whole value and returns its text, which is null after a syntax error.
 func (s *Scanner) Value() []byte {
 	first, start := s.Peek(), s.at
 	switch first {
@@ -166,7 +169,7 @@ func (s *Scanner) Value() []byte {
 			s.fail()
 		}
 	}
-	if s.faultAt != 0 {
+	if s.errorAt != 0 {
 		return null
 	}
 	return s.text[start:s.at]
@@ -188,9 +191,10 @@ func (s *Scanner) skipNumber() bool {
 	if at == len(text) {
 		return false
 	}
-	// Signs are as good as random, so they take no branch.
+	// A branch on the sign would often be mispredicted.
 	start := at + subtle.ConstantTimeByteEq(text[at], '-')
-	if at = number.PastDigits(text, start); at == start {
+	at = number.PastDigits(text, start)
+	if at == start {
 		return false
 	}
 	if at > start+1 && text[start] == '0' {
@@ -201,7 +205,8 @@ func (s *Scanner) skipNumber() bool {
 		at = number.PastDigits(text, start)
 	}
 	if at > start && at < len(text) && text[at]|0x20 == 'e' {
-		if start = at + 1; start < len(text) && (text[start] == '+' || text[start] == '-') {
+		start = at + 1
+		if start < len(text) && (text[start] == '+' || text[start] == '-') {
 			start++
 		}
 		at = number.PastDigits(text, start)
@@ -259,10 +264,12 @@ func AppendString(dst, quoted []byte) []byte {
 		r, size := escape(rest[i:])
 		if utf16.IsSurrogate(r) {
 			low, lowSize := escape(rest[i+size:])
-			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+			r = utf16.DecodeRune(r, low)
+			if r != utf8.RuneError {
 				size += lowSize
 			}
 		}
-		dst, rest = utf8.AppendRune(append(dst, rest[:i]...), r), rest[i+size:]
+		dst = utf8.AppendRune(append(dst, rest[:i]...), r)
+		rest = rest[i+size:]
 	}
 }

@@ -57,7 +57,8 @@ func RefuseBinary(name string, start []byte) error {
 	if !LooksBinary(start) {
 		return nil
 	}
-	zeros, controls := bytes.Count(start, []byte{0}), 0
+	zeros := bytes.Count(start, []byte{0})
+	controls := 0
 	for _, c := range start {
 		if c < '\t' || c > '\r' && c < 0x1b {
 			controls++

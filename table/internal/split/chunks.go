@@ -13,8 +13,8 @@ import (
 	"github.com/quarry/quarry/mr/engine"
 )
 
-// A cut is a source's chunks, ready to be read any number of times.
-type cut struct {
+// chunked holds a source's chunks, ready to be read any number of times.
+type chunked struct {
 	chunks mr.Dataset[Chunk]
 	// firstRows holds the first row of each file, and one past the last, if the chunks are numbered.
 	firstRows []int64
@@ -23,27 +23,27 @@ type cut struct {
 // Chunks returns the records of all the files. Numbering them may cost a quick scan.
 // Every call on one source must give the same syntax.
 func (s *Source) Chunks(ctx context.Context, syntax scan.Syntax, numbered bool) (mr.Dataset[Chunk], error) {
-	if s.cut == nil || numbered && s.cut.firstRows == nil {
+	if s.chunked == nil || numbered && s.chunked.firstRows == nil {
 		var err error
 		if slices.ContainsFunc(s.Files, func(f File) bool { return !f.seekable() }) {
-			s.cut, err = s.spool(ctx, syntax)
+			s.chunked, err = s.spool(ctx, syntax)
 		} else {
-			s.cut, err = s.cutRanges(ctx, syntax, numbered)
+			s.chunked, err = s.chunkRanges(ctx, syntax, numbered)
 		}
 		if err != nil {
 			return mr.Dataset[Chunk]{}, err
 		}
 	}
-	return s.cut.chunks, nil
+	return s.chunked.chunks, nil
 }
 
 // FirstRows returns the number of each file's first row, and then one more than the
 // last row's. It is known once numbered chunks have been asked for.
 func (s *Source) FirstRows() []int64 {
-	if s.cut == nil {
+	if s.chunked == nil {
 		return nil
 	}
-	return s.cut.firstRows
+	return s.chunked.firstRows
 }
 
 func firstRows(rows []int64) []int64 {
@@ -54,20 +54,20 @@ func firstRows(rows []int64) []int64 {
 	return first
 }
 
-// ranges are the parameters of the jobs that read files.
-type ranges struct {
+// readParams are the parameters of the jobs that read files.
+type readParams struct {
 	Files    []File
 	Expected Expected
 	Syntax   scan.Syntax
 	layout
 }
 
-func (s *Source) cutRanges(ctx context.Context, syntax scan.Syntax, numbered bool) (*cut, error) {
-	r := ranges{s.Files, s.options.Expected, syntax, s.layOut(sizesOf(s.Files))}
-	c := new(cut)
-	divided := slices.ContainsFunc(r.pieces(), func(p *piece) bool { return !p.Aligned })
+func (s *Source) chunkRanges(ctx context.Context, syntax scan.Syntax, numbered bool) (*chunked, error) {
+	r := readParams{s.Files, s.options.Expected, syntax, s.layOut(sizesOf(s.Files))}
+	c := new(chunked)
+	divided := slices.ContainsFunc(r.byteRanges(), func(p *byteRange) bool { return !p.Aligned })
 	if numbered || divided && syntax.Quoting != scan.NoQuoting {
-		rows, err := r.survey(ctx, s.session)
+		rows, err := r.alignRanges(ctx, s.session)
 		if err != nil {
 			return nil, err
 		}
@@ -77,12 +77,12 @@ func (s *Source) cutRanges(ctx context.Context, syntax scan.Syntax, numbered boo
 	return c, nil
 }
 
-var readJob = mr.DefineSource("read", func(r ranges) mr.Flow[Chunk] {
+var readJob = mr.DefineSource("read", func(r readParams) mr.Flow[Chunk] {
 	return mr.Generate(len(r.Partitions), func(t *mr.Task, out *mr.Out[Chunk]) error {
-		c := r.cutter(t)
+		c := r.chunker(t)
 		for _, p := range r.Partitions[t.Partition()] {
 			f := &r.Files[p.File]
-			_, err := c.readPiece(t.Files(), f, p, out.Emit)
+			_, err := c.readRange(t.Files(), f, p, out.Emit)
 			if errors.Is(err, errTooLong) {
 				return TooLong(f.Name, LineAt(t.Files(), f, c.at))
 			}
@@ -94,21 +94,24 @@ var readJob = mr.DefineSource("read", func(r ranges) mr.Flow[Chunk] {
 	})
 })
 
-func (r *ranges) cutter(t *mr.Task) *cutter {
-	c := mr.Scratch[cutter](t)
+func (r *readParams) chunker(t *mr.Task) *chunker {
+	c := mr.Scratch[chunker](t)
 	r.prepare(c)
 	return c
 }
 
-func (r *ranges) prepare(c *cutter) {
+func (r *readParams) prepare(c *chunker) {
 	c.scanner.Reset(r.Syntax)
-	c.splitBytes, c.expected = r.SplitBytes, r.Expected
+	c.splitBytes = r.SplitBytes
+	c.expected = r.Expected
+	c.chunkBytes = int64(chunkBytes.Get())
+	c.slackBytes = slackBytes.Get()
 }
 
-// readPiece passes on a piece's chunks, and returns the offset at which they began.
-func (c *cutter) readPiece(files engine.FileSystem, f *File, p piece, emit func(Chunk)) (begin int64, err error) {
-	if f.unseen {
-		return 0, c.readUnseen(files, f, p, emit)
+// readRange passes on a range's chunks, and returns the offset at which they began.
+func (c *chunker) readRange(files engine.FileSystem, f *File, p byteRange, emit func(Chunk)) (begin int64, err error) {
+	if f.detectLater {
+		return 0, c.detectAndRead(files, f, p, emit)
 	}
 	opened, err := files.Open(f.FileInfo)
 	if err != nil {
@@ -128,8 +131,8 @@ func (c *cutter) readPiece(files engine.FileSystem, f *File, p piece, emit func(
 	return begin, c.each(p.File, p.End, emit)
 }
 
-// readUnseen finds a file's coding and passes on all of its chunks. Their offsets leave out any byte-order mark.
-func (c *cutter) readUnseen(files engine.FileSystem, f *File, p piece, emit func(Chunk)) (err error) {
+// detectAndRead finds a file's coding and passes on all of its chunks. Their offsets leave out any byte-order mark.
+func (c *chunker) detectAndRead(files engine.FileSystem, f *File, p byteRange, emit func(Chunk)) (err error) {
 	in, err := openFile(files, f)
 	if err != nil {
 		return err
@@ -144,9 +147,9 @@ func (c *cutter) readUnseen(files engine.FileSystem, f *File, p piece, emit func
 }
 
 // passLineEnd moves past the next newline, or to end if that comes first.
-func (c *cutter) passLineEnd(end int64) error {
+func (c *chunker) passLineEnd(end int64) error {
 	for c.at.Offset < end {
-		if err := c.need(int(min(end-c.at.Offset, chunkBytes)) + slackBytes); err != nil || len(c.text) == 0 {
+		if err := c.fillTo(int(min(end-c.at.Offset, c.chunkBytes)) + c.slackBytes); err != nil || len(c.text) == 0 {
 			return err
 		}
 		if i := bytes.IndexByte(c.text, '\n'); i >= 0 {
@@ -158,9 +161,9 @@ func (c *cutter) passLineEnd(end int64) error {
 	return nil
 }
 
-// LineAt returns the line of a place. If that is unknown it reads the file up to there,
+// LineAt returns the line of a position. If that is unknown it reads the file up to there,
 // so it is for error messages.
-func LineAt(files engine.FileSystem, f *File, at Place) int64 {
+func LineAt(files engine.FileSystem, f *File, at Position) int64 {
 	if at.Line > 0 {
 		return at.Line
 	}
@@ -169,11 +172,13 @@ func LineAt(files engine.FileSystem, f *File, at Place) int64 {
 		return 0
 	}
 	defer in.Close()
-	line, buffer := int64(1), make([]byte, chunkBytes)
+	line := int64(1)
+	buffer := make([]byte, bufferBytes)
 	for left := at.Offset; left > 0 && err == nil; {
 		var n int
-		n, err = fill(in, buffer[:min(left, chunkBytes)])
-		line, left = line+int64(bytes.Count(buffer[:n], []byte{'\n'})), left-int64(n)
+		n, err = fill(in, buffer[:min(left, bufferBytes)])
+		line = line + int64(bytes.Count(buffer[:n], []byte{'\n'}))
+		left -= int64(n)
 	}
 	return line
 }

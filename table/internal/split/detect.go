@@ -40,7 +40,9 @@ func (h *Head) detect(f *File, expected Expected) error {
 		}
 	}
 	if rest, marked := bytes.CutPrefix(h.Text, []byte(byteOrderMark)); marked {
-		h.Text, h.Offset, h.partial = rest, int64(len(byteOrderMark)), min(h.partial, len(rest))
+		h.Text = rest
+		h.Offset = int64(len(byteOrderMark))
+		h.partial = min(h.partial, len(rest))
 	}
 	if expected.Text {
 		return RefuseBinary(f.Name, h.Text)

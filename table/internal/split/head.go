@@ -34,7 +34,8 @@ func (h *Head) Extend(n int) error {
 	read, err := fill(h.stream, h.Text[len(h.Text):n])
 	h.Text = h.Text[:len(h.Text)+read]
 	h.partial = len(h.Text) - bytes.LastIndexByte(h.Text, '\n') - 1
-	if h.Whole = errors.Is(err, io.EOF); h.Whole {
+	h.Whole = errors.Is(err, io.EOF)
+	if h.Whole {
 		return nil
 	}
 	return err
@@ -67,7 +68,8 @@ func (s *Source) openHead(ctx context.Context, f *File) (*Head, error) {
 	if err := h.detect(f, s.options.Expected); err != nil {
 		return nil, closeAfter(err, in)
 	}
-	if f.Coding = h.coding; f.Line == 0 {
+	f.Coding = h.coding
+	if f.Line == 0 {
 		f.Start, f.Line = h.Offset, 1
 	}
 	return h, nil
@@ -99,7 +101,7 @@ func (p *pipeReader) Read(to []byte) (int, error) {
 		return 0, context.Cause(p.ctx)
 	}
 	if p.buffer == nil {
-		p.buffer = make([]byte, chunkBytes)
+		p.buffer = make([]byte, bufferBytes)
 	}
 	var n int
 	done := make(chan error, 1)

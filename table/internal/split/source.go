@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/engine"
 )
@@ -25,8 +26,8 @@ type File struct {
 	Coding
 	// Start is the offset of the first record in the decoded text, and Line its line.
 	Start, Line int64
-	// unseen leaves the coding to be found by the task that reads the file, which is then one piece.
-	unseen bool
+	// detectLater leaves the coding to be found by the task that reads the file, which is then one range.
+	detectLater bool
 }
 
 func (f *File) isPipe() bool { return f.Size < 0 }
@@ -52,7 +53,7 @@ type Source struct {
 	options Options
 	pipes   []*Head // by file
 	drained bool    // the pipes have been read
-	cut     *cut
+	chunked *chunked
 }
 
 // List finds the files that paths name, where "-" is standard input.
@@ -70,7 +71,8 @@ func List(session *mr.Session, paths []string, options Options) (*Source, error)
 			if stdin {
 				return nil, errors.New("standard input can be named only once")
 			}
-			s.Files, stdin = append(s.Files, File{FileInfo: engine.FileInfo{Name: "standard input", Size: -1}}), true
+			s.Files = append(s.Files, File{FileInfo: engine.FileInfo{Name: "standard input", Size: -1}})
+			stdin = true
 			continue
 		}
 		listed, err := session.Files().List(path)
@@ -91,14 +93,17 @@ func List(session *mr.Session, paths []string, options Options) (*Source, error)
 // headsAtOnce hides some of the delay of a remote file system.
 const headsAtOnce = 8
 
-// Opening a small file costs more than reading it, so only the first seenFiles are opened twice.
-const seenFiles, smallFile = 64, 256 << 10
+// Opening a small file costs more than reading it, so only the first eagerFiles are opened twice.
+var eagerFiles = threshold.Size{Normal: 64, Tiny: 2}
 
-// FindCodings is for text that is read whole, in place of [Source.EachHead].
+const smallFile = 256 << 10
+
+// FindCodings detects how the files are compressed and encoded. It takes the place of
+// [Source.EachHead] for text in which no header has to be looked for.
 func (s *Source) FindCodings(ctx context.Context) error {
-	for i := seenFiles; i < len(s.Files); i++ {
-		if f := &s.Files[i]; !f.isPipe() && f.Size <= min(smallFile, cmp.Or(s.options.SplitBytes, minSplit)) {
-			f.unseen, f.Line = true, 1
+	for i := eagerFiles.Get(); i < len(s.Files); i++ {
+		if f := &s.Files[i]; !f.isPipe() && f.Size <= min(smallFile, cmp.Or(s.options.SplitBytes, int64(minSplit.Get()))) {
+			f.detectLater, f.Line = true, 1
 		}
 	}
 	return s.EachHead(ctx, func(int, *Head) error { return nil })
@@ -118,10 +123,11 @@ func (s *Source) EachHead(ctx context.Context, look func(file int, head *Head) e
 				if i >= len(errs) {
 					return
 				}
-				if s.Files[i].unseen {
+				if s.Files[i].detectLater {
 					continue
 				}
-				if errs[i] = s.WithHead(ctx, i, func(head *Head) error { return look(i, head) }); errs[i] != nil {
+				errs[i] = s.WithHead(ctx, i, func(head *Head) error { return look(i, head) })
+				if errs[i] != nil {
 					failed.Store(true)
 				}
 			}

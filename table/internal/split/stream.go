@@ -59,7 +59,8 @@ func openDecoded(files engine.FileSystem, f *File) (*stream, error) {
 }
 
 func (s *stream) decompress(compression string, goroutines int) error {
-	switch s.compression = compression; compression {
+	s.compression = compression
+	switch compression {
 	case "gzip":
 		r, err := gzip.NewReader(bufio.NewReaderSize(s.Reader, readBytes))
 		if err != nil {
@@ -72,7 +73,8 @@ func (s *stream) decompress(compression string, goroutines int) error {
 		if err != nil {
 			return s.explain(err)
 		}
-		s.Reader, s.closers = r, append(s.closers, r.IOReadCloser())
+		s.Reader = r
+		s.closers = append(s.closers, r.IOReadCloser())
 	}
 	return nil
 }

@@ -1,0 +1,260 @@
+package delimited
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/format"
+	"github.com/quarry/quarry/table/internal/message"
+	"github.com/quarry/quarry/table/internal/split"
+)
+
+// parseParams is what tasks need to know of delimited text.
+type parseParams struct {
+	Files  []fileLayout
+	Header bool
+}
+
+var parser = format.DefineLineParser("parse.delimited", func(t *mr.Task, d *parseParams, chunk split.Chunk, scanner *scan.Scanner, b *format.Builder) {
+	p := mr.Scratch[chunkParser](t)
+	p.Cells = scanner.Split(chunk.Bytes)
+	p.layout = &d.Files[chunk.File]
+	p.b = b
+	p.copied = ""
+	format.MultilineCells.Add(t, b.ID, p.Multiline)
+	p.checkText()
+	p.alignRows()
+	if len(b.Numbers) > 0 && p.endsInTotal() {
+		format.TotalRows.Add(t, b.ID, 1)
+	}
+	if d.Header && len(b.Numbers) == 0 { // Among numbers, a header is a bad row.
+		format.HeaderRows.Add(t, b.ID, p.countHeaders())
+	}
+	p.readNumbers()
+	p.readText()
+	b.Hint(p.layout.Hint, p.layout.HintLine)
+})
+
+// A chunkParser moves the cells of a chunk into a block, a column or all the numbers at a time.
+type chunkParser struct {
+	*scan.Cells
+	layout *fileLayout
+	b      *format.Builder
+	// copied is the chunk as a string, once text has been needed.
+	copied string
+
+	starts, ends []uint32
+	positions    []int
+	packed       []byte
+}
+
+var errStrayQuote = errors.New(`a cell opens with a quote that is not closed at its end (a quote inside quotes is written "")`)
+
+// checkText rejects the rows that have a stray quote or invalid bytes.
+func (p *chunkParser) checkText() {
+	for _, cell := range p.Strays {
+		p.rejectCell(cell, errStrayQuote)
+	}
+	if p.ASCII || utf8.Valid(p.Text) {
+		return
+	}
+	for cell := range p.Starts {
+		if !utf8.Valid(p.Raw(cell)) {
+			p.rejectCell(cell, format.ErrNotUTF8)
+		}
+	}
+}
+
+func (p *chunkParser) rejectCell(cell int, cause error) {
+	row := p.RowOf(cell)
+	first, _ := p.Row(row)
+	column := cell - first
+	if p.layout.Positions != nil {
+		column = slices.Index(p.layout.Positions, column)
+	} else if column >= p.layout.Width {
+		column = format.WholeRow
+	}
+	p.b.Reject(row, column, func() error { return cause })
+}
+
+// alignRows rejects the rows of the wrong width, and leaves every row with the same number of cells.
+func (p *chunkParser) alignRows() {
+	want := p.layout.Width
+	if p.Width == want {
+		return
+	}
+	p.starts, p.ends = codec.Resized(p.starts, p.Rows*want), codec.Resized(p.ends, p.Rows*want)
+	for row := range p.Rows {
+		first, width := p.Row(row)
+		fits := width >= want && width <= want+p.layout.Trailing
+		for cell := first + want; fits && cell < first+width; cell++ {
+			fits = p.Starts[cell] == p.Ends[cell]
+		}
+		starts, ends := p.starts[row*want:][:want], p.ends[row*want:][:want]
+		if fits {
+			copy(starts, p.Starts[first:])
+			copy(ends, p.Ends[first:])
+			continue
+		}
+		clear(starts)
+		clear(ends)
+		p.b.Reject(row, format.WholeRow, func() error {
+			return fmt.Errorf("the row has %s, but the table has %s", message.Counted(int64(width), "cell"), message.Counted(int64(want), "column"))
+		})
+	}
+	p.Starts, p.starts = p.starts, p.Starts
+	p.Ends, p.ends = p.ends, p.Ends
+	p.Width = want
+}
+
+// endsInTotal reports whether the last row looks like the sum that a spreadsheet puts below a table.
+func (p *chunkParser) endsInTotal() bool {
+	if p.Rows == 0 {
+		return false
+	}
+	cell := bytes.TrimRight(p.Raw((p.Rows-1)*p.Width), ":")
+	return slices.ContainsFunc([]string{"total", "totals", "grand total"}, func(word string) bool { return bytes.EqualFold(cell, []byte(word)) })
+}
+
+// countHeaders counts the rows that repeat the header, as in files that were joined end to end.
+func (p *chunkParser) countHeaders() (n int) {
+	names := p.b.Names
+	last := p.layout.position(len(names) - 1)
+	if len(names) == 1 || last < 0 {
+		return 0
+	}
+	name := names[len(names)-1]
+	text := p.Text
+	starts := p.Starts
+	ends := p.Ends
+	for cell := last; cell < p.Rows*p.Width; cell += p.Width {
+		// One test of the length and the first letter dismisses nearly every row.
+		start := int(starts[cell])
+		if start < len(text) && (int(ends[cell])-start-len(name))|int((text[start]^name[0])&^0x20) == 0 && p.isHeader(cell-last) {
+			n++
+		}
+	}
+	return n
+}
+
+func (p *chunkParser) isHeader(firstCell int) bool {
+	for column, name := range p.b.Names {
+		position := p.layout.position(column)
+		if position >= 0 && !strings.EqualFold(strings.Trim(string(p.Raw(firstCell+position)), "\ufeff\""), name) {
+			return false
+		}
+	}
+	return true
+}
+
+// readNumbers parses all plain numbers with the vector kernel, and what that leaves one by one.
+func (p *chunkParser) readNumbers() {
+	b, values := p.b, p.b.Block.Numbers
+	b.NoNaN = true
+	if len(values) == 0 {
+		return
+	}
+	starts, ends := p.numberCells()
+	style := b.Styles[b.Numbers[0]]
+	oneMark := !slices.ContainsFunc(b.Numbers, func(column int) bool { return b.Styles[column].Comma != style.Comma })
+	if oneMark && number.ParseCells(values, p.Text, starts, ends, style.Mark()) {
+		return
+	}
+	for i, x := range values {
+		if !oneMark || math.IsNaN(x) {
+			values[i] = b.ParseNumber(i/len(b.Numbers), b.Numbers[i%len(b.Numbers)], p.Text[starts[i]:ends[i]])
+			b.NoNaN = b.NoNaN && !math.IsNaN(values[i])
+		}
+	}
+}
+
+// numberCells returns the bounds of the cells that go in Block.Numbers, in its order.
+func (p *chunkParser) numberCells() (starts, ends []uint32) {
+	p.positions = p.positions[:0]
+	adjacent := true
+	for i, column := range p.b.Numbers {
+		p.positions = append(p.positions, p.layout.position(column))
+		adjacent = adjacent && p.positions[i] == p.positions[0]+i
+	}
+	n := len(p.positions)
+	if adjacent && n == p.Width {
+		return p.Starts, p.Ends
+	}
+	p.starts, p.ends = codec.Resized(p.starts, p.Rows*n), codec.Resized(p.ends, p.Rows*n)
+	for row := range p.Rows {
+		fromStarts, fromEnds := p.Starts[row*p.Width:], p.Ends[row*p.Width:]
+		starts, ends := p.starts[row*n:][:n], p.ends[row*n:][:n]
+		if adjacent && n >= 8 {
+			copy(starts, fromStarts[p.positions[0]:])
+			copy(ends, fromEnds[p.positions[0]:])
+			continue
+		}
+		for i, position := range p.positions {
+			starts[i], ends[i] = fromStarts[position], fromEnds[position]
+		}
+	}
+	return p.starts, p.ends
+}
+
+func (p *chunkParser) readText() {
+	b := p.b
+	for slot, column := range b.TextColumns {
+		p.readColumn(b.Block.Text[slot], p.layout.position(column))
+	}
+	for column := range b.Block.Original {
+		cells := b.Block.Original[column].Text
+		p.readColumn(cells, p.layout.position(column))
+		for row, cell := range cells {
+			b.SetOriginal(row, column, cell)
+		}
+	}
+}
+
+// readColumn fills in one text column. Its cells share one allocation: a copy of the whole chunk if
+// much of that is wanted, or else of the column.
+func (p *chunkParser) readColumn(to []string, position int) {
+	if position < 0 {
+		clear(to)
+		return
+	}
+	if p.copied == "" && !p.b.Original && 4*len(p.b.TextColumns) < p.Width {
+		p.packColumn(to, position)
+		return
+	}
+	if p.copied == "" {
+		p.copied = string(p.Text)
+	}
+	text := p.copied
+	starts := p.Starts
+	ends := p.Ends[:len(p.Starts)]
+	width := p.Width
+	for row, cell := 0, position; row < len(to); row, cell = row+1, cell+width {
+		to[row] = text[starts[cell]:ends[cell]]
+	}
+	for row := 0; p.Escapes && row < len(to); row++ {
+		to[row] = valueIn(text, p.Cells, row*width+position)
+	}
+}
+
+// packColumn copies the cells of one column into a single string.
+func (p *chunkParser) packColumn(to []string, position int) {
+	p.packed = p.packed[:0]
+	p.ends = codec.Resized(p.ends, len(to))
+	for row := range to {
+		p.packed = p.AppendValue(p.packed, row*p.Width+position)
+		p.ends[row] = uint32(len(p.packed))
+	}
+	text, start := string(p.packed), uint32(0)
+	for row, end := range p.ends {
+		to[row], start = text[start:end], end
+	}
+}

@@ -1,0 +1,33 @@
+package format
+
+import (
+	"strconv"
+
+	"github.com/quarry/quarry/mr"
+)
+
+// A Counter is one of the things that tasks count in a reading.
+type Counter string
+
+// The counters.
+const (
+	UsedRows       Counter = "used"      // rows that reach the job
+	MissingRows    Counter = "missing"   // rows left out for a missing value
+	BadRows        Counter = "bad"       // rows left out as bad
+	MultilineCells Counter = "multiline" // see scan.Cells.Multiline
+	TotalRows      Counter = "totals"    // rows that look like a spreadsheet's total
+	HeaderRows     Counter = "headers"   // rows that repeat the header
+	NewKeyRows     Counter = "keys"      // rows with a key that the first rows lack
+)
+
+// Name returns the name of the session's counter for a reading.
+func (c Counter) Name(reading int64) string {
+	return "table." + string(c) + "." + strconv.FormatInt(reading, 10)
+}
+
+// Add counts n more.
+func (c Counter) Add(t *mr.Task, reading int64, n int) {
+	if n > 0 {
+		t.Count(c.Name(reading), int64(n))
+	}
+}

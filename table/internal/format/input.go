@@ -1,0 +1,114 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/split"
+)
+
+// An Input is the files of one table, and what their format has found out about them.
+type Input struct {
+	// These are given to the format.
+	Session *mr.Session
+	Options Options
+	Source  *split.Source
+
+	// The format sets the rest.
+	Columns []InputColumn
+	// Layout describes the format for the report, as in "comma-separated, with a header".
+	Layout string
+	// Sparse is set if the table's numbers are sparse, and so not among the columns.
+	Sparse bool
+	// FirstRows is set if the files state their lengths. It holds the number of each
+	// file's first row, and then one more than the last row's.
+	FirstRows []int64
+	// Notes say what was assumed or left out, and Warnings what is in doubt.
+	Notes, Warnings []string
+	// IDWarning is a doubt about the header that matters only if one of IDColumns is read as ids.
+	IDWarning string
+	IDColumns []int
+}
+
+// Options are those of table.Options that concern a format. They have been checked.
+type Options struct {
+	Format, Delimiter, Decimal string
+	Header                     Header
+	SkipLines                  int
+	KeepSpaces                 bool
+	Named                      []string
+	SplitBytes                 int64
+}
+
+// A Header is a table.Header.
+type Header uint8
+
+// The choices for [Options.Header].
+const (
+	DetectHeader Header = iota
+	WithHeader
+	NoHeader
+)
+
+// An InputColumn is a table.InputColumn, with what is needed to read its cells.
+type InputColumn struct {
+	Name     string
+	Numeric  bool
+	RowNames bool
+	Sample   []string
+
+	// List names the column of lists, if this is one of their members.
+	List  string
+	Style number.Style
+	// Unreadable is why the column cannot be read as numbers.
+	Unreadable error
+	// Unit is a value that would be a number but for its currency sign or unit, if most are such.
+	Unit string
+	// Empty is set if the column is known to have no value in any row.
+	Empty bool
+	// Kind is the column's type in Block.Original.
+	Kind Kind
+}
+
+// ErrNoRows is table.ErrNoRows.
+var ErrNoRows = errors.New("there are no rows to read")
+
+// Name stands for all the files in a message.
+func (in *Input) Name() string {
+	files := in.Source.Files
+	switch len(files) {
+	case 1:
+		return files[0].Name
+	case 2:
+		return files[0].Name + " and " + files[1].Name
+	default:
+		return fmt.Sprintf("%s and %d more files", files[0].Name, len(files)-1)
+	}
+}
+
+// ColumnNames returns the name of each column.
+func (in *Input) ColumnNames() []string {
+	names := make([]string, len(in.Columns))
+	for i, c := range in.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// Warnf adds a warning.
+func (in *Input) Warnf(text string, args ...any) {
+	in.Warnings = append(in.Warnings, fmt.Sprintf(text, args...))
+}
+
+// Extension returns the extension that comes before any for compression, without its dot.
+func Extension(name string) string {
+	name = strings.ToLower(name)
+	for _, suffix := range [...]string{".gz", ".gzip", ".zst", ".zstd"} {
+		name = strings.TrimSuffix(name, suffix)
+	}
+	return strings.TrimPrefix(path.Ext(name), ".")
+}

@@ -1,0 +1,186 @@
+package parquet
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/quarry/quarry/internal/threshold"
+	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/format"
+	"github.com/quarry/quarry/table/internal/message"
+	"github.com/quarry/quarry/table/internal/parquet/parquetfile"
+)
+
+var (
+	// blockValues is about how many values make a block, which then stays in the cache while its columns are filled.
+	blockValues = threshold.Size{Normal: 16 << 10, Tiny: 16}
+	// minBlockRows gives a wide table's blocks enough rows to pay for the visit to each column.
+	minBlockRows = threshold.Size{Normal: 64, Tiny: 3}
+)
+
+type readParams struct {
+	Reading format.Reading
+	Table   tablePlan
+}
+
+var readJob = mr.DefineSource("read.parquet", func(p readParams) mr.Flow[format.Block] {
+	return mr.Generate(len(p.Table.Partitions), func(t *mr.Task, out *mr.Out[format.Block]) error {
+		rows := mr.Scratch[taskReader](t)
+		if rows.b == nil {
+			rows.prepare(format.BuilderFor(t, &p.Reading), &p.Table)
+		}
+		for _, part := range p.Table.Partitions[t.Partition()] {
+			if err := rows.readFile(t, part, out); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+})
+
+// taskReader reads ranges of row groups into blocks, for one task.
+type taskReader struct {
+	b      *format.Builder
+	table  *tablePlan
+	source parquetfile.Source
+	leaves []*leafReader // only those that are wanted
+
+	// The footer is that of file, and positions says where it has each of the table's leaves.
+	file      int
+	footer    parquetfile.Footer
+	positions []int
+
+	floats []float64
+	cells  []string
+	list   []byte
+}
+
+// A leafReader reads one column of the files as numbers, as text, or both ways.
+type leafReader struct {
+	leafColumn
+	index                   int
+	wantsNumbers, wantsText bool
+
+	column  *parquetfile.Column // in the current file, if that has it
+	numbers *parquetfile.Reader[float64]
+	text    *parquetfile.Reader[string]
+	// parsed is set when all that is wanted has to come from the text.
+	parsed bool
+}
+
+func (r *taskReader) prepare(b *format.Builder, table *tablePlan) {
+	r.b, r.table, r.file = b, table, -1
+	for i, leaf := range table.Leaves {
+		l := &leafReader{leafColumn: leaf, index: i}
+		for column := leaf.Column; column < leaf.Column+max(leaf.Members, 1); column++ {
+			asFloat := b.Original && b.Fields[column].Kind == format.Float
+			l.wantsNumbers = l.wantsNumbers || len(b.Uses[column].Numbers) > 0 || asFloat
+			l.wantsText = l.wantsText || len(b.Uses[column].Text) > 0 || b.Original && !asFloat
+		}
+		if l.wantsNumbers || l.wantsText {
+			r.leaves = append(r.leaves, l)
+		}
+	}
+}
+
+func (r *taskReader) readFile(t *mr.Task, part rowRange, out *mr.Out[format.Block]) (err error) {
+	f := &r.table.Files[part.File]
+	var file io.ReaderAt
+	size := f.Size
+	if held := f.Held.Get(t); len(held) > 0 {
+		file = bytes.NewReader(held)
+		size = int64(len(held))
+	} else {
+		opened, openErr := t.Files().Open(f.FileInfo)
+		if openErr != nil {
+			return openErr
+		}
+		// A file that has changed explains any other error.
+		defer func() { err = cmp.Or(opened.Close(), err) }()
+		file = opened
+	}
+	r.source.File = file
+	if r.file != part.File {
+		if err := r.readFooter(size); err != nil {
+			return fmt.Errorf("%s: %w", f.Name, err)
+		}
+		r.file = part.File
+	}
+	return r.readRange(t, part, out)
+}
+
+func (r *taskReader) readFooter(size int64) (err error) {
+	if r.footer, err = parquetfile.ReadFooter(r.source.File, size); err != nil {
+		return err
+	}
+	wanted := make([]string, len(r.table.Leaves))
+	for i, leaf := range r.table.Leaves {
+		wanted[i] = leaf.Name
+	}
+	names, positions := readableColumns(&r.footer)
+	r.positions = format.MatchNames(wanted, names)
+	for i, match := range r.positions {
+		if match >= 0 {
+			r.positions[i] = positions[match]
+		}
+	}
+	return nil
+}
+
+func (r *taskReader) readRange(t *mr.Task, part rowRange, out *mr.Out[format.Block]) error {
+	name := r.table.Files[part.File].Name
+	group := r.footer.Groups[part.Group]
+	b := r.b
+	unreadable := func(l *leafReader, err error) error {
+		return fmt.Errorf("%s, column %s: %w", name, message.Excerpt(l.Name), err)
+	}
+	values := 1
+	for _, l := range r.leaves {
+		l.column = nil
+		if r.positions[l.index] < 0 {
+			values += max(l.Members, 1)
+			continue
+		}
+		chunk := group.Chunks[r.positions[l.index]]
+		if err := l.start(&r.source, &r.footer.Columns[r.positions[l.index]], chunk, part.Start); err != nil {
+			return unreadable(l, err)
+		}
+		values += max(l.Members, int(min(chunk.Values/group.Rows, int64(blockValues.Get()))))
+	}
+	step := max(blockValues.Get()/values, min(minBlockRows.Get(), 1+(1<<20)/values))
+	for done := 0; done < part.Rows; done += step {
+		b.Begin(part.First+int64(done), min(step, part.Rows-done))
+		b.NoNaN = true
+		for _, l := range r.leaves {
+			if err := r.readLeaf(l); err != nil {
+				return unreadable(l, err)
+			}
+		}
+		if badRow := b.Finish(t, out); badRow != nil {
+			return badRow.At(fmt.Sprintf("%s, row %d", name, part.Before+int64(done+badRow.Row)+1), b.Names)
+		}
+	}
+	return nil
+}
+
+func (l *leafReader) start(source *parquetfile.Source, column *parquetfile.Column, chunk parquetfile.Chunk, skip int) (err error) {
+	l.column = column
+	l.parsed = !column.IsNumber() || l.List && l.Members == 0
+	if l.wantsNumbers && !l.parsed {
+		err = startReader(&l.numbers, source, column, chunk, skip)
+	}
+	if err == nil && (l.wantsText || l.parsed) {
+		err = startReader(&l.text, source, column, chunk, skip)
+	}
+	return err
+}
+
+func startReader[T float64 | string](reader **parquetfile.Reader[T], source *parquetfile.Source, column *parquetfile.Column, chunk parquetfile.Chunk, skip int) error {
+	if *reader == nil {
+		*reader = new(parquetfile.Reader[T])
+	}
+	(*reader).Reset(source, column, chunk)
+	return (*reader).Skip(skip)
+}

@@ -1,0 +1,170 @@
+package parquet
+
+import (
+	"errors"
+	"io"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/quarry/quarry/internal/view"
+	"github.com/quarry/quarry/table/internal/format"
+	"github.com/quarry/quarry/table/internal/message"
+	"github.com/quarry/quarry/table/internal/parquet/parquetfile"
+)
+
+// maxSampleCells bounds the first rows of one column of long lists.
+const maxSampleCells = 1 << 18
+
+// A leafSample is the first rows of a leaf.
+type leafSample struct {
+	column  parquetfile.Column
+	mixed   bool // the files differ in its type
+	cells   []string
+	ends    []uint32 // of the lists that are not null
+	rows    int
+	lengths format.ListLengths
+}
+
+// A sampleTask is a sample that wants more rows, and its column's position in a file.
+type sampleTask struct {
+	sample   *leafSample
+	position int
+}
+
+// readSamples uses a few goroutines, since the first rows of each column cost a whole page.
+func readSamples(file io.ReaderAt, footer *parquetfile.Footer, tasks []sampleTask) {
+	shares := min(runtime.GOMAXPROCS(0), 4)
+	var running sync.WaitGroup
+	for share := range slices.Chunk(tasks, 1+len(tasks)/shares) {
+		running.Go(func() {
+			source := &parquetfile.Source{File: file}
+			reader := new(parquetfile.Reader[string])
+			for _, task := range share {
+				for _, group := range footer.Groups {
+					if rows := min(int(group.Rows), task.sample.rowsWanted()); rows > 0 {
+						reader.Reset(source, &footer.Columns[task.position], group.Chunks[task.position])
+						task.sample.read(reader, rows)
+					}
+				}
+			}
+		})
+	}
+	running.Wait()
+}
+
+// rowsWanted returns how many more rows the sample wants.
+func (s *leafSample) rowsWanted() int {
+	switch {
+	case len(s.cells) >= maxSampleCells:
+		return 0
+	case s.column.IsNumber() && !s.column.IsList():
+		return format.NumericSample - s.rows
+	}
+	return format.SampleRows - s.rows
+}
+
+// read stops quietly at an error, which matters only if the column is asked for.
+func (s *leafSample) read(reader *parquetfile.Reader[string], rows int) {
+	s.rows += rows
+	if !s.column.IsList() {
+		cells := make([]string, rows)
+		if reader.Read(cells) == nil {
+			s.cells = append(s.cells, cells...)
+		}
+		return
+	}
+	for ; rows > 0 && len(s.cells) < maxSampleCells; rows-- {
+		cells, present, err := reader.AppendList(s.cells)
+		if err != nil {
+			return
+		}
+		if present {
+			s.lengths.Add(len(cells) - len(s.cells))
+			s.cells, s.ends = cells, append(s.ends, uint32(len(cells)))
+		}
+	}
+}
+
+// kindOf returns the kind that repeats a column's values without loss.
+func kindOf(column *parquetfile.Column) format.Kind {
+	switch {
+	case column.FitsInt64():
+		return format.Int
+	case column.Type == parquetfile.Real:
+		return format.Float
+	case column.Type == parquetfile.Decimal:
+		return format.Numeral
+	}
+	return format.Text
+}
+
+// holdsLongIDs reports whether a column of decimals has whole numbers that a float would round.
+func (s *leafSample) holdsLongIDs() bool {
+	return s.column.Type == parquetfile.Decimal && slices.ContainsFunc(s.cells, func(cell string) bool {
+		x, _ := strconv.ParseFloat(cell, 64)
+		return format.IsIDLike(view.Bytes(cell), x)
+	})
+}
+
+// pandasIndex starts the name that pandas gives to an index that has none.
+const pandasIndex = "__index_level_"
+
+func (o *opener) decideColumns() (err error) {
+	if len(o.samples) == 0 {
+		return errors.New("the Parquet file has no column of values or of lists of them")
+	}
+	var typed format.TypedSample
+	for i := range o.samples {
+		leaf := &o.table.Leaves[i]
+		s := &o.samples[i]
+		if leaf.List && s.column.IsNumber() {
+			leaf.Members = s.lengths.VectorLength(o.in, leaf.Name)
+		}
+		if leaf.Column, err = typed.AddColumns(leaf.Name, leaf.Members); err != nil {
+			return err
+		}
+		s.addTo(&typed, leaf)
+	}
+	o.in.Columns = typed.Decide(o.in.Options.Decimal)
+	for i, leaf := range o.table.Leaves {
+		for s, k := &o.samples[i], 0; k < max(leaf.Members, 1); k++ {
+			switch c := &o.in.Columns[leaf.Column+k]; {
+			case leaf.List && leaf.Members == 0 && !s.column.IsNumber():
+				c.Kind = format.TextList
+			case leaf.List && leaf.Members == 0, s.mixed, s.holdsLongIDs():
+				c.Kind = format.Text
+			default:
+				c.Kind = kindOf(&s.column)
+			}
+		}
+		if strings.HasPrefix(leaf.Name, pandasIndex) && len(o.table.Leaves) > 1 {
+			o.in.Columns[leaf.Column].RowNames = true
+			o.in.Notes = append(o.in.Notes, "column "+message.Excerpt(leaf.Name)+" is the index of a pandas table, so it holds row names")
+		}
+	}
+	return nil
+}
+
+func (s *leafSample) addTo(typed *format.TypedSample, leaf *leafColumn) {
+	if leaf.List && leaf.Members == 0 {
+		for row := range s.ends {
+			start, end := format.Span(s.ends, row)
+			typed.Add(leaf.Column, appendListCell(nil, s.cells[start:end], s.column.IsNumber()), false)
+		}
+		return
+	}
+	width := max(leaf.Members, 1)
+	cells := s.cells
+	if s.column.IsNumber() {
+		cells = cells[:min(len(cells), format.NumericSample*width)]
+		for k := range width {
+			typed.MarkNumeric(leaf.Column + k)
+		}
+	}
+	for i, cell := range cells {
+		typed.Add(leaf.Column+i%width, view.Bytes(cell), s.column.IsNumber())
+	}
+}
