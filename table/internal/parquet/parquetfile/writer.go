@@ -3,6 +3,8 @@
 // The metadata structures and the bit packing are parquet-go's. The framing is here
 // because tasks encode row groups that another process strings together, and because
 // every size that a file claims has to be checked before memory is set aside for it.
+// Its reader also skips pages without decoding them, so that tasks can share a row group;
+// docs/formats.md compares its speed with parquet-go's.
 package parquetfile
 
 import (
