@@ -73,6 +73,17 @@ func TestATableThatStartsFarDown(t *testing.T) {
 			t.Errorf("skipping %d lines: %q, %v", skipped, got, err)
 		}
 	}
+	for name, c := range map[string]struct {
+		text    string
+		skipped int
+	}{
+		"a.jsonl": {above + `{"x":1,"y":12}` + "\n" + `{"x":2,"y":14}`, lines},
+		"a.arff":  {strings.ReplaceAll(above, "#", "%") + "@relation r\n@attribute x real\n@attribute y real\n@data\n1,12\n2,14\n", 0},
+	} {
+		if got, _, err := asTyped(t, table.Options{SkipLines: c.skipped}, savedAs(t, name, c.text)...); err != nil || got != xy {
+			t.Errorf("%s: %q, %v", name, got, err)
+		}
+	}
 }
 
 func TestALargeParquetDictionary(t *testing.T) {

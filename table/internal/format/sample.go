@@ -61,6 +61,10 @@ const (
 // FirstLines returns whole lines of a head from an offset: n of them if there are so many
 // within SampleBytes, and at least one if there is one.
 func FirstLines(name string, head *split.Head, offset, n int) ([]byte, error) {
+	// The offset may have been found in an earlier, longer head of the same file.
+	if err := head.Extend(offset); err != nil {
+		return nil, err
+	}
 	for {
 		text := head.Lines()[offset:]
 		lines := bytes.Count(text, []byte{'\n'})

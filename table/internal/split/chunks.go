@@ -177,7 +177,7 @@ func LineAt(files engine.FileSystem, f *File, at Position) int64 {
 	for left := at.Offset; left > 0 && err == nil; {
 		var n int
 		n, err = fill(in, buffer[:min(left, bufferBytes)])
-		line = line + int64(bytes.Count(buffer[:n], []byte{'\n'}))
+		line += int64(bytes.Count(buffer[:n], []byte{'\n'}))
 		left -= int64(n)
 	}
 	return line

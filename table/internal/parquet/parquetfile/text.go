@@ -49,7 +49,7 @@ func (s *textConverter) strings(dst []string, plain []byte) (rest []byte, err er
 			return nil, err
 		}
 		s.ends[i] = len(plain) - len(rest)
-		lengths = lengths | len(value)
+		lengths |= len(value)
 	}
 	text := string(plain[:len(plain)-len(rest)])
 	start := prefix
