@@ -88,8 +88,8 @@ func orthonormalise(basis, p points, leading int) (logScale float64, err error) 
 	for j, value := range values {
 		if value > negligible*values[d-1] {
 			if j >= d-leading {
-				counted = counted + 1
-				logScale = logScale + math.Log(value)/2
+				counted++
+				logScale += math.Log(value) / 2
 			}
 			for i := range d {
 				part.Row(i)[j] = float32(vectors.At(i, j) / math.Sqrt(value))

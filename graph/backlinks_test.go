@@ -39,7 +39,7 @@ func TestBacklinksAreThoseOfAMap(t *testing.T) {
 		link := graph.Backlink{Target: strconv.Itoa(target)}
 		for _, source := range slices.Sorted(maps.Keys(sources[target])) {
 			link.Sources = append(link.Sources, strconv.Itoa(source))
-			want.Edges = want.Edges + 1
+			want.Edges++
 		}
 		want.Links = append(want.Links, link)
 	}

@@ -88,7 +88,7 @@ func Diameter(ctx context.Context, edges table.Data, options DiameterOptions) (*
 		result.Converged = true
 		err := uniteNeighbours.Apply(ctx, links, sketches, func(received adjacency.Segment[uint64]) {
 			reached, grew := s.uniteAndCount(sketches[received.First*s.words:], received.Values)
-			pairs = pairs + reached
+			pairs += reached
 			result.Converged = result.Converged && !grew
 		})
 		if err != nil {

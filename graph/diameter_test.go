@@ -63,7 +63,7 @@ func TestSketchesKeepToTheirStatedError(t *testing.T) {
 				squares[hops] += miss * miss / seeds
 			}
 			stated = got.RelativeError
-			off = off + math.Abs(got.EffectiveDiameter()/want.EffectiveDiameter()-1)/seeds
+			off += math.Abs(got.EffectiveDiameter()/want.EffectiveDiameter()-1) / seeds
 		}
 		if worst := math.Sqrt(slices.Max(squares)); worst > stated || worst < stated/5 || off > stated/2 {
 			t.Errorf("%d bits: pairs are off by %.3f and the effective diameter by %.3f; the stated error is %.3f", bits, worst, off, stated)

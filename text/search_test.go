@@ -95,13 +95,13 @@ func checkAgainstAMap(t *testing.T, got built, lines [][]string) {
 		facts.Words += int64(len(line))
 		for _, word := range slices.Compact(slices.Sorted(slices.Values(line))) {
 			rows[word] = append(rows[word], int64(i+1))
-			facts.Postings = facts.Postings + 1
+			facts.Postings++
 		}
 	}
 	var terms []text.Term
 	for _, word := range slices.Sorted(maps.Keys(rows)) {
 		terms = append(terms, text.Term{Word: word, Documents: rows[word]})
-		facts.Terms = facts.Terms + 1
+		facts.Terms++
 	}
 	if got.Facts != facts || !reflect.DeepEqual(got.Terms, terms) {
 		t.Errorf("got %+v, want %+v, or the terms differ", got.Facts, facts)
@@ -175,8 +175,8 @@ func plainBM25(lines [][]string, terms []string, selects func(has func(string) b
 	var documents, length float64
 	holders := make([]float64, len(terms))
 	for _, line := range lines {
-		documents = documents + float64(min(len(line), 1))
-		length = length + float64(len(line))
+		documents += float64(min(len(line), 1))
+		length += float64(len(line))
 		for j, term := range terms {
 			if slices.Contains(line, term) {
 				holders[j]++

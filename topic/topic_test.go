@@ -121,8 +121,8 @@ func TestPerplexityFollowsFromThePredictedMixtures(t *testing.T) {
 			for j, column := range batch.Columns {
 				chance += column.Floats[d] * found.Probabilities[j*len(found.Vocabulary)+slices.Index(found.Vocabulary, word)]
 			}
-			logs = logs + math.Log(chance)
-			n = n + 1
+			logs += math.Log(chance)
+			n++
 		}
 	}
 	score, err := found.Score(t.Context(), data)

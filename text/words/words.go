@@ -113,21 +113,21 @@ func (s *Splitter) appendRuns(runs []string, document string) []string {
 		for at := n; at < n+count; at += 8 {
 			eight := (*[8]uint32)(edges[at:])
 			eight[0] = base + uint32(bits.TrailingZeros64(changes))
-			changes = changes & (changes - 1)
+			changes &= changes - 1
 			eight[1] = base + uint32(bits.TrailingZeros64(changes))
-			changes = changes & (changes - 1)
+			changes &= changes - 1
 			eight[2] = base + uint32(bits.TrailingZeros64(changes))
-			changes = changes & (changes - 1)
+			changes &= changes - 1
 			eight[3] = base + uint32(bits.TrailingZeros64(changes))
-			changes = changes & (changes - 1)
+			changes &= changes - 1
 			eight[4] = base + uint32(bits.TrailingZeros64(changes))
-			changes = changes & (changes - 1)
+			changes &= changes - 1
 			eight[5] = base + uint32(bits.TrailingZeros64(changes))
-			changes = changes & (changes - 1)
+			changes &= changes - 1
 			eight[6] = base + uint32(bits.TrailingZeros64(changes))
-			changes = changes & (changes - 1)
+			changes &= changes - 1
 			eight[7] = base + uint32(bits.TrailingZeros64(changes))
-			changes = changes & (changes - 1)
+			changes &= changes - 1
 		}
 		n += count
 	}
