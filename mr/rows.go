@@ -75,3 +75,20 @@ func (s *RowShuffler[R, E]) EmitBlock(to []int, rows []E) {
 		copy(buffer.add(width), rows[i*width:])
 	}
 }
+
+// NewRows sends a row of the given width to each partition to[i], and yields i and that row to
+// be filled. It is the form for hot loops that make their rows in place.
+func (s *RowShuffler[R, E]) NewRows(to []int, width int) iter.Seq2[int, R] {
+	return func(yield func(int, R) bool) {
+		buffers := s.rows.buffers
+		for i, partition := range to {
+			buffer := &buffers[partition]
+			if buffer.lacks(width) {
+				s.rows.makeRoom(partition, width)
+			}
+			if !yield(i, buffer.add(width)) {
+				return
+			}
+		}
+	}
+}
