@@ -5,168 +5,175 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/codec"
-	"github.com/quarry/quarry/internal/hashing"
+	"github.com/quarry/quarry/internal/rowlist"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/tricluster/internal/box"
+	"github.com/quarry/quarry/tricluster/internal/density"
+	"github.com/quarry/quarry/tricluster/internal/lookup"
+	"github.com/quarry/quarry/tricluster/internal/relation"
+	"github.com/quarry/quarry/tricluster/internal/setstore"
 )
 
-// A box is a tricluster as a row: for each axis the id of its set, then the sets' sizes, then
-// its least generating tuple, and last the number of generators and of tuples covered.
-type box []uint32
-
-const boxCounts = 2
-
-func boxWidth(arity int) int { return 3*arity + boxCounts }
-
-func (b box) arity() int          { return (len(b) - boxCounts) / 3 }
-func (b box) sets() []uint32      { return b[:b.arity()] }
-func (b box) sizes() []uint32     { return b[b.arity() : 2*b.arity()] }
-func (b box) least() []uint32     { return b[2*b.arity() : len(b)-boxCounts] }
-func (b box) generators() *uint32 { return &b[len(b)-2] }
-func (b box) covered() *uint32    { return &b[len(b)-1] }
-
-// largest returns the axis of the largest set.
-func largest(sizes []uint32) (axis int) {
-	for i, size := range sizes {
-		if size > sizes[axis] {
-			axis = i
-		}
-	}
-	return axis
-}
-
-// A batch is boxes end to end, and all their generating tuples in turn if those are wanted.
-type batch struct {
-	rows              int
-	words, generating []uint32
-	tally             tally
-}
-
-// Records implements mr.Batch.
-func (b *batch) Records() int { return b.rows }
-
-func (b *batch) box(i int) box {
-	width := len(b.words) / b.rows
-	return b.words[i*width:][:width]
-}
-
-// assemble gives ids to the prime sets, and makes, merges, measures and filters the triclusters.
-func (r *Result) assemble(ctx context.Context, primes mr.Dataset[parcel]) (err error) {
-	p := assembly{shape: r.shape, leastSizes: r.options.leastSizes(r.shape.arity()), listed: r.options.Generators}
-	defer r.setAside()()
-	var tree index
-	if !r.options.SkipDensity {
-		// The index comes first, so that its shuffles are gone before those of the sets take their room.
-		if tree, err = r.buildIndex(ctx, false); err != nil {
-			return err
-		}
-		defer tree.release(r.session)
-	}
-	identified, err := r.identify(ctx, primes)
-	defer identified.Release()
-	if err != nil {
-		return err
-	}
-	if p.bases = r.sets.bases; !r.options.SkipDensity {
-		if tree.sets, err = r.shelf(ctx); err != nil {
-			return err
-		}
-		p.density = &measuring{tree, newThreshold(r.options.MinDensity)}
-	}
-	if r.kept, err = keep(ctx, r, assembleJob.Apply(r.tuples.Dataset, identified.Consume(), p)); err != nil {
-		return err
-	}
-	tallies, err := tallyJob.Apply(r.kept.Dataset, mr.None{}).Collect(ctx)
-	for _, tally := range tallies {
-		r.tally.add(tally)
-		r.leaders = append(r.leaders, tally.leader)
-	}
-	slices.Sort(r.leaders)
-	r.Count, r.MeanDensity = r.kept.Len(), r.tally.meanDensity(r.kept.Len())
-	return err
-}
-
-type assembly struct {
-	shape
-	bases      []uint32
-	leastSizes []int
-	listed     bool
-	density    *measuring
-}
-
-var assembleJob = mr.Define2("tricluster.merge", func(p assembly, tuples, identified mr.Flow[parcel]) mr.Flow[batch] {
-	notices := deliver(travelling(identified), p.parts).Named("tricluster.notify")
-	boxes := deliver(mr.Zip(tuples, notices, p.makeBoxes), p.parts).Named("tricluster.assemble")
-	return mr.MapPartitions(boxes, p.merge)
+// assembleJob is the paper's second stage: it makes the triclusters from the prime sets.
+//
+//	in:     the triples, and the uses of each prime set from [identifyJob]
+//	send:   ⟨triple, id of a set⟩ → the partition that holds the triple
+//	map:    (g, m, b) → ⟨T, (g, m, b)⟩, where T = (Primes[m, b], Primes[g, b], Primes[g, m]) as ids (Algorithm 4)
+//	reduce: ⟨T, [generating triples]⟩ → T, once (Algorithm 5), with its density
+//	out:    the distinct triclusters that pass the filters
+var assembleJob = mr.Define2("tricluster.merge", func(p assembleParams, tuples mr.Flow[relation.Tuples], sets mr.Flow[identified]) mr.Flow[box.Batch] {
+	assignments := mr.Shuffle(sets, p.Partitions, p.sendSetIDs).Named("tricluster.notify")
+	candidates := mr.Zip(tuples, assignments, p.mapToTriclusters)
+	byTricluster := mr.ShuffleRows(candidates, p.Partitions, p.partitionBySets).Named("tricluster.assemble")
+	return mr.MapPartitions(byTricluster, p.reduceToDistinct)
 })
 
-// makeBoxes gives each tuple's box, without its counts, addressed so that equal ones meet.
-func (p *assembly) makeBoxes(t *mr.Task, tuples, notices mr.In[parcel], out *mr.Out[parcel]) error {
-	w := mr.Scratch[struct {
-		boxes  []uint32
-		hashes []uint64
-		told   []setRef // by axis, and then by tuple
+type assembleParams struct {
+	relation.Shape
+	// setBases holds, for each partition of the set store, what turns an offset there into a set id.
+	setBases       []uint32
+	minSizes       []int
+	keepGenerators bool
+	// index is nil if density is skipped.
+	index      *density.Index
+	minDensity box.MinDensity
+}
+
+// assemble runs the stages that follow the prime sets. Its results last as long as the relation.
+func assemble(ctx context.Context, input *relation.Relation, primes mr.Dataset[primeSets], options Options) (_ *setstore.Primes, _ *box.Collection, err error) {
+	p := assembleParams{
+		Shape:          input.Shape,
+		minSizes:       options.minSizes(input.Arity()),
+		keepGenerators: options.Generators,
+		minDensity:     box.NewMinDensity(options.MinDensity),
+	}
+	release := input.ReserveLargestSet(!options.SkipDensity)
+	defer release()
+	if !options.SkipDensity {
+		// The index comes first, so that its shuffles are freed before those of the sets need the memory.
+		if p.index, err = density.BuildIndex(ctx, input); err != nil {
+			return nil, nil, err
+		}
+		defer p.index.Release(input.Session)
+	}
+	withIDs, err := identifyJob.Apply(primes, mr.None{}).Cache(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer withIDs.Release()
+	sets, err := setstore.NewPrimes(ctx, input, storeJob.Apply(withIDs.Dataset, mr.None{}))
+	if err != nil {
+		return nil, nil, err
+	}
+	p.setBases = sets.Bases
+	if p.index != nil {
+		if p.index.Sets, err = sets.Broadcast(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	boxes, err := box.Collect(ctx, input, assembleJob.Apply(input.Tuples, withIDs.Consume(), p))
+	return sets, boxes, err
+}
+
+// A setRef is a prime set's id and size. The zero value stands for a set of one, which is never sent.
+type setRef struct{ id, size uint32 }
+
+// An assignment gives a tuple its prime set on one axis.
+type assignment struct {
+	// slot is axis × PartitionTuples + the tuple's place in its partition.
+	slot uint32
+	set  setRef
+}
+
+// sendSetIDs sends each set's id to the tuples that have that set.
+func (p *assembleParams) sendSetIDs(t *mr.Task, in mr.In[identified], out *mr.Shuffler[assignment]) error {
+	s := mr.Scratch[struct {
+		to          []int
+		assignments []assignment
 	}](t)
-	arity, width := p.arity(), 3*p.arity()
-	w.told = codec.Resized(w.told[:0], arity*p.partRows)
-	clear(w.told)
-	for block := range notices.Records() {
-		told, base := w.told[p.axisOf(block.from)*p.partRows:], p.bases[block.from]
-		for rest := block.words; len(rest) >= noticeWidth; rest = rest[noticeWidth:] {
-			told[rest[0]] = setRef{base + rest[1], rest[2]}
+	for record := range in.Records() {
+		s.to = codec.Resized(s.to, len(record.uses))
+		s.assignments = codec.Resized(s.assignments, len(record.uses))
+		to, assignments := s.to, s.assignments
+		base := p.setBases[t.Partition()]
+		firstSlot := uint32(p.AxisOf(t.Partition()) * p.PartitionTuples)
+		for i, use := range record.uses {
+			partition, place := p.Locate(use.tuple)
+			to[i] = partition
+			assignments[i] = assignment{firstSlot + place, setRef{base + use.offset, use.size}}
 		}
+		out.EmitBlock(to, assignments)
 	}
-	outbox, first, hash := openOutbox(t, out, p.parts), 0, hashOver(firstNumbers(arity))
-	for block := range tuples.Records() {
-		for words := range slices.Chunk(block.words[:block.rows*p.tupleWidth()], rowBatch*p.tupleWidth()) {
-			rows := rowList{p.tupleWidth(), words}
-			boxes := rowList{width, codec.Resized(w.boxes, rows.len()*width)}
-			for axis := range arity {
-				fillAxis(boxes.words[axis:], arity, words[axis:], rows.width, w.told[axis*p.partRows+first:][:rows.len()])
-			}
-			w.boxes, w.hashes = boxes.words, boxes.sums(w.hashes, hash)
-			p.sendBoxes(outbox, boxes, w.hashes)
-			first += rows.len()
-		}
-	}
-	outbox.close()
 	return nil
 }
 
-// A setRef is a set's id and its size. It is zero for a tuple that has had no notice, and so is alone in its set.
-type setRef struct{ id, size uint32 }
+// candidatesAtOnce is how many candidates are made together: few enough to stay in the cache.
+var candidatesAtOnce = threshold.Size{Normal: 512, Tiny: 7}
 
-// fillAxis sets one axis of some boxes, from its ids in their tuples.
+// mapToTriclusters gives the tricluster that each tuple generates, unless one of its sets is too small.
+func (p *assembleParams) mapToTriclusters(t *mr.Task, tuples mr.In[relation.Tuples], assignments mr.In[assignment], out *mr.Out[box.Candidates]) error {
+	s := mr.Scratch[struct {
+		sets       []setRef // by slot
+		candidates []uint32
+	}](t)
+	s.sets = codec.Extended(s.sets[:0], p.Arity()*p.PartitionTuples)
+	for block := range assignments.Blocks() {
+		sets := s.sets
+		for _, a := range block {
+			sets[a.slot] = a.set
+		}
+	}
+	tupleWidth, width := p.TupleWidth(), box.CandidateWidth(p.Arity())
+	place := 0
+	for batch := range tuples.Records() {
+		for some := range slices.Chunk(batch.Values, candidatesAtOnce.Get()*tupleWidth) {
+			n := len(some) / tupleWidth
+			s.candidates = codec.Resized(s.candidates, n*width)
+			for axis := range p.Arity() {
+				sets := s.sets[axis*p.PartitionTuples+place:][:n]
+				fillAxis(s.candidates[axis:], p.Arity(), some[axis:], tupleWidth, sets)
+			}
+			kept := p.dropSmall(s.candidates)
+			out.Emit(box.Candidates{Len: len(kept) / width, Values: kept})
+			place += n
+		}
+	}
+	return nil
+}
+
+// fillAxis writes one axis of some candidates: the set's id, its size, and the generating tuple's
+// id. Both slices start at that axis's column.
 //
 //go:noinline
-func fillAxis(boxes []uint32, arity int, ids []uint32, tupleWidth int, sets []setRef) {
+func fillAxis(candidates []uint32, arity int, tuples []uint32, tupleWidth int, sets []setRef) {
 	for i, set := range sets {
-		id, at, alone := ids[i*tupleWidth], i*3*arity, uint32(1-nonZero(set.size))
-		boxes[at], boxes[at+arity], boxes[at+2*arity] = set.id|(lone|id)&-alone, set.size|alone, id
+		id := tuples[i*tupleWidth]
+		// A tuple that was sent no set has the singleton of its own id. A branch here would be mispredicted.
+		isSingleton := uint32(1 - lookup.NonZero(set.size))
+		at := i * box.CandidateWidth(arity)
+		candidates[at] = set.id | (setstore.Singleton|id)&-isSingleton
+		candidates[at+arity] = set.size | isSingleton
+		candidates[at+2*arity] = id
 	}
 }
 
-// sendBoxes takes the hash of each box's sets.
-func (p *assembly) sendBoxes(o *outbox, boxes rowList, hashes []uint64) {
-	arity, filters := p.arity(), slices.Max(p.leastSizes) > 1
-	for i, hash := range hashes {
-		b := boxes.at(uint32(i))
-		if filters && !p.largeEnough(b[arity:]) {
-			continue
-		}
-		if p.density != nil {
-			hash = meetingHash(hash, b[:arity], b[arity:2*arity])
-		}
-		to := hashing.Bucket(hash, p.parts)
-		t := &o.trays[to]
-		if t.lacks(len(b)) {
-			o.makeRoom(to, len(b))
-		}
-		copy(t.add(len(b)), b)
+// dropSmall takes out, in place, the candidates that have a set below its least size.
+func (p *assembleParams) dropSmall(candidates []uint32) []uint32 {
+	if slices.Max(p.minSizes) <= 1 {
+		return candidates
 	}
+	kept := candidates[:0]
+	for c := range slices.Chunk(box.Candidate(candidates), box.CandidateWidth(p.Arity())) {
+		if p.largeEnough(c.Sizes()) {
+			kept = append(kept, c...)
+		}
+	}
+	return kept
 }
 
-func (p *assembly) largeEnough(sizes []uint32) bool {
-	for axis, least := range p.leastSizes {
+func (p *assembleParams) largeEnough(sizes []uint32) bool {
+	for axis, least := range p.minSizes {
 		if int(sizes[axis]) < least {
 			return false
 		}
@@ -174,14 +181,35 @@ func (p *assembly) largeEnough(sizes []uint32) bool {
 	return true
 }
 
-// meetingHash addresses a box by its largest set, so that those whose densities share work meet.
-// It heeds the hash of all the sets where one set could draw too many boxes. Any number may share
-// a small set, and have little work in common; a vast one is split among several partitions.
-func meetingHash(hash uint64, sets, sizes []uint32) uint64 {
-	const worthSharing, membersPerPartition = 64, 1 << 16
-	axis := largest(sizes)
-	if sizes[axis] < worthSharing {
-		return hash
+// partitionBySets sends each candidate to the partition that a hash of its set ids picks, so that equal ones meet.
+func (p *assembleParams) partitionBySets(t *mr.Task, in mr.In[box.Candidates], out *mr.RowShuffler[box.Candidate, uint32]) error {
+	partitioner := mr.Scratch[relation.Partitioner](t)
+	sets := rowlist.FirstColumns(p.Arity())
+	for batch := range in.Records() {
+		candidates := rowlist.Of(box.CandidateWidth(p.Arity()), batch.Values)
+		hashes := partitioner.Hash(candidates, sets)
+		if p.index != nil {
+			density.Colocate(hashes, candidates)
+		}
+		out.EmitBlock(partitioner.ByHash(hashes, 0, p.Partitions), batch.Values)
 	}
-	return mix(mix(0, sets[axis]), uint32(hashing.Bucket(hash, int(sizes[axis]/membersPerPartition+1))))
+	return nil
+}
+
+// reduceToDistinct merges equal candidates, counts the tuples inside each, and keeps those that are dense enough.
+func (p *assembleParams) reduceToDistinct(t *mr.Task, in mr.In[box.Candidates], out *mr.Out[box.Batch]) error {
+	merger := box.NewMerger(t, &p.Shape, p.keepGenerators)
+	for candidates := range in.Records() {
+		merger.Add(candidates)
+	}
+	boxes, err := merger.Finish()
+	if err != nil {
+		return err
+	}
+	if p.index != nil {
+		p.index.Count(t, boxes, p.minDensity)
+		merger.DropUncovered()
+	}
+	merger.Emit(out)
+	return nil
 }

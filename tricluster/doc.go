@@ -9,6 +9,17 @@
 // [Find] does this as MapReduce jobs, and [Online] as the triples arrive. They differ only
 // in how they come by prime sets, and give the same result in the same order.
 //
-// The method is that of Zudin, Gnatyshak and Ignatov (CLA 2015). docs/triclustering.md
-// describes the jobs, their cost and their limits.
+// # The paper and the code
+//
+// The method is that of Zudin, Gnatyshak and Ignatov (CLA 2015). In their terms, a triple
+// (g, m, b) generates the tricluster (Primes[m, b], Primes[g, b], Primes[g, m]).
+//
+//	primes.go    the prime sets, by one shuffle on their keys: the default
+//	twostage.go  the prime sets by Algorithms 2 and 3, the first map and reduce
+//	online.go    the prime sets by Algorithm 1
+//	identify.go  an id for each distinct prime set, so that a tricluster is three numbers
+//	assemble.go  Algorithms 4 and 5, the second map and reduce: make the triclusters and merge them
+//
+// The jobs call a column an axis, and work on ids in place of text. docs/triclustering.md
+// describes their cost and their limits.
 package tricluster

@@ -22,11 +22,13 @@ func load(path string) (*Online, error) {
 	return LoadOnline(file)
 }
 
-func TestOnlineIsRightAfterEachBatch(t *testing.T) {
+func TestOnlineIsRightAfterEachBatch(t *testing.T) { atBothSizes(t, testOnlineIsRightAfterEachBatch) }
+
+func testOnlineIsRightAfterEachBatch(t *testing.T) {
 	ctx, session, path := t.Context(), testkit.Session(t), filepath.Join(t.TempDir(), "state")
 	for seed := range uint64(8) {
 		random, arity := rand.New(rand.NewPCG(seed, 1)), 2+int(seed%4)
-		input, online := randomRelation(random, arity, 120), NewOnline(make([]string, arity)...)
+		input, online := randomInput(random, arity, 120), NewOnline(make([]string, arity)...)
 		for start, end := 0, 0; end < len(input.tuples); start = end {
 			end = min(len(input.tuples), end+1+random.IntN(60))
 			testkit.Check(t, online.Add(input.tuples[start]...))
@@ -34,7 +36,7 @@ func TestOnlineIsRightAfterEachBatch(t *testing.T) {
 			testkit.Check(t, model.Create(path, StateKind, online.Save))
 			online = must(load(path))
 
-			sofar := relation{input.tuples[:end], input.tenths[:end]}.distinct()
+			sofar := oracle{input.tuples[:end], input.tenths[:end]}.distinct()
 			want := sofar.triclusters(Options{Generators: true}, math.MaxInt)
 			if got := must(must(online.Triclusters(ctx, session, Options{Generators: true})).List(ctx, -1)); !reflect.DeepEqual(got, want) {
 				t.Fatalf("seed %d, after %d rows:\n got %v\nwant %v", seed, end, got, want)
@@ -75,10 +77,10 @@ func TestADamagedStateIsRefused(t *testing.T) {
 	const x, zero, one = "\x01\x00\x00\x00x", "\x00\x00\x00\x00", "\x01\x00\x00\x00"
 	for _, sections := range [][3]string{{x, x, zero + one}, {x, x, zero}, {x, x + x, zero + zero}, {x, "\xff\xff\xff\xffx", ""}, {x, x, ""}} {
 		testkit.Check(t, model.Create(path, StateKind, func(w *model.Writer) error {
-			for i, name := range []string{namesSection(0), namesSection(1), tuplesSection} {
+			for i, name := range []string{"names1", "names2", "tuples"} {
 				must(w.Section(name).Write([]byte(sections[i])))
 			}
-			return model.WriteValue(w, stateHeader{[]string{"a", "b"}})
+			return model.WriteValue(w, map[string][]string{"columns": {"a", "b"}})
 		}))
 		if _, err := load(path); err == nil || !strings.Contains(err.Error(), "damaged") {
 			t.Errorf("%q: %v", sections, err)

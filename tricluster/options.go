@@ -47,7 +47,8 @@ type Options struct {
 }
 
 func (o Options) check(arity int, valued bool) error {
-	switch filtersDensity := o.MinDensity != nil && o.MinDensity.Sign() != 0; {
+	filtersDensity := o.MinDensity != nil && o.MinDensity.Sign() != 0
+	switch {
 	case arity < 2:
 		return fmt.Errorf("triclustering needs two or more columns of text, not %d", arity)
 	case filtersDensity && (o.MinDensity.Sign() < 0 || o.MinDensity.Cmp(big.NewRat(1, 1)) > 0):
@@ -74,8 +75,8 @@ func (o Options) check(arity int, valued bool) error {
 	return nil
 }
 
-// leastSizes returns the least size of each column's set.
-func (o Options) leastSizes(arity int) []int {
+// minSizes returns the least size of each column's set.
+func (o Options) minSizes(arity int) []int {
 	sizes := make([]int, arity)
 	for axis := range sizes {
 		if len(o.MinSize) > 0 {

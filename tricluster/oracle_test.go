@@ -10,13 +10,13 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// A relation is tuples with their values in tenths, for an oracle that follows the definitions and nothing else.
-type relation struct {
+// An oracle is tuples with their values in tenths. Its methods follow the definitions and nothing else.
+type oracle struct {
 	tuples [][]string
 	tenths []int
 }
 
-func (r relation) distinct() (d relation) {
+func (r oracle) distinct() (d oracle) {
 	for i, tuple := range r.tuples {
 		if !slices.ContainsFunc(d.tuples, func(other []string) bool { return slices.Equal(tuple, other) }) {
 			d.tuples, d.tenths = append(d.tuples, tuple), append(d.tenths, r.tenths[i])
@@ -36,7 +36,7 @@ func inside(c Tricluster, tuple []string) bool {
 	return true
 }
 
-func (r relation) primeSet(i, axis, deltaTenths int) (set []string) {
+func (r oracle) primeSet(i, axis, deltaTenths int) (set []string) {
 	for j, other := range r.tuples {
 		if slices.Equal(r.tuples[i][:axis], other[:axis]) && slices.Equal(r.tuples[i][axis+1:], other[axis+1:]) &&
 			max(r.tenths[i]-r.tenths[j], r.tenths[j]-r.tenths[i]) <= deltaTenths {
@@ -48,7 +48,7 @@ func (r relation) primeSet(i, axis, deltaTenths int) (set []string) {
 }
 
 // triclusters takes distinct tuples.
-func (r relation) triclusters(options Options, deltaTenths int) (kept []Tricluster) {
+func (r oracle) triclusters(options Options, deltaTenths int) (kept []Tricluster) {
 	found := map[string]Tricluster{}
 	for i, tuple := range r.tuples {
 		var sets [][]string
@@ -93,7 +93,7 @@ func (r relation) triclusters(options Options, deltaTenths int) (kept []Triclust
 	return kept
 }
 
-func (r relation) coverage(kept []Tricluster) float64 {
+func (r oracle) coverage(kept []Tricluster) float64 {
 	covered := 0
 	for _, tuple := range r.tuples {
 		if slices.ContainsFunc(kept, func(c Tricluster) bool { return inside(c, tuple) }) {
@@ -111,7 +111,8 @@ func diversityOf(kept []Tricluster) float64 {
 			for axis, set := range a.Sets {
 				all = all && slices.ContainsFunc(set, func(member string) bool { return slices.Contains(b.Sets[axis], member) })
 			}
-			if pairs++; all {
+			pairs++
+			if all {
 				overlaps++
 			}
 		}

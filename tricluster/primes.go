@@ -5,98 +5,138 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/quarry/quarry/internal/rowlist"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/tricluster/internal/lookup"
+	"github.com/quarry/quarry/tricluster/internal/relation"
 )
 
-// primesJob is the composite-key plan: a tuple goes to one key for each axis, made of its
-// other ids, and the members that meet at a key are its prime set.
-var primesJob = mr.Define("tricluster.primes", func(s shape, tuples mr.Flow[parcel]) mr.Flow[parcel] {
-	return s.primesOf(s.cells(tuples, s.valued).Named("tricluster.keys"), s.pathBits)
+// primesJob finds the prime sets with one shuffle, on composite keys.
+//
+//	in:     the triples
+//	map:    (g, m, b) → ⟨(m, b), g⟩, ⟨(g, b), m⟩, ⟨(g, m), b⟩
+//	reduce: ⟨(g, m), [b₁, b₂, …]⟩ → Primes[g, m] = {b₁, b₂, …}, and likewise for the other keys
+//	out:    each prime set with the triples that have it, partitioned so that equal sets meet
+var primesJob = mr.Define("tricluster.primes", func(p primesParams, tuples mr.Flow[relation.Tuples]) mr.Flow[primeSets] {
+	keyed := mr.ShuffleRows(tuples, p.AxisPartitions(), p.mapToKeys).Named("tricluster.keys")
+	return mr.ShuffleRows(keyed, p.AxisPartitions(), p.reduceToPrimeSets)
 })
 
-// primesOf groups shuffled cells into prime sets. IDBits gives the bits in each id of an axis's keys, and then in a member.
-func (s *shape) primesOf(cells mr.Flow[parcel], idBits func(axis int) []uint) mr.Flow[parcel] {
-	return mr.MapPartitions(cells, func(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-		g := s.laneGrouper(t, idBits(s.axisOf(t.Partition())))
-		for cells := range in.Records() {
-			copy(g.room(cells.rows), cells.words)
-		}
-		return s.sendGroups(t, g, out)
-	})
+type primesParams struct {
+	relation.Shape
+	delta float64
 }
 
-func (s *shape) pathBits(axis int) []uint { return s.idBits(s.paths()[axis]) }
+// A cell is one member of a prime set: the set's key, the member, the value if the data
+// has values, and the number of the tuple that it came from.
+type cell []uint32
 
-// cells shuffles each tuple to its keys.
-func (s *shape) cells(tuples mr.Flow[parcel], withValues bool) mr.Flow[parcel] {
-	var dealers []dealer
-	for axis, path := range s.paths() {
-		d := dealer{path, hashOver(path[:len(path)-1]), axis * s.parts, s.parts}
-		if withValues {
-			d.columns = slices.Concat(path, firstNumbers(s.tupleWidth())[s.arity():])
-		}
-		dealers = append(dealers, d)
-	}
-	return s.deal(tuples, s.lanes(), dealers...)
-}
+type cells = mr.Rows[cell, uint32]
 
-// laneGrouper returns an empty grouper for the cells of the task's lane.
-func (s *shape) laneGrouper(t *mr.Task, idBits []uint) *grouper {
-	g, width, rowBytes := mr.Scratch[grouper](t), len(idBits)+1, memberBytes
-	if s.valued {
-		width, rowBytes = width+valueWords, childBytes
-	}
-	g.start(width, idBits)
-	g.words, g.limit = slices.Grow(g.words, s.partRows*g.width), s.limit("a prime set of up to %d members", rowBytes)
-	return g
-}
+func (c cell) value() float64 { return relation.Tuple(c[:len(c)-1]).Value() }
 
-// sendGroups sends on the prime sets of a lane's cells.
-func (s *shape) sendGroups(t *mr.Task, g *grouper, out *mr.Out[parcel]) error {
-	if err := g.limit.check(); err != nil {
-		return err
-	}
-	axis, sender, windows := s.axisOf(t.Partition()), s.primeSender(t, out), mr.Scratch[windows](t)
-	for _, group := range g.groups(2) {
-		if !s.valued {
-			sender.send(axis, g.members(group), g.tags(group))
-			continue
-		}
-		for members, tuples := range windows.of(g, group, s.delta) {
-			sender.send(axis, members, tuples)
+// A primeSet is the number of its members, the number of tuples that have it, the sorted members,
+// and those tuples' numbers. Its axis is that of its partition.
+type primeSet []uint32
+
+type primeSets = mr.Rows[primeSet, uint32]
+
+const primeSetHeader = 2
+
+func (p primeSet) members() []uint32 { return p[primeSetHeader:][:p[0]] }
+func (p primeSet) tuples() []uint32  { return p[primeSetHeader+p[0]:][:p[1]] }
+
+// next returns the set that follows p in its batch.
+func (p primeSet) next() primeSet { return p[primeSetHeader+p[0]+p[1]:] }
+
+// mapToKeys emits a cell for each axis of each tuple. The key is the tuple's ids on the other axes.
+func (p *primesParams) mapToKeys(t *mr.Task, in mr.In[relation.Tuples], out *mr.RowShuffler[cell, uint32]) error {
+	value := rowlist.FirstColumns(p.TupleWidth())[p.Arity():]
+	for tuples := range relation.Batches(t, &p.Shape, in) {
+		for axis := range p.Arity() {
+			key := p.KeyAxes(axis)
+			relation.Emit(out, tuples.PartitionsByKey(axis, key), tuples, slices.Concat(key, []int{axis}, value))
 		}
 	}
-	t.CountGroup(g.largest)
-	sender.close()
 	return nil
 }
 
-// A primeSender addresses prime sets so that equal ones meet. Its rows are the number of
-// members, the number of tuples whose prime set this is, the members, and those tuples.
-type primeSender struct {
-	*outbox
-	shape *shape
+// reduceToPrimeSets groups the cells of one partition by key, and emits each group as a prime set.
+func (p *primesParams) reduceToPrimeSets(t *mr.Task, in mr.In[cells], out *mr.RowShuffler[primeSet, uint32]) error {
+	axis := p.AxisOf(t.Partition())
+	reducer := newPrimeReducer(t, *p, p.IDBits(p.KeyAxes(axis)...))
+	for batch := range in.Records() {
+		copy(reducer.newCells(batch.Len), batch.Values)
+	}
+	return reducer.reduce(out)
 }
 
-const primeHeader = 2
-
-func (s *shape) primeSender(t *mr.Task, out *mr.Out[parcel]) primeSender {
-	return primeSender{openOutbox(t, out, s.lanes()), s}
+// A primeReducer turns the cells of one partition into prime sets. All three algorithms end with one.
+type primeReducer struct {
+	primesParams
+	task    *mr.Task
+	axis    int
+	layout  mr.RowLayout
+	grouper *mr.RowGrouper[cell]
+	limit   relation.Limit
 }
 
-// send takes rising members. A set of one is not sent, since its tuple knows it already.
-func (p primeSender) send(axis int, members, tuples []uint32) {
+// newPrimeReducer takes the number of bits in each column of a key.
+func newPrimeReducer(t *mr.Task, p primesParams, keyBits []uint) *primeReducer {
+	r := &primeReducer{primesParams: p, task: t, axis: p.AxisOf(t.Partition())}
+	r.layout = mr.RowLayout{Width: len(keyBits) + 2, KeyBits: keyBits, OrderBits: p.IDBits(r.axis)}
+	memberBytes := int64(relation.MemberBytes)
+	if p.Valued {
+		r.layout.Width += relation.ValueWidth
+		memberBytes = relation.ValuedMemberBytes
+	}
+	r.grouper = mr.NewRowGrouper[cell](t, r.layout)
+	r.grouper.Grow(p.PartitionTuples)
+	r.limit = p.NewLimit("a prime set of up to %d members", memberBytes)
+	return r
+}
+
+// newCells returns n more cells to be filled, end to end, or none once they would not fit in memory.
+func (r *primeReducer) newCells(n int) []uint32 {
+	if !r.limit.Admit(n) {
+		return nil
+	}
+	return r.grouper.NewRows(n)
+}
+
+// reduce emits the prime set of each key: the members of its cells.
+// With values, a key has one set for each distinct window of width ±delta around a cell's value.
+func (r *primeReducer) reduce(out *mr.RowShuffler[primeSet, uint32]) error {
+	if err := r.limit.Err(); err != nil {
+		return err
+	}
+	groups := r.grouper.Groups(2)
+	members, tuples := r.grouper.Columns(len(r.layout.KeyBits), r.layout.Width-1)
+	if !r.Valued {
+		for _, group := range groups {
+			r.emit(out, members.Of(group), tuples.Of(group))
+		}
+		return nil
+	}
+	windows := mr.Scratch[relation.Windows](r.task)
+	for _, group := range groups {
+		value := func(i int) float64 { return r.grouper.Row(group.Start + uint32(i)).value() }
+		for members, tuples := range windows.Of(members.Of(group), tuples.Of(group), value, r.delta) {
+			r.emit(out, members, tuples)
+		}
+	}
+	return nil
+}
+
+// emit sends a set to the partition that a hash of its members picks.
+// A set of one is never sent: its only member is in the tuple itself.
+func (r *primeReducer) emit(out *mr.RowShuffler[primeSet, uint32], members, tuples []uint32) {
 	if len(members) == 1 {
 		return
 	}
-	row := p.add(p.shape.lane(axis, xxh3.HashString(asKey(members))), primeHeader+len(members)+len(tuples))
-	row[0], row[1] = uint32(len(members)), uint32(len(tuples))
-	copy(row[primeHeader:], members)
-	copy(row[primeHeader+len(members):], tuples)
-}
-
-// cutPrime returns the first of a primeSender's rows, and the rest.
-func cutPrime(words []uint32) (members, tuples, rest []uint32) {
-	body := words[primeHeader:]
-	return body[:words[0]], body[words[0]:][:words[1]], body[words[0]:][words[1]:]
+	to := r.AxisPartition(r.axis, xxh3.HashString(lookup.AsString(members)))
+	set := out.NewRow(to, primeSetHeader+len(members)+len(tuples))
+	set[0], set[1] = uint32(len(members)), uint32(len(tuples))
+	copy(set.members(), members)
+	copy(set.tuples(), tuples)
 }

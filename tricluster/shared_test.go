@@ -11,7 +11,7 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-var thresholds = []int64{0, 1, 2, 3, 5, 7, 9, 10} // in tenths
+var minDensities = []int64{0, 1, 2, 3, 5, 7, 9, 10} // in tenths
 
 // The counts are those of an independent implementation in Python, with exact fractions.
 var publicSets = []struct {
@@ -39,12 +39,14 @@ func TestPublishedCounts(t *testing.T) {
 		ctx, session := t.Context(), testkit.Session(t)
 		data := openShared(t, session, set.file, set.keepSpaces)
 		var counts []int64
-		for _, tenths := range thresholds {
+		for _, tenths := range minDensities {
 			r := must(Find(ctx, data, Options{MinDensity: big.NewRat(tenths, 10)}))
-			if counts = append(counts, r.Count); r.Tuples != set.triples {
+			counts = append(counts, r.Count)
+			if r.Tuples != set.triples {
 				t.Errorf("%s has %d triples, want %d", set.file, r.Tuples, set.triples)
 			}
-			if members := 0; tenths == 0 && set.members > 0 {
+			if tenths == 0 && set.members > 0 {
+				members := 0
 				for _, c := range must(r.List(ctx, -1)) {
 					members += len(slices.Concat(c.Sets...))
 				}
@@ -69,7 +71,8 @@ func TestAlgorithmsAgreeOnPublicData(t *testing.T) {
 			r := must(Find(ctx, data, options))
 			var text strings.Builder
 			must(table.Write(ctx, &text, must(r.Table(ctx, -1)).Result, table.TSV))
-			if r.Release(); want == "" {
+			r.Release()
+			if want == "" {
 				want = text.String()
 			} else if text.String() != want {
 				t.Errorf("%s: %+v gives other bytes", set.file, options)

@@ -2,42 +2,15 @@ package tricluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
-	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/tricluster/internal/relation"
 )
 
 // ErrEmpty is returned for input without a tuple.
-var ErrEmpty = errors.New("there are no rows to tricluster")
-
-// A Result is the triclusters that passed the filters. They stay in the session,
-// as references to their sets, until they are listed.
-type Result struct {
-	// Columns names the positions of a tuple.
-	Columns []string
-	// Tuples is the number of distinct tuples.
-	Tuples int64
-	// Sizes holds the number of distinct values in each column.
-	Sizes []int
-	// Count is the number of triclusters.
-	Count int64
-	// MeanDensity is 0 if there are none, or if density was skipped.
-	MeanDensity float64
-
-	options Options
-	session *mr.Session
-	shape   shape
-	names   *dictionary.Dictionary
-	tuples  mr.Cached[parcel]
-	sets    catalogue
-	kept    mr.Cached[batch]
-	tally   tally
-	leaders []uint64 // the first score in each batch of kept, rising
-	cleanup []func()
-}
+var ErrEmpty = relation.ErrEmpty
 
 // Find returns the triclusters of data's text columns. Repeated rows change nothing.
 // One numeric column makes the data many-valued; see [Options.Delta].
@@ -49,70 +22,37 @@ func Find(ctx context.Context, data table.Data, options Options) (*Result, error
 		return nil, err
 	}
 	if options.Algorithm == OnePass {
-		online := NewOnline(data.Text...)
-		if err := online.AddData(ctx, data); err != nil {
+		o := NewOnline(data.Text...)
+		if err := o.AddData(ctx, data); err != nil {
 			return nil, err
 		}
-		return online.Triclusters(ctx, data.Session(), options)
+		return o.Triclusters(ctx, data.Session(), options)
 	}
-	return newResult(ctx, data.Session(), data.Text, options, func(r *Result) (mr.Dataset[parcel], error) {
-		if err := r.readTuples(ctx, data); err != nil {
-			return mr.Dataset[parcel]{}, err
+	return find(ctx, data.Session(), data.Text, options, func(input *relation.Relation) (primes mr.Dataset[primeSets], err error) {
+		if err := input.Read(ctx, data); err != nil {
+			return primes, err
 		}
 		if options.Algorithm == TwoStage {
-			return twoStageJob.Apply(r.tuples.Dataset, twoStage{r.shape, options.GroupBy, options.Reducers}), nil
+			return twoStageJob.Apply(input.Tuples, twoStageParams{input.Shape, options.GroupBy, options.Reducers}), nil
 		}
-		return primesJob.Apply(r.tuples.Dataset, r.shape), nil
+		return primesJob.Apply(input.Tuples, primesParams{input.Shape, options.Delta}), nil
 	})
 }
 
-// newResult runs the steps that all algorithms share. The algorithm's own part, findPrimes,
-// sets the result's names, shape and tuples, and returns what a [primeSender] gives.
-func newResult(ctx context.Context, session *mr.Session, columns []string, options Options,
-	findPrimes func(*Result) (mr.Dataset[parcel], error),
+// find runs an algorithm's own part, which fills the relation and gives its prime sets, and then the stages that all share.
+func find(ctx context.Context, session *mr.Session, columns []string, options Options,
+	findPrimes func(*relation.Relation) (mr.Dataset[primeSets], error),
 ) (*Result, error) {
-	r := &Result{Columns: columns, options: options, session: session}
-	primes, err := findPrimes(r)
+	r := &Result{Columns: columns, options: options, input: &relation.Relation{Session: session}}
+	primes, err := findPrimes(r.input)
 	if err == nil {
-		err = r.assemble(ctx, primes)
+		r.sets, r.boxes, err = assemble(ctx, r.input, primes, options)
 	}
 	if err != nil {
 		r.Release()
 		return nil, err
 	}
+	r.Tuples, r.Sizes = r.input.Len, r.input.Sizes
+	r.Count, r.MeanDensity = r.boxes.Len, r.boxes.MeanDensity()
 	return r, nil
-}
-
-// Release frees what the session holds for the result and for its tables.
-func (r *Result) Release() {
-	for _, release := range r.cleanup {
-		release()
-	}
-	r.cleanup = nil
-}
-
-// keep caches a dataset for as long as the result lasts.
-func keep[T any](ctx context.Context, r *Result, records mr.Dataset[T]) (mr.Cached[T], error) {
-	cached, err := records.Cache(ctx)
-	r.cleanup = append(r.cleanup, cached.Release)
-	return cached, err
-}
-
-// share broadcasts a dataset for as long as the result lasts.
-func share[T any](ctx context.Context, r *Result, records mr.Dataset[T]) (mr.Shared[T], error) {
-	shared, err := mr.Broadcast(ctx, records)
-	r.cleanup = append(r.cleanup, func() { shared.Release(r.session) })
-	return shared, err
-}
-
-// number gives ids to the values of each text column.
-func (r *Result) number(ctx context.Context, data table.Data) (err error) {
-	if r.names, err = dictionary.Encode(ctx, data, firstNumbers(len(data.Text))); err != nil {
-		return err
-	}
-	r.Sizes, r.cleanup = r.names.Sizes, append(r.cleanup, r.names.Release)
-	if r.names.Rows == 0 {
-		return ErrEmpty
-	}
-	return nil
 }

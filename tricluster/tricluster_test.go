@@ -13,10 +13,12 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/tricluster/internal/relation"
 )
 
 func TestMain(m *testing.M) { mrtest.Main(m) }
@@ -39,8 +41,8 @@ func tuplesOf(text string) (tuples [][]string) {
 	return tuples
 }
 
-// randomRelation has repeats, skew, and names that sort as numbers and as text.
-func randomRelation(random *rand.Rand, arity, rows int) (r relation) {
+// randomInput has repeats, skew, and names that sort as numbers and as text.
+func randomInput(random *rand.Rand, arity, rows int) (r oracle) {
 	sizes, prefixes := make([]int, arity), make([]string, arity)
 	for axis := range sizes {
 		sizes[axis], prefixes[axis] = 1+random.IntN([]int{3, 6, 60}[random.IntN(3)]), []string{"", "x"}[random.IntN(2)]
@@ -62,7 +64,8 @@ func randomRelation(random *rand.Rand, arity, rows int) (r relation) {
 
 func randomOptions(random *rand.Rand, arity int) Options {
 	o := Options{Generators: random.IntN(2) == 0, Algorithm: []Algorithm{Keys, TwoStage, OnePass}[random.IntN(3)], GroupBy: random.IntN(arity), Reducers: random.IntN(5)}
-	if o.SkipDensity = random.IntN(5) == 0; !o.SkipDensity && random.IntN(2) == 0 {
+	o.SkipDensity = random.IntN(5) == 0
+	if !o.SkipDensity && random.IntN(2) == 0 {
 		o.MinDensity = big.NewRat(int64(random.IntN(13)), 12)
 	}
 	for range []int{0, 0, 1, arity}[random.IntN(4)] {
@@ -71,12 +74,23 @@ func randomOptions(random *rand.Rand, arity int) Options {
 	return o
 }
 
-func TestAgainstBruteForce(t *testing.T) {
+// atBothSizes runs a test as it is, and again with every threshold tiny, so that it takes the paths of large input.
+func atBothSizes(t *testing.T, test func(*testing.T)) {
+	t.Run("normal", test)
+	t.Run("tiny", func(t *testing.T) {
+		threshold.Shrink(t)
+		test(t)
+	})
+}
+
+func TestAgainstBruteForce(t *testing.T) { atBothSizes(t, testAgainstBruteForce) }
+
+func testAgainstBruteForce(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
-	for seed := range uint64(240) {
+	for seed := range uint64(160) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		arity := 2 + int(seed%4)
-		input := randomRelation(random, arity, 1+random.IntN(250))
+		input := randomInput(random, arity, 1+random.IntN(250))
 		options, given, deltaTenths := randomOptions(random, arity), table.Slices{Text: input.tuples}, math.MaxInt
 		if seed%3 == 0 {
 			deltaTenths = random.IntN(5)
@@ -92,7 +106,8 @@ func TestAgainstBruteForce(t *testing.T) {
 		if got := must(r.List(ctx, -1)); !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d, %+v:\n got %v\nwant %v", seed, options, got, want)
 		}
-		if top := min(random.IntN(9), len(want)); fmt.Sprint(must(r.List(ctx, top))) != fmt.Sprint(want[:top]) {
+		top := min(random.IntN(9), len(want))
+		if fmt.Sprint(must(r.List(ctx, top))) != fmt.Sprint(want[:top]) {
 			t.Fatalf("seed %d: the first %d differ", seed, top)
 		}
 		mean := 0.0
@@ -114,9 +129,9 @@ func TestAgainstBruteForce(t *testing.T) {
 
 func TestSampledDiversityIsWithinItsError(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
-	input := randomRelation(rand.New(rand.NewPCG(5, 0)), 3, 300).distinct()
+	input := randomInput(rand.New(rand.NewPCG(5, 0)), 3, 300).distinct()
 	want := diversityOf(input.triclusters(Options{}, math.MaxInt))
-	got := must(must(Find(ctx, dataOf(session, input.tuples), Options{})).diversity(ctx, 1, 0))
+	got := must(must(Find(ctx, dataOf(session, input.tuples), Options{})).diversityWithin(ctx, 1, 0))
 	if got.SampledPairs == 0 || got.Error > 0.001 || math.Abs(got.Value-want) > got.Error || want == 0 || want == 1 {
 		t.Fatalf("got %+v, want %v", got, want)
 	}
@@ -176,26 +191,9 @@ func TestVolumeBeyond64Bits(t *testing.T) {
 	}
 }
 
-func TestDeltaIsInclusiveInDecimal(t *testing.T) {
-	for _, c := range []struct {
-		low, high, delta float64
-		want             bool
-	}{
-		{0.7, 0.8, 0.1, true},
-		{0.7, 0.8000000000000002, 0.1, false},
-		{7e-20, 8e-20, 1e-20, true},
-		{1e12 + 0.1, 1e12 + 0.4, 0.3, true},
-		{1e12 + 0.1, 1e12 + 0.4, 0.2999, false},
-		{-1e308, 1e308, 1e308, false},
-		{1, 1.0000000000000002, 0, false},
-	} {
-		if got := within(c.low, c.high, c.delta); got != c.want {
-			t.Errorf("%+v", c)
-		}
-	}
-}
+func TestRefusals(t *testing.T) { atBothSizes(t, testRefusals) }
 
-func TestRefusals(t *testing.T) {
+func testRefusals(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
 	valued := must(table.FromSlices(session, table.Slices{Text: tuplesOf("a b / c d / a b / c d"), Numbers: [][]float64{{1}, {2}, {1}, {2.5}}}))
 	if _, err := Find(ctx, valued, Options{}); err == nil || err.Error() != `c2 "c", c3 "d" has two values, 2 and 2.5` {
@@ -249,9 +247,11 @@ func TestTheSameTablesEveryWay(t *testing.T) {
 	}
 }
 
-func TestSplitTableHoldsTheListing(t *testing.T) {
+func TestSplitTableHoldsTheListing(t *testing.T) { atBothSizes(t, testSplitTableHoldsTheListing) }
+
+func testSplitTableHoldsTheListing(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
-	r := must(Find(ctx, dataOf(session, randomRelation(rand.New(rand.NewPCG(5, 0)), 3, 300).tuples), Options{}))
+	r := must(Find(ctx, dataOf(session, randomInput(rand.New(rand.NewPCG(5, 0)), 3, 300).tuples), Options{}))
 	for _, top := range []int{-1, 0, 5} {
 		rows, sets, err := r.SplitTable(ctx, top)
 		testkit.Check(t, err)
@@ -267,7 +267,8 @@ func TestSplitTableHoldsTheListing(t *testing.T) {
 			for i := range b.Len {
 				for axis, set := range want[0].Sets {
 					number := b.Columns[axis].Ints[i]
-					if used[number] = true; !slices.Equal(members[number], set) {
+					used[number] = true
+					if !slices.Equal(members[number], set) {
 						t.Fatalf("set %d is %v, want %v", number, members[number], set)
 					}
 				}
@@ -280,7 +281,9 @@ func TestSplitTableHoldsTheListing(t *testing.T) {
 	}
 }
 
-func TestCornersAndSample(t *testing.T) {
+func TestCornersAndSample(t *testing.T) { atBothSizes(t, testCornersAndSample) }
+
+func testCornersAndSample(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
 	r := must(Find(ctx, dataOf(session, tuplesOf("a x 1 / a x 2 / a y 2 / b x 1 / b x 2 / b x 3")), Options{MinSize: []int{2, 1, 2}}))
 	want := []Corner{
@@ -296,7 +299,7 @@ func TestCornersAndSample(t *testing.T) {
 	}
 }
 
-// One prime set is longer than a parcel, and than the share of a partition.
+// One prime set is longer than a batch, and than the share of a partition.
 func TestAHotKey(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
 	const n = 100_000
@@ -319,7 +322,7 @@ func TestAHotKey(t *testing.T) {
 
 // Neither a line nor a plane of tuples can be split among tasks.
 func TestWhatIsHeldWholeIsRefusedPastTheBudget(t *testing.T) {
-	session := mr.Open(local.New(local.Options{Memory: leastBudget, TempDir: t.TempDir()}))
+	session := mr.Open(local.New(local.Options{Memory: relation.MinTaskBytes, TempDir: t.TempDir()}))
 	defer session.Close()
 	grid := func(width, length int) table.Data {
 		block := table.Block{Len: width * length, Text: [][]string{slices.Repeat([]string{"0"}, width*length), nil, nil}}
@@ -350,9 +353,11 @@ func TestWhatIsHeldWholeIsRefusedPastTheBudget(t *testing.T) {
 }
 
 // Long tuples do not fit in one radix key.
-func TestWideTuples(t *testing.T) {
+func TestWideTuples(t *testing.T) { atBothSizes(t, testWideTuples) }
+
+func testWideTuples(t *testing.T) {
 	ctx, session, random := t.Context(), testkit.Session(t), rand.New(rand.NewPCG(3, 0))
-	input := randomRelation(random, 40, 60)
+	input := randomInput(random, 40, 60)
 	for range 200 {
 		near := slices.Clone(input.tuples[random.IntN(len(input.tuples))])
 		near[random.IntN(len(near))] = fmt.Sprint(random.IntN(9))

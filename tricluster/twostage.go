@@ -3,78 +3,132 @@ package tricluster
 import (
 	"cmp"
 
-	"github.com/quarry/quarry/internal/codec"
+	"github.com/quarry/quarry/internal/rowlist"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/tricluster/internal/lookup"
+	"github.com/quarry/quarry/tricluster/internal/relation"
 )
 
-// partialWords is how much a first reducer holds before it sends on the partial sets so far.
-const partialWords = 512 << 10
+// maxHeldValues is how much a first reducer holds before it emits the partial sets so far.
+var maxHeldValues = threshold.Size{Normal: 512 << 10, Tiny: 64}
 
-type twoStage struct {
-	shape
+// twoStageJob finds the prime sets by the paper's main plan.
+//
+//	in:     the triples
+//	map:    t → ⟨hash(t[i]) mod r, t⟩, for a grouping axis i and r reducers (Algorithm 2)
+//	reduce: one reducer's triples → their Primes[g, m], Primes[g, b] and Primes[m, b] (Algorithm 3)
+//	merge:  ⟨key, [partial sets]⟩ → their union (the first loop of Algorithm 4)
+//	out:    as for [primesJob]
+//
+// A reducer's sets on axis i are partial, since other reducers have the other values of t[i].
+// They are merged by key, where the paper's second mapper reads all of them.
+var twoStageJob = mr.Define("tricluster.merge-partials", func(p twoStageParams, tuples mr.Flow[relation.Tuples]) mr.Flow[primeSets] {
+	p.reducers = cmp.Or(p.reducers, p.Partitions)
+	split := mr.ShuffleRows(tuples, p.reducers, p.mapToReducers).Named("tricluster.split")
+	partials := mr.ShuffleRows(split, p.AxisPartitions(), p.reduceToPartialSets).Named("tricluster.partials")
+	return mr.ShuffleRows(partials, p.AxisPartitions(), p.mergePartialSets).Named("tricluster.primes")
+})
+
+type twoStageParams struct {
+	relation.Shape
 	groupBy, reducers int
 }
 
-// twoStageJob is the paper's main plan. A tuple goes to a single reducer, by one of its ids.
-// A reducer's prime sets are whole on the other axes but partial on that one, so the second
-// stage merges them. It does so by key, where the paper's second mapper reads all of them.
-var twoStageJob = mr.Define("tricluster.merge-partials", func(p twoStage, tuples mr.Flow[parcel]) mr.Flow[parcel] {
-	p.reducers = cmp.Or(p.reducers, p.parts)
-	split := p.deal(tuples, p.reducers, dealer{firstNumbers(p.arity()), hashOver([]int{p.groupBy}), 0, p.reducers}).Named("tricluster.split")
-	partials := deliver(mr.MapPartitions(split, p.buildPartials), p.lanes()).Named("tricluster.partials")
-	return mr.MapPartitions(partials, p.mergePartials)
-})
+// A numberedTuple is a tuple's ids and then its number.
+type numberedTuple []uint32
 
-// buildPartials gives rows of a key, a count, and that many members, each with its tuple.
-func (p *twoStage) buildPartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	box, cells, held := openOutbox(t, out, p.lanes()), mr.Scratch[grouper](t), mr.Scratch[[]uint32](t)
-	paths, arity, width := p.paths(), p.arity(), p.arity()+1
-	send := func() {
-		for axis, path := range paths {
-			cells.start(width, p.idBits(path))
-			cells.words = codec.Resized(cells.words, len(*held))
-			for at := 0; at < len(*held); at += width {
-				tuple, cell := (*held)[at:], cells.words[at:]
-				for to, from := range path {
-					cell[to] = tuple[from]
-				}
-				cell[arity] = tuple[arity]
-			}
-			for _, group := range cells.groups(1) {
-				key, members := cells.key(group), cells.members(group)
-				row := box.add(p.lane(axis, hashOf(key)), arity+memberAndTag*len(members))
-				row[copy(row, key)] = uint32(len(members))
-				for i, tuple := range cells.tags(group) {
-					row[arity+2*i], row[arity+2*i+1] = members[i], tuple
-				}
-			}
+// A partialSet is the part of a prime set that one reducer has seen: the number of its members,
+// then each of them with its tuple's number, and then the set's key.
+type partialSet []uint32
+
+func partialSetWidth(members, keyWidth int) int { return 1 + 2*members + keyWidth }
+
+func (p partialSet) size() int                           { return int(p[0]) }
+func (p partialSet) member(i int) (member, tuple uint32) { return p[1+2*i], p[2+2*i] }
+func (p partialSet) key() []uint32                       { return p[1+2*p.size():] }
+
+func (p partialSet) fill(key, members, tuples []uint32) {
+	p[0] = uint32(len(members))
+	for i, member := range members {
+		p[1+2*i], p[2+2*i] = member, tuples[i]
+	}
+	copy(p.key(), key)
+}
+
+// mapToReducers is the first map.
+func (p *twoStageParams) mapToReducers(t *mr.Task, in mr.In[relation.Tuples], out *mr.RowShuffler[numberedTuple, uint32]) error {
+	ids := rowlist.FirstColumns(p.Arity())
+	for tuples := range relation.Batches(t, &p.Shape, in) {
+		relation.Emit(out, tuples.HashMod(p.groupBy, p.reducers), tuples, ids)
+	}
+	return nil
+}
+
+// reduceToPartialSets is the first reduce. The sets are merged later anyway, so it need not hold all its tuples at once.
+func (p *twoStageParams) reduceToPartialSets(t *mr.Task, in mr.In[mr.Rows[numberedTuple, uint32]], out *mr.RowShuffler[partialSet, uint32]) error {
+	held := mr.Scratch[[]uint32](t)
+	flush := func() {
+		for axis := range p.Arity() {
+			p.emitPartialSets(t, *held, axis, out)
 		}
 		*held = (*held)[:0]
 	}
 	received := 0
 	for tuples := range in.Records() {
-		if *held, received = append(*held, tuples.words...), received+tuples.rows; len(*held) >= partialWords {
-			send()
+		*held = append(*held, tuples.Values...)
+		received += tuples.Len
+		if len(*held) >= maxHeldValues.Get() {
+			flush()
 		}
 	}
-	send()
+	flush()
 	t.CountGroup(received)
-	box.close()
 	return nil
 }
 
-func (p *twoStage) mergePartials(t *mr.Task, in mr.In[parcel], out *mr.Out[parcel]) error {
-	g, arity := p.laneGrouper(t, p.pathBits(p.axisOf(t.Partition()))), p.arity()
-	for partials := range in.Records() {
-		for rest := partials.words; len(rest) > 0; {
-			key, n := rest[:arity-1], int(rest[arity-1])
-			members := rest[arity:][:memberAndTag*n]
-			for cells := g.room(n); len(cells) > 0; cells, members = cells[g.width:], members[memberAndTag:] {
-				copy(cells, key)
-				cells[arity-1], cells[arity] = members[0], members[1]
-			}
-			rest = rest[arity+memberAndTag*n:]
+// emitPartialSets groups some numbered tuples by their key on one axis, and sends each group to its key's partition.
+func (p *twoStageParams) emitPartialSets(t *mr.Task, tuples []uint32, axis int, out *mr.RowShuffler[partialSet, uint32]) {
+	arity, path := p.Arity(), p.Path(axis)
+	keyWidth, width := arity-1, arity+1
+	grouper := mr.NewRowGrouper[cell](t, mr.RowLayout{Width: width, KeyBits: p.IDBits(path[:keyWidth]...), OrderBits: p.IDBits(axis)})
+	rows := grouper.NewRows(len(tuples) / width)
+	for at := 0; at < len(tuples); at += width {
+		tuple, c := numberedTuple(tuples[at:]), cell(rows[at:])
+		for to, from := range path {
+			c[to] = tuple[from]
+		}
+		c[arity] = tuple[arity]
+	}
+	groups := grouper.Groups(1)
+	members, numbers := grouper.Columns(keyWidth, arity)
+	for _, group := range groups {
+		key := grouper.Key(group)
+		set := out.NewRow(p.AxisPartition(axis, lookup.Hash(key)), partialSetWidth(group.Len(), keyWidth))
+		set.fill(key, members.Of(group), numbers.Of(group))
+	}
+}
+
+// mergePartialSets takes the partial sets apart into cells, and reduces those as [primesJob] does.
+func (p *twoStageParams) mergePartialSets(t *mr.Task, in mr.In[mr.Rows[partialSet, uint32]], out *mr.RowShuffler[primeSet, uint32]) error {
+	key := p.KeyAxes(p.AxisOf(t.Partition()))
+	reducer := newPrimeReducer(t, primesParams{Shape: p.Shape}, p.IDBits(key...))
+	for batch := range in.Records() {
+		addPartialSets(reducer, batch.Values, len(key))
+	}
+	return reducer.reduce(out)
+}
+
+func addPartialSets(reducer *primeReducer, sets []uint32, keyWidth int) {
+	for len(sets) > 0 {
+		width := partialSetWidth(partialSet(sets).size(), keyWidth)
+		set := partialSet(sets[:width])
+		sets = sets[width:]
+		rows := reducer.newCells(set.size())
+		for i := 0; len(rows) > 0; i++ {
+			copy(rows, set.key())
+			rows[keyWidth], rows[keyWidth+1] = set.member(i)
+			rows = rows[keyWidth+2:]
 		}
 	}
-	return p.sendGroups(t, g, out)
 }
