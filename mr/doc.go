@@ -18,7 +18,7 @@
 //
 // Over all records: [Aggregate], [Sort], [Top], [Head], [Union].
 //
-// To partitions of your choice: [Partition], [Shuffle], [ShuffleRows].
+// To partitions of your choice: [Partition], [Shuffle], [ShuffleRows]. A [RowGrouper] groups shuffled rows by key.
 //
 // # Records
 //

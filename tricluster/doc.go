@@ -7,7 +7,7 @@
 // its cells that are triples of the input. Triples that generate the same box are merged.
 //
 // [Find] does this as MapReduce jobs, and [Online] as the triples arrive. They differ only
-// in how they come by prime sets, and give the same result in the same order.
+// in how they find the prime sets, and give the same result in the same order.
 //
 // # The paper and the code
 //

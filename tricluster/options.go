@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// An Algorithm is a way to come by prime sets. All give the same result.
+// An Algorithm is a way to find the prime sets. All give the same result.
 type Algorithm string
 
 // The algorithms. The zero value is Keys.

@@ -94,19 +94,11 @@ func parseLeastSizes(text string) (sizes []int, _ error) {
 	return sizes, nil
 }
 
-func (t *triclusterRun) work(ctx context.Context) (err error) {
+func (t *triclusterRun) work(ctx context.Context) error {
 	if err := t.checkFlags(); err != nil {
 		return err
 	}
-	var found *tricluster.Result
-	if t.state != "" {
-		found, err = t.findWithState(ctx)
-	} else {
-		var data table.Data
-		if data, err = t.read(ctx, nil); err == nil {
-			found, err = tricluster.Find(ctx, data, t.search)
-		}
-	}
+	found, err := t.find(ctx)
 	if err != nil {
 		return err
 	}
@@ -120,11 +112,22 @@ func (t *triclusterRun) work(ctx context.Context) (err error) {
 	return t.write(ctx, found)
 }
 
+func (t *triclusterRun) find(ctx context.Context) (*tricluster.Result, error) {
+	if t.state != "" {
+		return t.findWithState(ctx)
+	}
+	data, err := t.read(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return tricluster.Find(ctx, data, t.search)
+}
+
 func (t *triclusterRun) checkFlags() error {
-	splits := t.Given("group-by") || t.Given("reducers")
+	twoStageFlags := t.Given("group-by") || t.Given("reducers")
 	if !t.Given("algorithm") && t.state != "" {
 		t.search.Algorithm = tricluster.OnePass
-	} else if !t.Given("algorithm") && splits {
+	} else if !t.Given("algorithm") && twoStageFlags {
 		t.search.Algorithm = tricluster.TwoStage
 	}
 	switch {
@@ -142,7 +145,7 @@ func (t *triclusterRun) checkFlags() error {
 		return frame.Usagef("--reducers can be at most %d", tricluster.MaxReducers)
 	case t.search.SkipDensity && t.search.MinDensity != nil && t.search.MinDensity.Sign() > 0:
 		return frame.Usagef("--min-density and --skip-density cannot be used together")
-	case splits && t.search.Algorithm != tricluster.TwoStage:
+	case twoStageFlags && t.search.Algorithm != tricluster.TwoStage:
 		t.Warn("--group-by and --reducers have no effect on --algorithm " + string(t.search.Algorithm))
 	}
 	return nil

@@ -16,7 +16,8 @@ func (t *triclusterRun) draw(ctx context.Context, page *report.Page, found *tric
 	if err != nil {
 		return err
 	}
-	if _, cluster := tupleNouns(len(found.Columns)); len(sample) > 0 {
+	if len(sample) > 0 {
+		_, cluster := tupleNouns(len(found.Columns))
 		shown := frame.Count(found.Count, cluster)
 		if int64(len(sample)) < found.Count {
 			shown = fmt.Sprintf("A sample of %s from %s", report.Number(float64(len(sample))), shown)
@@ -30,16 +31,18 @@ func (t *triclusterRun) draw(ctx context.Context, page *report.Page, found *tric
 	if err := t.ListFirstRows(ctx, first.Result); err != nil {
 		return err
 	}
-	// Two columns make a grid, and the next two a few of them.
+	// The first two columns are drawn as a grid, and the next two as a few such grids.
 	sides := slices.Repeat([]int{1}, len(found.Columns))
-	if copy(sides, []int{12, 10, 6}); len(sides) > 3 {
+	copy(sides, []int{12, 10, 6})
+	if len(sides) > 3 {
 		sides[2], sides[3] = 3, 2
 	}
 	corners, err := found.Corners(ctx, report.TableRows, sides)
 	for _, corner := range corners {
 		filled := make([]byte, len(corner.Filled))
 		for i, isFilled := range corner.Filled {
-			if filled[i] = '0'; isFilled {
+			filled[i] = '0'
+			if isFilled {
 				filled[i] = '1'
 			}
 		}
@@ -69,7 +72,8 @@ func (t *triclusterRun) drawMeasures(page *report.Page, sample []tricluster.Meas
 				dense++
 			}
 		}
-		kept.Labels, kept.Values[i] = append(kept.Labels, fmt.Sprintf("%.1f", least)), float64(dense)/float64(len(sample))
+		kept.Labels = append(kept.Labels, fmt.Sprintf("%.1f", least))
+		kept.Values[i] = float64(dense) / float64(len(sample))
 	}
 	page.Add("Density against size", shown+". The strongest patterns are towards the top right.", plot)
 	page.Add("Choosing a threshold", "The share of them that each --min-density would keep.", kept)

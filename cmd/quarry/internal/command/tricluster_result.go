@@ -40,14 +40,19 @@ func (t *triclusterRun) summarise(ctx context.Context, found *tricluster.Result)
 	if t.Given("min-density") || t.Given("min-size") {
 		outcome = "The filters kept " + frame.Count(found.Count, cluster)
 	}
-	if frame.Record[*float64](t.Run, "mean_density", nil); !t.search.SkipDensity && found.Count > 0 {
+	frame.Record[*float64](t.Run, "mean_density", nil)
+	if !t.search.SkipDensity && found.Count > 0 {
 		frame.Record(t.Run, "mean_density", found.MeanDensity)
 		outcome += fmt.Sprintf(", of mean density %.3g", found.MeanDensity)
 	}
-	if t.SayFinding("%s.", outcome); !t.quality {
+	t.SayFinding("%s.", outcome)
+	if !t.quality {
 		return nil
 	}
+	return t.summariseQuality(ctx, found)
+}
 
+func (t *triclusterRun) summariseQuality(ctx context.Context, found *tricluster.Result) error {
 	coverage, err := found.Coverage(ctx)
 	if err != nil {
 		return err
@@ -60,7 +65,8 @@ func (t *triclusterRun) summarise(ctx context.Context, found *tricluster.Result)
 	frame.Record(t.Run, "diversity", diversity.Value)
 	frame.Record(t.Run, "diversity_sampled_pairs", diversity.SampledPairs)
 	frame.Record(t.Run, "diversity_error", diversity.Error)
-	if t.Say("Coverage is %.6g and diversity %.6g.", coverage, diversity.Value); diversity.SampledPairs > 0 {
+	t.Say("Coverage is %.6g and diversity %.6g.", coverage, diversity.Value)
+	if diversity.SampledPairs > 0 {
 		t.Say("Diversity was sampled from %s, and is within %.2g with 95%% confidence.", frame.Count(diversity.SampledPairs, "pair"), diversity.Error)
 	}
 	return nil

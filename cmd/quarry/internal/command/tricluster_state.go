@@ -64,8 +64,10 @@ func (t *triclusterRun) addBatch(ctx context.Context) (*tricluster.Online, error
 		return nil, err
 	}
 	tuple, _ := tupleNouns(len(data.Text))
-	t.Say("Added %s to %s.", frame.Count(online.Len()-before, "new "+tuple), t.state)
-	if frame.Record(t.Run, "added", online.Len()-before); online.Len() == before {
+	added := online.Len() - before
+	t.Say("Added %s to %s.", frame.Count(added, "new "+tuple), t.state)
+	frame.Record(t.Run, "added", added)
+	if added == 0 {
 		return online, nil
 	}
 	return online, model.Create(t.state, tricluster.StateKind, online.Save)
