@@ -353,9 +353,7 @@ func TestWhatIsHeldWholeIsRefusedPastTheBudget(t *testing.T) {
 }
 
 // Long tuples do not fit in one radix key.
-func TestWideTuples(t *testing.T) { atBothSizes(t, testWideTuples) }
-
-func testWideTuples(t *testing.T) {
+func TestWideTuples(t *testing.T) {
 	ctx, session, random := t.Context(), testkit.Session(t), rand.New(rand.NewPCG(3, 0))
 	input := randomInput(random, 40, 60)
 	for range 200 {

@@ -37,6 +37,9 @@ func (b Box) Arity() int { return (len(b) - counts) / 3 }
 // Sets returns the id of each axis's set.
 func (b Box) Sets() []uint32 { return b[:b.Arity()] }
 
+// Set returns the id of one axis's set.
+func (b Box) Set(axis int) uint32 { return b[axis] }
+
 // Sizes returns the size of each axis's set.
 func (b Box) Sizes() []uint32 { return b[b.Arity() : 2*b.Arity()] }
 

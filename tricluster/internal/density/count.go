@@ -63,12 +63,12 @@ func (x *Index) Count(t *mr.Task, boxes []uint32, least box.MinDensity) {
 
 // countMarked adds up the overlaps of some leaves with the marked set.
 func (w *walker) countMarked(leaves []uint32) (n uint64) {
-	entries, marks := w.leaves[w.axis], w.marks
+	entries, marks, shortLeaf := w.leaves[w.axis], w.marks, w.shortLeaf
 	for _, leaf := range leaves {
 		switch {
 		case leaf&setstore.Singleton != 0:
 			n += marks.bit(leaf &^ setstore.Singleton)
-		case entries[leaf] <= w.shortLeaf:
+		case entries[leaf] <= shortLeaf:
 			n += marks.count(setstore.At(entries, leaf))
 		default:
 			m, known := w.memoOf(leaf)
@@ -88,9 +88,9 @@ func (w *walker) overlap(leaf []uint32) (n uint64) {
 	if !w.hasBitmap(len(ids), axisSize) {
 		return w.marks.count(ids)
 	}
-	leafBits := bitmapAt(leaf[1+len(ids):], axisSize)
 	switch shorter := min(len(ids), len(w.marked)); {
-	case shorter > len(leafBits):
+	case shorter > bitmapWords(axisSize):
+		leafBits := bitmapAt(leaf[1+len(ids):], axisSize)
 		for i, marks := range w.marks[:len(leafBits)] {
 			n += uint64(bits.OnesCount64(marks & leafBits[i]))
 		}
@@ -98,5 +98,5 @@ func (w *walker) overlap(leaf []uint32) (n uint64) {
 	case shorter == len(ids):
 		return w.marks.count(ids)
 	}
-	return leafBits.count(w.marked)
+	return bitmapAt(leaf[1+len(ids):], axisSize).count(w.marked)
 }

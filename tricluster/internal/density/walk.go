@@ -127,7 +127,7 @@ func (w *walker) walk(boxes []uint32, choose func(box.Box) (minCovered uint64, w
 	for b := range slices.Chunk(box.Box(boxes), box.Width(w.Arity())) {
 		if minCovered, wanted := choose(b); wanted {
 			axis := box.LargestAxis(b.Sizes())
-			w.order = append(w.order, radix.Item[uint32]{Key: setstore.Key(axis, b.Sets()[axis]), Value: uint32(len(w.traversals))})
+			w.order = append(w.order, radix.Item[uint32]{Key: setstore.Key(axis, b.Set(axis)), Value: uint32(len(w.traversals))})
 			w.traversals = append(w.traversals, newTraversal(b, minCovered))
 		}
 	}
@@ -185,7 +185,7 @@ func (w *walker) descend(depth int, spans []span, nodes []uint32) {
 }
 
 func (w *walker) members(b box.Box, axis int) []uint32 {
-	if id := b.Sets()[axis]; id&setstore.Singleton == 0 {
+	if id := b.Set(axis); id&setstore.Singleton == 0 {
 		return setstore.At(w.sets[axis], id)
 	}
 	return b.LeastGenerator()[axis : axis+1]
@@ -225,7 +225,7 @@ func (w *walker) visitLeaves(spans []span, leaves []uint32) {
 	start := int32(0)
 	for _, s := range spans {
 		if t := &w.traversals[s.traversal]; s.end > start && t.slack >= 0 {
-			w.mark(t.box.Sets()[w.axis])
+			w.mark(t.box.Set(w.axis))
 			w.visit(t, leaves[start:s.end])
 		}
 		start = s.end

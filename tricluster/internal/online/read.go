@@ -63,13 +63,16 @@ func (e *encoder) add(block *table.Block) {
 	codes, arity := &e.batch.codes, len(e.names)
 	start := len(codes.Values)
 	codes.Values = codec.Resized(codes.Values, start+block.Len*arity)
-	rows := codes.Values[start:]
 	e.column = codec.Resized(e.column, block.Len)
 	for axis, names := range block.Text {
 		e.names[axis].Add(e.column, names)
-		for i, code := range e.column {
-			rows[i*arity+axis] = code
-		}
+		setColumn(codes.Values[start:], axis, arity, e.column)
+	}
+}
+
+func setColumn(rows []uint32, column, width int, values []uint32) {
+	for i, value := range values {
+		rows[i*width+column] = value
 	}
 }
 
