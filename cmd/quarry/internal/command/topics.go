@@ -9,8 +9,8 @@ import (
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/corpus"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
+	"github.com/quarry/quarry/cmd/quarry/internal/frame/points"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
-	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/topic"
 )
@@ -32,13 +32,6 @@ left out, unless too little would remain. With --pairs, each user is a document 
 		},
 		Define: defineTopics,
 	})
-}
-
-// savedTopics also remembers what a document was.
-type savedTopics struct {
-	topic.Model
-	Table   bool `json:"table"`
-	PerFile bool `json:"per_file"`
 }
 
 var topicsModel = models.Register("topics", predictTopics)
@@ -85,7 +78,7 @@ func defineTopics(r *frame.Run) func(context.Context) error {
 		if r.ReportFile.Wanted() {
 			drawTopics(&r.Page, found)
 		}
-		saved := savedTopics{found.Model, options.Pairs || *documents.Text != "", documents.PerFile}
+		saved := topic.Saved{Model: found.Model, Table: options.Pairs || *documents.Text != "", PerFile: documents.PerFile}
 		if err := topicsModel.SaveAndAssign(ctx, r, keep, &saved); err != nil {
 			return err
 		}
@@ -142,61 +135,31 @@ func drawTopics(page *report.Page, found *topic.Result) {
 	page.Add("The fit, pass by pass", "It includes the priors, and can only rise.", report.Curve("pass", "log probability for each word", found.Objectives))
 }
 
-func predictTopics(ctx context.Context, r *frame.Run, m *savedTopics) (table.Result, error) {
-	data, err := m.read(ctx, r)
+func predictTopics(ctx context.Context, r *frame.Run, m *topic.Saved) (table.Result, error) {
+	if r.Command.Name == "predict" && (!r.Quiet || r.SummaryFile.Wanted()) {
+		return points.Predict(ctx, r, scoredTopics{m, r})
+	}
+	return points.Predict(ctx, r, m)
+}
+
+// scoredTopics is a model that also puts the new documents' perplexity in the summary, which takes a pass.
+type scoredTopics struct {
+	*topic.Saved
+	run *frame.Run
+}
+
+func (m scoredTopics) Apply(ctx context.Context, data table.Data) (table.Result, error) {
+	r := m.run
+	score, err := m.Score(ctx, data)
 	if err != nil {
 		return table.Result{}, err
 	}
-	if r.Command.Name == "predict" && (!r.Quiet || r.SummaryFile.Wanted()) {
-		score, err := m.Score(ctx, data)
-		if err != nil {
-			return table.Result{}, err
-		}
-		frame.Record(r, "unseen_values", score.Unknown)
-		if score.Known == 0 {
-			r.Warn("the input has no word that the model knows, so every mixture is even")
-		} else {
-			frame.Record(r, "perplexity", score.Perplexity)
-			r.Say("The perplexity is %.5g; of %s, %s not in the model.", score.Perplexity, frame.Count(score.Known+score.Unknown, "word"), frame.CountAre(score.Unknown))
-		}
+	frame.Record(r, "unseen_values", score.Unknown)
+	if score.Known == 0 {
+		r.Warn("the input has no word that the model knows, so every mixture is even")
+	} else {
+		frame.Record(r, "perplexity", score.Perplexity)
+		r.Say("The perplexity is %.5g; of %s, %s not in the model.", score.Perplexity, frame.Count(score.Known+score.Unknown, "word"), frame.CountAre(score.Unknown))
 	}
-	return m.Predict(data)
+	return m.Saved.Apply(ctx, data)
 }
-
-// read reads documents as the model's were read.
-func (m *savedTopics) read(ctx context.Context, r *frame.Run) (table.Data, error) {
-	if !m.Table {
-		in, err := r.OpenText(ctx)
-		if err != nil {
-			return table.Data{}, err
-		}
-		data, err := in.Documents(ctx, table.DocumentOptions{PerFile: m.PerFile})
-		data.Original = []table.Field{{Name: "document", Kind: table.Int}, {Name: "text", Kind: table.Text}}
-		if m.PerFile {
-			data.Original = data.Original[:1]
-		}
-		data.Blocks = showDocuments.Apply(data.Blocks, len(data.Original))
-		return data, err
-	}
-	in, err := r.OpenTable(ctx, m.Columns...)
-	if err != nil {
-		return table.Data{}, err
-	}
-	columns, err := in.Match(m.Columns)
-	if err != nil {
-		return table.Data{}, err
-	}
-	return in.Read(ctx, table.Request{Text: columns, KeepMissing: !m.Pairs, Original: !m.Pairs, Unnumbered: true})
-}
-
-// showDocuments gives plain text the columns that a result repeats: the number and the text.
-var showDocuments = mr.Define("topics.documents", func(columns int, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
-	return mr.Map(blocks, func(b table.Block) table.Block {
-		numbers := make([]int64, b.Len)
-		for i := range numbers {
-			numbers[i] = b.Row(i)
-		}
-		b.Original = []table.Column{{Ints: numbers}, {Text: b.Text[0]}}[:columns]
-		return b
-	})
-})
