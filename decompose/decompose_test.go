@@ -114,6 +114,7 @@ func TestPCAMatchesASingularValueDecomposition(t *testing.T) {
 func TestOraclesWithTinyThresholds(t *testing.T) {
 	threshold.Shrink(t)
 	t.Run("PCA", TestPCAMatchesASingularValueDecomposition)
+	t.Run("ICA with halved steps", TestICARecoversMixedSources)
 	t.Run("units", TestComponentsFollowTheUnit)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/quarry/quarry/decompose/internal/linalg"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -138,8 +139,10 @@ func (r *ICAResult) newtonStep(ctx context.Context, data table.Data, rotation, w
 	return linalg.NearestRotation(next)
 }
 
+var minFullSteps = threshold.Size{Normal: 25, Tiny: 1}
+
 // fullSteps is the number of passes after which Newton's steps for k directions are more likely oscillating than converging.
-func fullSteps(k int) int { return 25 + k/8 }
+func fullSteps(k int) int { return minFullSteps.Get() + k/8 }
 
 // halfway returns the rotation between two, whose rows may differ in sign.
 func halfway(from, to matrix) (matrix, error) {

@@ -83,6 +83,18 @@ func TestIDsAndLongTextStayApart(t *testing.T) {
 	}
 }
 
+func TestSparseColumnsCountTheirZeros(t *testing.T) {
+	columns, err := ofText(testkit.Session(t), "1 1:4 2:-1\n0 2:-1\n1 1:2 2:-4\n0 2:-2\n", 0)
+	testkit.Check(t, err)
+	var got []string
+	for _, c := range columns[1:] {
+		got = append(got, fmt.Sprintln(c.Name, c.Count, c.Distinct, c.Min, c.Mean, c.Max, c.Commonest))
+	}
+	if want := []string{"1 4 3 0 1.5 4 0\n", "2 4 3 -4 -2 -1 -1\n"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestTheCommonestNumberIsSpeltAsTheOthersAre(t *testing.T) {
 	columns, err := ofText(testkit.Session(t), "x\n2e-5\n2e-5\n1\n", 0)
 	testkit.Check(t, err)
