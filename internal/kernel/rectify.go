@@ -11,7 +11,7 @@ var zeroUnlessPositive64, zeroUnlessPositive32 = portable(zeroUnlessPositivePort
 
 func zeroUnlessPositivePortable[T Float](dst, signs []T) {
 	for i, sign := range signs {
-		if !(sign > 0) {
+		if !(sign > 0) { //nolint:staticcheck // A NaN is not positive either.
 			dst[i] = 0
 		}
 	}
