@@ -19,7 +19,7 @@ import (
 
 // The conformance suite holds every registered command to the promises that all of them make.
 
-func embedded(options local.Options) opening {
+func embedded(options local.Options) sessionOpener {
 	return func(*testing.T) (*mr.Session, error) { return mr.Open(local.New(options)), nil }
 }
 
@@ -39,11 +39,11 @@ func TestConformanceWithTinyThresholds(t *testing.T) {
 func TestConformance(t *testing.T) {
 	for _, s := range scenarios(t) {
 		t.Run(s.name, func(t *testing.T) {
-			want := s.play(t, oneWorker)
+			want := s.run(t, oneWorker)
 			s.check(t, want)
-			want.compare(t, "with 7 workers", s.play(t, embedded(local.Options{Workers: 7, Memory: 1 << 30})))
-			want.compare(t, "with little memory", s.play(t, embedded(local.Options{Memory: engine.WorkerMemory})))
-			want.compare(t, "in a child process", s.play(t, inChildProcess))
+			want.compare(t, "with 7 workers", s.run(t, embedded(local.Options{Workers: 7, Memory: 1 << 30})))
+			want.compare(t, "with little memory", s.run(t, embedded(local.Options{Memory: engine.WorkerMemory})))
+			want.compare(t, "in a child process", s.run(t, inChildProcess))
 		})
 	}
 }
@@ -57,7 +57,7 @@ func TestConformanceOnSpark(t *testing.T) {
 		}
 		t.Run(s.name, func(t *testing.T) {
 			onSpark := func(t *testing.T) (*mr.Session, error) { return sparktest.Session(t), nil }
-			s.play(t, oneWorker).compare(t, "on Spark", s.play(t, onSpark))
+			s.run(t, oneWorker).compare(t, "on Spark", s.run(t, onSpark))
 		})
 	}
 }
@@ -100,7 +100,8 @@ func scenarioOf(t *testing.T, c *frame.Command) scenario {
 		return s
 	}
 	args := slices.Clone(s.steps[chosen].args)
-	if testkit.Check(t, flags.Parse(args[1:])); flags.NArg() == c.LeadingArguments {
+	testkit.Check(t, flags.Parse(args[1:]))
+	if flags.NArg() == c.LeadingArguments {
 		return s // It reads no table.
 	}
 	input := flags.Arg(c.LeadingArguments)
@@ -117,7 +118,8 @@ func scenarioOf(t *testing.T, c *frame.Command) scenario {
 	}
 
 	blank := "blank" + path.Ext(input)
-	s.files[blank], args[slices.Index(args, input)] = "", blank
+	s.files[blank] = ""
+	args[slices.Index(args, input)] = blank
 	s.steps = append(s.steps, step{args: args, check: explainsEmptiness})
 	return s
 }

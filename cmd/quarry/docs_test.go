@@ -36,7 +36,8 @@ func manualPages(t *testing.T) (pages []string) {
 
 // The blocks of a page run in turn. Those that need more than quarry, such as Go or Spark, are run by .ci/.
 func TestTheManualsCommandsRun(t *testing.T) {
-	blocks, needsMore := regexp.MustCompile("(?s)```sh\n(.*?)```"), regexp.MustCompile(`(?m)^(go |bench/|scripts/|\.ci/).*\n`)
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```")
+	needsMore := regexp.MustCompile(`(?m)^(go |bench/|scripts/|\.ci/).*\n`)
 	for _, page := range manualPages(t) {
 		if filepath.Base(page) == "spark.md" {
 			continue
@@ -52,7 +53,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	}
 }
 
-func TestTheManualsLinksLead(t *testing.T) {
+func TestTheManualsLinksResolve(t *testing.T) {
 	for _, page := range manualPages(t) {
 		text, err := os.ReadFile(page)
 		testkit.Check(t, err)

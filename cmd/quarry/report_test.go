@@ -15,7 +15,8 @@ import (
 
 // enterCopyOfExamples makes the test's folder one that holds the examples, as a checkout does.
 func enterCopyOfExamples(t *testing.T) {
-	root, folder := testkit.Root(t), t.TempDir()
+	root := testkit.Root(t)
+	folder := t.TempDir()
 	testkit.Check(t, os.CopyFS(filepath.Join(folder, "examples"), os.DirFS(filepath.Join(root, "examples"))))
 	t.Chdir(folder)
 }

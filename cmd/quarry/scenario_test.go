@@ -45,8 +45,8 @@ type outcome struct {
 
 type transcript []outcome
 
-// An opening starts the session for one step.
-type opening func(*testing.T) (*mr.Session, error)
+// A sessionOpener starts the session for one step.
+type sessionOpener func(*testing.T) (*mr.Session, error)
 
 var shellWord = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 
@@ -70,8 +70,9 @@ func (s *step) flag(name, otherwise string) string {
 	return otherwise
 }
 
-func (s scenario) play(t *testing.T, open opening) (played transcript) {
-	folder, home := t.TempDir(), testkit.Root(t)
+func (s scenario) run(t *testing.T, open sessionOpener) (outcomes transcript) {
+	folder := t.TempDir()
+	home := testkit.Root(t)
 	testkit.Check(t, os.CopyFS(filepath.Join(folder, "examples"), os.DirFS(filepath.Join(home, "examples"))))
 	t.Chdir(folder)
 	defer t.Chdir(home)
@@ -88,9 +89,9 @@ func (s scenario) play(t *testing.T, open opening) (played transcript) {
 			Stdin: strings.NewReader(step.stdin), Stdout: &stdout, Stderr: &stderr,
 			Open: func(context.Context, *mrflag.Config) (*mr.Session, error) { return open(t) },
 		})
-		played = append(played, outcome{strings.Join(step.args, " "), status, stdout.String(), stderr.String(), writtenFiles(t)})
+		outcomes = append(outcomes, outcome{strings.Join(step.args, " "), status, stdout.String(), stderr.String(), writtenFiles(t)})
 	}
-	return played
+	return outcomes
 }
 
 // writtenFiles returns the files in the working folder. Of a report or a summary, which hold timings, it gives only the name.
@@ -113,12 +114,12 @@ func writtenFiles(t *testing.T) map[string]string {
 	return files
 }
 
-func (s scenario) check(t *testing.T, played transcript) {
+func (s scenario) check(t *testing.T, outcomes transcript) {
 	for i, step := range s.steps {
 		if step.check == nil {
 			step.check = succeeds
 		}
-		step.check(t, played[i])
+		step.check(t, outcomes[i])
 	}
 }
 

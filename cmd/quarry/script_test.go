@@ -64,9 +64,11 @@ func expectFact(ts *testscript.TestScript, _ bool, args []string) {
 		var items []json.RawMessage
 		if i, err := strconv.Atoi(key); err == nil && json.Unmarshal(value, &items) == nil && i < len(items) {
 			value = items[i]
-		} else if ts.Check(json.Unmarshal(value, &members)); members[key] != nil {
-			value = members[key]
-		} else {
+			continue
+		}
+		ts.Check(json.Unmarshal(value, &members))
+		value = members[key]
+		if value == nil {
 			ts.Fatalf("%s has no key %s", args[0], args[1])
 		}
 	}

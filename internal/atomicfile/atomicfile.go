@@ -14,10 +14,10 @@ import (
 
 // A File takes its name when it is committed. Until then, an earlier file of that name is intact.
 type File struct {
-	file    *os.File
-	name    string // as the caller gave it
-	target  string // empty for a device or a pipe, which is written in place
-	staging string // empty while the file has no name
+	file      *os.File
+	name      string // as the caller gave it
+	target    string // empty for a device or a pipe, which is written in place
+	temporary string // the name before Commit; empty for an unnamed file
 }
 
 // Create starts a file. It fails now if the path could not be written later.
@@ -36,20 +36,26 @@ func (f *File) open() (err error) {
 		return errors.New("it is a folder")
 	default:
 		// Opening it also respects a read-only file, which a rename would replace.
-		if f.file, err = os.OpenFile(f.name, os.O_WRONLY, 0); err != nil || !existing.Mode().IsRegular() {
+		f.file, err = os.OpenFile(f.name, os.O_WRONLY, 0)
+		if err != nil {
 			return err
+		}
+		if !existing.Mode().IsRegular() {
+			return nil // A device or a pipe is written in place.
 		}
 		f.Discard()
 	}
 	f.target = followLinks(f.name)
 	if f.file = createUnnamed(filepath.Dir(f.target)); f.file == nil {
-		staging := f.stagingName()
-		if f.file, err = os.OpenFile(staging, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); errors.Is(err, fs.ErrNotExist) {
+		temporary := f.temporaryName()
+		f.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("the folder %s does not exist", filepath.Dir(f.target))
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		f.staging = staging
+		f.temporary = temporary
 	}
 	if existing != nil {
 		_ = f.file.Chmod(existing.Mode().Perm()) // Some file systems have no modes.
@@ -59,7 +65,8 @@ func (f *File) open() (err error) {
 
 // followLinks returns the path that a link leads to, even if nothing is there yet.
 func followLinks(path string) string {
-	for range 40 {
+	const maxLinks = 40 // as in Linux
+	for range maxLinks {
 		next, err := os.Readlink(path)
 		if err != nil {
 			break
@@ -73,7 +80,7 @@ func followLinks(path string) string {
 	return path
 }
 
-func (f *File) stagingName() string {
+func (f *File) temporaryName() string {
 	return filepath.Join(filepath.Dir(f.target), ".quarry-"+rand.Text())
 }
 
@@ -94,17 +101,17 @@ func (f *File) Sync() error {
 // Commit gives the file its name.
 func (f *File) Commit() error {
 	defer f.Discard()
-	if f.target != "" && f.staging == "" {
-		staging := f.stagingName()
-		if err := link(f.file, staging); err != nil {
+	if f.target != "" && f.temporary == "" {
+		temporary := f.temporaryName()
+		if err := link(f.file, temporary); err != nil {
 			return patherr.Writing(f.name, err)
 		}
-		f.staging = staging
+		f.temporary = temporary
 	}
 	if err := f.file.Close(); err != nil || f.target == "" {
 		return patherr.Writing(f.name, err)
 	}
-	return patherr.Writing(f.name, os.Rename(f.staging, f.target))
+	return patherr.Writing(f.name, os.Rename(f.temporary, f.target))
 }
 
 // Discard drops the file. After Commit it does nothing.
@@ -112,7 +119,7 @@ func (f *File) Discard() {
 	if f.file != nil {
 		_ = f.file.Close() // Its contents are not wanted, or it is closed already.
 	}
-	if f.staging != "" {
-		_ = os.Remove(f.staging)
+	if f.temporary != "" {
+		_ = os.Remove(f.temporary)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/quarry/quarry/internal/testkit"
 )
 
-func TestAnEarlierFileStandsUntilCommit(t *testing.T) {
+func TestAnEarlierFileIsIntactUntilCommit(t *testing.T) {
 	folder := t.TempDir()
 	path, alias := filepath.Join(folder, "result"), filepath.Join(folder, "alias")
 	testkit.Check(t, os.WriteFile(path, []byte("old"), 0o600))
@@ -19,13 +19,15 @@ func TestAnEarlierFileStandsUntilCommit(t *testing.T) {
 		file, err := atomicfile.Create(alias)
 		testkit.Check(t, err)
 		_, err = file.Write([]byte("new"))
-		if testkit.Check(t, err); want == "new" {
+		testkit.Check(t, err)
+		if want == "new" {
 			testkit.Check(t, file.Commit())
 		}
 		file.Discard()
 		got, _ := os.ReadFile(path)
 		info, _ := os.Stat(path)
-		if entries, _ := os.ReadDir(folder); string(got) != want || len(entries) != 2 || info.Mode().Perm() != 0o600 {
+		entries, _ := os.ReadDir(folder)
+		if string(got) != want || len(entries) != 2 || info.Mode().Perm() != 0o600 {
 			t.Errorf("got %q with mode %v among %v, want %q", got, info.Mode(), entries, want)
 		}
 	}

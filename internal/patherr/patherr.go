@@ -1,4 +1,4 @@
-// Package patherr words the errors of the file system for the user.
+// Package patherr rewrites file system errors with the names that the user gave.
 package patherr
 
 import (
@@ -12,7 +12,7 @@ func Named(name string, err error) error {
 	return fmt.Errorf("%s: %w", name, cause(err))
 }
 
-// Writing says that what the user knows by a name could not be written. It returns nil for nil.
+// Writing returns "cannot write NAME: CAUSE". It returns nil for nil.
 func Writing(name string, err error) error {
 	if err == nil {
 		return nil

@@ -10,15 +10,17 @@ import (
 // Closest returns the name that is nearest to typed, or "" if none is near.
 func Closest(typed string, names []string) string {
 	typed = strings.ToLower(typed)
-	closest, least := "", min(len(typed)/4+1, 3)+1
+	maxEdits := min(len(typed)/4+1, 3)
+	closest := ""
+	closestDistance := maxEdits + 1
 	for _, name := range names {
 		lower := strings.ToLower(name)
 		distance := levenshtein.Distance(typed, lower, nil)
 		if len(typed) >= 3 && (strings.HasPrefix(lower, typed) || sameLetters(typed, lower)) {
 			distance = min(distance, 1)
 		}
-		if distance < least && distance < len(typed) {
-			closest, least = name, distance
+		if distance < closestDistance && distance < len(typed) {
+			closest, closestDistance = name, distance
 		}
 	}
 	return closest

@@ -56,13 +56,15 @@ func Start(t *testing.T) *Browser {
 	b.replies, browser.ExtraFiles[1], err = os.Pipe()
 	testkit.Check(t, err)
 	testkit.Check(t, browser.Start())
-	for _, theirs := range browser.ExtraFiles {
-		testkit.Check(t, theirs.Close())
+	for _, childEnd := range browser.ExtraFiles {
+		testkit.Check(t, childEnd.Close())
 	}
 	t.Cleanup(func() {
-		_ = b.commands.Close() // That ends it.
+		_ = b.commands.Close() // Chromium exits when this pipe closes.
 		defer time.AfterFunc(10*time.Second, func() { _ = browser.Process.Kill() }).Stop()
-		_, _, _ = browser.Wait(), b.replies.Close(), os.RemoveAll(profile)
+		_ = browser.Wait()
+		_ = b.replies.Close()
+		_ = os.RemoveAll(profile)
 	})
 	b.reader = bufio.NewReader(b.replies)
 	tab := b.call(t, "Target.createTarget", `{"url":"about:blank"}`).TargetID
@@ -73,10 +75,12 @@ func Start(t *testing.T) *Browser {
 	return b
 }
 
-// Open loads a file, and starts Faults afresh.
+// Open loads a file, and clears Faults.
 func (b *Browser) Open(t *testing.T, path string) {
 	t.Helper()
-	b.page, b.loaded, b.Faults = (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String(), false, nil
+	b.page = (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String()
+	b.loaded = false
+	b.Faults = nil
 	b.call(t, "Page.navigate", `{"url":`+quoted(b.page)+`}`)
 	for !b.loaded {
 		b.receive(t)
@@ -136,7 +140,8 @@ func (b *Browser) receive(t *testing.T) (m message) {
 		b.loaded = true
 	case "Network.requestWillBeSent":
 		var event struct{ Request struct{ URL string } }
-		if testkit.Check(t, json.Unmarshal(m.Params, &event)); event.Request.URL != b.page && !strings.HasPrefix(event.Request.URL, "data:") {
+		testkit.Check(t, json.Unmarshal(m.Params, &event))
+		if event.Request.URL != b.page && !strings.HasPrefix(event.Request.URL, "data:") {
 			b.Faults = append(b.Faults, "a request for "+event.Request.URL)
 		}
 	case "Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded", "Page.javascriptDialogOpening":

@@ -11,7 +11,6 @@ import (
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/generate"
-	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
@@ -45,6 +44,7 @@ var sampleFlags = map[string][]string{
 	"text":    {"words", "vocabulary", "skew"},
 }
 
+// A generator is a run of generate, with its flags for every kind of data.
 type generator struct {
 	*frame.Run
 	sample  generate.Sample
@@ -89,7 +89,7 @@ func defineGenerate(r *frame.Run) func(context.Context) error {
 		}
 		frame.Record(r, "rows", g.sample.Rows)
 		if r.ResultFile.IsLines {
-			return r.WriteLines(ctx, documentLines.Apply(result.Batches, mr.None{}))
+			return r.WriteLines(ctx, generate.Lines(result))
 		}
 		return r.WriteResult(ctx, result)
 	}
@@ -105,26 +105,22 @@ func (g *generator) table(kind string) (table.Result, error) {
 	if !g.Given("skew") && kind != "triples" {
 		g.skew = 1
 	}
-	g.triples.Sample, g.points.Sample, g.graph.Sample, g.text.Sample = g.sample, g.sample, g.sample, g.sample
-	g.triples.Skew, g.graph.Skew, g.text.Skew = g.skew, g.skew, g.skew
 	switch kind {
 	case "triples":
+		g.triples.Sample, g.triples.Skew = g.sample, g.skew
 		return g.triples.Table(g.Session), nil
 	case "graph":
+		g.graph.Sample, g.graph.Skew = g.sample, g.skew
 		return g.graph.Table(g.Session), nil
 	case "text":
-		if err := g.Session.Fit("a batch of lines", 1e5*float64(g.text.Words)); err != nil {
-			return table.Result{}, err
-		}
-		return g.text.Table(g.Session), nil
+		g.text.Sample, g.text.Skew = g.sample, g.skew
+		return g.text.Table(g.Session)
 	}
-	if err := g.Session.Fit("the centres", 8*float64(g.points.Dimensions)*(float64(g.points.Clusters)+64)); err != nil {
-		return table.Result{}, err
-	}
-	return g.points.Table(g.Session), nil
+	g.points.Sample = g.sample
+	return g.points.Table(g.Session)
 }
 
-// checkFlags also settles the number of rows where other flags imply it.
+// checkFlags refuses flags that do not go together, and sets the number of rows where --context or --full implies it.
 func (g *generator) checkFlags(kind string) error {
 	if sampleFlags[kind] == nil {
 		return frame.Usagef("cannot make %q: choose triples, points, graph or text", kind)
@@ -152,17 +148,16 @@ func (g *generator) checkFlags(kind string) error {
 }
 
 func parseSizes(text string) (sizes [3]int, err error) {
+	errSizes := errors.New("want one whole number above 0, or three")
 	parts := strings.Split(text, ",")
+	if len(parts) != 1 && len(parts) != len(sizes) {
+		return sizes, errSizes
+	}
 	for i := range sizes {
-		if sizes[i], err = strconv.Atoi(parts[i%len(parts)]); err != nil || sizes[i] < 1 || len(parts) != 1 && len(parts) != 3 {
-			return sizes, errors.New("want one whole number above 0, or three")
+		sizes[i], err = strconv.Atoi(parts[i%len(parts)])
+		if err != nil || sizes[i] < 1 {
+			return sizes, errSizes
 		}
 	}
 	return sizes, nil
 }
-
-var documentLines = mr.Define("generate.lines", func(_ mr.None, batches mr.Flow[table.Batch]) mr.Flow[byte] {
-	return mr.FlatMap(batches, func(batch table.Batch, out *mr.Out[byte]) {
-		out.EmitBlock([]byte(strings.Join(batch.Columns[0].Text, "\n") + "\n"))
-	})
-})

@@ -54,8 +54,10 @@ func (r *Run) ChosenColumns(in *table.Input, taken ...int) ([]int, error) {
 	return slices.DeleteFunc(chosen, func(i int) bool { return dropped[i] }), nil
 }
 
+// ColumnNames returns the names of the columns at some positions.
 func ColumnNames(in *table.Input, columns []int) []string {
-	all, names := in.Columns(), make([]string, len(columns))
+	all := in.Columns()
+	names := make([]string, len(columns))
 	for i, column := range columns {
 		names[i] = all[column].Name
 	}
@@ -93,7 +95,8 @@ func (r *Run) ReadNumbers(ctx context.Context, in *table.Input, id string) (tabl
 }
 
 func errNoNumbers(in *table.Input) error {
-	first, hint := in.Columns()[0], "quarry describe shows how it was read"
+	first := in.Columns()[0]
+	hint := "quarry describe shows how it was read"
 	if len(in.Columns()) == 1 && slices.ContainsFunc(first.Sample, func(cell string) bool { return strings.Contains(cell, " ") }) {
 		hint = "if spaces separate its columns, give --delimiter space"
 	} else if len(first.Sample) == 1 && first.Name == "c1" {

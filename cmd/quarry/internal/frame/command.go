@@ -14,7 +14,7 @@ import (
 type Command struct {
 	Name  string
 	Group Group
-	// Arguments is the usage line's arguments, if they are not "INPUT...".
+	// Arguments is what follows the name in the usage line, if that is not "INPUT...".
 	Arguments string
 	// LeadingArguments is how many arguments come before the inputs, as grep's pattern does.
 	LeadingArguments int
@@ -40,6 +40,7 @@ type Command struct {
 // A Group is a heading in the list of commands.
 type Group string
 
+// The groups, in the order of the help.
 const (
 	GroupPatterns   Group = "Find patterns in relations"
 	GroupClustering Group = "Cluster rows"
@@ -62,6 +63,7 @@ func Register(c Command) {
 
 func (c *Command) usage() string { return c.Name + " " + cmp.Or(c.Arguments, "INPUT...") }
 
+// ErrMissingArgument returns the usage error for too few arguments.
 func (c *Command) ErrMissingArgument() error {
 	if c.NoInputs {
 		return Usagef("an argument is missing: quarry %s", c.usage())
@@ -84,7 +86,7 @@ func (c *Command) build(env Environment) *cobra.Command {
 	return built
 }
 
-// Commands returns the registered commands, by name.
+// Commands returns the registered commands, sorted by name.
 func Commands() []*Command { return slices.Clone(commands) }
 
 // Flags returns a new set of the command's flags, with the common ones.

@@ -9,6 +9,9 @@ import (
 	"github.com/quarry/quarry/mr/engine"
 )
 
+// usageStatus is the exit status of wrong usage.
+const usageStatus = 2
+
 // An exitError sets the exit status. Without an error of its own, nothing is printed.
 type exitError struct {
 	status int
@@ -19,8 +22,10 @@ func (e exitError) Error() string { return fmt.Sprint(e.err) }
 
 func (e exitError) Unwrap() error { return e.err }
 
-// Usagef returns an error in how the command was called.
-func Usagef(format string, args ...any) error { return exitError{2, fmt.Errorf(format, args...)} }
+// Usagef returns an error in how the command was called, which gives exit status 2.
+func Usagef(format string, args ...any) error {
+	return exitError{usageStatus, fmt.Errorf(format, args...)}
+}
 
 // withHint names the flag that would help with an error from the library, which knows no flags.
 func withHint(err error) error {

@@ -91,12 +91,12 @@ func ListFlag[T any](f *pflag.FlagSet, value *[]T, name, usage string, parse fun
 	f.Var(&parsedValue[[]T]{value: value, parse: parse}, name, usage)
 }
 
-// IntFlag declares a whole number of at least least, whose default is what value holds.
-func IntFlag(f *pflag.FlagSet, value *int, name string, least int, usage string) {
+// IntFlag declares a whole number with a minimum. Its default is what value holds.
+func IntFlag(f *pflag.FlagSet, value *int, name string, minimum int, usage string) {
 	ParsedFlag(f, value, name, usage, func(text string) (int, error) {
 		n, err := strconv.Atoi(text)
-		if err != nil || n < least {
-			return 0, fmt.Errorf("want a whole number of at least %d", least)
+		if err != nil || n < minimum {
+			return 0, fmt.Errorf("want a whole number of at least %d", minimum)
 		}
 		return n, nil
 	})
@@ -104,6 +104,7 @@ func IntFlag(f *pflag.FlagSet, value *int, name string, least int, usage string)
 
 // An Interval is the values that a number may take.
 type Interval struct {
+	// Description completes the error message "want a number …".
 	Description string
 	Contains    func(float64) bool
 }
@@ -116,6 +117,7 @@ func (within Interval) parse(text string) (float64, error) {
 	return x, nil
 }
 
+// The common intervals.
 var (
 	Positive    = Interval{"above 0", func(x float64) bool { return x > 0 }}
 	NonNegative = Interval{"of at least 0", func(x float64) bool { return x >= 0 }}
@@ -142,13 +144,15 @@ func ChoiceFlag[T ~string](f *pflag.FlagSet, value *T, name, usage string, choic
 		listed = append(listed, string(choice))
 	}
 	ParsedFlag(f, value, name, usage+": "+strings.Join(listed, ", "), func(text string) (T, error) {
-		if text = strings.ToLower(text); !slices.Contains(listed, text) {
+		text = strings.ToLower(text)
+		if !slices.Contains(listed, text) {
 			return "", fmt.Errorf("want one of %s", strings.Join(listed, ", "))
 		}
 		return T(text), nil
 	})
 }
 
+// SeedFlag declares --seed, whose default is 1.
 func (r *Run) SeedFlag(seed *uint64) {
 	*seed = 1
 	ParsedFlag(r.Flags, seed, "seed", "the `N` from which all random choices follow", func(text string) (uint64, error) {
@@ -183,7 +187,13 @@ func (r *Run) Exclusive(names ...string) error {
 	return nil
 }
 
-func Dashed(name string) string { return "--"[:min(len(name), 2)] + name }
+// Dashed returns a flag's name as it is typed, such as -k or --seed.
+func Dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}
 
 // LoopFlags declares --iterations and --tolerance, with the defaults that the values hold.
 // Measure says what the tolerance bounds.
@@ -192,6 +202,7 @@ func (r *Run) LoopFlags(iterations *int, tolerance *float64, measure string) {
 	OptionalFlag(r.Flags, tolerance, "tolerance", "stop when "+measure+" is under `T`; 0 runs every pass unless nothing changes")
 }
 
+// ScaleFlag declares --scale.
 func (r *Run) ScaleFlag(scale *bool) {
 	r.Flags.BoolVar(scale, "scale", false, "centre each column and divide it by its deviation")
 }

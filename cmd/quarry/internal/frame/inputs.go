@@ -12,9 +12,11 @@ import (
 
 // Reading is the part of a run that concerns its inputs.
 type Reading struct {
+	// TableOptions holds the reading flags. A command may change them before it opens its inputs.
 	TableOptions     table.Options
 	header, noHeader bool
-	Columns, Ignore  string
+	// Columns and Ignore are the values of --columns and --ignore.
+	Columns, Ignore string
 	// NumberRows makes ReadNumbers number the rows, which can cost a scan.
 	NumberRows bool
 	// columnFlags and inputFlags are the values of the flags that name columns and files.
@@ -23,7 +25,7 @@ type Reading struct {
 	reports []func() table.Report
 	// StoppedEarly is set if the inputs were read only as far as the rows that were wanted.
 	StoppedEarly bool
-	// Table or text is the command's inputs, once open. Standard input cannot be opened twice.
+	// Table or text holds the open inputs. They are kept because standard input cannot be opened twice.
 	Table *table.Input
 	text  *table.TextInput
 }
@@ -45,7 +47,7 @@ func (r *Run) defineReadingFlags(f *pflag.FlagSet) {
 	f.Lookup("split-size").Hidden = true
 }
 
-// ColumnFlag declares a flag that names columns, which is evidence of a header.
+// ColumnFlag declares a flag that names columns. Header detection looks for those names in the first row.
 func (r *Run) ColumnFlag(name, usage string) *string {
 	value := r.Flags.String(name, "", usage)
 	r.columnFlags = append(r.columnFlags, value)
@@ -59,9 +61,9 @@ func (r *Run) InputFlag(name, usage string) *string {
 	return value
 }
 
-func (r *Run) allInputs() []string { return append(slices.Clone(r.Inputs), filled(r.inputFlags)...) }
+func (r *Run) allInputs() []string { return append(slices.Clone(r.Inputs), nonEmpty(r.inputFlags)...) }
 
-func filled(flags []*string) (values []string) {
+func nonEmpty(flags []*string) (values []string) {
 	for _, value := range flags {
 		if *value != "" {
 			values = append(values, *value)
@@ -73,7 +75,8 @@ func filled(flags []*string) (values []string) {
 // ReadOptions returns the reading flags. Names are columns that the table is expected to have.
 func (r *Run) ReadOptions(names ...string) table.Options {
 	options := r.TableOptions
-	options.Stdin, options.Named = r.env.Stdin, append(filled(r.columnFlags), names...)
+	options.Stdin = r.env.Stdin
+	options.Named = append(nonEmpty(r.columnFlags), names...)
 	if r.header {
 		options.Header = table.WithHeader
 	} else if r.noHeader {
@@ -100,20 +103,24 @@ func (r *Run) OpenOther(ctx context.Context, paths []string, options table.Optio
 }
 
 // OpenText opens the command's inputs as plain text.
-func (r *Run) OpenText(ctx context.Context) (_ *table.TextInput, err error) {
-	if r.text == nil {
-		if r.text, err = table.OpenText(ctx, r.Session, r.Inputs, r.ReadOptions()); err == nil {
-			r.reports = append(r.reports, r.text.Report)
-		}
+func (r *Run) OpenText(ctx context.Context) (*table.TextInput, error) {
+	if r.text != nil {
+		return r.text, nil
 	}
-	return r.text, err
+	in, err := table.OpenText(ctx, r.Session, r.Inputs, r.ReadOptions())
+	if err != nil {
+		return nil, err
+	}
+	r.text = in
+	r.reports = append(r.reports, in.Report)
+	return in, nil
 }
 
-// FreezeInputReports fixes what the summary says of the inputs, before they are read again in another way.
+// FreezeInputReports keeps the inputs' counts as they are now, so that a further scan does not change the summary.
 func (r *Run) FreezeInputReports() {
 	for i, report := range r.reports {
-		settled := report()
-		r.reports[i] = func() table.Report { return settled }
+		frozen := report()
+		r.reports[i] = func() table.Report { return frozen }
 	}
 }
 
@@ -125,8 +132,9 @@ func (r *Run) RowsRead() int64 {
 	return r.reports[0]().Rows
 }
 
+// summariseInputs says how the inputs were read, ahead of the command's own lines and warnings.
 func (r *Run) summariseInputs() {
-	own, ownWarnings := r.lines, r.warnings
+	ownLines, ownWarnings := r.lines, r.warnings
 	r.lines, r.warnings = nil, nil
 	Record(r, "rows", 0)
 	Record(r, "skipped_rows", 0)
@@ -146,7 +154,7 @@ func (r *Run) summariseInputs() {
 		}
 		r.Warn(report.Warnings...)
 	}
-	r.lines = append(r.lines, own...)
+	r.lines = append(r.lines, ownLines...)
 	r.Warn(ownWarnings...)
 }
 

@@ -21,7 +21,7 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// An Environment is what a command reaches outside its files.
+// An Environment is a command's standard streams and engine, which tests replace.
 type Environment struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -52,7 +52,7 @@ func Execute(ctx context.Context, args []string, env Environment) int {
 	if err == nil {
 		return 0
 	}
-	status := 2 // Whatever cobra refuses is wrong usage.
+	status := usageStatus // Whatever cobra refuses is wrong usage.
 	if exit, ok := errors.AsType[exitError](err); ok {
 		status, err = exit.status, exit.err
 	}

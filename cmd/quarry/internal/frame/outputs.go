@@ -1,7 +1,6 @@
 package frame
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -22,18 +21,21 @@ import (
 // An Output is a path that a flag names. It is checked before the work, and a
 // file appears only when the whole run has succeeded.
 type Output struct {
-	flag, Path string
-	isTable    bool
-	format     table.Format
-	// IsLines is set when a command that can print plain lines is to do so.
+	Path string
+	// IsLines is set if the result is to be written as plain lines, not as a table.
 	IsLines bool
 	// Writer is set once the outputs are open, unless the path is a folder.
 	io.Writer
+
+	flag    string // with its dashes
+	isTable bool
+	format  table.Format
 	file    *atomicfile.File
-	written bool // for a folder, which is in place as soon as it is whole
-	existed bool
+	// A folder is written in place, so a run that fails later needs these to undo it.
+	folderWritten, folderExisted bool
 }
 
+// Wanted reports whether the flag was given.
 func (o *Output) Wanted() bool { return o.Path != "" }
 
 func (o *Output) isFolder() bool {
@@ -41,7 +43,7 @@ func (o *Output) isFolder() bool {
 }
 
 // OutputFlag declares a flag for a file that the command writes.
-func (r *Run) OutputFlag(name, usage string) *Output { return r.outputIn(r.Flags, name, usage) }
+func (r *Run) OutputFlag(name, usage string) *Output { return r.addOutputFlag(r.Flags, name, usage) }
 
 // TableFlag declares a flag for a second table; see WriteTable.
 func (r *Run) TableFlag(name, usage string) *Output {
@@ -50,7 +52,7 @@ func (r *Run) TableFlag(name, usage string) *Output {
 	return o
 }
 
-func (r *Run) outputIn(f *pflag.FlagSet, name, usage string) *Output {
+func (r *Run) addOutputFlag(f *pflag.FlagSet, name, usage string) *Output {
 	o := &Output{flag: Dashed(name)}
 	f.StringVar(&o.Path, name, "", usage)
 	r.outputs = append(r.outputs, o)
@@ -88,44 +90,7 @@ func (r *Run) openOutputs() error {
 	return nil
 }
 
-const StandardOutput = "-"
-
-// A standardWriter ends the progress line first, since even a pipe may lead to the same terminal.
-type standardWriter struct{ *Run }
-
-func (w standardWriter) Write(p []byte) (int, error) {
-	w.progress.Stop()
-	return w.env.Stdout.Write(p)
-}
-
-func (r *Run) openStandardOutput(o *Output) io.Writer {
-	widenPipe(r.env.Stdout)
-	if terminalWidth(r.env.Stdout) > 0 && (o != r.ResultFile || !r.Previewing()) { // A preview has its own escapes.
-		return escapingWriter{standardWriter{r}}
-	}
-	return standardWriter{r}
-}
-
-// An escapingWriter shows a file's bytes on a terminal, where only tabs and newlines may act.
-type escapingWriter struct{ terminal io.Writer }
-
-func (w escapingWriter) Write(p []byte) (int, error) {
-	var shown []byte
-	for rest := p; len(rest) > 0; {
-		end := bytes.IndexAny(rest, "\t\n")
-		if end < 0 {
-			shown = append(shown, table.Printable(string(rest))...)
-			break
-		}
-		shown = append(append(shown, table.Printable(string(rest[:end]))...), rest[end])
-		rest = rest[end+1:]
-	}
-	if _, err := w.terminal.Write(shown); err != nil {
-		return 0, err
-	}
-	return len(p), nil
-}
-
+// chooseFormat sets a table's format: from its extension, or else from --output-format, or else by default.
 func (r *Run) chooseFormat(o *Output) (err error) {
 	if o.Path == "/dev/stdout" {
 		o.Path = StandardOutput
@@ -139,23 +104,26 @@ func (r *Run) chooseFormat(o *Output) (err error) {
 		}
 	}
 	info, statErr := os.Stat(o.Path)
-	if statErr == nil && info.IsDir() && !o.isFolder() {
+	exists := statErr == nil
+	if exists && info.IsDir() && !o.isFolder() {
 		o.Path += "/"
 	}
-	mayBeLines := o == r.ResultFile && r.PrintsLines != nil && r.PrintsLines()
-	if !o.isFolder() && filepath.Ext(o.Path) != ".txt" && filepath.Ext(o.Path) != "" {
+	extension := filepath.Ext(o.Path)
+	if !o.isFolder() && extension != ".txt" && extension != "" {
 		if format, err := table.FormatOf(o.Path); err == nil {
 			o.format = format
 			return nil
 		}
 	}
+	isPlainText := o.Path == StandardOutput || extension == ".txt"
+	isDeviceOrPipe := exists && !info.Mode().IsRegular()
 	switch {
-	case r.outputFormat != "":
+	case r.outputFormat != "": // It was set above.
 	case o.isFolder():
 		o.format = table.Parquet
-	case mayBeLines && (o.Path == StandardOutput || filepath.Ext(o.Path) == ".txt"):
+	case isPlainText && o == r.ResultFile && r.PrintsLines != nil && r.PrintsLines():
 		o.IsLines = true
-	case o.Path == StandardOutput || filepath.Ext(o.Path) == ".txt" || statErr == nil && !info.Mode().IsRegular():
+	case isPlainText || isDeviceOrPipe:
 		o.format = table.TSV
 	default:
 		return Usagef("%s %s: end the name in .csv, .tsv, .jsonl or .parquet (or / for a folder), or give --output-format", o.flag, o.Path)
@@ -163,36 +131,51 @@ func (r *Run) chooseFormat(o *Output) (err error) {
 	return nil
 }
 
-// refuseOverlap refuses an output that would replace an input or another output.
-func (r *Run) refuseOverlap(o *Output, earlier []*Output) error {
+// refuseOverlap refuses an output that would replace an input or one of the other outputs.
+func (r *Run) refuseOverlap(o *Output, others []*Output) error {
 	existing, err := os.Stat(o.Path)
-	if o.Path == StandardOutput || err == nil && !existing.Mode().IsRegular() && !existing.IsDir() {
+	exists := err == nil
+	isDeviceOrPipe := exists && !existing.Mode().IsRegular() && !existing.IsDir()
+	if o.Path == StandardOutput || isDeviceOrPipe {
 		return nil
 	}
-	isSame := func(info fs.FileInfo, statErr error) bool {
-		return err == nil && statErr == nil && os.SameFile(existing, info)
-	}
-	for _, other := range earlier {
-		a, b := absolute(o.Path), absolute(other.Path)
-		if a == b || isSame(os.Stat(other.Path)) {
+	path := absolute(o.Path)
+	for _, other := range others {
+		otherPath := absolute(other.Path)
+		if path == otherPath || exists && isSameFile(existing, other.Path) {
 			return Usagef("%s and %s both name %s", other.flag, o.flag, o.Path)
 		}
-		if o.isFolder() && filepath.Dir(b) == a || other.isFolder() && filepath.Dir(a) == b {
+		if o.isFolder() && filepath.Dir(otherPath) == path || other.isFolder() && filepath.Dir(path) == otherPath {
 			return Usagef("%s and %s overlap: a folder of parts can hold nothing else", other.flag, o.flag)
 		}
 	}
-	if err != nil {
-		return nil
-	}
-	isOutput := func(file engine.FileInfo) bool { return isSame(os.Stat(file.Path)) }
-	for _, input := range r.allInputs() {
-		stdin, isFile := r.env.Stdin.(*os.File)
-		files, _ := engine.LocalFiles{}.List(input) // Reading it will report any error.
-		if input == "-" && isFile && isSame(stdin.Stat()) || slices.ContainsFunc(files, isOutput) {
-			return Usagef("%s %s is also an input", o.flag, o.Path)
-		}
+	if exists && r.isInput(existing) {
+		return Usagef("%s %s is also an input", o.flag, o.Path)
 	}
 	return nil
+}
+
+// isInput reports whether the run reads a file: by any name, in a folder, or as standard input.
+func (r *Run) isInput(file fs.FileInfo) bool {
+	for _, input := range r.allInputs() {
+		if stdin, isFile := r.env.Stdin.(*os.File); isFile && input == "-" {
+			if info, err := stdin.Stat(); err == nil && os.SameFile(file, info) {
+				return true
+			}
+		}
+		listed, _ := engine.LocalFiles{}.List(input) // Reading it will report any error.
+		for _, entry := range listed {
+			if isSameFile(file, entry.Path) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isSameFile(file fs.FileInfo, path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && os.SameFile(file, info)
 }
 
 func absolute(path string) string {
@@ -200,19 +183,21 @@ func absolute(path string) string {
 	return cmp.Or(full, path)
 }
 
+// checkFolder checks that a folder is empty or absent, and that its parent can be written to.
 func (o *Output) checkFolder() error {
 	if engine.IsURI(o.Path) {
 		return nil // The engine checks it before its tasks write.
 	}
 	entries, err := os.ReadDir(o.Path)
-	if o.existed = err == nil; len(entries) > 0 {
+	o.folderExisted = err == nil
+	if len(entries) > 0 {
 		return Usagef("%s %s: the folder is not empty", o.flag, o.Path)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return patherr.Writing(o.Path, err)
 	}
-	probe, err := atomicfile.Create(filepath.Join(filepath.Dir(absolute(o.Path)), ".quarry-probe"))
-	probe.Discard()
+	trial, err := atomicfile.Create(filepath.Join(filepath.Dir(absolute(o.Path)), ".quarry-write-test"))
+	trial.Discard()
 	return patherr.Writing(o.Path, errors.Unwrap(err))
 }
 
@@ -228,17 +213,18 @@ func (r *Run) commitOutputs() error {
 	return nil
 }
 
+// discardOutputs removes what a failed run has written. After commitOutputs it does nothing.
 func (r *Run) discardOutputs() {
 	for _, o := range r.outputs {
 		if o.file != nil {
 			o.file.Discard()
 		}
-		if o.written && !engine.IsURI(o.Path) {
+		if o.folderWritten && !engine.IsURI(o.Path) {
 			parts, _ := os.ReadDir(o.Path)
 			for _, part := range parts {
 				_ = os.Remove(filepath.Join(o.Path, part.Name()))
 			}
-			if !o.existed {
+			if !o.folderExisted {
 				_ = os.Remove(o.Path)
 			}
 		}

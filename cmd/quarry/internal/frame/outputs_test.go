@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestATerminalObeysOnlyTabsAndNewlines(t *testing.T) {
+func TestControlCharactersAreEscapedOnATerminal(t *testing.T) {
 	const text, want = "é\t\x1b[31m\r\n\n\xff\a", "é\t" + `\x1b[31m\r` + "\n\n" + `\xff\a`
 	var shown strings.Builder
 	if n, err := (escapingWriter{&shown}).Write([]byte(text)); n != len(text) || err != nil || shown.String() != want {
@@ -14,11 +14,11 @@ func TestATerminalObeysOnlyTabsAndNewlines(t *testing.T) {
 	}
 }
 
-func TestAFactThatIsNotFiniteIsNull(t *testing.T) {
+func TestASummaryValueThatIsNotFiniteIsNull(t *testing.T) {
 	var r Run
 	Record(&r, "alone", math.NaN())
 	Record(&r, "listed", []float64{1, math.Inf(1)})
-	if r.factErr != nil || string(r.facts[0].value) != "null" || string(r.facts[1].value) != "null" {
-		t.Errorf("got %s, %v", r.facts, r.factErr)
+	if r.encodeErr != nil || string(r.fields[0].value) != "null" || string(r.fields[1].value) != "null" {
+		t.Errorf("got %s, %v", r.fields, r.encodeErr)
 	}
 }

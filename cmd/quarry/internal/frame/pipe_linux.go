@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// widenPipe asks for a larger buffer if w is a pipe. With every core at work, its reader gets few turns.
+// widenPipe asks for a larger buffer if w is a pipe. With every core busy, its reader
+// is seldom scheduled, and a small buffer would often block the writer.
 func widenPipe(w io.Writer) {
 	if file, ok := w.(*os.File); ok {
 		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETPIPE_SZ, 1<<20)

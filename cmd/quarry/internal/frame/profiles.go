@@ -7,11 +7,12 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// profiles holds the outputs of --cpuprofile and --memprofile.
 type profiles struct{ cpu, heap *Output }
 
 func (p *profiles) define(r *Run, f *pflag.FlagSet) {
-	p.cpu = r.outputIn(f, "cpuprofile", "write a CPU profile, for go tool pprof, to `FILE`")
-	p.heap = r.outputIn(f, "memprofile", "write a heap profile to `FILE`")
+	p.cpu = r.addOutputFlag(f, "cpuprofile", "write a CPU profile, for go tool pprof, to `FILE`")
+	p.heap = r.addOutputFlag(f, "memprofile", "write a heap profile to `FILE`")
 }
 
 func (p *profiles) start() (stop func() error) {

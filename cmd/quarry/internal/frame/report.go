@@ -14,11 +14,12 @@ import (
 
 // Reporting is the part of a run that concerns --report.
 type Reporting struct {
+	// ReportFile is --report, and Page is what will be written to it.
 	ReportFile *Output
 	Page       report.Page
-	// Listing is the result's table on the page. If it is nil, emit takes the result's first rows.
+	// Listing is the result's table on the page. If it is nil, WriteResult takes the result's first rows.
 	Listing *report.Table
-	// fromListing adds the figures that are drawn from it.
+	// fromListing holds the functions given to DrawFromListing.
 	fromListing []func(report.Table)
 	memory      *report.MemoryTrace
 }
@@ -63,7 +64,8 @@ func (r *Run) writeReport() error {
 	}
 	p := &r.Page
 	p.Title = strings.Join(append([]string{"quarry", r.Command.Name}, redacted(r.Inputs)...), " ")
-	p.Finding, p.Warnings = cmp.Or(p.Finding, r.Command.Short+"."), r.warnings
+	p.Finding = cmp.Or(p.Finding, r.Command.Short+".")
+	p.Warnings = r.warnings
 	for _, line := range r.lines {
 		if line != p.Finding && !strings.HasPrefix(line, " ") { // An indented line is a detail that a figure shows.
 			p.Notes = append(p.Notes, line)
@@ -77,7 +79,9 @@ func (r *Run) writeReport() error {
 	}
 	p.Run = report.Run{
 		Command: shellLine(append([]string{"quarry"}, redacted(r.env.args)...)),
-		Seconds: time.Since(r.started).Seconds(), Stages: r.Session.Stages(), Memory: r.memory.Stop(),
+		Seconds: time.Since(r.started).Seconds(),
+		Stages:  r.Session.Stages(),
+		Memory:  r.memory.Stop(),
 	}
 	r.Say("Wrote the report to %s.", r.ReportFile.Path)
 	return r.IgnoreClosedPipe(p.Write(r.ReportFile))
@@ -85,10 +89,12 @@ func (r *Run) writeReport() error {
 
 // redacted hides Spark properties' values and the passwords in URIs, since a report gets passed around.
 func redacted(args []string) []string {
-	password, hidden := regexp.MustCompile(`(://[^/:@]*:)[^/]*@`), make([]string, len(args))
+	password := regexp.MustCompile(`(://[^/:@]*:)[^/]*@`)
+	hidden := make([]string, len(args))
 	for i, arg := range args {
 		hidden[i] = password.ReplaceAllString(arg, "$1…@")
-		if property, joined := strings.CutPrefix(arg, "--spark-conf="); joined || i > 0 && args[i-1] == "--spark-conf" {
+		property, joined := strings.CutPrefix(arg, "--spark-conf=")
+		if joined || i > 0 && args[i-1] == "--spark-conf" {
 			_, value, _ := strings.Cut(property, "=")
 			hidden[i] = strings.TrimSuffix(arg, value) + "…"
 		}

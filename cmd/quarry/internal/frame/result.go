@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"syscall"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -20,11 +17,14 @@ const previewRows = 20
 
 // Writing is the part of a run that concerns its outputs.
 type Writing struct {
-	outputs      []*Output
+	outputs []*Output
+	// ResultFile is -o, or standard output.
 	ResultFile   *Output
 	outputFormat string
-	Top          int
-	PipeClosed   bool
+	// Top is the value of --top.
+	Top int
+	// PipeClosed is set once the reader of standard output has gone.
+	PipeClosed bool
 	// Truncated is set if the result may have had more rows than were asked for.
 	Truncated bool
 	// PrintsLines, if set, says whether the result is plain lines on standard output and in a .txt file.
@@ -32,26 +32,15 @@ type Writing struct {
 }
 
 func (r *Run) defineOutputFlags(f *pflag.FlagSet) {
-	r.ResultFile = r.outputIn(f, "output", "write the result to `FILE` (.csv, .tsv, .jsonl, .parquet; then .gz or .zst), or to parts in a folder that ends in /")
-	r.ResultFile.flag, r.ResultFile.isTable = "-o", true
+	r.ResultFile = r.addOutputFlag(f, "output", "write the result to `FILE` (.csv, .tsv, .jsonl, .parquet; then .gz or .zst), or to parts in a folder that ends in /")
+	r.ResultFile.flag = "-o"
+	r.ResultFile.isTable = true
 	f.Lookup("output").Shorthand = "o"
 	f.StringVar(&r.outputFormat, "output-format", "", "the `FORMAT` of a folder or a pipe, such as csv or jsonl.gz")
 	IntFlag(f, &r.Top, "top", 0, "keep the first `N` rows")
-	r.SummaryFile = r.outputIn(f, "summary", "write the summary as JSON to `FILE`")
-	r.ReportFile = r.outputIn(f, "report", "draw the result on a page that needs no network, `FILE`.html")
+	r.SummaryFile = r.addOutputFlag(f, "summary", "write the summary as JSON to `FILE`")
+	r.ReportFile = r.addOutputFlag(f, "report", "draw the result on a page that needs no network, `FILE`.html")
 	f.BoolVar(&r.Quiet, "quiet", false, "print only warnings and errors on standard error")
-}
-
-// terminalWidth returns the width of the terminal that w is, or 0 if it is none.
-func terminalWidth(w io.Writer) int {
-	file, ok := w.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) {
-		return 0
-	}
-	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-		return width
-	}
-	return helpWidth
 }
 
 // Previewing reports whether the result goes to a person rather than to a program.
@@ -59,7 +48,8 @@ func (r *Run) Previewing() bool {
 	return r.ResultFile.Path == StandardOutput && r.outputFormat == "" && terminalWidth(r.env.Stdout) > 0
 }
 
-// RowsWanted returns how many rows of the result will be looked at, or -1 for all, so that a command can spare the rest.
+// RowsWanted returns how many rows of the result will be looked at, or -1 for all.
+// A command need not compute the rest.
 func (r *Run) RowsWanted() int {
 	switch {
 	case r.Given("top"):
@@ -70,7 +60,7 @@ func (r *Run) RowsWanted() int {
 	return -1
 }
 
-// RowsWantedOrListed is RowsWanted, and enough for a report's table too.
+// RowsWantedOrListed is RowsWanted, raised to what the report's table lists if there is a report.
 func (r *Run) RowsWantedOrListed() int {
 	rows := r.RowsWanted()
 	if rows >= 0 && r.ReportFile.Wanted() {
@@ -84,7 +74,8 @@ func (r *Run) WriteResult(ctx context.Context, result table.Result) error {
 	return r.WriteFirstRows(ctx, func(int) table.Result { return result })
 }
 
-// WriteFirstRows is emit for a result whose first rows cost less than all of them, which -1 asks for.
+// WriteFirstRows is WriteResult for a result whose first rows are cheaper than all of them.
+// It calls first with the number of rows that are needed, or -1 for all.
 func (r *Run) WriteFirstRows(ctx context.Context, first func(rows int) table.Result) error {
 	if !r.ReportFile.Wanted() || r.Listing != nil {
 		return r.writeRows(ctx, first(r.RowsWanted()))
@@ -110,19 +101,23 @@ func (r *Run) WriteFirstRows(ctx context.Context, first func(rows int) table.Res
 	return r.ListFirstRows(ctx, result)
 }
 
+// writeRows applies --top, and writes the result or previews it on a terminal.
 func (r *Run) writeRows(ctx context.Context, result table.Result) error {
 	rows := previewRows
 	if r.Given("top") {
-		rows, result = r.Top, result.Head(r.Top)
+		rows = r.Top
+		result = result.Head(r.Top)
 	}
 	if !r.Previewing() {
 		return r.WriteTable(ctx, r.ResultFile, result)
 	}
-	if r.Truncated = rows == 0; r.Truncated {
+	if rows == 0 {
+		r.Truncated = true
 		return nil
 	}
 	more, err := table.Preview(ctx, r.ResultFile, result, rows, terminalWidth(r.env.Stdout))
-	if r.Truncated = more || r.Given("top"); more && err == nil {
+	r.Truncated = more || r.Given("top")
+	if more && err == nil {
 		fmt.Fprintf(r.env.Stdout, "These are the first %d rows. For the rest: --top N, -o FILE, or a pipe.\n", rows)
 	}
 	return err
@@ -133,7 +128,7 @@ func (r *Run) WriteTable(ctx context.Context, o *Output, result table.Result) (e
 	var written table.Written
 	if o.isFolder() {
 		written, err = table.WriteFolder(ctx, o.Path, result, o.format)
-		o.written = err == nil
+		o.folderWritten = err == nil
 	} else {
 		written, err = table.Write(ctx, o, result, o.format)
 	}
@@ -147,7 +142,7 @@ func (r *Run) WriteTable(ctx context.Context, o *Output, result table.Result) (e
 		r.Say("Wrote %s to %s.", Count(written.Rows, "row"), o.Path)
 	}
 	if written.Guarded > 0 {
-		r.guarded += written.Guarded
+		r.guardedCells += written.Guarded
 		r.Say("%s that a spreadsheet would run as a formula got a leading apostrophe.", Count(written.Guarded, "cell"))
 	}
 	return nil
@@ -161,7 +156,7 @@ func (r *Run) WriteLines(ctx context.Context, lines mr.Dataset[byte]) error {
 	}))
 }
 
-// IgnoreClosedPipe drops the error of a reader that has seen enough, such as head.
+// IgnoreClosedPipe drops a broken pipe error, which comes when a reader such as head has exited.
 func (r *Run) IgnoreClosedPipe(err error) error {
 	if errors.Is(err, syscall.EPIPE) {
 		r.PipeClosed = true

@@ -23,9 +23,12 @@ type Run struct {
 	Command *Command
 	env     Environment
 	Flags   *pflag.FlagSet
-	// Arguments are the leading ones, and inputs the rest.
-	Arguments, Inputs []string
-	Session           *mr.Session
+	// Arguments holds the command's leading arguments, such as grep's pattern.
+	Arguments []string
+	// Inputs holds the other arguments: files, folders, globs, URIs or "-".
+	Inputs []string
+	// Session is open while the work runs.
+	Session *mr.Session
 	// Status is the exit status of a run that does not fail.
 	Status int
 
@@ -46,11 +49,12 @@ func newRun(c *Command, env Environment, flags *pflag.FlagSet) *Run {
 func (r *Run) execute(ctx context.Context, args []string, work func(context.Context) error) error {
 	err := r.takeArguments(args)
 	if err == nil {
-		err = r.perform(ctx, work)
+		err = r.runWithOutputs(ctx, work)
 	}
 	_, badOption := errors.AsType[table.OptionError](err)
-	if _, badUsage := errors.AsType[exitError](err); badUsage || badOption {
-		return exitError{2, err}
+	_, badUsage := errors.AsType[exitError](err)
+	if badUsage || badOption {
+		return exitError{usageStatus, err}
 	}
 	if err != nil {
 		return exitError{cmp.Or(r.Command.FailureStatus, 1), withHint(err)}
@@ -63,7 +67,11 @@ func (r *Run) execute(ctx context.Context, args []string, work func(context.Cont
 
 func (r *Run) takeArguments(args []string) error {
 	c := r.Command
-	if len(args) < c.LeadingArguments || len(args) == c.LeadingArguments && !c.InputsOptional && !c.NoInputs {
+	required := c.LeadingArguments
+	if !c.InputsOptional && !c.NoInputs {
+		required++
+	}
+	if len(args) < required {
 		return c.ErrMissingArgument()
 	}
 	if c.NoInputs && len(args) > c.LeadingArguments {
@@ -76,8 +84,8 @@ func (r *Run) takeArguments(args []string) error {
 	return r.Exclusive("header", "no-header")
 }
 
-// perform does the work between opening the outputs and committing them all.
-func (r *Run) perform(ctx context.Context, work func(context.Context) error) (err error) {
+// runWithOutputs does the work between opening the outputs and committing them all.
+func (r *Run) runWithOutputs(ctx context.Context, work func(context.Context) error) (err error) {
 	r.started = time.Now()
 	defer r.discardOutputs()
 	if err := r.openOutputs(); err != nil {
@@ -97,7 +105,7 @@ func (r *Run) perform(ctx context.Context, work func(context.Context) error) (er
 	Record(r, "start_seconds", time.Since(r.started).Seconds())
 	r.Session.Watch(r.progress.Watcher())
 	stopProfiles := r.profiles.start()
-	err = r.supervise(ctx, work)
+	err = r.runWork(ctx, work)
 	if err = cmp.Or(err, stopProfiles()); err != nil {
 		return err
 	}
@@ -115,13 +123,13 @@ func (r *Run) perform(ctx context.Context, work func(context.Context) error) (er
 	return nil
 }
 
-// patience is how long interrupted work may take to stop. It can be stuck in reading a pipe.
-const patience = time.Second
+// gracePeriod is how long to wait for interrupted work, which may be blocked reading a pipe.
+const gracePeriod = time.Second
 
 var errInterrupted = errors.New("interrupted; no output was written")
 
-// supervise runs the work and closes the session, and turns a panic or a signal into an error.
-func (r *Run) supervise(ctx context.Context, work func(context.Context) error) (err error) {
+// runWork runs the work and closes the session, and turns a panic or a signal into an error.
+func (r *Run) runWork(ctx context.Context, work func(context.Context) error) (err error) {
 	done := make(chan error, 1)
 	go func() {
 		defer func() {
@@ -129,7 +137,7 @@ func (r *Run) supervise(ctx context.Context, work func(context.Context) error) (
 				done <- fmt.Errorf("internal error: %v", cause)
 			}
 		}()
-		debug.SetPanicOnFault(true)
+		debug.SetPanicOnFault(true) // Reading a mapped file that has shrunk then panics, and does not crash.
 		done <- work(ctx)
 	}()
 	select {
@@ -137,7 +145,7 @@ func (r *Run) supervise(ctx context.Context, work func(context.Context) error) (
 	case <-ctx.Done():
 		select {
 		case err = <-done:
-		case <-time.After(patience):
+		case <-time.After(gracePeriod):
 			return errInterrupted
 		}
 	}

@@ -11,9 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text/words"
@@ -21,19 +18,24 @@ import (
 
 // A Summary is what a run tells a person on standard error, and a program through --summary.
 type Summary struct {
+	// SummaryFile is --summary, and Quiet is --quiet.
 	SummaryFile *Output
 	Quiet       bool
-	started     time.Time
-	lines       []string
-	warnings    []string
-	facts       []fact
-	guarded     int64
-	factErr     error
-	// closing adds what is known only once the result has been written.
-	closing []func()
+
+	started  time.Time
+	lines    []string
+	warnings []string
+	// fields holds the members of the JSON summary, in order.
+	fields []summaryField
+	// encodeErr is the first failure to encode one of them.
+	encodeErr error
+	// guardedCells counts the cells that were escaped so that no spreadsheet runs them as formulas.
+	guardedCells int64
+	// afterResult holds the functions given to AfterResult.
+	afterResult []func()
 }
 
-type fact struct {
+type summaryField struct {
 	key   string
 	value json.RawMessage
 }
@@ -52,7 +54,7 @@ func (r *Run) Warn(warnings ...string) {
 	}
 }
 
-// PrintNow prints a warning now, before the long work that it is about.
+// PrintNow prints a line on standard error at once, such as a warning of long work to come.
 func (r *Run) PrintNow(format string, args ...any) {
 	r.progress.Above(func() { fmt.Fprintln(r.env.Stderr, table.Printable(fmt.Sprintf(format, args...))) })
 }
@@ -64,18 +66,19 @@ func Record[T any](r *Run, key string, value T) {
 		encoded, err = []byte("null"), nil
 	}
 	if err != nil {
-		r.factErr = cmp.Or(r.factErr, fmt.Errorf("summary key %s: %w", key, err))
+		r.encodeErr = cmp.Or(r.encodeErr, fmt.Errorf("summary key %s: %w", key, err))
 	}
-	r.facts = append(slices.DeleteFunc(r.facts, func(f fact) bool { return f.key == key }), fact{key, encoded})
+	r.fields = slices.DeleteFunc(r.fields, func(f summaryField) bool { return f.key == key })
+	r.fields = append(r.fields, summaryField{key, encoded})
 }
 
 // writeSummary completes the summary with what is common to all commands. A command's own keys win.
 func (r *Run) writeSummary() error {
-	for _, add := range r.closing {
+	for _, add := range r.afterResult {
 		add()
 	}
-	own := r.facts
-	r.facts = nil
+	own := r.fields
+	r.fields = nil
 	Record(r, "command", r.Command.Name)
 	r.summariseInputs()
 	if invalid := r.Session.Counter(words.InvalidCounter); invalid > 0 {
@@ -84,8 +87,8 @@ func (r *Run) writeSummary() error {
 	for _, f := range own {
 		Record(r, f.key, f.value)
 	}
-	if r.guarded > 0 {
-		Record(r, "guarded_cells", r.guarded)
+	if r.guardedCells > 0 {
+		Record(r, "guarded_cells", r.guardedCells)
 	}
 	Record(r, "warnings", append([]string{}, r.warnings...))
 	Record(r, "seconds", time.Since(r.started).Seconds())
@@ -93,11 +96,11 @@ func (r *Run) writeSummary() error {
 	if !r.SummaryFile.Wanted() {
 		return nil
 	}
-	if r.factErr != nil {
-		return r.factErr
+	if r.encodeErr != nil {
+		return r.encodeErr
 	}
 	var members []string
-	for _, f := range r.facts {
+	for _, f := range r.fields {
 		members = append(members, strconv.Quote(f.key)+":"+string(f.value))
 	}
 	var indented bytes.Buffer
@@ -119,41 +122,12 @@ func (r *Run) printSummary() {
 	}
 }
 
-// Count returns a number with its noun, such as "1,204 rows".
-func Count[N int | int64](n N, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(min(n, 2)), noun, "")
-}
-
-// CountAre returns a number with its verb, such as "1 is" or "1,204 are".
-func CountAre[N int | int64](n N) string {
-	return humanize.Comma(int64(n)) + english.PluralWord(int(min(n, 2)), " is", " are")
-}
-
-// List joins names for a sentence, and shortens a long list.
-func List(names []string) string {
-	const most = 8
-	if len(names) > most {
-		names = append(slices.Clone(names[:most-1]), fmt.Sprintf("%d more", len(names)-most+1))
-	}
-	return english.WordSeries(names, "and")
-}
-
-// sentence gives a phrase a capital and a full stop.
-func sentence(phrase string) string {
-	if phrase == "" {
-		return ""
-	}
-	if c := phrase[0]; 'a' <= c && c <= 'z' {
-		phrase = strings.ToUpper(phrase[:1]) + phrase[1:]
-	}
-	return strings.TrimSuffix(phrase, ".") + "."
-}
-
 // SayWhyStopped records how a loop ended. Running out of passes is a warning unless the user set the limit.
 func (r *Run) SayWhyStopped(iterations int, converged bool) {
 	Record(r, "iterations", iterations)
 	Record(r, "converged", converged)
-	switch passes := Count(iterations, "pass"); {
+	passes := Count(iterations, "pass")
+	switch {
 	case converged:
 		r.Say("Converged after %s.", passes)
 	case r.Given("iterations"):
@@ -164,7 +138,7 @@ func (r *Run) SayWhyStopped(iterations int, converged bool) {
 }
 
 // AfterResult defers add, which adds to the summary what is known only once the result has been written.
-func (r *Run) AfterResult(add func()) { r.closing = append(r.closing, add) }
+func (r *Run) AfterResult(add func()) { r.afterResult = append(r.afterResult, add) }
 
 // Silent returns a copy of the run whose summary and report are thrown away.
 func (r *Run) Silent() *Run {

@@ -5,7 +5,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -16,45 +18,53 @@ type Sample struct {
 	Seed uint64
 }
 
-const (
-	partitionValues = 1 << 18
-	mostPartitions  = 1 << 14
+var (
+	// partitionValues is about how many values a partition holds, until there are maxPartitions.
+	partitionValues = threshold.Size{Normal: 1 << 18, Tiny: 32}
+	maxPartitions   = threshold.Size{Normal: 1 << 14, Tiny: 8}
 )
 
 // rows calls fill for each row of about width values, with random numbers that depend on the seed and the row alone.
 func (s Sample) rows(width int, fill func(random *rand.Rand, i int, row *table.Row)) mr.Flow[table.Batch] {
-	each := max(partitionValues/width, s.Rows/mostPartitions) + 1
-	numbers := mr.Generate((s.Rows+each-1)/each, func(t *mr.Task, out *mr.Out[int]) error {
-		for i := t.Partition() * each; i < min(s.Rows, (t.Partition()+1)*each); i++ {
+	rowsEach := max(partitionValues.Get()/width, s.Rows/maxPartitions.Get()) + 1
+	partitions := (s.Rows + rowsEach - 1) / rowsEach
+	numbers := mr.Generate(partitions, func(t *mr.Task, out *mr.Out[int]) error {
+		first := t.Partition() * rowsEach
+		for i := first; i < min(s.Rows, first+rowsEach); i++ {
 			out.Emit(i)
 		}
 		return nil
 	})
 	return table.Tabulate(numbers, func(t *mr.Task, i int, row *table.Row) {
-		fill(mr.Scratch[stream](t).at(s.Seed, uint64(i)), i, row)
+		fill(mr.Scratch[rowRandom](t).forRow(s.Seed, uint64(i)), i, row)
 	})
 }
 
-// A stream is a generator that can jump to a place of its own for any number.
-type stream struct {
+// A rowRandom gives each row its own random sequence, by reseeding one generator.
+type rowRandom struct {
 	source rand.PCG
 	random *rand.Rand
 }
 
-func (s *stream) at(seed, place uint64) *rand.Rand {
+func (s *rowRandom) forRow(seed, row uint64) *rand.Rand {
 	if s.random == nil {
 		s.random = rand.New(&s.source)
 	}
-	s.source.Seed(seed, place)
-	s.source.Seed(s.source.Uint64(), s.source.Uint64())
+	s.source.Seed(seed, row)
+	s.source.Seed(s.source.Uint64(), s.source.Uint64()) // Adjacent seeds would give related sequences.
 	return s.random
 }
 
-// zipf draws a rank below n whose chance falls as rank^-skew. A skew of 0 is uniform.
+// zipf draws from 0 to n − 1, with a probability that falls about as rank^−skew. A skew of 0 is uniform.
+// It inverts the distribution of the density x^−skew on [1, n+1), for a uniform u, and rounds down:
+//
+//	x = (n+1)^u                                if skew = 1
+//	x = (1 + u·((n+1)^(1−skew) − 1))^(1/(1−skew))  otherwise
 func zipf(random *rand.Rand, n int, skew float64) int {
 	if skew == 0 {
 		return random.IntN(n)
 	}
+	// This draw is made for any skew: the rows that a seed gives depend on it.
 	rank := math.Pow(float64(n)+1, random.Float64())
 	if skew != 1 {
 		rank = math.Pow(1+random.Float64()*(math.Pow(float64(n)+1, 1-skew)-1), 1/(1-skew))
@@ -69,7 +79,7 @@ func textFields(names ...string) (fields []table.Field) {
 	return fields
 }
 
-// Triples is a triadic context.
+// Triples is a triadic context: rows of an object, an attribute and a condition.
 type Triples struct {
 	Sample
 	Sizes [3]int
@@ -103,7 +113,7 @@ var triples = mr.DefineSource("generate.triples", func(p Triples) mr.Flow[table.
 	})
 })
 
-// Points are unit Gaussians around centres that are drawn with a deviation of Spread.
+// Points is a mixture of unit Gaussians, whose centres are drawn with a standard deviation of Spread.
 type Points struct {
 	Sample
 	Dimensions, Clusters int
@@ -112,8 +122,12 @@ type Points struct {
 	Labelled bool
 }
 
-// Table returns the points.
-func (p Points) Table(session *mr.Session) table.Result {
+// Table returns the points, or an error if their centres do not fit in memory.
+func (p Points) Table(session *mr.Session) (table.Result, error) {
+	const overheadRows = 64 // for the columns' names and buffers
+	if err := session.Fit("the centres", 8*float64(p.Dimensions)*(float64(p.Clusters)+overheadRows)); err != nil {
+		return table.Result{}, err
+	}
 	fields := make([]table.Field, p.Dimensions)
 	for i := range fields {
 		fields[i] = table.Field{Name: "x" + strconv.Itoa(i+1), Kind: table.Float}
@@ -121,12 +135,12 @@ func (p Points) Table(session *mr.Session) table.Result {
 	if p.Labelled {
 		fields = append(fields, textFields("label")...)
 	}
-	return table.Result{Fields: fields, Batches: points.Apply(session, p)}
+	return table.Result{Fields: fields, Batches: points.Apply(session, p)}, nil
 }
 
 var points = mr.DefineSource("generate.points", func(p Points) mr.Flow[table.Batch] {
 	centres := make([]float64, p.Clusters*p.Dimensions)
-	random := new(stream).at(p.Seed, math.MaxUint64)
+	random := new(rowRandom).forRow(p.Seed, math.MaxUint64)
 	for i := range centres {
 		centres[i] = p.Spread * random.NormFloat64()
 	}
@@ -170,9 +184,12 @@ type Text struct {
 	Skew              float64
 }
 
-// Table returns the documents.
-func (p Text) Table(session *mr.Session) table.Result {
-	return table.Result{Fields: textFields("text"), Batches: text.Apply(session, p)}
+// Table returns the documents, or an error if a batch of them does not fit in memory.
+func (p Text) Table(session *mr.Session) (table.Result, error) {
+	if err := session.Fit("a batch of lines", 1e5*float64(p.Words)); err != nil {
+		return table.Result{}, err
+	}
+	return table.Result{Fields: textFields("text"), Batches: text.Apply(session, p)}, nil
 }
 
 var text = mr.DefineSource("generate.text", func(p Text) mr.Flow[table.Batch] {
@@ -181,6 +198,7 @@ var text = mr.DefineSource("generate.text", func(p Text) mr.Flow[table.Batch] {
 	return p.rows(p.Words, func(random *rand.Rand, _ int, row *table.Row) {
 		document := make([]byte, 0, 8*p.Words)
 		for range p.Words {
+			// A word spells its rank in bijective base 80, with a syllable for each digit.
 			for rank := zipf(random, p.Vocabulary, p.Skew) + 1; rank > 0; rank = (rank - 1) / syllables {
 				syllable := (rank - 1) % syllables
 				document = append(document, consonants[syllable%len(consonants)], vowels[syllable%len(vowels)])
@@ -188,5 +206,16 @@ var text = mr.DefineSource("generate.text", func(p Text) mr.Flow[table.Batch] {
 			document = append(document, ' ')
 		}
 		row.Text(string(document[:len(document)-1]))
+	})
+})
+
+// Lines returns the documents of a [Text] table as plain lines.
+func Lines(documents table.Result) mr.Dataset[byte] {
+	return documentLines.Apply(documents.Batches, mr.None{})
+}
+
+var documentLines = mr.Define("generate.lines", func(_ mr.None, batches mr.Flow[table.Batch]) mr.Flow[byte] {
+	return mr.FlatMap(batches, func(batch table.Batch, out *mr.Out[byte]) {
+		out.EmitBlock([]byte(strings.Join(batch.Columns[0].Text, "\n") + "\n"))
 	})
 })

@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	quietStart = 500 * time.Millisecond
-	interval   = 100 * time.Millisecond
-	barCells   = 20
-	eraseLine  = "\r\x1b[K"
+	startDelay     = 500 * time.Millisecond
+	redrawInterval = 100 * time.Millisecond
+	barCells       = 20
+	eraseLine      = "\r\x1b[K"
 )
 
-// A Line follows a session. A nil Line shows nothing.
+// A Line shows a session's progress. A nil Line shows nothing.
 type Line struct {
 	out    io.Writer
 	width  int
@@ -31,11 +31,11 @@ type Line struct {
 }
 
 type state struct {
-	stage              string
-	done, partitions   int
-	stageStart, passAt time.Time
-	pass               mr.Pass
-	passTime           time.Duration
+	stage               string
+	done, partitions    int
+	stageStart, passEnd time.Time
+	pass                mr.Pass
+	passTime            time.Duration
 }
 
 // Start returns a line that appears once half a second has passed.
@@ -43,11 +43,11 @@ func Start(out io.Writer, width int, colour bool) *Line {
 	l := &Line{out: out, width: width, colour: colour, state: state{stage: "starting"}}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.timer = time.AfterFunc(quietStart, l.redraw)
+	l.timer = time.AfterFunc(startDelay, l.redraw)
 	return l
 }
 
-// Watcher returns what a session is to tell. It only takes notes; a timer draws them.
+// Watcher returns the callbacks for a session. They only update the state, which a timer draws.
 func (l *Line) Watcher() mr.Watcher {
 	if l == nil {
 		return mr.Watcher{}
@@ -56,17 +56,20 @@ func (l *Line) Watcher() mr.Watcher {
 		Stage: func(name string, done, partitions int) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			if l.stage, l.done, l.partitions = name, done, partitions; done == 0 {
+			l.stage, l.done, l.partitions = name, done, partitions
+			if done == 0 {
 				l.stageStart = time.Now()
 			}
 		},
 		Pass: func(pass mr.Pass) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			if l.passTime = 0; pass.Number > 1 {
-				l.passTime = time.Since(l.passAt)
+			l.passTime = 0
+			if pass.Number > 1 {
+				l.passTime = time.Since(l.passEnd)
 			}
-			l.pass, l.passAt = pass, time.Now()
+			l.pass = pass
+			l.passEnd = time.Now()
 		},
 	}
 }
@@ -84,13 +87,13 @@ func (l *Line) redraw() {
 	}
 	fmt.Fprint(l.out, eraseLine, shown)
 	l.visible = true
-	l.timer.Reset(interval)
+	l.timer.Reset(redrawInterval)
 }
 
 // describe shows the pass while passes follow each other quickly, and otherwise the stage.
 func (s state) describe(now time.Time) string {
 	pass := fmt.Sprintf("pass %d  %s %.6g", s.pass.Number, s.pass.Measure, s.pass.Objective)
-	if s.pass.Number > 0 && now.Sub(s.passAt) < time.Second {
+	if s.pass.Number > 0 && now.Sub(s.passEnd) < time.Second {
 		if s.passTime > 0 {
 			pass += fmt.Sprintf("  %.1f passes/s", 1/s.passTime.Seconds())
 		}
@@ -108,7 +111,7 @@ func (s state) describe(now time.Time) string {
 	return text
 }
 
-// Above runs write, which prints whole lines, with the line out of the way.
+// Above erases the line and calls write, which prints whole lines. The next redraw comes below them.
 func (l *Line) Above(write func()) {
 	if l != nil {
 		l.mu.Lock()

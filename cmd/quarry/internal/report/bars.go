@@ -7,7 +7,7 @@ import (
 	"github.com/quarry/quarry/internal/number"
 )
 
-const mostBars = 25
+const maxBars = 25
 
 // Bars compares named values. They may be negative.
 type Bars struct {
@@ -27,22 +27,23 @@ func (b Bars) draw(w io.Writer) error {
 		Left, Width  float64
 		Group        int
 	}
-	values := b.Values[:min(len(b.Values), mostBars)]
-	var least, most float64
+	values := b.Values[:min(len(b.Values), maxBars)]
+	var low, high float64
 	for _, x := range values {
 		if number.IsFinite(x) {
-			least, most = min(least, x), max(most, x)
+			low, high = min(low, x), max(high, x)
 		}
 	}
+	// percent returns a length as a percentage of the whole range, to one decimal.
 	percent := func(x float64) float64 {
-		if !number.IsFinite(x) || most == least {
+		if !number.IsFinite(x) || high == low {
 			return 0
 		}
-		return math.Round(1000*x/(most-least)) / 10
+		return math.Round(1000*x/(high-low)) / 10
 	}
 	bars := make([]bar, len(values))
 	for i, x := range values {
-		bars[i] = bar{b.Labels[i], Number(x), percent(min(x, 0) - least), percent(math.Abs(x)), 0}
+		bars[i] = bar{Label: b.Labels[i], Value: Number(x), Left: percent(min(x, 0) - low), Width: percent(math.Abs(x))}
 		if b.Percent {
 			bars[i].Value = Number(math.Round(1000*x)/10) + "%"
 		}
@@ -55,5 +56,5 @@ func (b Bars) draw(w io.Writer) error {
 	return templates().ExecuteTemplate(w, "bars", struct {
 		Bars []bar
 		Note string
-	}{bars, leftOut(len(bars), len(b.Values), "values")})
+	}{bars, truncationNote(len(bars), len(b.Values), "values")})
 }

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	mostHeatRows    = 80
-	mostHeatColumns = 80
-	// mostWrittenColumns is how many columns leave room to write the values in the cells.
-	mostWrittenColumns = 16
+	maxHeatmapRows    = 80
+	maxHeatmapColumns = 80
+	// maxColumnsWithValues is the most columns at which the cells are wide enough to show their values.
+	maxColumnsWithValues = 16
 )
 
 // A Heatmap shades a matrix.
@@ -36,11 +36,14 @@ func (h Heatmap) draw(w io.Writer) error {
 		Label string
 		Cells []cell
 	}
-	rows, columns := make([]row, min(len(h.Rows), mostHeatRows)), h.Columns[:min(len(h.Columns), mostHeatColumns)]
+	rows := make([]row, min(len(h.Rows), maxHeatmapRows))
+	columns := h.Columns[:min(len(h.Columns), maxHeatmapColumns)]
 	if h.Shade == nil {
 		var largest float64
-		for i := range len(rows) * len(columns) {
-			largest = max(largest, math.Abs(h.Value(i/len(columns), i%len(columns))))
+		for i := range rows {
+			for j := range columns {
+				largest = max(largest, math.Abs(h.Value(i, j)))
+			}
 		}
 		h.Shade = func(i, j int) float64 { return h.Value(i, j) / largest }
 	}
@@ -49,7 +52,8 @@ func (h Heatmap) draw(w io.Writer) error {
 		for j := range columns {
 			c := cell{Value: Number(h.Value(i, j))}
 			if shade := h.Shade(i, j); number.IsFinite(shade) {
-				c.Strength, c.Negative = int(math.Ceil(9*min(math.Abs(shade), 1)-0.01)), shade < 0
+				c.Strength = int(math.Ceil(9*min(math.Abs(shade), 1) - 0.01))
+				c.Negative = shade < 0
 			}
 			rows[i].Cells = append(rows[i].Cells, c)
 		}
@@ -60,7 +64,7 @@ func (h Heatmap) draw(w io.Writer) error {
 		Rows         []row
 		Dense        bool
 	}{
-		h.Corner, leftOut(len(rows), len(h.Rows), "rows") + leftOut(len(columns), len(h.Columns), "columns"),
-		columns, rows, len(columns) > mostWrittenColumns,
+		h.Corner, truncationNote(len(rows), len(h.Rows), "rows") + truncationNote(len(columns), len(h.Columns), "columns"),
+		columns, rows, len(columns) > maxColumnsWithValues,
 	})
 }

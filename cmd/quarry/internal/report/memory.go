@@ -19,15 +19,15 @@ func TraceMemory() *MemoryTrace {
 	go func() {
 		defer close(t.points)
 		var points []Point
-		for start, stopped := time.Now(), false; ; {
-			points = append(points, Point{time.Since(start).Seconds(), residentBytes() / 1e6})
-			if stopped {
-				t.points <- points
-				return
-			}
+		start := time.Now()
+		sample := func() { points = append(points, Point{time.Since(start).Seconds(), residentBytes() / 1e6}) }
+		for {
+			sample()
 			select {
 			case <-t.stop:
-				stopped = true
+				sample()
+				t.points <- points
+				return
 			case <-time.After(5*time.Millisecond + time.Since(start)/100):
 			}
 		}
@@ -48,7 +48,8 @@ func (t *MemoryTrace) Stop() []Point {
 	}
 }
 
-// residentBytes asks Linux. Elsewhere it gives what Go's runtime holds, which leaves out the engine's store.
+// residentBytes returns the resident set size on Linux. Elsewhere it returns what
+// Go's runtime has mapped, which leaves out the engine's store.
 func residentBytes() float64 {
 	var size, resident float64
 	if statm, err := os.ReadFile("/proc/self/statm"); err == nil {

@@ -1,5 +1,5 @@
 "use strict";
-// The page is whole without this script, which only adds the controls. Data reaches the page as text, never as markup.
+// The page is complete without this script, which only adds the controls. Data reaches the page as text, never as markup.
 
 const dataOf = (parent) => JSON.parse(parent.querySelector("script")?.textContent ?? "null");
 

@@ -13,11 +13,16 @@ import (
 const MostDots = 2000
 
 const (
-	colours       = 7
-	marks         = 4
-	mostLinePoint = 400
-	mostCentres   = 300
-	mostSteps     = 24
+	// page.js and page.css have the same numbers of colours and marks.
+	colours = 7
+	marks   = 4
+
+	maxLinePoints = 400
+	maxCentres    = 300
+	maxSteps      = 24
+	// maxMarkedPoints is the most points at which a line gets a dot on each.
+	maxMarkedPoints = 40
+
 	// The plotting area, within a picture of 560 by 380.
 	plotLeft, plotRight, plotTop, plotBottom = 72, 548, 10, 336
 )
@@ -36,11 +41,11 @@ type Line struct {
 // An Ellipse is the unit circle under the map (u, v) → Centre + u·A + v·B.
 type Ellipse struct{ Centre, A, B Point }
 
-// A Step is one state of a clustering.
+// A Step is a clustering after one pass.
 type Step struct {
 	Label   string
 	Centres []Point
-	// Groups holds the centre of each dot.
+	// Groups holds the index of each dot's centre.
 	Groups []int
 }
 
@@ -68,8 +73,8 @@ func Curve(x, y string, values []float64) Plot {
 
 func (Plot) wide() bool { return false }
 
-// thin keeps at most n items, evenly spaced, with the first and the last.
-func thin[T any](items []T, n int) []T {
+// downsample keeps at most n items, evenly spaced, with the first and the last.
+func downsample[T any](items []T, n int) []T {
 	if len(items) <= n {
 		return items
 	}
@@ -80,14 +85,16 @@ func thin[T any](items []T, n int) []T {
 	return kept
 }
 
-type frame struct{ x, y *scale }
+// A viewport maps a plot's points to pixels.
+type viewport struct{ x, y *scale }
 
-func (p Plot) frame() frame {
-	f := frame{newScale(p.X, plotLeft, plotRight), newScale(p.Y, plotBottom, plotTop)}
+// viewport returns scales that hold all of the plot's dots, lines and centres.
+func (p Plot) viewport() viewport {
+	view := viewport{newScale(p.X, plotLeft, plotRight), newScale(p.Y, plotBottom, plotTop)}
 	include := func(points []Point) {
 		for _, point := range points {
-			f.x.include(point.X)
-			f.y.include(point.Y)
+			view.x.include(point.X)
+			view.y.include(point.Y)
 		}
 	}
 	include(p.Dots)
@@ -97,19 +104,21 @@ func (p Plot) frame() frame {
 	for _, step := range p.Steps {
 		include(step.Centres)
 	}
-	f.x.settle()
-	f.y.settle()
-	// Beyond this, the narrower direction would be too thin to see anything in.
-	if unit := max(f.x.unit(), f.y.unit()); p.SameUnits && unit < 8*min(f.x.unit(), f.y.unit()) {
-		f.x.widen(unit)
-		f.y.widen(unit)
+	view.x.addMargin()
+	view.y.addMargin()
+	// Past a ratio of 8, equal units would squeeze the narrower direction too much to read.
+	unit := max(view.x.unit(), view.y.unit())
+	if p.SameUnits && unit < 8*min(view.x.unit(), view.y.unit()) {
+		view.x.widen(unit)
+		view.y.widen(unit)
 	}
-	return f
+	return view
 }
 
-// place returns a point's pixels. One that cannot be drawn goes outside the picture, where it keeps its turn.
-func (f frame) place(p Point) Point {
-	if placed := (Point{f.x.pixel(p.X), f.y.pixel(p.Y)}); number.IsFinite(placed.X) && number.IsFinite(placed.Y) {
+// place returns a point's pixels. One that cannot be drawn is put outside the picture,
+// not dropped, so that the script can still find each dot by its index.
+func (view viewport) place(p Point) Point {
+	if placed := (Point{view.x.pixel(p.X), view.y.pixel(p.Y)}); number.IsFinite(placed.X) && number.IsFinite(placed.Y) {
 		return placed
 	}
 	return Point{-99, -99}
@@ -129,13 +138,13 @@ type drawnLine struct {
 	Dots   []Point
 }
 
-func (f frame) line(line Line, colour int) drawnLine {
+func (view viewport) line(line Line, colour int) drawnLine {
 	drawn := drawnLine{Line: line, Colour: colour % colours}
 	var path strings.Builder
-	for _, point := range thin(line.Points, mostLinePoint) {
-		if at := f.place(point); at.X >= 0 {
+	for _, point := range downsample(line.Points, maxLinePoints) {
+		if at := view.place(point); at.X >= 0 {
 			fmt.Fprintf(&path, "%g,%g ", at.X, at.Y)
-			if len(line.Points) <= 40 && !line.Guide {
+			if len(line.Points) <= maxMarkedPoints && !line.Guide {
 				drawn.Dots = append(drawn.Dots, at)
 			}
 		}
@@ -144,15 +153,13 @@ func (f frame) line(line Line, colour int) drawnLine {
 	return drawn
 }
 
-func (f frame) ellipse(e Ellipse, colour int) drawnLine {
-	points := make([]Point, 49)
-	for i := range points {
-		v, u := math.Sincos(2 * math.Pi * float64(i) / 48)
-		points[i] = Point{e.Centre.X + u*e.A.X + v*e.B.X, e.Centre.Y + u*e.A.Y + v*e.B.Y}
-	}
+func (view viewport) ellipse(e Ellipse, colour int) drawnLine {
+	const segments = 48
 	var path strings.Builder
-	for _, point := range points {
-		if x, y := f.x.pixel(point.X), f.y.pixel(point.Y); number.IsFinite(x) && number.IsFinite(y) {
+	for i := range segments + 1 {
+		v, u := math.Sincos(2 * math.Pi * float64(i) / segments)
+		point := Point{e.Centre.X + u*e.A.X + v*e.B.X, e.Centre.Y + u*e.A.Y + v*e.B.Y}
+		if x, y := view.x.pixel(point.X), view.y.pixel(point.Y); number.IsFinite(x) && number.IsFinite(y) {
 			fmt.Fprintf(&path, "%g,%g ", x, y)
 		}
 	}
@@ -175,25 +182,26 @@ type drawnPlot struct {
 }
 
 func (p Plot) draw(w io.Writer) error {
-	f := p.frame()
-	d := drawnPlot{Plot: p, XTicks: f.x.ticks(), YTicks: f.y.ticks()}
+	view := p.viewport()
+	d := drawnPlot{Plot: p, XTicks: view.x.ticks(), YTicks: view.y.ticks()}
 	for i, line := range p.Lines {
-		d.Paths, d.Legend = append(d.Paths, f.line(line, i)), d.Legend || line.Name != ""
+		d.Paths = append(d.Paths, view.line(line, i))
+		d.Legend = d.Legend || line.Name != ""
 	}
-	for i, e := range p.Ellipses[:min(len(p.Ellipses), mostCentres)] {
-		d.Rings = append(d.Rings, f.ellipse(e, i))
+	for i, e := range p.Ellipses[:min(len(p.Ellipses), maxCentres)] {
+		d.Rings = append(d.Rings, view.ellipse(e, i))
 	}
 	last := drawnStep{Groups: make([]int, min(len(p.Dots), MostDots))}
-	for _, step := range thin(p.Steps, mostSteps) {
-		last = drawnStep{Label: step.Label, Groups: thin(step.Groups, MostDots)}
-		for _, centre := range step.Centres[:min(len(step.Centres), mostCentres)] {
-			at := f.place(centre)
+	for _, step := range downsample(p.Steps, maxSteps) {
+		last = drawnStep{Label: step.Label, Groups: downsample(step.Groups, MostDots)}
+		for _, centre := range step.Centres[:min(len(step.Centres), maxCentres)] {
+			at := view.place(centre)
 			last.Centres = append(last.Centres, [2]float64{at.X, at.Y})
 		}
 		d.History = append(d.History, last)
 	}
-	for i, dot := range thin(p.Dots, MostDots) {
-		d.Marks = append(d.Marks, dotOf(f.place(dot), last.Groups[i]))
+	for i, dot := range downsample(p.Dots, MostDots) {
+		d.Marks = append(d.Marks, dotOf(view.place(dot), last.Groups[i]))
 	}
 	for i, centre := range last.Centres {
 		d.Centres = append(d.Centres, dotOf(Point{centre[0], centre[1]}, i))

@@ -51,8 +51,10 @@ func (s stages) draw(w io.Writer) error {
 	for i, stage := range s {
 		skew := 100 * float64(stage.LargestGroup) * float64(stage.Runs) / float64(max(stage.RecordsIn, 1))
 		rows[i] = row{stage.Name, int(100 * stage.Seconds / longest), []string{
-			humanize.FormatFloat("#,###.#", 1000*stage.Seconds), humanize.Comma(int64(stage.Runs)),
-			humanize.Comma(stage.RecordsIn), humanize.Comma(stage.RecordsOut),
+			humanize.FormatFloat("#,###.#", 1000*stage.Seconds),
+			humanize.Comma(int64(stage.Runs)),
+			humanize.Comma(stage.RecordsIn),
+			humanize.Comma(stage.RecordsOut),
 			unlessZero(stage.ShuffledBytes, humanize.Bytes(uint64(stage.ShuffledBytes))),
 			unlessZero(stage.SpilledBytes, humanize.Bytes(uint64(stage.SpilledBytes))),
 			unlessZero(stage.LargestGroup, humanize.Comma(stage.LargestGroup)),

@@ -19,19 +19,19 @@ type Axis struct {
 // A scale takes an axis's values to pixels.
 type scale struct {
 	Axis
-	least, most float64 // after the logarithm, if there is one
-	from, to    float64
+	low, high float64 // after the logarithm, if there is one
+	from, to  float64 // the pixels of low and high
 }
 
 func newScale(axis Axis, from, to float64) *scale {
-	s := &scale{axis, math.Inf(1), math.Inf(-1), from, to}
+	s := &scale{Axis: axis, low: math.Inf(1), high: math.Inf(-1), from: from, to: to}
 	if axis.FromZero {
 		s.include(0)
 	}
 	return s
 }
 
-func (s *scale) straighten(x float64) float64 {
+func (s *scale) transform(x float64) float64 {
 	if s.Log {
 		return math.Log10(x)
 	}
@@ -39,36 +39,39 @@ func (s *scale) straighten(x float64) float64 {
 }
 
 func (s *scale) include(x float64) {
-	if x = s.straighten(x); number.IsFinite(x) {
-		s.least, s.most = min(s.least, x), max(s.most, x)
+	if x = s.transform(x); number.IsFinite(x) {
+		s.low, s.high = min(s.low, x), max(s.high, x)
 	}
 }
 
-// settle leaves a margin around the values, and makes up a range if they have none.
-func (s *scale) settle() {
-	if s.least > s.most {
-		s.least, s.most = 0, 1
+// addMargin extends the range by 4% at each end. With no values, or all equal, it chooses a range.
+func (s *scale) addMargin() {
+	if s.low > s.high {
+		s.low, s.high = 0, 1
 	}
-	margin := 0.04 * (s.most - s.least)
-	if margin <= 1e-14*math.Abs(s.most) {
-		margin = max(0.05*math.Abs(s.most), 0.5)
+	margin := 0.04 * (s.high - s.low)
+	if margin <= 1e-14*math.Abs(s.high) {
+		margin = max(0.05*math.Abs(s.high), 0.5)
 	}
-	if s.most += margin; !s.FromZero || s.least < 0 {
-		s.least -= margin
+	s.high += margin
+	if !s.FromZero || s.low < 0 {
+		s.low -= margin
 	}
 }
 
-// unit returns the values that one pixel spans.
-func (s *scale) unit() float64 { return (s.most - s.least) / math.Abs(s.to-s.from) }
+// unit returns how much of the range one pixel spans.
+func (s *scale) unit() float64 { return (s.high - s.low) / math.Abs(s.to-s.from) }
 
-// widen gives a pixel the span of unit, about the same middle.
+// widen extends the range about its middle, until one pixel spans unit.
 func (s *scale) widen(unit float64) {
-	middle, half := (s.least+s.most)/2, unit*math.Abs(s.to-s.from)/2
-	s.least, s.most = middle-half, middle+half
+	middle := (s.low + s.high) / 2
+	half := unit * math.Abs(s.to-s.from) / 2
+	s.low, s.high = middle-half, middle+half
 }
 
 func (s *scale) pixel(x float64) float64 {
-	return math.Round(10*(s.from+(s.straighten(x)-s.least)/(s.most-s.least)*(s.to-s.from))) / 10
+	share := (s.transform(x) - s.low) / (s.high - s.low)
+	return math.Round(10*(s.from+share*(s.to-s.from))) / 10
 }
 
 type tick struct {
@@ -76,28 +79,30 @@ type tick struct {
 	Label string
 }
 
-// ticks returns about five round values.
+// ticks returns about five round values. A logarithmic axis gets powers of ten if it spans three
+// decades or more, 1, 2 and 5 times those if it spans one, and otherwise evenly spaced values.
 func (s *scale) ticks() (ticks []tick) {
-	least, most := s.least, s.most
-	if s.Log && most-least >= 1 && most-least < 3 {
-		for power := math.Floor(least); power < most; power++ {
+	low, high := s.low, s.high
+	if s.Log && high-low >= 1 && high-low < 3 {
+		for power := math.Floor(low); power < high; power++ {
 			for _, factor := range []float64{1, 2, 5} {
-				if x := factor * math.Pow(10, power); least <= math.Log10(x) && math.Log10(x) <= most {
+				if x := factor * math.Pow(10, power); low <= math.Log10(x) && math.Log10(x) <= high {
 					ticks = append(ticks, tick{s.pixel(x), tickLabel(x, x)})
 				}
 			}
 		}
 		return ticks
 	}
-	byPowers := s.Log && most-least >= 3
+	byPowers := s.Log && high-low >= 3
 	if s.Log && !byPowers {
-		least, most = math.Pow(10, least), math.Pow(10, most)
+		low, high = math.Pow(10, low), math.Pow(10, high)
 	}
-	step := roundStep((most - least) / 6)
+	step := roundStep((high - low) / 6)
 	if s.Whole || byPowers {
 		step = max(step, 1)
 	}
-	for i, first := 0.0, math.Ceil(least/step); (first+i)*step <= most && i < 12; i++ {
+	first := math.Ceil(low / step)
+	for i := 0.0; (first+i)*step <= high && i < 12; i++ {
 		x := (first + i) * step
 		label := tickLabel(x, step)
 		if byPowers {
@@ -126,14 +131,18 @@ func tickLabel(x, step float64) string {
 		return "0"
 	}
 	digits := int(math.Floor(math.Log10(math.Abs(x))+1e-9)-math.Floor(math.Log10(step)+1e-9)) + 1
-	for _, unit := range []struct {
-		size   float64
-		suffix string
-	}{{1e9, "G"}, {1e6, "M"}, {1e3, "k"}, {1, ""}} {
-		if size := math.Abs(x) / unit.size; size < 1e3 && size >= 1 && (unit.size != 1e3 || step >= 500) || unit.size == 1 && size >= 1e-4 && size < 1e6 {
-			rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x/unit.size, 'g', digits, 64), 64)
-			return strconv.FormatFloat(rounded, 'f', -1, 64) + unit.suffix
-		}
+	unit, suffix := 1.0, ""
+	switch size := math.Abs(x); {
+	case 1e9 <= size && size < 1e12:
+		unit, suffix = 1e9, "G"
+	case 1e6 <= size && size < 1e9:
+		unit, suffix = 1e6, "M"
+	case 1e3 <= size && size < 1e6 && step >= 500:
+		unit, suffix = 1e3, "k"
+	case 1e-4 <= size && size < 1e6: // It is written in full.
+	default:
+		return significant(x, digits)
 	}
-	return significant(x, digits)
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x/unit, 'g', digits, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64) + suffix
 }

@@ -14,10 +14,10 @@ import (
 const TableRows = 200
 
 const (
-	mostTableColumns = 24
-	mostMembers      = 12
-	// tableCharacters bounds the text of a whole table. Escaping can make it five times as long.
-	tableCharacters = 120_000
+	maxTableColumns = 24
+	maxListMembers  = 12
+	// maxTableCharacters bounds the text of a whole table. Escaping can make it five times as long.
+	maxTableCharacters = 120_000
 )
 
 // A Table lists rows, to be searched, sorted and filtered.
@@ -28,7 +28,7 @@ type Table struct {
 	Boxes []Box
 }
 
-// A Box is the corner of a tricluster, or of its like with more or fewer sets.
+// A Box shows which cells of a tricluster are in the data, for the first members of each of its sets.
 type Box struct {
 	Axes []string `json:"axes"`
 	// Members holds the first members of each set, and Sizes the sizes of the whole sets.
@@ -44,9 +44,10 @@ func (t Table) Bars(labels, values string) (bars Bars) {
 		return slices.IndexFunc(t.Fields, func(field table.Field) bool { return field.Name == name })
 	}
 	label, value := find(labels), find(values)
-	for i := range min(t.Rows.Len, mostBars) {
+	for i := range min(t.Rows.Len, maxBars) {
 		x, _ := strconv.ParseFloat(cellOf(t.Fields[value].Kind, &t.Rows.Columns[value], i).Key, 64) // A missing one is 0.
-		bars.Labels, bars.Values = append(bars.Labels, cellOf(t.Fields[label].Kind, &t.Rows.Columns[label], i).Text), append(bars.Values, x)
+		bars.Labels = append(bars.Labels, cellOf(t.Fields[label].Kind, &t.Rows.Columns[label], i).Text)
+		bars.Values = append(bars.Values, x)
 	}
 	return bars
 }
@@ -66,21 +67,22 @@ func (t Table) draw(w io.Writer) error {
 		Name    string
 		Numeric bool
 	}
-	headings := make([]heading, min(len(t.Fields), mostTableColumns))
+	headings := make([]heading, min(len(t.Fields), maxTableColumns))
 	for j := range headings {
 		kind := t.Fields[j].Kind
 		headings[j] = heading{t.Fields[j].Name, kind == table.Int || kind == table.Float || kind == table.Numeral}
 	}
 	var rows [][]tableCell
-	for i, room := 0, tableCharacters; i < min(t.Rows.Len, TableRows) && room > 0; i++ {
+	budget := maxTableCharacters
+	for i := 0; i < min(t.Rows.Len, TableRows) && budget > 0; i++ {
 		row := make([]tableCell, len(headings))
 		for j := range row {
 			row[j] = cellOf(t.Fields[j].Kind, &t.Rows.Columns[j], i)
-			room -= len(row[j].Text) + len(row[j].Key)/4
+			budget -= len(row[j].Text) + len(row[j].Key)/4
 		}
 		rows = append(rows, row)
 	}
-	note := leftOut(len(headings), len(t.Fields), "columns")
+	note := truncationNote(len(headings), len(t.Fields), "columns")
 	if t.Rows.Len > len(rows) {
 		note += fmt.Sprintf("The first %d rows; -o FILE writes them all.", len(rows))
 	}
@@ -89,7 +91,7 @@ func (t Table) draw(w io.Writer) error {
 		Rows     [][]tableCell
 		Boxes    []Box
 		Note     string
-	}{headings, rows, shortBoxes(t.Boxes[:min(len(t.Boxes), len(rows))]), note})
+	}{headings, rows, shortenBoxes(t.Boxes[:min(len(t.Boxes), len(rows))]), note})
 }
 
 func cellOf(kind table.Kind, c *table.Column, i int) tableCell {
@@ -106,34 +108,35 @@ func cellOf(kind table.Kind, c *table.Column, i int) tableCell {
 		return tableCell{Text: shorten(200, c.Text[i])}
 	}
 	members := c.List(i)
-	shown := shortAll(40, members[:min(len(members), mostMembers)])
+	shown := shortenAll(40, members[:min(len(members), maxListMembers)])
 	if more := len(members) - len(shown); more > 0 {
 		shown = append(shown, Number(float64(more))+" more")
 	}
 	return tableCell{Text: strings.Join(shown, " · ")}
 }
 
-func shortAll(most int, texts []string) []string {
+func shortenAll(limit int, texts []string) []string {
 	short := make([]string, len(texts))
 	for i, text := range texts {
-		short[i] = shorten(most, text)
+		short[i] = shorten(limit, text)
 	}
 	return short
 }
 
-// shortBoxes shortens the names, and keeps as many boxes as there is room for.
-func shortBoxes(boxes []Box) (short []Box) {
-	room := tableCharacters
+// shortenBoxes shortens the names, and keeps as many boxes as fit in maxTableCharacters.
+func shortenBoxes(boxes []Box) (short []Box) {
+	budget := maxTableCharacters
 	for _, box := range boxes {
 		members := make([][]string, len(box.Members))
 		for axis := range members {
-			members[axis] = shortAll(24, box.Members[axis])
-			room -= len(strings.Join(members[axis], ""))
+			members[axis] = shortenAll(24, box.Members[axis])
+			budget -= len(strings.Join(members[axis], ""))
 		}
-		if room -= len(box.Filled) / 6; room < 0 {
+		budget -= len(box.Filled) / 6 // Digits need no escaping, so they count for less.
+		if budget < 0 {
 			break
 		}
-		short = append(short, Box{shortAll(24, box.Axes), members, box.Sizes, box.Filled})
+		short = append(short, Box{shortenAll(24, box.Axes), members, box.Sizes, box.Filled})
 	}
 	return short
 }

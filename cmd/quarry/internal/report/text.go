@@ -23,23 +23,24 @@ func Number(x float64) string {
 
 var shortExponent = strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-")
 
-// significant writes a value to so many digits, with no plus or padding in its exponent.
+// significant writes a value to a number of significant digits, with no plus or padding in its exponent.
 func significant(x float64, digits int) string {
 	return shortExponent.Replace(strconv.FormatFloat(x, 'g', digits, 64))
 }
 
-// shorten cuts text to about most characters, and shows control characters as escapes.
-func shorten(most int, text string) string {
+// shorten cuts text to limit characters, and shows control characters as escapes.
+func shorten(limit int, text string) string {
 	for i := range text {
-		if most--; most < 0 {
+		if limit == 0 {
 			return table.Printable(text[:i]) + "…"
 		}
+		limit--
 	}
 	return table.Printable(text)
 }
 
-// leftOut says how many of something a figure does not show.
-func leftOut(shown, all int, things string) string {
+// truncationNote says how many of something a figure does not show.
+func truncationNote(shown, all int, things string) string {
 	if all <= shown {
 		return ""
 	}
