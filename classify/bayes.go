@@ -30,41 +30,42 @@ type BayesOptions struct {
 type Bayes struct {
 	Encoder learn.Encoder `json:"features"`
 	Priors  model.Floats  `json:"priors"`
-	// Means and Deviations describe the first features, which are Gaussian. A constant one has no deviation, and no say.
+	// Means and Deviations describe the first features, which are Gaussian. A constant one has no deviation, and is ignored.
 	Means      model.Floats `json:"means"`
 	Deviations model.Floats `json:"deviations"`
 	// LogRates holds, for the other features, the log probability of a word, a count or a category's value.
 	LogRates model.Floats `json:"log_rates"`
 }
 
-// NaiveBayes fits a model in one pass. Words and sparse counts are multinomial,
+// NaiveBayes fits p(class | x) ∝ p(class)·Π p(x[j] | class). It takes one pass, that of [learn.Survey],
+// whose map counts and sums each feature by class and whose reduce merges those tables. Words and sparse counts are multinomial,
 // other numbers are Gaussian, and categories are categorical.
 func NaiveBayes(ctx context.Context, examples learn.Examples, options BayesOptions) (*Bayes, error) {
 	alpha := cmp.Or(options.Alpha, 1)
 	if !(alpha > 0 && alpha <= 1e100) {
 		return nil, fmt.Errorf("alpha is %v, and must be above 0 and at most 1e100", alpha)
 	}
-	census, err := learn.Survey(ctx, examples)
+	stats, err := learn.Survey(ctx, examples)
 	if err != nil {
 		return nil, err
 	}
-	b := &Bayes{Encoder: census.Encoder}
-	for _, rows := range census.ClassRows {
-		b.Priors = append(b.Priors, float64(rows)/float64(census.Rows))
+	b := &Bayes{Encoder: stats.Encoder}
+	for _, rows := range stats.ClassRows {
+		b.Priors = append(b.Priors, float64(rows)/float64(stats.Rows))
 	}
-	if census.Counts {
-		for at, mean := range census.Means {
-			census.Means[at] = math.Round(mean * float64(census.ClassRows[at%len(b.Priors)]))
+	if stats.Counts {
+		for at, mean := range stats.Means {
+			stats.Means[at] = math.Round(mean * float64(stats.ClassRows[at%len(b.Priors)]))
 		}
-		b.addRates(census.Means, alpha)
+		b.addRates(stats.Means, alpha)
 	} else {
-		b.Means, b.Deviations = census.Means, census.Deviations
+		b.Means, b.Deviations = stats.Means, stats.Deviations
 		b.floorVariances(options.Scale)
-		if err := census.CheckDeviations(); err != nil {
+		if err := stats.CheckDeviations(); err != nil {
 			return nil, err
 		}
 	}
-	for _, counts := range append(census.Levels, census.Words) {
+	for _, counts := range append(stats.Levels, stats.Words) {
 		b.addRates(counts, alpha)
 	}
 	return b, nil
@@ -88,7 +89,7 @@ func (b *Bayes) addRates(counts []float64, alpha float64) {
 }
 
 // floorVariances keeps a class in which a feature happens not to vary from ruling out every other value.
-// The floor is the usual share of the widest feature's variance, but never enough to drown a narrow feature.
+// The floor is the usual share of the widest feature's variance, but never a large share of a narrow feature's own.
 func (b *Bayes) floorVariances(scale bool) {
 	const ofWidest, mostOfOwn = 1e-9, 1e-2
 	overall := make([]float64, b.gaussians())
@@ -123,7 +124,7 @@ func (b *Bayes) pooled(j int) (all moments.Spread) {
 	return all
 }
 
-// Telling returns for each class the n features that speak for it most: those that add most
+// Telling returns for each class the n features that are the best evidence for it: those that add most
 // to its divergence from all rows together. A Gaussian feature is named "high x" or "low x".
 func (b *Bayes) Telling(n int) [][]string {
 	type evidence struct {
@@ -131,13 +132,13 @@ func (b *Bayes) Telling(n int) [][]string {
 		term   string
 	}
 	best, terms := make([][]evidence, len(b.Priors)), b.Encoder.Terms()
-	// A feature enters a class's list if it beats the bar.
-	bars := make([]float64, len(best))
+	// A feature enters a class's list if its weight is over that list's cutoff.
+	cutoffs := make([]float64, len(best))
 	enter := func(c int, weight float64, term string) {
 		best[c] = append(best[c], evidence{weight, term})
 		slices.SortStableFunc(best[c], func(a, b evidence) int { return cmp.Compare(b.weight, a.weight) })
 		if len(best[c]) > n {
-			best[c], bars[c] = best[c][:n], best[c][n].weight
+			best[c], cutoffs[c] = best[c][:n], best[c][n].weight
 		}
 	}
 	for j := range b.gaussians() {
@@ -147,7 +148,7 @@ func (b *Bayes) Telling(n int) [][]string {
 			if own < all.Mean {
 				side = "low "
 			}
-			if gap := (own - all.Mean) / all.Deviation(); gap*gap/2 > bars[c] {
+			if gap := (own - all.Mean) / all.Deviation(); gap*gap/2 > cutoffs[c] {
 				enter(c, gap*gap/2, side+terms[j])
 			}
 		}
@@ -158,7 +159,7 @@ func (b *Bayes) Telling(n int) [][]string {
 		kernel.Exp(rates, logRates)
 		logOverall := math.Log(floats.Dot(rates, b.Priors))
 		for c, rate := range rates {
-			if weight := rate * (logRates[c] - logOverall); weight > bars[c] {
+			if weight := rate * (logRates[c] - logOverall); weight > cutoffs[c] {
 				enter(c, weight, term)
 			}
 		}
@@ -175,7 +176,17 @@ func (b *Bayes) Telling(n int) [][]string {
 // Features implements [learn.Model].
 func (b *Bayes) Features() *learn.Encoder { return &b.Encoder }
 
-// Validate implements model.Validator.
+// ReadRows implements [model.Model].
+func (b *Bayes) ReadRows(ctx context.Context, source model.Source) (table.Data, error) {
+	return b.Encoder.ReadRows(ctx, source)
+}
+
+// Apply implements [model.Model].
+func (b *Bayes) Apply(ctx context.Context, rows table.Data) (table.Result, error) {
+	return learn.Table(ctx, b, rows)
+}
+
+// Validate implements [model.Validator].
 func (b *Bayes) Validate() error {
 	classes := len(b.Encoder.Classes)
 	if classes == 0 || len(b.Priors) != classes || len(b.Means) != len(b.Deviations) ||
@@ -224,7 +235,8 @@ var bayesJob = mr.Define("bayes.predict", func(b Bayes, rows mr.Flow[learn.Rows]
 		dense, scores := len(rows.Numbers)/rows.Len, kernel.Resize(mr.Scratch[[]float64](t), stride)
 		for i := range rows.Len {
 			numbers := rows.Numbers[i*dense:][:dense]
-			switch copy(scores, base); {
+			copy(scores, base)
+			switch {
 			case dense == 0:
 				copy(scores, allZero)
 			case gaussians == 0:
@@ -236,6 +248,7 @@ var bayesJob = mr.Define("bayes.predict", func(b Bayes, rows mr.Flow[learn.Rows]
 			}
 			if len(rows.Sparse.Ends) > 0 {
 				columns, values := rows.Sparse.Row(i)
+				// The scores started from a row of zeros, so each value replaces its zero.
 				for k := 0; k < len(columns) && int(columns[k]) < gaussians; k++ {
 					addGaussian(scores, -1, int(columns[k]), 0)
 					addGaussian(scores, 1, int(columns[k]), values[k])

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/quarry/quarry/classify/internal/neighbours"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -34,7 +35,7 @@ type KeptRows struct {
 
 // NearestNeighbours learns how to encode the examples. The work is done when it predicts.
 func NearestNeighbours(ctx context.Context, examples learn.Examples, options KNNOptions) (*KNN, error) {
-	o, err := options.completed()
+	o, err := options.withDefaults()
 	if err != nil {
 		return nil, err
 	}
@@ -79,9 +80,19 @@ func (m *KNN) rows(session *mr.Session) mr.Dataset[learn.Rows] {
 // Features implements [learn.Model].
 func (m *KNN) Features() *learn.Encoder { return &m.Encoder }
 
-// Validate implements model.Validator.
+// ReadRows implements [model.Model].
+func (m *KNN) ReadRows(ctx context.Context, source model.Source) (table.Data, error) {
+	return m.Encoder.ReadRows(ctx, source)
+}
+
+// Apply implements [model.Model].
+func (m *KNN) Apply(ctx context.Context, rows table.Data) (table.Result, error) {
+	return learn.Table(ctx, m, rows)
+}
+
+// Validate implements [model.Validator].
 func (m *KNN) Validate() error {
-	_, err := m.completed()
+	_, err := m.withDefaults()
 	for _, kept := range m.Kept {
 		n := len(kept.Classes) + len(kept.Values)
 		if len(kept.Numbers) != n*m.Encoder.DenseWidth() || len(kept.Columns) != len(kept.Sparse) ||
@@ -95,15 +106,15 @@ func (m *KNN) Validate() error {
 // Find returns the neighbours of each of a table's rows.
 func (m *KNN) Find(ctx context.Context, data table.Data) ([]Neighbourhood, error) {
 	found, err := m.search(ctx, data)
-	return found.neighbourhoods, err
+	return found.Neighbourhoods, err
 }
 
-func (m *KNN) space() space {
-	return space{distance: m.Distance, width: m.Encoder.Width(), allSparse: m.Encoder.DenseWidth() == 0}
+func (m *KNN) space() neighbours.Space {
+	return neighbours.Space{Distance: m.Distance, Width: m.Encoder.Width(), AllSparse: m.Encoder.DenseWidth() == 0}
 }
 
-func (m *KNN) search(ctx context.Context, data table.Data) (searched, error) {
-	return searchRows(ctx, m.space(), m.rows(data.Session()), m.Encoder.Encode(data), m.K, false)
+func (m *KNN) search(ctx context.Context, data table.Data) (neighbours.Result, error) {
+	return neighbours.Search(ctx, m.space(), m.rows(data.Session()), m.Encoder.Encode(data), m.K, false)
 }
 
 // Answer returns what a neighbourhood from Find predicts: a value, or a position in the encoder's classes.
@@ -111,22 +122,22 @@ func (m *KNN) Answer(n Neighbourhood) float64 {
 	return answer(n.Nearest, make([]float64, len(m.Encoder.Classes)))
 }
 
-// answer also leaves each class's share of the votes, if there are classes.
+// answer returns the neighbours' mean label or, given a share for each class, their commonest class. It fills in the shares of the votes.
 func answer(nearest []Neighbour, shares []float64) (label float64) {
 	if len(shares) == 0 {
 		for _, n := range nearest {
-			label += n.label
+			label += n.Label
 		}
 		return label / float64(len(nearest))
 	}
 	clear(shares)
 	for _, n := range nearest {
-		shares[int(n.label)]++
+		shares[int(n.Label)]++
 	}
-	label = nearest[0].label
+	label = nearest[0].Label
 	for _, n := range nearest {
-		if shares[int(n.label)] > shares[int(label)] {
-			label = n.label
+		if shares[int(n.Label)] > shares[int(label)] {
+			label = n.Label
 		}
 	}
 	for c := range shares {
@@ -142,13 +153,13 @@ func (m *KNN) Predict(ctx context.Context, data table.Data) (mr.Dataset[learn.Pr
 }
 
 type votes struct {
-	searched
+	neighbours.Result
 	classes int
 }
 
 var voteJob = mr.Define("knn.predict", func(v votes, blocks mr.Flow[learn.Rows]) mr.Flow[learn.Predictions] {
 	return mr.MapPartitions(blocks, func(t *mr.Task, in mr.In[learn.Rows], out *mr.Out[learn.Predictions]) error {
-		p, rest := mr.Scratch[learn.Predictions](t), v.neighbourhoods[v.firsts[t.Partition()]:]
+		p, rest := mr.Scratch[learn.Predictions](t), v.Neighbourhoods[v.Firsts[t.Partition()]:]
 		for rows := range in.Records() {
 			p.Reset(&rows, v.classes)
 			for i, n := range rest[:rows.Len] {
@@ -157,7 +168,8 @@ var voteJob = mr.Define("knn.predict", func(v votes, blocks mr.Flow[learn.Rows])
 					continue
 				}
 				shares := p.Probabilities[i*v.classes:][:v.classes]
-				if p.Classes[i] = int32(answer(n.Nearest, shares)); v.classes == 2 {
+				p.Classes[i] = int32(answer(n.Nearest, shares))
+				if v.classes == 2 {
 					p.Scores[i] = shares[1] - shares[0]
 				}
 			}

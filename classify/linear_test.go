@@ -150,7 +150,7 @@ func TestLinearFitsReachTheMinimum(t *testing.T) {
 			m, err := fit(t.Context(), examples, classify.LinearOptions{})
 			testkit.Check(t, err)
 			objective, steepness := objectiveOf(t, m, examples.Data)
-			if !m.Converged || m.Iterations() > c.mostPasses || steepness > 2e-3 || math.Abs(m.Objectives[m.Iterations()-1]/objective-1) > 1e-10 {
+			if !m.Converged || m.Iterations > c.mostPasses || steepness > 2e-3 || math.Abs(m.Objectives[m.Iterations-1]/objective-1) > 1e-10 {
 				t.Errorf("%s on %s: objectives %v, but it is %v with a gradient of %v", method, name, m.Objectives, objective, steepness)
 			}
 		}
@@ -218,7 +218,7 @@ func TestAHardMarginIsFoundInAnyUnit(t *testing.T) {
 		if !m.Converged {
 			t.Errorf("no convergence in units of %v", unit)
 		}
-		objectives = append(objectives, math.Log(m.Objectives[m.Iterations()-1]*unit*unit))
+		objectives = append(objectives, math.Log(m.Objectives[m.Iterations-1]*unit*unit))
 	}
 	sameWithin(t, "the logarithms of the objectives", objectives[:1], objectives[1:], 1e-4)
 }
@@ -256,7 +256,7 @@ func TestAWideHardMarginIsFound(t *testing.T) {
 	m, err := classify.SVM(t.Context(), examples, classify.LinearOptions{Iterations: 200})
 	testkit.Check(t, err)
 	if objective, steepness := objectiveOf(t, m, examples.Data); !m.Converged || steepness > 1e-6 {
-		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations(), objective, steepness)
+		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations, objective, steepness)
 	}
 }
 
@@ -277,7 +277,7 @@ func TestAHardMarginOfThousandsOfRowsIsFound(t *testing.T) {
 	m, err := classify.SVM(t.Context(), learn.Examples{Data: data, Label: "label"}, classify.LinearOptions{})
 	testkit.Check(t, err)
 	if objective, steepness := objectiveOf(t, m, data); !m.Converged || steepness > 1e-4 {
-		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations(), objective, steepness)
+		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations, objective, steepness)
 	}
 }
 
@@ -297,6 +297,6 @@ func TestCorrelatedColumnsPastNewtonsLimitConverge(t *testing.T) {
 	m, err := classify.LogisticRegression(t.Context(), examples, classify.LinearOptions{})
 	testkit.Check(t, err)
 	if objective, steepness := objectiveOf(t, m, examples.Data); !m.Converged || steepness > 1e-3 {
-		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations(), objective, steepness)
+		t.Errorf("after %d passes the objective is %v, with a slope of %v", m.Iterations, objective, steepness)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/quarry/quarry/classify/internal/neighbours"
 	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/metric"
@@ -25,7 +26,7 @@ type KNNOptions struct {
 	Scale bool `json:"scale"`
 }
 
-func (o KNNOptions) completed() (KNNOptions, error) {
+func (o KNNOptions) withDefaults() (KNNOptions, error) {
 	o.K, o.Distance = cmp.Or(o.K, DefaultNeighbours), cmp.Or(o.Distance, metric.Euclidean)
 	if o.K < 0 {
 		return o, fmt.Errorf("cannot find %d neighbours", o.K)
@@ -33,29 +34,22 @@ func (o KNNOptions) completed() (KNNOptions, error) {
 	return o, o.Distance.Validate()
 }
 
-// A Neighbour is a training row near a query.
-type Neighbour struct {
-	Row      int64
-	Distance float64
-	label    float64
-}
+// A Neighbour is a training row near a query: its Row number, its Distance and, if it has one, its Label.
+type Neighbour = neighbours.Neighbour
 
-// A Neighbourhood is a query's nearest rows, nearest first. Of two at the same distance, the earlier row is first.
-type Neighbourhood struct {
-	Query   int64
-	Nearest []Neighbour
-}
+// A Neighbourhood is a Query's number and its Nearest rows, nearest first. Of two at the same distance, the earlier row is first.
+type Neighbourhood = neighbours.Neighbourhood
 
 // Neighbours finds exactly the K nearest rows to each query. The queries and their answers must fit
 // in memory; the rows are streamed. If queries is nil, each row is a query, and is not its own neighbour.
 func Neighbours(ctx context.Context, rows table.Data, queries *table.Data, options KNNOptions) ([]Neighbourhood, error) {
-	o, err := options.completed()
+	o, err := options.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	asked := *cmp.Or(queries, &rows)
+	queryData := *cmp.Or(queries, &rows)
 	switch {
-	case asked.Sparse != rows.Sparse || !rows.Sparse && asked.Width != rows.Width:
+	case queryData.Sparse != rows.Sparse || !rows.Sparse && queryData.Width != rows.Width:
 		return nil, errors.New("the queries and the rows must have the same columns")
 	case o.Scale && !rows.Sparse:
 		m, err := moments.Of(ctx, rows, false)
@@ -66,27 +60,27 @@ func Neighbours(ctx context.Context, rows table.Data, queries *table.Data, optio
 			return nil, err
 		}
 		scaling := moments.Standardising(m.Mean(), m.Deviation())
-		rows, asked = scaling.Data(rows), scaling.Data(asked)
+		rows, queryData = scaling.Data(rows), scaling.Data(queryData)
 	}
-	s := space{distance: o.Distance, width: max(rows.Width, asked.Width), allSparse: rows.Sparse}
-	among, of := unlabelled.Apply(rows.Blocks, mr.None{}), unlabelled.Apply(asked.Blocks, mr.None{})
+	s := neighbours.Space{Distance: o.Distance, Width: max(rows.Width, queryData.Width), AllSparse: rows.Sparse}
+	rowBlocks, queryBlocks := unlabelled.Apply(rows.Blocks, mr.None{}), unlabelled.Apply(queryData.Blocks, mr.None{})
 	if o.Scale && rows.Sparse {
 		// Sparse rows are scaled just as labelled ones are.
-		rows.Blocks, rows.Text = labelAlike.Apply(rows.Blocks, mr.None{}), []string{"label"}
+		rows.Blocks, rows.Text = addConstantLabel.Apply(rows.Blocks, mr.None{}), []string{"label"}
 		m, err := NearestNeighbours(ctx, learn.Examples{Data: rows, Label: "label", Regress: true}, o)
 		if err != nil {
 			return nil, err
 		}
-		s, among, of = m.space(), m.training, m.Encoder.Encode(asked)
+		s, rowBlocks, queryBlocks = m.space(), m.training, m.Encoder.Encode(queryData)
 	}
-	found, err := searchRows(ctx, s, among, of, o.K, queries == nil)
-	if err == nil && len(found.neighbourhoods) == 0 {
+	found, err := neighbours.Search(ctx, s, rowBlocks, queryBlocks, o.K, queries == nil)
+	if err == nil && len(found.Neighbourhoods) == 0 {
 		err = errors.New("there is no complete row to find the neighbours of")
 	}
-	return found.neighbourhoods, err
+	return found.Neighbourhoods, err
 }
 
-var labelAlike = mr.Define("knn.label", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
+var addConstantLabel = mr.Define("knn.label", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
 	return mr.Map(blocks, func(b table.Block) table.Block {
 		b.Text = [][]string{slices.Repeat([]string{"0"}, b.Len)}
 		return b

@@ -18,19 +18,19 @@ import (
 
 type encodePlan struct {
 	Encoder Encoder
-	Heading heading
+	Names   columnNames
 	// Complete promises that no value is missing, which spares the search.
 	Complete bool
 }
 
 var encodeJob = mr.Define("learn.encode", func(p encodePlan, blocks mr.Flow[table.Block]) mr.Flow[Rows] {
-	l, err := p.Encoder.locate(p.Heading)
+	l, err := p.Encoder.locate(p.Names)
 	if err != nil {
 		return mr.Fail[Rows](err)
 	}
 	c := newCodebook(&p.Encoder, l)
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[Rows]) error {
-		w := mr.Scratch[encoding](t)
+		w := mr.Scratch[blockEncoder](t)
 		w.codebook, w.complete, w.splitter = c, p.Complete, words.For(t, c.Words)
 		defer w.splitter.Done(t)
 		for i := range blocks {
@@ -68,8 +68,8 @@ func indexOf(keys []string) *intern.Table {
 	return index
 }
 
-// An encoding is one task's block of rows in the making, and its buffers.
-type encoding struct {
+// A blockEncoder encodes blocks, with one task's buffers.
+type blockEncoder struct {
 	*codebook
 	complete bool
 	splitter *words.Splitter
@@ -82,7 +82,7 @@ type encoding struct {
 	levelIDs        [][]uint32
 }
 
-func (w *encoding) encode(block *table.Block) error {
+func (w *blockEncoder) encode(block *table.Block) error {
 	r := &w.rows
 	w.block = block
 	r.Block = table.Block{Len: block.Len, First: block.First, Gaps: block.Gaps, Original: block.Original, Sparse: emptied(r.Sparse)}
@@ -108,14 +108,14 @@ func (w *encoding) encode(block *table.Block) error {
 	return w.encodeLabels()
 }
 
-func (w *encoding) markIncomplete(i int) {
+func (w *blockEncoder) markIncomplete(i int) {
 	if len(w.rows.Incomplete) == 0 {
 		w.rows.Incomplete = append(w.rows.Incomplete, make([]bool, w.rows.Len)...)
 	}
 	w.rows.Incomplete[i] = true
 }
 
-func (w *encoding) encodeNumbers() {
+func (w *blockEncoder) encodeNumbers() {
 	if w.Sparse {
 		w.rows.Numbers = kernel.Resize(&w.numbers, w.block.Len*w.DenseWidth())
 		clear(w.rows.Numbers)
@@ -135,12 +135,12 @@ func (w *encoding) encodeNumbers() {
 	w.rows.Numbers = numbers
 }
 
-func (w *encoding) add(feature int, value float64) {
+func (w *blockEncoder) add(feature int, value float64) {
 	s := &w.rows.Sparse
 	s.Columns, s.Values = append(s.Columns, uint32(feature)), append(s.Values, value)
 }
 
-func (w *encoding) encodeSparse(i int) {
+func (w *blockEncoder) encodeSparse(i int) {
 	columns, values := w.block.Sparse.Row(i)
 	w.keys = columnKeys(w.keys[:0], columns)
 	w.columns.Find(kernel.Resize(&w.ids, len(columns)), w.keys)
@@ -160,7 +160,7 @@ func (w *encoding) encodeSparse(i int) {
 	}
 }
 
-func (w *encoding) findLevels() {
+func (w *blockEncoder) findLevels() {
 	if w.levelIDs == nil {
 		w.levelIDs = make([][]uint32, len(w.levels))
 	}
@@ -170,7 +170,7 @@ func (w *encoding) findLevels() {
 }
 
 // encodeLevels adds a row's indicators, and returns the position of the feature after them.
-func (w *encoding) encodeLevels(i int) int {
+func (w *blockEncoder) encodeLevels(i int) int {
 	first := w.NumberWidth()
 	for j := range w.Categories {
 		category := &w.Categories[j]
@@ -188,7 +188,7 @@ func (w *encoding) encodeLevels(i int) int {
 	return first
 }
 
-func (w *encoding) encodeWords(i, first int) {
+func (w *blockEncoder) encodeWords(i, first int) {
 	if w.Document == "" {
 		return
 	}
@@ -220,14 +220,14 @@ func (w *encoding) encodeWords(i, first int) {
 }
 
 // column appends one of the block's numeric columns, unless it is absent.
-func (w *encoding) column(to []float64, at int) []float64 {
+func (w *blockEncoder) column(to []float64, at int) []float64 {
 	for i := at; at != absent && i < len(w.block.Numbers); i += w.width {
 		to = append(to, w.block.Numbers[i])
 	}
 	return to
 }
 
-func (w *encoding) encodeLabels() error {
+func (w *blockEncoder) encodeLabels() error {
 	t := &w.rows.Truth
 	t.Classes, t.Strangers, t.Values = t.Classes[:0], t.Strangers[:0], w.column(t.Values[:0], w.value)
 	if w.label == absent {
@@ -249,8 +249,10 @@ func (w *encoding) encodeLabels() error {
 	w.classes.Find(kernel.Resize(&w.ids, len(labels)), labels)
 	classes := kernel.Resize(&t.Classes, len(labels))
 	for i, id := range w.ids {
-		if classes[i] = int32(id); id == intern.Absent && labels[i] != "" {
-			classes[i], t.Strangers = int32(len(w.Classes)+len(t.Strangers)), append(t.Strangers, labels[i])
+		classes[i] = int32(id)
+		if id == intern.Absent && labels[i] != "" {
+			classes[i] = int32(len(w.Classes) + len(t.Strangers))
+			t.Strangers = append(t.Strangers, labels[i])
 		}
 	}
 	return nil

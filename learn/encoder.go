@@ -121,18 +121,18 @@ func distinct(names []string) bool { return indexOf(names).Len() == len(names) }
 
 // Encode returns the features of a table, whose columns it finds by name. The label may be absent.
 func (e *Encoder) Encode(data table.Data) mr.Dataset[Rows] {
-	return encodeJob.Apply(data.Blocks, encodePlan{Encoder: *e, Heading: headingOf(data, "")})
+	return encodeJob.Apply(data.Blocks, encodePlan{Encoder: *e, Names: columnNamesOf(data, "")})
 }
 
-// A heading is the names of a table's columns, in a form that can be sent to tasks.
-type heading struct {
+// A columnNames is the names of a table's columns, in a form that can be sent to tasks.
+type columnNames struct {
 	Numbers, Text []string
 	Sparse        bool
 	Weight        string
 }
 
-func headingOf(data table.Data, weight string) heading {
-	return heading{data.Numbers, data.Text, data.Sparse, weight}
+func columnNamesOf(data table.Data, weight string) columnNames {
+	return columnNames{data.Numbers, data.Text, data.Sparse, weight}
 }
 
 // absent is the position of a column that a table lacks.
@@ -148,7 +148,7 @@ type layout struct {
 	value, weight, label int
 }
 
-func (e *Encoder) locate(h heading) (l layout, err error) {
+func (e *Encoder) locate(h columnNames) (l layout, err error) {
 	if e.Sparse != h.Sparse {
 		return l, errors.New("one of this table and the training table is sparse, and the other is not")
 	}

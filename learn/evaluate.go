@@ -8,6 +8,7 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -24,22 +25,38 @@ func Evaluate(ctx context.Context, m Model, data table.Data) (*Scores, error) {
 	return o.scores(), nil
 }
 
-func measure(ctx context.Context, m Model, data table.Data) (o outcome, err error) {
+// A TrainingScorer is a model whose fit gave its scores on the training rows.
+type TrainingScorer interface{ TrainingScores() *Scores }
+
+// CheapTrainingScores returns a model's scores on the examples, of so many rows, that it learnt from, if they cost little:
+// the fit has given them, or it made many passes over at most 100,000 rows. Otherwise it returns nil.
+func CheapTrainingScores(ctx context.Context, m Model, examples Examples, rows int64) (*Scores, error) {
+	const fewRows = 100_000
+	if _, iterative := m.(model.Iterative); iterative && rows <= fewRows {
+		return Evaluate(ctx, m, examples.Data)
+	}
+	if scorer, ok := m.(TrainingScorer); ok {
+		return scorer.TrainingScores(), nil
+	}
+	return nil, nil
+}
+
+func measure(ctx context.Context, m Model, data table.Data) (o scoreSums, err error) {
 	predictions, err := m.Predict(ctx, data)
 	if err != nil {
 		return o, err
 	}
 	classes := m.Features().Classes
 	if len(classes) != 2 {
-		return outcomeJob.Apply(predictions, classes).One(ctx)
+		return scoreJob.Apply(predictions, classes).One(ctx)
 	}
-	// The AUC takes a second look, at much less than the input.
-	kept, err := slimJob.Apply(predictions, mr.None{}).Cache(ctx)
+	// The AUC needs the predictions again, so they are cached without what it does not read.
+	kept, err := dropUnscoredJob.Apply(predictions, mr.None{}).Cache(ctx)
 	if err != nil {
 		return o, err
 	}
 	defer kept.Release()
-	if o, err = outcomeJob.Apply(kept.Dataset, classes).One(ctx); err != nil {
+	if o, err = scoreJob.Apply(kept.Dataset, classes).One(ctx); err != nil {
 		return o, err
 	}
 	var sizes classSizes
@@ -52,51 +69,52 @@ func measure(ctx context.Context, m Model, data table.Data) (o outcome, err erro
 	return o, err
 }
 
-var slimJob = mr.Define("learn.predict", func(_ mr.None, in mr.Flow[Predictions]) mr.Flow[Predictions] {
+var dropUnscoredJob = mr.Define("learn.predict", func(_ mr.None, in mr.Flow[Predictions]) mr.Flow[Predictions] {
 	return mr.Map(in, func(p Predictions) Predictions {
 		p.Original, p.Probabilities = nil, nil
 		return p
 	})
 })
 
-// An outcome is scores in summation form.
-type outcome struct {
+// scoreSums are scores in summation form.
+type scoreSums struct {
 	rows, unseen, strangers int64
 	confusion               map[classPair]int64
 	ranking                 ranking
 
 	values       moments.Spread
 	squaredError moments.Squares
-	// sample holds the rows with the lowest lots. Once it is full, none from cutOff up can enter.
-	sample []drawnResidual
+	// sample holds the rows with the lowest random priorities. Once it is full, none from cutOff up can enter.
+	sample []sampledResidual
 	cutOff uint64
 }
 
 type classPair struct{ actual, predicted string }
 
-type drawnResidual struct {
+type sampledResidual struct {
 	Residual
-	lot uint64
+	priority uint64
 }
 
-var outcomeJob = mr.Define("learn.score", func(classes []string, in mr.Flow[Predictions]) mr.Flow[outcome] {
-	return mr.Aggregate(in, mr.Aggregator[Predictions, outcome]{
-		Zero: func() outcome { return outcome{confusion: map[classPair]int64{}} },
-		Add: func(t *mr.Task, sum *outcome, blocks []Predictions) {
+var scoreJob = mr.Define("learn.score", func(classes []string, in mr.Flow[Predictions]) mr.Flow[scoreSums] {
+	return mr.Aggregate(in, mr.Aggregator[Predictions, scoreSums]{
+		Zero: func() scoreSums { return scoreSums{confusion: map[classPair]int64{}} },
+		Add: func(t *mr.Task, sum *scoreSums, blocks []Predictions) {
 			for i := range blocks {
-				if sum.unseen += blocks[i].Unseen; len(classes) > 0 {
+				sum.unseen += blocks[i].Unseen
+				if len(classes) > 0 {
 					sum.addClasses(&blocks[i], classes, mr.Scratch[[]int64](t))
 				} else {
 					sum.addValues(&blocks[i], mix(uint64(t.Partition())))
 				}
 			}
 		},
-		Merge: (*outcome).merge,
+		Merge: (*scoreSums).merge,
 	})
 })
 
 // addClasses counts the right answers by position first, since most are, and a map is slow.
-func (o *outcome) addClasses(p *Predictions, classes []string, right *[]int64) {
+func (o *scoreSums) addClasses(p *Predictions, classes []string, right *[]int64) {
 	*right = codec.Extended(*right, len(classes))
 	for i, predicted := range p.Classes {
 		if !p.scored(i) {
@@ -121,7 +139,7 @@ func (o *outcome) addClasses(p *Predictions, classes []string, right *[]int64) {
 	clear(*right)
 }
 
-func (o *outcome) addValues(p *Predictions, key uint64) {
+func (o *scoreSums) addValues(p *Predictions, key uint64) {
 	for i, predicted := range p.Values {
 		if !p.scored(i) {
 			continue
@@ -130,23 +148,26 @@ func (o *outcome) addValues(p *Predictions, key uint64) {
 		o.rows++
 		o.values.Add(1, actual)
 		o.squaredError.Add(1, actual-predicted)
-		if lot := mix(key + uint64(o.rows)); o.cutOff == 0 || lot < o.cutOff {
-			if o.sample = append(o.sample, drawnResidual{Residual{actual, predicted}, lot}); len(o.sample) >= 4*ResidualSample {
+		if priority := mix(key + uint64(o.rows)); o.cutOff == 0 || priority < o.cutOff {
+			o.sample = append(o.sample, sampledResidual{Residual{actual, predicted}, priority})
+			if len(o.sample) >= 4*ResidualSample {
 				o.trimSample()
 			}
 		}
 	}
 }
 
-func (o *outcome) trimSample() {
-	slices.SortFunc(o.sample, func(a, b drawnResidual) int { return cmp.Compare(a.lot, b.lot) })
+func (o *scoreSums) trimSample() {
+	slices.SortFunc(o.sample, func(a, b sampledResidual) int { return cmp.Compare(a.priority, b.priority) })
 	if len(o.sample) > ResidualSample {
-		o.sample, o.cutOff = o.sample[:ResidualSample], o.sample[ResidualSample].lot
+		o.sample, o.cutOff = o.sample[:ResidualSample], o.sample[ResidualSample].priority
 	}
 }
 
-func (o *outcome) merge(later *outcome) {
-	o.rows, o.unseen, o.strangers = o.rows+later.rows, o.unseen+later.unseen, o.strangers+later.strangers
+func (o *scoreSums) merge(later *scoreSums) {
+	o.rows += later.rows
+	o.unseen += later.unseen
+	o.strangers += later.strangers
 	if o.confusion == nil {
 		o.confusion = map[classPair]int64{}
 	}
@@ -156,7 +177,8 @@ func (o *outcome) merge(later *outcome) {
 	o.ranking.add(later.ranking)
 	o.values.Merge(later.values)
 	o.squaredError.Merge(later.squaredError)
-	if o.sample = append(o.sample, later.sample...); len(o.sample) >= 4*ResidualSample {
+	o.sample = append(o.sample, later.sample...)
+	if len(o.sample) >= 4*ResidualSample {
 		o.trimSample()
 	}
 }

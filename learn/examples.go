@@ -45,8 +45,8 @@ func (e Examples) Expect(classes bool) error {
 	return nil
 }
 
-// outline returns the encoder as far as the names of the columns settle it.
-func (e Examples) outline() Encoder {
+// partialEncoder returns the encoder as far as the names of the columns settle it.
+func (e Examples) partialEncoder() Encoder {
 	encoder := Encoder{Label: e.Label, Regress: !e.classifies(), Sparse: e.Sparse, Document: e.Document, Words: e.Words}
 	for _, name := range e.Numbers {
 		if name != e.Label && name != e.Weight {
@@ -98,7 +98,7 @@ type Training struct {
 // Prepare learns the encoding of examples. That takes a pass, unless the label
 // and all the features are numbers that are used as they stand.
 func Prepare(ctx context.Context, examples Examples, options Options) (t Training, err error) {
-	t = Training{Encoder: examples.outline(), Release: func() {}}
+	t = Training{Encoder: examples.partialEncoder(), Release: func() {}}
 	// Words are quick to read and slow to encode, so only their encoded form is kept.
 	if options.Cache && examples.Document == "" {
 		parsed, err := examples.Blocks.Cache(ctx)
@@ -108,24 +108,24 @@ func Prepare(ctx context.Context, examples Examples, options Options) (t Trainin
 		examples.Blocks, t.Release = parsed.Dataset, parsed.Release
 	}
 	if !t.Encoder.Regress || len(t.Encoder.Numbers) == 0 || !t.Encoder.onlyNumbers() || options.Scale || options.Measure {
-		census, err := survey(ctx, examples, surveyPlan{Moments: options.Scale || options.Measure})
+		statistics, err := survey(ctx, examples, surveyPlan{Moments: options.Scale || options.Measure})
 		if err == nil && options.Scale {
-			err = census.CheckDeviations()
+			err = statistics.CheckDeviations()
 		}
 		if err != nil {
 			t.Release()
 			return t, err
 		}
-		t.Encoder, t.ClassRows = census.encoder(options), census.ClassRows
+		t.Encoder, t.ClassRows = statistics.encoder(options), statistics.ClassRows
 		if options.Measure {
 			scaling := t.Encoder.Scaling
-			t.Means, t.Deviations = scaling.Apply(new([]float64), census.Means), census.Deviations
+			t.Means, t.Deviations = scaling.Apply(new([]float64), statistics.Means), statistics.Deviations
 			for j, factor := range scaling.Factor {
 				t.Deviations[j] *= factor
 			}
 		}
 	}
-	t.Rows = encodeJob.Apply(examples.Blocks, encodePlan{t.Encoder, headingOf(examples.Data, examples.Weight), true})
+	t.Rows = encodeJob.Apply(examples.Blocks, encodePlan{t.Encoder, columnNamesOf(examples.Data, examples.Weight), true})
 	if options.Cache && !t.Encoder.onlyNumbers() {
 		defer t.Release()
 		encoded, err := t.Rows.Cache(ctx)

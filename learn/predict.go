@@ -47,7 +47,7 @@ type Predictions struct {
 // Records implements mr.Batch.
 func (p *Predictions) Records() int { return p.Len }
 
-// Reset takes over what the rows carry, and makes room for answers among so many classes, or for values if there are none.
+// Reset takes over what the rows carry, and sizes the slices for answers among so many classes, or for values if there are none.
 func (p *Predictions) Reset(rows *Rows, classes int) {
 	p.Len, p.Original, p.Truth, p.Incomplete, p.Unseen = rows.Len, rows.Original, rows.Truth, rows.Incomplete, rows.Unseen
 	if classes == 0 {
@@ -72,7 +72,8 @@ func (p *Predictions) Decide() {
 				best = c
 			}
 		}
-		if p.Classes[i] = int32(best); classes == 2 {
+		p.Classes[i] = int32(best)
+		if classes == 2 {
 			p.Scores[i] = row[1] - row[0]
 		}
 	}

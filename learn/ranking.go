@@ -48,9 +48,9 @@ func rank(ctx context.Context, predictions mr.Dataset[Predictions], sizes classS
 		return r, nil
 	}
 	var above classSizes
-	var open tie
-	settle := func() {
-		negatives, positives := open.rows[0], open.rows[1]
+	var current tie
+	closeTie := func() {
+		negatives, positives := current.rows[0], current.rows[1]
 		r.ordered += float64(negatives) * (float64(above[1]) + float64(positives)/2)
 		for negatives > 0 && int64(len(r.curve))*sizes[0] < (above[0]+negatives)*rocSteps {
 			along := (float64(len(r.curve))*float64(sizes[0])/rocSteps - float64(above[0])) / float64(negatives)
@@ -60,15 +60,15 @@ func rank(ctx context.Context, predictions mr.Dataset[Predictions], sizes classS
 	}
 	err := rankJob.Apply(predictions, mr.None{}).Each(ctx, func(ties []tie) error {
 		for _, next := range ties {
-			if next.key != open.key {
-				settle()
-				open = tie{key: next.key}
+			if next.key != current.key {
+				closeTie()
+				current = tie{key: next.key}
 			}
-			open.rows = classSizes{open.rows[0] + next.rows[0], open.rows[1] + next.rows[1]}
+			current.rows = classSizes{current.rows[0] + next.rows[0], current.rows[1] + next.rows[1]}
 		}
 		return nil
 	})
-	settle()
+	closeTie()
 	r.curve = append(r.curve, r.pairs)
 	return r, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/table"
 )
 
@@ -23,10 +24,20 @@ func (e *Encoder) InputColumns() []string {
 	return slices.Concat(e.Numbers, e.textColumns(), []string{e.Label})
 }
 
+// ReadRows is [model.Model.ReadRows] for a model that has this encoder.
+func (e *Encoder) ReadRows(ctx context.Context, source model.Source) (table.Data, error) {
+	in, err := source.Table(ctx, e.InputColumns()...)
+	if err != nil {
+		return table.Data{}, err
+	}
+	return e.Read(ctx, in, table.Request{KeepMissing: true, Original: true, Unnumbered: true}, false)
+}
+
 // Read reads the encoder's features from another table, and its label if that is wanted, for
 // [Table] or [Evaluate]. The request says how, and names no columns.
 func (e *Encoder) Read(ctx context.Context, in *table.Input, request table.Request, labelled bool) (table.Data, error) {
-	if request.Sparse = e.Sparse; e.Sparse != in.Sparse() {
+	request.Sparse = e.Sparse
+	if e.Sparse != in.Sparse() {
 		return table.Data{}, fmt.Errorf("%s and the training table must both be sparse, or both have named columns", in.Report().Description)
 	}
 	names := e.InputColumns()
@@ -39,7 +50,8 @@ func (e *Encoder) Read(ctx context.Context, in *table.Input, request table.Reque
 	}
 	nameOf, all := map[int]string{}, in.Columns()
 	for at, i := range columns {
-		switch nameOf[i] = names[at]; {
+		nameOf[i] = names[at]
+		switch {
 		case at < len(e.Numbers):
 			request.Numbers = append(request.Numbers, i)
 		case labelled && at == len(names)-1:

@@ -71,7 +71,7 @@ func (s *Scores) position(class string) int {
 	return at
 }
 
-func (o *outcome) scores() *Scores {
+func (o *scoreSums) scores() *Scores {
 	undefined := math.NaN()
 	s := &Scores{Rows: o.rows, Unseen: o.unseen, Strangers: o.strangers,
 		Accuracy: undefined, Baseline: undefined, MacroF1: undefined, AUC: undefined, RMSE: undefined, RSquared: undefined}

@@ -23,7 +23,7 @@ func Holdout(ctx context.Context, examples Examples, share float64, seed uint64)
 	if !(share > 0 && share < 1) {
 		return train, test, fmt.Errorf("the share to hold out is %v, and must be between 0 and 1", share)
 	}
-	d, rows, err := shuffle(ctx, examples, seed)
+	d, rows, err := stratify(ctx, examples, seed)
 	if err != nil {
 		return train, test, err
 	}
@@ -43,18 +43,21 @@ func Holdout(ctx context.Context, examples Examples, share float64, seed uint64)
 	return train, test, nil
 }
 
-// CrossValidate deals each class's rows at random into folds, tests on each fold a
+// A Releaser is a model that holds rows in its session until it is released.
+type Releaser interface{ Release() }
+
+// CrossValidate divides each class's rows at random into folds, tests on each fold a
 // model that was fitted to the others, and returns the scores of all the rows together.
-// It calls the Release method of a model that has one.
+// It releases each model that is a [Releaser].
 func CrossValidate[M Model](ctx context.Context, examples Examples, folds int, seed uint64, fit func(Examples) (M, error)) (*Scores, error) {
-	d, rows, err := shuffle(ctx, examples, seed)
+	d, rows, err := stratify(ctx, examples, seed)
 	if err != nil {
 		return nil, err
 	}
 	if folds < 2 || int64(folds) > rows {
 		return nil, fmt.Errorf("%d rows cannot be dealt into %d folds", rows, folds)
 	}
-	var all outcome
+	var all scoreSums
 	for d.Folds = int64(folds); d.Fold < d.Folds; d.Fold++ {
 		train, test := d.divide(examples)
 		m, err := fit(train)
@@ -62,7 +65,7 @@ func CrossValidate[M Model](ctx context.Context, examples Examples, folds int, s
 			return nil, fmt.Errorf("fold %d: %w", d.Fold+1, err)
 		}
 		fold, err := measure(ctx, m, test.Data)
-		if holder, ok := Model(m).(interface{ Release() }); ok {
+		if holder, ok := Model(m).(Releaser); ok {
 			holder.Release()
 		}
 		if err != nil {
@@ -93,7 +96,8 @@ type stratum struct {
 
 type classCount = mr.Pair[string, int64]
 
-func shuffle(ctx context.Context, examples Examples, seed uint64) (d division, rows int64, err error) {
+// stratify counts the rows of each class in each partition.
+func stratify(ctx context.Context, examples Examples, seed uint64) (d division, rows int64, err error) {
 	if err := examples.Expect(examples.classifies()); err != nil {
 		return d, 0, err
 	}
@@ -141,7 +145,8 @@ var strataJob = mr.Define("learn.strata", func(label int, blocks mr.Flow[table.B
 		var rows []int64
 		for block := range in.Records() {
 			ids := kernel.Resize(mr.Scratch[[]uint32](t), block.Len)
-			if rows = countClasses(&classes, rows, ids, strataOf(&block, label, mr.Scratch[[]string](t))); len(rows) > MaxClasses {
+			rows = countClasses(&classes, rows, ids, strataOf(&block, label, mr.Scratch[[]string](t)))
+			if len(rows) > MaxClasses {
 				return ErrTooManyClasses
 			}
 		}
@@ -218,7 +223,8 @@ func permute(i, n, key uint64) uint64 {
 		for round := range uint64(rounds) {
 			left, right = right, left^mix(key+round<<56+right)&mask
 		}
-		if i = left<<half | right; i < n {
+		i = left<<half | right
+		if i < n {
 			return i
 		}
 	}

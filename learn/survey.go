@@ -20,8 +20,8 @@ const MaxClasses = 10_000
 var ErrTooManyClasses = fmt.Errorf("the label has more than %d different values, too many for classes", MaxClasses)
 
 type surveyPlan struct {
-	Outline Encoder
-	Heading heading
+	Partial Encoder
+	Names   columnNames
 	// ByClass makes a group of each class, and counts every use of a word.
 	// Otherwise all rows are one group, and a word counts once in a row.
 	ByClass bool
@@ -30,13 +30,13 @@ type surveyPlan struct {
 	Budget  float64
 }
 
-// findings are what a survey adds up.
-type findings struct {
+// surveySums are what a survey adds up.
+type surveySums struct {
 	rows       int64
 	classes    intern.Table
 	classRows  []int64
 	numbers    []moments.Moments
-	columns    tally[moments.Spread]
+	columns    groupTable[moments.Spread]
 	fractional bool
 	levels     []counts
 	words      counts
@@ -44,23 +44,23 @@ type findings struct {
 	lastRow []int64
 }
 
-var surveyJob = mr.Define("learn.survey", func(p surveyPlan, blocks mr.Flow[table.Block]) mr.Flow[findings] {
-	l, err := p.Outline.locate(p.Heading)
+var surveyJob = mr.Define("learn.survey", func(p surveyPlan, blocks mr.Flow[table.Block]) mr.Flow[surveySums] {
+	l, err := p.Partial.locate(p.Names)
 	if err != nil {
-		return mr.Fail[findings](err)
+		return mr.Fail[surveySums](err)
 	}
-	return mr.Aggregate(blocks, mr.Aggregator[table.Block, findings]{
-		Zero: func() findings { return findings{levels: make([]counts, len(p.Outline.Categories))} },
-		Add: func(t *mr.Task, sum *findings, blocks []table.Block) {
+	return mr.Aggregate(blocks, mr.Aggregator[table.Block, surveySums]{
+		Zero: func() surveySums { return surveySums{levels: make([]counts, len(p.Partial.Categories))} },
+		Add: func(t *mr.Task, sum *surveySums, blocks []table.Block) {
 			s := mr.Scratch[surveyor](t)
-			s.surveyPlan, s.layout, s.sum, s.splitter = &p, &l, sum, words.For(t, p.Outline.Words)
+			s.surveyPlan, s.layout, s.sum, s.splitter = &p, &l, sum, words.For(t, p.Partial.Words)
 			defer s.splitter.Done(t)
 			for i := range blocks {
 				t.Fail(s.add(&blocks[i]))
 			}
 		},
-		Merge: func(sum, later *findings) { sum.merge(later, p.ByClass) },
-		Exact: !p.Moments || len(l.numbers) == 0 && !p.Outline.Sparse,
+		Merge: func(sum, later *surveySums) { sum.merge(later, p.ByClass) },
+		Exact: !p.Moments || len(l.numbers) == 0 && !p.Partial.Sparse,
 	})
 })
 
@@ -68,7 +68,7 @@ var surveyJob = mr.Define("learn.survey", func(p surveyPlan, blocks mr.Flow[tabl
 type surveyor struct {
 	*surveyPlan
 	*layout
-	sum      *findings
+	sum      *surveySums
 	splitter *words.Splitter
 
 	groups, ids []uint32
@@ -80,8 +80,9 @@ type surveyor struct {
 func (s *surveyor) add(block *table.Block) error {
 	f := s.sum
 	groups := kernel.Resize(&s.groups, block.Len)
-	if !s.Outline.Regress {
-		if f.classRows = countClasses(&f.classes, f.classRows, groups, block.Text[s.label]); f.classes.Len() > MaxClasses {
+	if !s.Partial.Regress {
+		f.classRows = countClasses(&f.classes, f.classRows, groups, block.Text[s.label])
+		if f.classes.Len() > MaxClasses {
 			return ErrTooManyClasses
 		}
 	}
@@ -97,14 +98,14 @@ func (s *surveyor) add(block *table.Block) error {
 			f.levels[j].count(group, ids[i:i+1])
 		}
 	}
-	if s.Outline.Sparse {
+	if s.Partial.Sparse {
 		s.addSparse(block)
 	}
-	if s.Outline.Document != "" {
+	if s.Partial.Document != "" {
 		s.addWords(block.Text[s.text[len(f.levels)]])
 	}
 	f.rows += int64(block.Len)
-	return f.fit(s.Budget)
+	return f.checkBudget(s.Budget)
 }
 
 // countClasses sets ids to the numbers of the labels, and adds them to each class's rows.
@@ -169,18 +170,19 @@ func (s *surveyor) addWords(documents []string) {
 }
 
 // newInRow keeps the words that a row has not had yet.
-func (f *findings) newInRow(ids []uint32, row int64) []uint32 {
+func (f *surveySums) newInRow(ids []uint32, row int64) []uint32 {
 	f.lastRow = codec.Extended(f.lastRow, f.words.keys.Len())
 	fresh := ids[:0]
 	for _, id := range ids {
 		if f.lastRow[id] != row {
-			f.lastRow[id], fresh = row, append(fresh, id)
+			f.lastRow[id] = row
+			fresh = append(fresh, id)
 		}
 	}
 	return fresh
 }
 
-func (f *findings) fit(budget float64) error {
+func (f *surveySums) checkBudget(budget float64) error {
 	need := f.columns.bytes() + f.words.bytes()
 	for j := range f.levels {
 		need += f.levels[j].bytes()
@@ -191,7 +193,7 @@ func (f *findings) fit(budget float64) error {
 	return nil
 }
 
-func (f *findings) merge(later *findings, byClass bool) {
+func (f *surveySums) merge(later *surveySums, byClass bool) {
 	f.rows += later.rows
 	f.fractional = f.fractional || later.fractional
 	groups := make([]uint32, later.classes.Len())

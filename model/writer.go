@@ -25,7 +25,8 @@ func Write(out io.Writer, kind string, fill func(*Writer) error) error {
 	if err := fill(w); err != nil {
 		return err
 	}
-	if w.endPage(); w.err != nil {
+	w.endPage()
+	if w.err != nil {
 		return w.err
 	}
 	listing, err := json.Marshal(w.directory)
@@ -48,7 +49,8 @@ func (w *Writer) Section(name string) io.Writer {
 type sectionWriter struct{ *Writer }
 
 func (w sectionWriter) Write(p []byte) (int, error) {
-	if w.append(p); w.err != nil {
+	w.append(p)
+	if w.err != nil {
 		return 0, w.err
 	}
 	w.directory.Sections[len(w.directory.Sections)-1].Size += int64(len(p))
@@ -56,9 +58,12 @@ func (w sectionWriter) Write(p []byte) (int, error) {
 }
 
 func (w *Writer) append(p []byte) {
-	for w.size += int64(len(p)); len(p) > 0; {
+	w.size += int64(len(p))
+	for len(p) > 0 {
 		n := min(len(p), pageSize-len(w.page))
-		if w.page, p = append(w.page, p[:n]...), p[n:]; len(w.page) == pageSize {
+		w.page = append(w.page, p[:n]...)
+		p = p[n:]
+		if len(w.page) == pageSize {
 			w.endPage()
 		}
 	}

@@ -61,27 +61,27 @@ func (b *basis) expand(terms, features []float64) {
 	copy(terms[len(b.Centre)*b.Degree:], features[len(b.Centre):])
 }
 
-// expandExactly is expand in doubles.
-func (b *basis) expandExactly(terms []double, features []float64) {
+// expandExactly is expand in double-doubles.
+func (b *basis) expandExactly(terms []doubleDouble, features []float64) {
 	for j, centre := range b.Centre {
-		scale := single(b.Factor[j])
+		scale := widen(b.Factor[j])
 		u, power := exactSum(features[j], -centre).times(scale), exactSum(features[j], -b.root(j)).times(scale)
 		for k := range b.Degree {
 			terms[j*b.Degree+k], power = power, power.times(u)
 		}
 	}
 	for j, x := range features[len(b.Centre):] {
-		terms[len(b.Centre)*b.Degree+j] = single(x)
+		terms[len(b.Centre)*b.Degree+j] = widen(x)
 	}
 }
 
 // A combination is a weighted sum of the fit's coefficients, from the one at first on.
 type combination struct {
 	first   int
-	weights []double
+	weights []doubleDouble
 }
 
-func (c combination) of(coefficients []double) (sum double) {
+func (c combination) of(coefficients []doubleDouble) (sum doubleDouble) {
 	for k, weight := range c.weights {
 		sum = sum.plus(weight.times(coefficients[c.first+k]))
 	}
@@ -98,14 +98,14 @@ func (c combination) vector(n int) []float64 {
 // conversion says how the intercept, less the label's origin, and the coefficient
 // of each plain term follow from those of a fit about an origin.
 func (b *basis) conversion(origin []float64) []combination {
-	intercept := []double{single(1)}
+	intercept := []doubleDouble{widen(1)}
 	plain := make([]combination, 1+b.terms())
 	for j := 1; j < len(plain); j++ {
-		intercept = append(intercept, single(-origin[j]))
-		plain[j] = combination{j, []double{single(1)}}
+		intercept = append(intercept, widen(-origin[j]))
+		plain[j] = combination{j, []doubleDouble{widen(1)}}
 	}
 	for j, centre := range b.Centre {
-		first, polynomial := 1+j*b.Degree, []double{single(1)}
+		first, polynomial := 1+j*b.Degree, []doubleDouble{widen(1)}
 		for k := range b.Degree {
 			root := centre
 			if k == 0 {
@@ -124,11 +124,11 @@ func (b *basis) conversion(origin []float64) []combination {
 }
 
 // timesLine multiplies a polynomial in x, lowest power first, by (x − root)·factor.
-func timesLine(polynomial []double, root, factor float64) []double {
-	product := make([]double, len(polynomial)+1)
+func timesLine(polynomial []doubleDouble, root, factor float64) []doubleDouble {
+	product := make([]doubleDouble, len(polynomial)+1)
 	for m, coefficient := range polynomial {
-		product[m+1] = coefficient.times(single(factor))
-		product[m] = product[m].minus(product[m+1].times(single(root)))
+		product[m+1] = coefficient.times(widen(factor))
+		product[m] = product[m].minus(product[m+1].times(widen(root)))
 	}
 	return product
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/triangular"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/mr"
@@ -36,7 +37,7 @@ func (f *factor) moveTo(origin []float64) {
 	copy(f.origin, origin)
 }
 
-// merge adds the rows of a later factor, which it takes apart.
+// merge adds the rows of a later factor, which it overwrites.
 func (f *factor) merge(later *factor) {
 	switch {
 	case later.rows == 0:
@@ -81,23 +82,26 @@ func (f *factor) dropDependent() (dropped []int) {
 	return dropped
 }
 
-// A stacker factors rows a batch at a time, and merges the factors.
-type stacker struct {
+// A batchFactoriser factors rows a batch at a time, and merges the factors.
+type batchFactoriser struct {
 	sum, batch    factor
 	rows, weights []float64
 	ones          []float64
+	batchValues   int
 }
 
-func (s *stacker) reset(n int) {
-	if s.sum = (factor{}); len(s.ones) != n {
+func (s *batchFactoriser) reset(n int) {
+	s.sum = factor{}
+	s.batchValues = n * max(minBatchRows.Get(), 2*n)
+	if len(s.ones) != n {
 		s.batch, s.ones = factor{r: triangular.New(n)}, slices.Repeat([]float64{1}, n)
 	}
 }
 
-// next returns room for the terms of a new row.
-func (s *stacker) next(label float64) []float64 {
+// next returns the place for the terms of a new row.
+func (s *batchFactoriser) next(label float64) []float64 {
 	n, start := len(s.ones), len(s.rows)
-	if start >= n*max(1024, 2*n) {
+	if start >= s.batchValues {
 		s.flush()
 		start = 0
 	}
@@ -107,12 +111,12 @@ func (s *stacker) next(label float64) []float64 {
 }
 
 // weigh gives the newest row a weight. Either all rows have one, or none does.
-func (s *stacker) weigh(weight float64) { s.weights = append(s.weights, math.Sqrt(weight)) }
+func (s *batchFactoriser) weigh(weight float64) { s.weights = append(s.weights, math.Sqrt(weight)) }
 
 // gramTolerance bounds the cancellation, and so the digits lost, in a factor that comes from AᵀA.
 const gramTolerance = 1e-4
 
-func (s *stacker) flush() {
+func (s *batchFactoriser) flush() {
 	b, n := &s.batch, len(s.ones)
 	a := kernel.Dense(s.rows, len(s.rows)/n, n)
 	if a.Rows == 0 {
@@ -127,7 +131,7 @@ func (s *stacker) flush() {
 	if len(s.weights) > 0 {
 		kernel.ScaleRows(a, a, s.weights)
 	}
-	if a.Rows < 256 || !factorGram(b.r, a) {
+	if a.Rows < minGramRows.Get() || !factorGram(b.r, a) {
 		clear(b.r.Data)
 		b.r.Absorb(s.rows)
 	}
@@ -156,7 +160,13 @@ const MaxTerms = 4000
 var ErrTooManyTerms = errors.New("too many terms for least squares")
 
 // manyTerms is where merging the batches' factors starts to cost more than finding them.
-const manyTerms = 128
+var manyTerms = threshold.Size{Normal: 128, Tiny: 3}
+
+// minBatchRows is the least size of a full batch, and minGramRows the fewest rows that are factored by way of AᵀA.
+var (
+	minBatchRows = threshold.Size{Normal: 1024, Tiny: 16}
+	minGramRows  = threshold.Size{Normal: 256, Tiny: 16}
+)
 
 // factorise returns the factor of all the rows, in one pass, or in two if many terms turn out nearly dependent.
 func factorise(ctx context.Context, rows mr.Dataset[learn.Rows], b basis, weighted bool) (*factor, error) {
@@ -167,7 +177,7 @@ func factorise(ctx context.Context, rows mr.Dataset[learn.Rows], b basis, weight
 	if err := rows.Session().Fit("the factors of least squares", 8*6*n*n); err != nil {
 		return nil, err
 	}
-	if b.terms() > manyTerms && !weighted {
+	if b.terms() > manyTerms.Get() && !weighted {
 		m, err := moments.Of(ctx, table.Data{Blocks: termsJob.Apply(rows, b), Width: b.terms() + 1}, true)
 		if f := factorMoments(&m); err != nil || f != nil {
 			return f, err
@@ -217,9 +227,10 @@ func factorMoments(m *moments.Moments) *factor {
 	return f
 }
 
+// factorJob maps each partition to the R of its rows. Its reduce stacks two factors and takes the R of that.
 var factorJob = mr.Define("regress.factor", func(b basis, rows mr.Flow[learn.Rows]) mr.Flow[factor] {
 	parts := mr.MapPartitions(rows, func(t *mr.Task, in mr.In[learn.Rows], out *mr.Out[factor]) error {
-		s, buffer := mr.Scratch[stacker](t), mr.Scratch[[]float64](t)
+		s, buffer := mr.Scratch[batchFactoriser](t), mr.Scratch[[]float64](t)
 		s.reset(b.terms() + 2)
 		for block := range in.Records() {
 			for i, label := range block.Values {

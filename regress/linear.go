@@ -44,7 +44,7 @@ type Linear struct {
 	// RMSE is over the total weight. RSquared is about the mean, or about zero if there is no intercept.
 	RMSE     float64 `json:"-"`
 	RSquared float64 `json:"-"`
-	// Refinements counts the passes that were made in double-double arithmetic.
+	// Refinements counts the passes that were made in doubleDouble-doubleDouble arithmetic.
 	Refinements int `json:"-"`
 }
 
@@ -65,7 +65,7 @@ type line struct {
 	Slopes model.Floats `json:"slopes"`
 }
 
-// LeastSquares fits a linear model by merging QR factors, in one pass. Categories, scaling and
+// LeastSquares minimises Σ weight·(label − intercept − w·x)² + L2·‖w‖², by merging QR factors, in one pass. Categories, scaling and
 // powers each take a pass before it; powers, nearly dependent terms and an exact fit take one or two after it.
 func LeastSquares(ctx context.Context, examples learn.Examples, options LinearOptions) (*Linear, error) {
 	if err := cmp.Or(examples.Expect(false), options.check()); err != nil {
@@ -87,7 +87,7 @@ func LeastSquares(ctx context.Context, examples learn.Examples, options LinearOp
 	}
 	s := solve(f, b, options)
 	m := &Linear{Encoder: training.Encoder, Rows: f.rows}
-	if s.doubtful() {
+	if s.needsRefinement() {
 		if m.Refinements, err = s.refine(ctx, training.Rows); err != nil {
 			return nil, err
 		}
@@ -135,7 +135,17 @@ func (m *Linear) TrainingScores() *learn.Scores {
 // Features implements [learn.Model].
 func (m *Linear) Features() *learn.Encoder { return &m.Encoder }
 
-// Validate implements model.Validator.
+// ReadRows implements [model.Model].
+func (m *Linear) ReadRows(ctx context.Context, source model.Source) (table.Data, error) {
+	return m.Encoder.ReadRows(ctx, source)
+}
+
+// Apply implements [model.Model].
+func (m *Linear) Apply(ctx context.Context, rows table.Data) (table.Result, error) {
+	return learn.Table(ctx, m, rows)
+}
+
+// Validate implements [model.Validator].
 func (m *Linear) Validate() error {
 	l, b := &m.Line, &m.Line.Basis
 	if !m.Encoder.Regress || b.Width != m.Encoder.Width() || len(b.Centre) > b.Width || len(b.Factor) != len(b.Centre) ||

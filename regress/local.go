@@ -127,8 +127,8 @@ func (m *Local) chooseBandwidth(ctx context.Context, rows float64) (float64, err
 	if m.radius == 0 {
 		return 1, nil
 	}
-	probes := min(max(work/(rows*candidates*float64(m.frame.products()+32)), fewest), most)
-	sample, err := m.training.Sample(ctx, probes/rows)
+	sampleRows := min(max(work/(rows*candidates*float64(m.frame.products()+32)), fewest), most)
+	sample, err := m.training.Sample(ctx, sampleRows/rows)
 	if err != nil {
 		return 0, err
 	}
@@ -144,7 +144,7 @@ func (m *Local) chooseBandwidth(ctx context.Context, rows float64) (float64, err
 			labels = append(labels, label)
 		}
 	}
-	if err := m.fitTogether(ctx, queries); err != nil {
+	if err := m.fitByNormalEquations(ctx, queries); err != nil {
 		return 0, err
 	}
 	misses := make([]float64, candidates)
@@ -214,9 +214,9 @@ func (m *Local) Predict(ctx context.Context, data table.Data) (none mr.Dataset[l
 	return mr.FromSlice(data.Session(), predictions).Dataset, nil
 }
 
-// answer fits all the queries the quick way, then those that need it the careful way, and widens what is left until it is answered.
+// answer fits all the queries by normal equations, then those that need it by QR, and widens what is left until it is answered.
 func (m *Local) answer(ctx context.Context, queries []query) error {
-	if err := m.fitTogether(ctx, queries); err != nil {
+	if err := m.fitByNormalEquations(ctx, queries); err != nil {
 		return err
 	}
 	var open []*query
@@ -227,10 +227,11 @@ func (m *Local) answer(ctx context.Context, queries []query) error {
 	}
 	m.Widened = 0
 	for first := true; len(open) > 0; first = false {
-		if err := m.fitApart(ctx, open); err != nil {
+		if err := m.fitByQR(ctx, open); err != nil {
 			return err
 		}
-		if open = slices.DeleteFunc(open, func(q *query) bool { return q.answered }); first {
+		open = slices.DeleteFunc(open, func(q *query) bool { return q.answered })
+		if first {
 			m.Widened = len(open)
 		}
 		for _, q := range open {

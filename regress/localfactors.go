@@ -12,7 +12,7 @@ import (
 	"github.com/quarry/quarry/mr"
 )
 
-// This file is the careful way to local fits: a QR factor of each query's own.
+// This file makes local fits from a QR factor for each query, which is slower but precise.
 
 // reach is the squared distance, in bandwidths, past which a row's weight is under 1e-39.
 const reach = 180
@@ -29,10 +29,10 @@ type factorsPlan struct {
 	Queries []query
 }
 
-// fitApart answers each query that its neighbourhood settles, and widens the bandwidths of the others.
-func (m *Local) fitApart(ctx context.Context, queries []*query) error {
+// fitByQR answers each query that its neighbourhood determines, and widens the bandwidths of the others.
+func (m *Local) fitByQR(ctx context.Context, queries []*query) error {
 	n := len(m.frame.Kept) + 2
-	for batch := range slices.Chunk(queries, max(1, passValues/(n*n+32))) {
+	for batch := range slices.Chunk(queries, max(1, maxPassValues.Get()/(n*n+32))) {
 		plan := factorsPlan{frame: m.frame}
 		for _, q := range batch {
 			plan.Queries = append(plan.Queries, *q)
@@ -42,7 +42,8 @@ func (m *Local) fitApart(ctx context.Context, queries []*query) error {
 			return err
 		}
 		for k, q := range batch {
-			if q.answer, q.answered = found[k].answer(&m.frame, q); !q.answered {
+			q.answer, q.answered = found[k].answer(&m.frame, q)
+			if !q.answered {
 				q.Bandwidth = max(4*q.Bandwidth, math.Sqrt(found[k].nearest), m.radius*0x1p-52)
 			}
 		}
@@ -71,7 +72,7 @@ var factorsJob = mr.Define("lwlr.factors", func(p factorsPlan, rows mr.Flow[lear
 	return mr.Aggregate(rows, mr.Aggregator[learn.Rows, []neighbourhood]{
 		Zero: func() []neighbourhood { return slices.Repeat([]neighbourhood{{nearest: math.Inf(1)}}, len(p.Queries)) },
 		Add: func(t *mr.Task, sums *[]neighbourhood, blocks []learn.Rows) {
-			g := mr.Scratch[gatherer](t)
+			g := mr.Scratch[nearRows](t)
 			for b := range blocks {
 				g.take(&blocks[b], len(p.Centre))
 				for k := range p.Queries {
@@ -90,19 +91,19 @@ var factorsJob = mr.Define("lwlr.factors", func(p factorsPlan, rows mr.Flow[lear
 	})
 })
 
-// A gatherer finds the rows of a block that are near a query.
-type gatherer struct {
-	stacker
+// nearRows finds the rows of a block that are near a query.
+type nearRows struct {
+	batchFactoriser
 	labels   []float64
 	features kernel.Matrix[float64]
 	buffer   []float64
 }
 
-func (g *gatherer) take(block *learn.Rows, width int) {
+func (g *nearRows) take(block *learn.Rows, width int) {
 	g.labels, g.features = block.Values, kernel.Dense(block.Dense(&g.buffer, 0, block.Len, width), block.Len, width)
 }
 
-func (g *gatherer) addNear(sum *neighbourhood, q *query, kept []int) {
+func (g *nearRows) addNear(sum *neighbourhood, q *query, kept []int) {
 	g.reset(len(kept) + 2)
 	variance, nearest := max(q.Bandwidth*q.Bandwidth, math.SmallestNonzeroFloat64), sum.nearest
 	for i, label := range g.labels {

@@ -7,17 +7,19 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/triangular"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/mr"
 )
 
-// This file is the quick way to local fits. Every query's normal equations are weighted
+// This file makes local fits from their normal equations, which is fast. Every query's normal equations are weighted
 // sums of the same products of a row's values, so all of them are one matrix product.
 
+// maxPassValues bounds the sums of one pass, and so how many queries share it.
+var maxPassValues = threshold.Size{Normal: 1 << 20, Tiny: 128}
+
 const (
-	// passValues bounds the sums of one pass, and so how many queries share it.
-	passValues = 1 << 20
 	// A tile of weights stays in the nearest cache.
 	tileRows, tileQueries = 128, 32
 	// leastWeight is that of one row 8 bandwidths away. A query with less in all is far from the data.
@@ -47,12 +49,12 @@ type sumsPlan struct {
 	Exponents []float64
 }
 
-// fitTogether answers the queries that the quick way is precise for.
-func (m *Local) fitTogether(ctx context.Context, queries []query) error {
+// fitByNormalEquations answers the queries whose normal equations lose few digits.
+func (m *Local) fitByNormalEquations(ctx context.Context, queries []query) error {
 	width, products := len(m.frame.Centre), m.frame.products()
 	centred, r := make([]float64, width), triangular.New(len(m.frame.Kept)+2)
-	for batch := range slices.Chunk(queries, max(tileQueries, passValues/max(products, width+2))) {
-		// Padding keeps the rows of a tile on whole cache lines, and an odd number of those keeps them out of each other's way.
+	for batch := range slices.Chunk(queries, max(tileQueries, maxPassValues.Get()/max(products, width+2))) {
+		// Padding keeps the rows of a tile on whole cache lines, and an odd number of those keeps them in different cache sets.
 		columns := kernel.Padded(len(batch)) | 8
 		exponents := make([]float64, (width+2)*columns)
 		for k, q := range batch {

@@ -26,7 +26,7 @@ type solution struct {
 	system    triangular.Matrix
 	dependent []int
 	// coefficients has one for each column before the label.
-	coefficients []double
+	coefficients []doubleDouble
 	// total and residual are the lengths of the label's column before and after the fit, and unit that of the ones.
 	total, residual, unit float64
 }
@@ -38,7 +38,8 @@ func solve(f *factor, b basis, options LinearOptions) *solution {
 		f.r.Drop(0)
 	}
 	s.total, s.plain = f.spread(s.label), b.conversion(f.origin)
-	if s.system = f.r; s.L2 > 0 {
+	s.system = f.r
+	if s.L2 > 0 {
 		s.system = f.r.Clone()
 		var penalty []float64
 		for _, term := range s.plain[1:] {
@@ -52,7 +53,7 @@ func solve(f *factor, b basis, options LinearOptions) *solution {
 	}
 	coefficients := s.system.Regress(s.label)
 	for _, coefficient := range coefficients {
-		s.coefficients = append(s.coefficients, single(coefficient))
+		s.coefficients = append(s.coefficients, widen(coefficient))
 	}
 	s.residual = f.r.Length(append(coefficients, -1))
 	return s
@@ -65,9 +66,9 @@ func (s *solution) sensitivity(c combination) float64 {
 	return floats.Norm(v, 2)
 }
 
-// doubtful reports whether float arithmetic may have left fewer than about ten digits of a
+// needsRefinement reports whether float arithmetic may have left fewer than about ten digits of a
 // coefficient, or of the residual. Converting powers can lose any number of them.
-func (s *solution) doubtful() bool {
+func (s *solution) needsRefinement() bool {
 	const mostInflation, leastResidual = 1e3, 1e-6
 	if len(s.basis.Centre) > 0 || s.residual < leastResidual*s.total {
 		return true
@@ -80,17 +81,18 @@ func (s *solution) doubtful() bool {
 	return false
 }
 
-// refine corrects the coefficients from residuals that are computed in doubles, and returns how many passes it made.
+// refine corrects the coefficients from residuals that are computed in double-doubles, and returns how many passes it made.
 func (s *solution) refine(ctx context.Context, rows mr.Dataset[learn.Rows]) (passes int, err error) {
 	const mostPasses, settled = 5, 1e-9
 	for last := math.Inf(1); passes < mostPasses && last > settled*s.size(rounded(s.coefficients)); {
 		sums, err := residualJob.Apply(rows, residualPlan{s.basis, s.origin, s.coefficients}).One(ctx)
-		if passes++; err != nil {
+		passes++
+		if err != nil {
 			return passes, err
 		}
 		descent := rounded(sums.products)
 		for _, term := range s.plain[1:] {
-			pull := term.of(s.coefficients).times(single(s.L2))
+			pull := term.of(s.coefficients).times(widen(s.L2))
 			for k, weight := range term.weights {
 				sums.products[term.first+k] = sums.products[term.first+k].minus(pull.times(weight))
 			}
@@ -102,7 +104,7 @@ func (s *solution) refine(ctx context.Context, rows mr.Dataset[learn.Rows]) (pas
 		}
 		last = s.size(step)
 		for j, change := range step {
-			s.coefficients[j] = s.coefficients[j].plus(single(change))
+			s.coefficients[j] = s.coefficients[j].plus(widen(change))
 		}
 		moved := s.r.Length(step)
 		s.residual = math.Sqrt(max(0, sums.squares-2*floats.Dot(step, descent)+moved*moved))
@@ -121,33 +123,33 @@ func (s *solution) size(coefficients []float64) (most float64) {
 type residualPlan struct {
 	Basis        basis
 	Origin       []float64
-	Coefficients []double
+	Coefficients []doubleDouble
 }
 
 // residualSums are the weighted products of the residuals with each column, and with themselves.
 type residualSums struct {
-	products []double
+	products []doubleDouble
 	squares  float64
 }
 
 var residualJob = mr.Define("linreg.refine", func(p residualPlan, rows mr.Flow[learn.Rows]) mr.Flow[residualSums] {
 	n := len(p.Coefficients)
 	return mr.Aggregate(rows, mr.Aggregator[learn.Rows, residualSums]{
-		Zero: func() residualSums { return residualSums{products: make([]double, n)} },
+		Zero: func() residualSums { return residualSums{products: make([]doubleDouble, n)} },
 		Add: func(t *mr.Task, sum *residualSums, blocks []learn.Rows) {
-			columns, buffer := make([]double, n), mr.Scratch[[]float64](t)
-			columns[0] = single(1)
+			columns, buffer := make([]doubleDouble, n), mr.Scratch[[]float64](t)
+			columns[0] = widen(1)
 			for _, block := range blocks {
 				for i, label := range block.Values {
 					p.Basis.expandExactly(columns[1:], block.Dense(buffer, i, i+1, p.Basis.Width))
 					residual := exactSum(label, -p.Origin[n])
 					for j, coefficient := range p.Coefficients {
-						columns[j] = columns[j].minus(single(p.Origin[j]))
+						columns[j] = columns[j].minus(widen(p.Origin[j]))
 						residual = residual.minus(columns[j].times(coefficient))
 					}
 					weighted := residual
 					if len(block.Weights) > 0 {
-						weighted = residual.times(single(block.Weights[i]))
+						weighted = residual.times(widen(block.Weights[i]))
 					}
 					sum.squares += weighted.high * residual.high
 					for j, x := range columns {
@@ -167,20 +169,22 @@ var residualJob = mr.Define("linreg.refine", func(p residualPlan, rows mr.Flow[l
 
 // describe fills in a model that has its encoder.
 func (s *solution) describe(m *Linear) {
-	level := single(s.origin[s.label])
+	level := widen(s.origin[s.label])
 	m.Line = line{s.basis, level.plus(s.coefficients[0]).high, s.origin[1:s.label], rounded(s.coefficients[1:])}
 	m.RMSE, m.RSquared = s.residual/s.unit, math.NaN()
 	if s.total > 0 {
 		m.RSquared = 1 - (s.residual/s.total)*(s.residual/s.total)
 	}
-	if m.Rank = s.label - len(s.dependent); s.NoIntercept {
+	m.Rank = s.label - len(s.dependent)
+	if s.NoIntercept {
 		m.Rank--
 	}
 	freedom, undefined := float64(s.rows)-float64(m.Rank), math.NaN()
 	for j, name := range append([]string{"intercept"}, s.basis.names(m.Encoder.Terms())...) {
 		coefficient := s.plain[j].of(s.coefficients)
 		if j == 0 {
-			if coefficient = coefficient.plus(level); s.NoIntercept {
+			coefficient = coefficient.plus(level)
+			if s.NoIntercept {
 				continue
 			}
 		}

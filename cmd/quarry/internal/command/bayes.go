@@ -38,7 +38,7 @@ func defineBayes(r *frame.Run) func(context.Context) error {
 	frame.FloatFlag(r.Flags, &options.Alpha, "alpha", frame.Positive, "add `A` to every count")
 	keep := models.NewFlags(r)
 	return func(ctx context.Context) error {
-		examples, err := s.Read(ctx, supervised.ClassLabel)
+		examples, err := s.Read(ctx, learn.Classification)
 		if err != nil {
 			return err
 		}

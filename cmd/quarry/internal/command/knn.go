@@ -44,7 +44,7 @@ type knnCommand struct {
 	*supervised.Training
 	options classify.KNNOptions
 	query   *string
-	kind    supervised.LabelKind
+	task    func() learn.Task
 	keep    models.Flags
 }
 
@@ -53,7 +53,7 @@ func defineKNN(r *frame.Run) func(context.Context) error {
 	frame.IntFlag(r.Flags, &c.options.K, "k", 1, "find `N` neighbours")
 	c.query = r.InputFlag("query", "answer for the rows of `FILE`")
 	frame.ChoiceFlag(r.Flags, &c.options.Distance, "distance", "the `MEASURE`", metric.Euclidean, metric.Manhattan, metric.Cosine)
-	c.Training, c.kind, c.keep = supervised.NewTraining(r), supervised.RegressFlag(r), models.NewFlags(r)
+	c.Training, c.task, c.keep = supervised.NewTraining(r), supervised.RegressFlag(r), models.NewFlags(r)
 	return func(ctx context.Context) error {
 		c.options.Scale, c.Numbered, r.NumberRows = c.Scale, true, true
 		frame.Record(r, "k", c.options.K)
@@ -120,7 +120,7 @@ func (c *knnCommand) list(ctx context.Context) error {
 
 func (c *knnCommand) predict(ctx context.Context) error {
 	r := c.Run
-	examples, err := c.Read(ctx, c.kind)
+	examples, err := c.Read(ctx, c.task())
 	if err != nil {
 		return err
 	}

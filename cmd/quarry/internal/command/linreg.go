@@ -44,7 +44,7 @@ func defineLinreg(r *frame.Run) func(context.Context) error {
 		if options.Degree > regress.MaxDegree {
 			return frame.Usagef("--degree can be at most %d", regress.MaxDegree)
 		}
-		examples, err := s.Read(ctx, supervised.ValueLabel)
+		examples, err := s.Read(ctx, learn.Regression)
 		if err != nil {
 			return err
 		}

@@ -58,7 +58,7 @@ func defineLinearClassifier(kind models.Kind[classify.Linear], method linearMeth
 		r.Flags.Lookup("tolerance").Usage += " (default: 1e-12, or 1e-8 past 262,144 weights)"
 		keep := models.NewFlags(r)
 		return func(ctx context.Context) error {
-			examples, err := s.Read(ctx, supervised.ClassLabel)
+			examples, err := s.Read(ctx, learn.Classification)
 			if err != nil {
 				return err
 			}
@@ -67,10 +67,10 @@ func defineLinearClassifier(kind models.Kind[classify.Linear], method linearMeth
 			if err != nil {
 				return err
 			}
-			objective := m.Objectives[m.Iterations()-1]
+			objective := m.Objectives[m.Iterations-1]
 			frame.Record(r, "objective", objective)
 			r.Say("The objective is %.9g.", objective)
-			r.SayWhyStopped(m.Iterations(), m.Converged)
+			r.SayWhyStopped(m.Iterations, m.Converged)
 			s.SayUnits()
 			supervised.WarnOfDependent(r, m.Dependent)
 			if m.Separable {

@@ -34,7 +34,7 @@ func defineLwlr(r *frame.Run) func(context.Context) error {
 	var options regress.LocalOptions
 	frame.FloatFlag(r.Flags, &options.Bandwidth, "bandwidth", frame.Positive, "the distance `T` over which weights fall off (default: by cross-validation)")
 	return func(ctx context.Context) error {
-		examples, err := s.Read(ctx, supervised.ValueLabel)
+		examples, err := s.Read(ctx, learn.Regression)
 		if err != nil {
 			return err
 		}

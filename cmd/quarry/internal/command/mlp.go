@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,7 @@ epoch and loss: the mean log loss, or the mean squared error.`,
 var mlpModel = supervised.Register[classify.MLP]("mlp")
 
 func defineMLP(r *frame.Run) func(context.Context) error {
-	s, kind := supervised.NewTraining(r), supervised.RegressFlag(r)
+	s, task := supervised.NewTraining(r), supervised.RegressFlag(r)
 	var options classify.MLPOptions
 	var hidden string
 	frame.ParsedFlag(r.Flags, &hidden, "hidden", "the `SIZES` of the hidden layers, as in 64,32 (default 64)", func(text string) (_ string, err error) {
@@ -47,25 +48,28 @@ func defineMLP(r *frame.Run) func(context.Context) error {
 	frame.FloatFlag(r.Flags, &options.Rate, "rate", frame.Positive, "the learning rate `R`, which then falls to 0 (default 0.02, less for wide layers)")
 	keep := models.NewFlags(r)
 	return func(ctx context.Context) error {
-		examples, err := s.Read(ctx, kind)
+		examples, err := s.Read(ctx, task())
 		if err != nil {
 			return err
 		}
 		options.Seed = s.Seed
 		m, err := supervised.FitAndTest(ctx, s, examples, func(e learn.Examples) (*classify.MLP, error) { return classify.NeuralNetwork(ctx, e, options) })
+		if errors.Is(err, classify.ErrLossOverflow) {
+			return fmt.Errorf("%w; lower --rate", err)
+		}
 		if err != nil {
 			return err
 		}
 		s.DoubtClasses(&m.Encoder)
-		frame.Record(r, "iterations", m.Iterations())
-		frame.Record(r, "loss", m.Objectives[m.Iterations()-1])
-		r.Say("Trained %s for %s, to a loss of %.4g.", frame.Count(len(m.Weights), "weight"), frame.Count(m.Iterations(), "epoch"), m.Objectives[m.Iterations()-1])
+		frame.Record(r, "iterations", m.Iterations)
+		frame.Record(r, "loss", m.Objectives[m.Iterations-1])
+		r.Say("Trained %s for %s, to a loss of %.4g.", frame.Count(len(m.Weights), "weight"), frame.Count(m.Iterations, "epoch"), m.Objectives[m.Iterations-1])
 		r.Page.Add("The loss, epoch by epoch", "On the training rows, as they were met.", report.Curve("epoch", "loss", m.Objectives))
 		if err := mlpModel.SaveAndAssign(ctx, r, keep, m); err != nil {
 			return err
 		}
 		fields := []table.Field{{Name: "epoch", Kind: table.Int}, {Name: "loss", Kind: table.Float}}
-		return r.WriteResult(ctx, table.NewResult(r.Session, fields, m.Iterations(), func(i int, row *table.Row) { row.Int(int64(i + 1)).Float(m.Objectives[i]) }))
+		return r.WriteResult(ctx, table.NewResult(r.Session, fields, m.Iterations, func(i int, row *table.Row) { row.Int(int64(i + 1)).Float(m.Objectives[i]) }))
 	}
 }
 

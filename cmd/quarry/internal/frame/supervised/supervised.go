@@ -15,10 +15,10 @@ import (
 )
 
 // A Training is what the supervised commands share: their flags, their examples and their scores.
-// A command declares it, calls read and then FitAndTest.
+// A command declares it, calls Read and then FitAndTest.
 type Training struct {
 	Run *frame.Run
-	// These columns are set by flags. A command that has --weight sets weight itself.
+	// These columns are set by flags. A command that has --weight sets Weight itself.
 	Label, ID, categorical, text, Weight *string
 	words                                *words.Options
 
@@ -105,18 +105,11 @@ func FitAndTest[M learn.Model](ctx context.Context, s *Training, examples learn.
 	return m, err
 }
 
-// smallTraining is the most rows on which a method of many passes is scored unasked.
-const smallTraining = 100_000
-
 func (s *Training) scoreTraining(ctx context.Context, m learn.Model, examples learn.Examples) (*learn.Scores, error) {
-	_, iterates := m.(interface{ Iterations() int })
-	if s.trainMetrics || iterates && s.Input.Report().Rows <= smallTraining {
+	if s.trainMetrics {
 		return learn.Evaluate(ctx, m, examples.Data)
 	}
-	if scored, ok := m.(interface{ TrainingScores() *learn.Scores }); ok {
-		return scored.TrainingScores(), nil
-	}
-	return nil, nil
+	return learn.CheapTrainingScores(ctx, m, examples, s.Input.Report().Rows)
 }
 
 func (s *Training) scoreTestFile(ctx context.Context, m learn.Model) (*learn.Scores, error) {

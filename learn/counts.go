@@ -2,33 +2,34 @@ package learn
 
 import (
 	"encoding/binary"
+	"reflect"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/radix"
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
-// A tally holds a cell for each key in each group of rows. Keys are numbered as they arrive.
-type tally[Cell any] struct {
+// A groupTable holds a cell for each key in each group of rows. Keys are numbered as they arrive.
+type groupTable[Cell any] struct {
 	keys intern.Table
 	// cells is by group and then by key. Either may stop short.
 	cells [][]Cell
 }
 
 // number returns the numbers of the keys, in the buffer.
-func (t *tally[Cell]) number(buffer *[]uint32, keys []string) []uint32 {
+func (t *groupTable[Cell]) number(buffer *[]uint32, keys []string) []uint32 {
 	t.keys.Add(kernel.Resize(buffer, len(keys)), keys)
 	return *buffer
 }
 
 // group returns a group's cell for each key.
-func (t *tally[Cell]) group(group int) []Cell {
+func (t *groupTable[Cell]) group(group int) []Cell {
 	if group >= len(t.cells) {
 		t.cells = codec.Extended(t.cells, group+1)
 	}
@@ -38,20 +39,20 @@ func (t *tally[Cell]) group(group int) []Cell {
 	return t.cells[group]
 }
 
-// bytes returns about what the keys will take in a census.
-func (t *tally[Cell]) bytes() float64 {
-	return float64(t.keys.Size()) + float64(len(t.cells))*float64(t.keys.Len())*float64(8+unsafe.Sizeof(*new(Cell)))
+// bytes returns about what the keys will take in [Statistics].
+func (t *groupTable[Cell]) bytes() float64 {
+	return float64(t.keys.Size()) + float64(len(t.cells))*float64(t.keys.Len())*float64(8+reflect.TypeFor[Cell]().Size())
 }
 
-// adopt adds the keys of a later tally, and returns their numbers here.
-func (t *tally[Cell]) adopt(later *tally[Cell]) []uint32 {
+// adopt adds the keys of a later groupTable, and returns their numbers here.
+func (t *groupTable[Cell]) adopt(later *groupTable[Cell]) []uint32 {
 	return t.number(new([]uint32), keysOf(&later.keys))
 }
 
-// counts are a tally of whole numbers. Most are small, so a cell is one byte, which keeps
+// counts are a groupTable of whole numbers. Most are small, so a cell is one byte, which keeps
 // the table in cache, and what overflows it is carried to a map.
 type counts struct {
-	tally[uint8]
+	groupTable[uint8]
 	carries map[cellAt]int64
 }
 
@@ -68,7 +69,8 @@ func (c *counts) carry(at cellAt, times int64) {
 func (c *counts) count(group uint32, ids []uint32) {
 	cells := c.group(int(group))
 	for _, id := range ids {
-		if cells[id]++; cells[id] == 0 {
+		cells[id]++
+		if cells[id] == 0 {
 			c.carry(cellAt{group, id}, 1)
 		}
 	}
@@ -76,11 +78,12 @@ func (c *counts) count(group uint32, ids []uint32) {
 
 // merge adds later counts, whose group g is groups[g] here.
 func (c *counts) merge(later *counts, groups []uint32) {
-	ids := c.adopt(&later.tally)
+	ids := c.adopt(&later.groupTable)
 	for g, cells := range later.cells {
 		sums := c.group(int(groups[g]))
 		for k, cell := range cells {
-			if sums[ids[k]] += cell; sums[ids[k]] < cell {
+			sums[ids[k]] += cell
+			if sums[ids[k]] < cell {
 				c.carry(cellAt{groups[g], ids[k]}, 1)
 			}
 		}
@@ -147,8 +150,9 @@ func (o keyOrder) sort(index *intern.Table) (keys []string, places []uint32) {
 
 // columnKeys appends keys that are views of sparse column numbers, so that these are looked up as words are.
 func columnKeys(keys []string, columns []uint32) []string {
+	all := view.String(codec.Bytes(columns))
 	for i := range columns {
-		keys = append(keys, unsafe.String((*byte)(unsafe.Pointer(&columns[i])), 4))
+		keys = append(keys, all[4*i:][:4])
 	}
 	return keys
 }

@@ -1,4 +1,4 @@
-package classify
+package network
 
 import (
 	"math"
@@ -32,7 +32,8 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 			above := loss(unused)
 			weights[i] = w - step
 			want := (above - loss(unused)) / (2 * step)
-			if weights[i] = w; !(math.Abs(gradient[i]-want) < 1e-6) {
+			weights[i] = w
+			if !(math.Abs(gradient[i]-want) < 1e-6) {
 				t.Fatalf("%v: the gradient of weight %d is %v, want %v", sizes, i, gradient[i], want)
 			}
 		}

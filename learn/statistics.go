@@ -10,8 +10,8 @@ import (
 	"github.com/quarry/quarry/internal/moments"
 )
 
-// A Census describes each feature in each class. Its tables hold one value for each class, feature after feature.
-type Census struct {
+// Statistics describe each feature in each class. Their tables hold one value for each class, feature after feature.
+type Statistics struct {
 	// Encoder gives an indicator to every value of a category, and counts words.
 	Encoder   Encoder
 	Rows      int64
@@ -26,21 +26,21 @@ type Census struct {
 	Words []float64
 }
 
-// Survey takes a census of classified examples in one pass.
-func Survey(ctx context.Context, examples Examples) (*Census, error) {
+// Survey gathers the statistics of classified examples in one pass.
+func Survey(ctx context.Context, examples Examples) (*Statistics, error) {
 	if err := examples.Expect(true); err != nil {
 		return nil, err
 	}
 	return survey(ctx, examples, surveyPlan{ByClass: true, Moments: true})
 }
 
-func survey(ctx context.Context, examples Examples, p surveyPlan) (*Census, error) {
+func survey(ctx context.Context, examples Examples, p surveyPlan) (*Statistics, error) {
 	if err := examples.Expect(examples.classifies()); err != nil {
 		return nil, err
 	}
-	p.Outline, p.Heading, p.Budget = examples.outline(), headingOf(examples.Data, examples.Weight), float64(examples.Session().Memory())
+	p.Partial, p.Names, p.Budget = examples.partialEncoder(), columnNamesOf(examples.Data, examples.Weight), float64(examples.Session().Memory())
 	f, err := surveyJob.Apply(examples.Blocks, p).One(ctx)
-	switch err = cmp.Or(err, f.fit(p.Budget)); {
+	switch err = cmp.Or(err, f.checkBudget(p.Budget)); {
 	case err != nil:
 		return nil, err
 	case f.rows == 0:
@@ -50,7 +50,7 @@ func survey(ctx context.Context, examples Examples, p surveyPlan) (*Census, erro
 	case f.classes.Len() == 1:
 		return nil, fmt.Errorf("every row's %s is %q, and it takes two classes to learn", examples.Label, f.classes.Key(0))
 	}
-	c := f.census(&p)
+	c := f.statistics(&p)
 	if c.Encoder.Width() == 0 {
 		return nil, errors.New("there is no feature to learn from")
 	}
@@ -61,16 +61,16 @@ func survey(ctx context.Context, examples Examples, p surveyPlan) (*Census, erro
 }
 
 // CheckDeviations refuses a column that cannot be divided by its deviation. A survey has checked only the widest.
-func (c *Census) CheckDeviations() error { return moments.Check(c.Deviations, c.columnOf) }
+func (c *Statistics) CheckDeviations() error { return moments.Check(c.Deviations, c.columnOf) }
 
 // columnOf names the number whose deviation is at a position.
-func (c *Census) columnOf(at int) string {
+func (c *Statistics) columnOf(at int) string {
 	return c.Encoder.Terms()[at*c.Encoder.NumberWidth()/len(c.Deviations)]
 }
 
-// census puts the findings in an order that does not depend on how they were found.
-func (f *findings) census(p *surveyPlan) *Census {
-	c := &Census{Encoder: p.Outline, Rows: f.rows, Counts: p.Outline.Sparse && !f.fractional}
+// statistics puts the sums in an order that does not depend on how they were found.
+func (f *surveySums) statistics(p *surveyPlan) *Statistics {
+	c := &Statistics{Encoder: p.Partial, Rows: f.rows, Counts: p.Partial.Sparse && !f.fractional}
 	e := &c.Encoder
 	var groups []uint32
 	e.Classes, groups = idOrder.sort(&f.classes)
@@ -108,7 +108,7 @@ const (
 	filledShare = 0.25
 )
 
-func (c *Census) takeSparse(columns *tally[moments.Spread], groups []uint32, groupRows []int64) {
+func (c *Statistics) takeSparse(columns *groupTable[moments.Spread], groups []uint32, groupRows []int64) {
 	keys, places := columnOrder.sort(&columns.keys)
 	e, filled := &c.Encoder, 0.0
 	for _, key := range keys {
@@ -126,8 +126,8 @@ func (c *Census) takeSparse(columns *tally[moments.Spread], groups []uint32, gro
 	e.Filled = len(keys) <= filledWidth || filled >= filledShare*float64(len(keys))*float64(c.Rows)
 }
 
-// encoder completes the encoder of a census that has one group.
-func (c *Census) encoder(options Options) Encoder {
+// encoder completes the encoder of statistics that have one group.
+func (c *Statistics) encoder(options Options) Encoder {
 	e := c.Encoder
 	for j := range e.Categories {
 		e.Categories[j].Reference = options.Coding == AgainstFirst || options.Coding == OneFullSet && j > 0

@@ -1,10 +1,10 @@
-package classify
+package linear
 
 import "github.com/quarry/quarry/internal/kernel"
 
 // A centredDiagonal is the diagonal of one score's Hessian about the features' weighted means,
-// where the intercept is independent of them. About zero, the words of a text all bend
-// along with the intercept, and L-BFGS takes up to three times the passes.
+// where the intercept is independent of them. About zero, the words of a text are all
+// correlated with the intercept, and L-BFGS takes up to three times the passes.
 type centredDiagonal struct {
 	// total is the sum of the rows' second derivatives, by which they are weighted.
 	total float64
@@ -12,14 +12,14 @@ type centredDiagonal struct {
 	means, inverses []float64
 }
 
-// diagonalsOf returns the diagonals of so many scores from the first. Bends holds
+// diagonalsOf returns the diagonals of so many scores from the first. The pass has given
 // two tables with the shape of the weights: the weighted sums of features, and of their squares.
-func (p *probe) diagonalsOf(bends []float64, first, scores int, penalty penalty) (diagonals []centredDiagonal) {
-	const unseen = 1e-9 // Rounding may have made a variance that is a smaller share of its square.
-	n := p.side()
+func (r *lossRequest) diagonalsOf(tables []float64, first, scores int, penalty penalty) (diagonals []centredDiagonal) {
+	const leastShare = 1e-9 // A variance under this share of the mean square may be only rounding.
+	n := r.perScore()
 	sums, squares := make([]float64, scores*n), make([]float64, scores*n)
-	p.extract(sums, bends, first)
-	p.extract(squares, bends[len(p.Weights):], first)
+	r.copyColumns(sums, tables, first)
+	r.copyColumns(squares, tables[len(r.Weights):], first)
 	for k := range scores {
 		d := centredDiagonal{sums[k*n], sums[k*n:][:n], squares[k*n:][:n]}
 		d.means[0] = 0
@@ -27,8 +27,9 @@ func (p *probe) diagonalsOf(bends []float64, first, scores int, penalty penalty)
 			if d.total > 0 {
 				d.means[j] = sum / d.total
 			}
-			bend := max(d.inverses[j]-sum*d.means[j], unseen*d.inverses[j]) + penalty.on(j)
-			if d.inverses[j] = 1 / bend; bend < 1e-12 {
+			entry := max(d.inverses[j]-sum*d.means[j], leastShare*d.inverses[j]) + penalty.on(j)
+			d.inverses[j] = 1 / entry
+			if entry < 1e-12 {
 				d.inverses[j] = 1
 			}
 		}
@@ -37,7 +38,7 @@ func (p *probe) diagonalsOf(bends []float64, first, scores int, penalty penalty)
 	return diagonals
 }
 
-// solve divides v by the Hessian for which the diagonal stands.
+// solve replaces v with H⁻¹v, for the Hessian H that the diagonal approximates.
 func (d centredDiagonal) solve(v []float64) {
 	kernel.AddScaled(v, -v[0], d.means)
 	for j, inverse := range d.inverses[:len(v)] {

@@ -1,4 +1,5 @@
-package classify
+// Package network trains and runs feed-forward networks of rectified units.
+package network
 
 import (
 	"math"
@@ -8,34 +9,37 @@ import (
 	"github.com/quarry/quarry/internal/kernel"
 )
 
-// A network is layers of rectified units and a linear last one, with room for one batch of rows.
+// A network is layers of rectified units and a linear last one, with buffers for one batch of rows.
 // Training runs it in float32, and prediction in float64.
 type network[T kernel.Float] struct {
 	sizes []int // of the input and of each layer
-	// Each layer's values and errors have a row for each example. Values end in a 1, which carries the bias.
-	values, errors []kernel.Matrix[T]
+	// Each layer's values, and the loss's derivatives in them, have a row for each example. Values end in a 1, which carries the bias.
+	values, deltas []kernel.Matrix[T]
 	rows           int
 }
 
-func weightCount(sizes []int) (n float64) {
+// WeightCount returns the number of weights and biases of layers of these sizes, as a float since it may be huge.
+func WeightCount(sizes []int) (n float64) {
 	for l := 1; l < len(sizes); l++ {
 		n += float64(sizes[l-1]+1) * float64(sizes[l])
 	}
 	return n
 }
 
-func newNetwork[T kernel.Float](sizes []int, mostRows int) *network[T] {
+func newNetwork[T kernel.Float](sizes []int, maxRows int) *network[T] {
 	n := &network[T]{sizes: sizes}
 	for l, size := range sizes {
-		stride := (size + 16) &^ 15
+		stride := (size + 16) &^ 15 // with the 1, in whole vectors
 		if l == len(sizes)-1 {
 			stride = size
 		}
-		for _, list := range []*[]kernel.Matrix[T]{&n.values, &n.errors} {
-			*list = append(*list, kernel.Dense(kernel.Resize(new([]T), mostRows*stride), mostRows, stride))
+		for _, list := range []*[]kernel.Matrix[T]{&n.values, &n.deltas} {
+			*list = append(*list, kernel.Dense(kernel.Resize(new([]T), maxRows*stride), maxRows, stride))
 		}
-		for i := 0; i < mostRows && stride > size; i++ {
-			n.values[l].Row(i)[size] = 1
+		if stride > size {
+			for i := range maxRows {
+				n.values[l].Row(i)[size] = 1
+			}
 		}
 	}
 	return n
@@ -43,7 +47,7 @@ func newNetwork[T kernel.Float](sizes []int, mostRows int) *network[T] {
 
 // layer returns the part of all the weights, or of their gradient, that leads into layer l. Its last row is the bias.
 func (n *network[T]) layer(all []T, l int) kernel.Matrix[T] {
-	return kernel.Dense(all[int(weightCount(n.sizes[:l])):], n.sizes[l-1]+1, n.sizes[l])
+	return kernel.Dense(all[int(WeightCount(n.sizes[:l])):], n.sizes[l-1]+1, n.sizes[l])
 }
 
 // randomWeights keeps the variance of the values the same from layer to layer.
@@ -66,7 +70,8 @@ func (n *network[T]) forward(weights []T, rows int) []T {
 	var values []T
 	for l := 1; l < len(n.sizes); l++ {
 		kernel.Mul(n.values[l].Part(0, 0, rows, n.sizes[l]), n.values[l-1].Part(0, 0, rows, n.sizes[l-1]+1), n.layer(weights, l))
-		if values = n.values[l].Data[:rows*n.values[l].Columns]; l < len(n.sizes)-1 {
+		values = n.values[l].Data[:rows*n.values[l].Columns]
+		if l < len(n.sizes)-1 {
 			kernel.ZeroUnlessPositive(values, values)
 		}
 	}
@@ -80,38 +85,39 @@ func (n *network[T]) backward(gradient, weights, targets []T) (loss float64) {
 	if n.sizes[last] == 1 {
 		for i, target := range targets {
 			gap := n.values[last].Data[i] - target
-			n.errors[last].Data[i], loss = gap, loss+float64(gap*gap)/2
+			n.deltas[last].Data[i] = gap
+			loss += float64(gap*gap) / 2
 		}
 	} else {
-		loss = crossEntropy(n.errors[last].Data[:n.rows*n.sizes[last]], n.values[last].Data, targets)
+		loss = crossEntropy(n.deltas[last].Data[:n.rows*n.sizes[last]], n.values[last].Data, targets)
 	}
 	for l := last; l > 0; l-- {
-		errors, below := n.errors[l].Part(0, 0, n.rows, n.sizes[l]), n.sizes[l-1]
-		kernel.Mul(n.layer(gradient, l), n.values[l-1].Part(0, 0, n.rows, below+1).T(), errors)
+		deltas, below := n.deltas[l].Part(0, 0, n.rows, n.sizes[l]), n.sizes[l-1]
+		kernel.Mul(n.layer(gradient, l), n.values[l-1].Part(0, 0, n.rows, below+1).T(), deltas)
 		if l > 1 {
-			kernel.Mul(n.errors[l-1].Part(0, 0, n.rows, below), errors, n.layer(weights, l).Part(0, 0, below, n.sizes[l]).T())
+			kernel.Mul(n.deltas[l-1].Part(0, 0, n.rows, below), deltas, n.layer(weights, l).Part(0, 0, below, n.sizes[l]).T())
 			used := n.rows * n.values[l-1].Columns
-			kernel.ZeroUnlessPositive(n.errors[l-1].Data[:used], n.values[l-1].Data[:used])
+			kernel.ZeroUnlessPositive(n.deltas[l-1].Data[:used], n.values[l-1].Data[:used])
 		}
 	}
 	return loss
 }
 
-// crossEntropy sets errors to the probabilities less the truth. It overwrites the scores.
-func crossEntropy[T kernel.Float](errors, scores, targets []T) (loss float64) {
-	classes := len(errors) / len(targets)
+// crossEntropy sets deltas to the probabilities less the truth. It overwrites the scores.
+func crossEntropy[T kernel.Float](deltas, scores, targets []T) (loss float64) {
+	classes := len(deltas) / len(targets)
 	for i, target := range targets {
 		row := scores[i*classes:][:classes]
 		top := slices.Max(row)
 		for c, score := range row {
-			errors[i*classes+c] = max(score-top, -50) // Anything less would go subnormal in the products.
+			deltas[i*classes+c] = max(score-top, -50) // Anything less would go subnormal in the products.
 		}
 		loss += float64(top - row[int(target)])
 	}
-	kernel.Exp(errors, errors)
+	kernel.Exp(deltas, deltas)
 	totals := scores[:len(targets)]
 	for i, target := range targets {
-		row := errors[i*classes:][:classes]
+		row := deltas[i*classes:][:classes]
 		var total T
 		for _, x := range row {
 			total += x

@@ -1,0 +1,148 @@
+// Package dual minimises the squared hinge loss of the rows inside a margin, in as many unknowns as there are rows.
+//
+// For rows X, signs y and a diagonal penalty P, the weights are P⁻¹Xᵀα, where
+//
+//	(XP⁻¹Xᵀ + I/2)α + intercept = y,  Σα = 0.
+package dual
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/radix"
+	"github.com/quarry/quarry/internal/threshold"
+	"github.com/quarry/quarry/internal/triangular"
+	"github.com/quarry/quarry/table"
+)
+
+// MaxFactorised is the most rows whose products are factorised. That costs their cube, but cannot fail.
+var MaxFactorised = threshold.Size{Normal: 4096, Tiny: 32}
+
+// A Problem is some rows, whose first features are dense, and a penalty.
+type Problem struct {
+	Signs, Dense []float64
+	Sparse       table.SparseRows
+	// InversePenalty is the diagonal of P⁻¹.
+	InversePenalty []float64
+}
+
+// Solve returns the intercept and then the weights, or nil if they cannot be found.
+func (d *Problem) Solve() []float64 {
+	solve := d.solveByCholesky
+	if len(d.Signs) > MaxFactorised.Get() {
+		solve = d.solveByConjugateGradients
+	}
+	alphas, intercept := solve()
+	if alphas == nil {
+		return nil
+	}
+	solution := make([]float64, 1+len(d.InversePenalty))
+	solution[0] = intercept
+	d.combine(solution[1:], alphas)
+	return solution
+}
+
+func (d *Problem) denseRows() kernel.Matrix[float64] {
+	return kernel.Dense(d.Dense, len(d.Signs), len(d.Dense)/len(d.Signs))
+}
+
+// combine sets weights to P⁻¹Xᵀα.
+func (d *Problem) combine(weights, alphas []float64) {
+	clear(weights)
+	kernel.AddVecMul(weights[:d.denseRows().Columns], alphas, d.denseRows())
+	for i, alpha := range alphas {
+		columns, values := d.Sparse.Row(i)
+		for k, j := range columns {
+			weights[j] += alpha * values[k]
+		}
+	}
+	floats.Mul(weights, d.InversePenalty)
+}
+
+// multiply sets image to (XP⁻¹Xᵀ + I/2)α, by way of the weights.
+func (d *Problem) multiply(image, weights, alphas []float64) {
+	d.combine(weights, alphas)
+	kernel.MulVec(image, d.denseRows(), weights[:d.denseRows().Columns])
+	for i, alpha := range alphas {
+		sum := alpha / 2
+		columns, values := d.Sparse.Row(i)
+		for k, j := range columns {
+			sum += values[k] * weights[j]
+		}
+		image[i] += sum
+	}
+}
+
+// solveByConjugateGradients lets the intercept take up each residual's mean.
+// It gives up after some seconds' work.
+func (d *Problem) solveByConjugateGradients() (alphas []float64, intercept float64) {
+	const maxSteps, maxWork, accuracy = 10000, 10 << 30, 1e-10
+	n := len(d.Signs)
+	alphas = make([]float64, n)
+	residual := slices.Clone(d.Signs)
+	weights := make([]float64, len(d.InversePenalty))
+	previousSize := 1.0
+	direction, image := make([]float64, n), make([]float64, n)
+	for range min(maxSteps, maxWork/(n+len(weights)+len(d.Dense)+len(d.Sparse.Values))) {
+		mean := floats.Sum(residual) / float64(n)
+		floats.AddConst(-mean, residual)
+		intercept += mean
+		size := kernel.Dot(residual, residual)
+		if size < accuracy*accuracy*float64(n) {
+			return alphas, intercept
+		}
+		floats.AddScaledTo(direction, residual, size/previousSize, direction)
+		d.multiply(image, weights, direction)
+		length := size / kernel.Dot(direction, image)
+		kernel.AddScaled(alphas, length, direction)
+		kernel.AddScaled(residual, -length, image)
+		previousSize = size
+	}
+	return nil, 0
+}
+
+func (d *Problem) solveByCholesky() (alphas []float64, intercept float64) {
+	products := d.products()
+	products.Cholesky(1e-15)
+	alphas, ones := slices.Clone(d.Signs), slices.Repeat([]float64{1}, len(d.Signs))
+	products.SolveNormal(alphas)
+	products.SolveNormal(ones)
+	intercept = floats.Sum(alphas) / floats.Sum(ones)
+	kernel.AddScaled(alphas, -intercept, ones)
+	return alphas, intercept
+}
+
+// products returns the upper triangle of XP⁻¹Xᵀ + I/2.
+func (d *Problem) products() triangular.Matrix {
+	n, width := len(d.Signs), d.denseRows().Columns
+	products, columns := triangular.New(n), kernel.Dense(make([]float64, width*n), width, n)
+	kernel.Transpose(columns, d.denseRows())
+	kernel.AddGram(products.View(), columns, d.InversePenalty[:width])
+
+	// The sparse part is added column by column, so only the pairs of rows that alpha a column are visited.
+	type cell struct {
+		row   int
+		value float64
+	}
+	var cells []radix.Item[cell]
+	for i := range n {
+		products.Row(i)[i] += 0.5
+		columns, values := d.Sparse.Row(i)
+		for k, j := range columns {
+			cells = append(cells, radix.Item[cell]{Key: uint64(j), Value: cell{i, values[k]}})
+		}
+	}
+	radix.Sort(cells, make([]radix.Item[cell], len(cells)))
+	for at, first := range cells {
+		row, factor := products.Row(first.Value.row), first.Value.value*d.InversePenalty[first.Key]
+		for _, second := range cells[at:] {
+			if second.Key != first.Key {
+				break
+			}
+			row[second.Value.row] += factor * second.Value.value
+		}
+	}
+	return products
+}

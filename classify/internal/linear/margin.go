@@ -1,0 +1,70 @@
+package linear
+
+import (
+	"github.com/quarry/quarry/internal/threshold"
+	"github.com/quarry/quarry/table"
+)
+
+// maxMarginValues limits the rows that a job fetches from inside the margins.
+var maxMarginValues = threshold.Size{Normal: 16 << 20, Tiny: 64 << 10}
+
+// A Margin holds the rows on which a [MarginLoss] of one score is not zero, unless they are too many.
+type Margin struct {
+	// Signs holds the [Sign] of each row.
+	Signs []float64
+	// Dense holds centred features.
+	Dense  []float64
+	Sparse table.SparseRows
+
+	tooMany bool
+}
+
+func (m *Margin) isUsable() bool { return !m.tooMany && len(m.Signs) > 0 }
+
+func (m *Margin) dropIfOver(limit int) {
+	if m.tooMany || len(m.Dense)+len(m.Sparse.Values) >= limit {
+		*m = Margin{tooMany: true}
+	}
+}
+
+// add takes the rows of the evaluator's chunk that are in the margin of score k.
+func (m *Margin) add(e *evaluator, k, limit int) {
+	if m.tooMany {
+		return
+	}
+	for i, class := range e.Classes {
+		if e.Hessians.Row(i)[k] > 0 {
+			m.Signs = append(m.Signs, Sign(class, e.Targets[k]))
+			m.Dense = append(m.Dense, e.dense.Row(i)...)
+			m.Sparse.AppendRow(&e.rows.Sparse, e.start+i)
+		}
+	}
+	m.dropIfOver(limit)
+}
+
+func (m *Margin) merge(later *Margin, limit int) {
+	m.tooMany = m.tooMany || later.tooMany
+	m.Signs = append(m.Signs, later.Signs...)
+	m.Dense = append(m.Dense, later.Dense...)
+	for i := range later.Signs {
+		m.Sparse.AppendRow(&later.Sparse, i)
+	}
+	m.dropIfOver(limit)
+}
+
+// hessianOfMargin returns Newton's step from the rows in a subproblem's margin, or nil if they do not give one.
+func (s *solver) hessianOfMargin(sub *subproblem, rows *Margin) *hessian {
+	if !rows.isUsable() || sub.marginFailed && len(rows.Signs) > s.marginLoss.MaxDirectRows() {
+		return nil
+	}
+	inversePenalty := make([]float64, s.perScore-1)
+	for j := range inversePenalty {
+		inversePenalty[j] = 1 / sub.penalty.on(1+j)
+	}
+	point := s.marginLoss.SolveMargin(rows, inversePenalty)
+	if point == nil {
+		sub.marginFailed = true
+		return nil
+	}
+	return &hessian{exact: true, newtonPoint: point}
+}
