@@ -25,14 +25,16 @@ func Evaluate(ctx context.Context, m Model, data table.Data) (*Scores, error) {
 	return o.scores(), nil
 }
 
+// SmallTraining is the most rows for which one more pass of an iterative method counts as cheap.
+const SmallTraining = 100_000
+
 // A TrainingScorer is a model whose fit gave its scores on the training rows.
 type TrainingScorer interface{ TrainingScores() *Scores }
 
 // CheapTrainingScores returns a model's scores on the examples, of so many rows, that it learnt from, if they cost little:
-// the fit has given them, or it made many passes over at most 100,000 rows. Otherwise it returns nil.
+// the fit has given them, or it made many passes over at most [SmallTraining] rows. Otherwise it returns nil.
 func CheapTrainingScores(ctx context.Context, m Model, examples Examples, rows int64) (*Scores, error) {
-	const fewRows = 100_000
-	if _, iterative := m.(model.Iterative); iterative && rows <= fewRows {
+	if _, iterative := m.(model.Iterative); iterative && rows <= SmallTraining {
 		return Evaluate(ctx, m, examples.Data)
 	}
 	if scorer, ok := m.(TrainingScorer); ok {

@@ -39,7 +39,7 @@ func (s *Training) DrawTraining(ctx context.Context, m learn.Model, examples lea
 		return nil
 	}
 	where := "Training rows"
-	if s.Input.Report().Rows > smallTraining {
+	if s.Input.Report().Rows > learn.SmallTraining {
 		where, examples.Blocks = "A sample of the training rows", firstBlocks.Apply(examples.Blocks, mr.None{})
 	}
 	scores, err := learn.Evaluate(ctx, m, examples.Data)
