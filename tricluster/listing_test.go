@@ -44,3 +44,12 @@ func TestHugeVolumesAreListedInOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTableListsGeneratorsInStep(t *testing.T) {
+	ctx, session := t.Context(), testkit.Session(t)
+	r := must(Find(ctx, dataOf(session, tuplesOf("b x 2 / a x 1 / b x 1 / a x 2")), Options{Generators: true}))
+	columns := must(must(r.Table(ctx, -1)).Batches.One(ctx)).Columns
+	if got := fmt.Sprint(columns[7].List(0), columns[8].List(0), columns[9].List(0)); got != "[a a b b] [x x x x] [1 2 1 2]" {
+		t.Errorf("got %s", got)
+	}
+}

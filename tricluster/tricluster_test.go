@@ -368,3 +368,34 @@ func TestWideTuples(t *testing.T) {
 		}
 	}
 }
+
+// An axis with many ids has long bitmaps, so short sets on it are intersected id by id.
+func TestDensityOnALongAxis(t *testing.T) {
+	threshold.Shrink(t)
+	ctx, session, random := t.Context(), testkit.Session(t), rand.New(rand.NewPCG(4, 0))
+	var input oracle
+	for i := range 500 {
+		input.tuples = append(input.tuples, []string{"other", fmt.Sprint("t", i), fmt.Sprint(i)})
+	}
+	for range 300 {
+		input.tuples = append(input.tuples, []string{fmt.Sprint(random.IntN(8)), fmt.Sprint(random.IntN(8)), fmt.Sprint(40 * random.IntN(12))})
+	}
+	input.tenths = make([]int, len(input.tuples))
+	got := must(must(Find(ctx, dataOf(session, input.tuples), Options{})).List(ctx, -1))
+	if !reflect.DeepEqual(got, input.distinct().triclusters(Options{}, math.MaxInt)) {
+		t.Error("the triclusters differ from brute force")
+	}
+}
+
+func TestTheLeastTupleWithTwoValuesIsNamed(t *testing.T) {
+	threshold.Shrink(t)
+	var given table.Slices
+	for i := 39; i >= 0; i-- {
+		given.Text = append(given.Text, []string{"a", fmt.Sprint("x", i/2)})
+		given.Numbers = append(given.Numbers, []float64{float64(i)})
+	}
+	_, err := Find(t.Context(), must(table.FromSlices(testkit.Session(t), given)), Options{})
+	if err == nil || !strings.HasSuffix(err.Error(), `"x0" has two values, 1 and 0`) {
+		t.Errorf("got %v", err)
+	}
+}
