@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
@@ -38,11 +37,7 @@ func definePredict(r *frame.Run) func(context.Context) error {
 			return err
 		}
 		defer file.Close()
-		predict, ok := models.Predictors[file.Kind()]
-		if !ok {
-			return fmt.Errorf("%s: what %s saves is not a model that predict can apply", file.Path(), file.Kind())
-		}
-		result, err := predict(ctx, r, file)
+		result, err := models.Predict(ctx, r, file)
 		if err != nil {
 			return err
 		}

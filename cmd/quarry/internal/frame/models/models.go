@@ -6,6 +6,7 @@ import (
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/model/catalog"
 	"github.com/quarry/quarry/table"
 )
 
@@ -16,16 +17,22 @@ type Kind[M any] struct {
 	predict func(ctx context.Context, r *frame.Run, m *M) (table.Result, error)
 }
 
-var Predictors = map[string]func(context.Context, *frame.Run, *model.File) (table.Result, error){}
+// predictors holds, for each kind of model, what the command line says and does around applying it.
+var predictors = map[string]func(context.Context, *frame.Run, model.Model) (table.Result, error){}
 
-// Register teaches predict a kind of model.
+// Predict applies the model in a file to the run's inputs.
+func Predict(ctx context.Context, r *frame.Run, file *model.File) (table.Result, error) {
+	m, err := catalog.Read(file)
+	if err != nil {
+		return table.Result{}, err
+	}
+	return predictors[file.Kind()](ctx, r, m)
+}
+
+// Register teaches predict a kind of model, for which M is the type that package catalog reads.
 func Register[M any](name string, predict func(context.Context, *frame.Run, *M) (table.Result, error)) Kind[M] {
-	Predictors[name] = func(ctx context.Context, r *frame.Run, file *model.File) (table.Result, error) {
-		m, err := model.ReadValue[M](file)
-		if err != nil {
-			return table.Result{}, err
-		}
-		return predict(ctx, r, &m)
+	predictors[name] = func(ctx context.Context, r *frame.Run, m model.Model) (table.Result, error) {
+		return predict(ctx, r, any(m).(*M))
 	}
 	return Kind[M]{name, predict}
 }
