@@ -46,6 +46,7 @@ func TestLargeInputPathsReachTheMinimum(t *testing.T) {
 	for name, c := range map[string]problem{
 		"a warm start":        {rows: 600, classes: 2, numbers: 4},
 		"a sample's Hessian":  {rows: 600, classes: 3, numbers: 28},
+		"joined partitions":   {rows: 400, classes: 2, levels: 3, words: 3000},
 		"classes in two jobs": {rows: 400, classes: 11, numbers: 2, levels: 3, words: 400},
 	} {
 		examples := partitioned(t, c.slices())

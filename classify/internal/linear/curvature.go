@@ -96,7 +96,7 @@ func (c *chunk) addOuterProducts(block kernel.Matrix[float64], weights []float64
 	kernel.AddGram(block.Part(1, 1, d, d), kernel.Dense(rows, len(weights), d), weights)
 }
 
-// A hessian implements optimize.Hessian: a diagonal for each score, or the Cholesky factors of blocks along its diagonal.
+// A hessian is the curvature that a search is given: a diagonal for each score, or the Cholesky factors of blocks along its diagonal.
 type hessian struct {
 	diagonals []centredDiagonal
 	factors   []triangular.Matrix

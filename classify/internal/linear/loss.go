@@ -4,7 +4,7 @@
 //
 // Each pass is one job (objective.go). Its map adds up the loss, the gradient and some of the Hessian
 // over a partition's rows, and its reduce adds those sums. The driver then adds the penalty, and
-// package optimize chooses the next weights (solver.go).
+// a search chooses the next weights (solver.go).
 package linear
 
 import "github.com/quarry/quarry/internal/kernel"

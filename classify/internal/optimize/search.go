@@ -1,4 +1,6 @@
 // Package optimize minimises a convex function from its value, gradient and curvature.
+//
+//nolint:misspell // The package has the name of its counterpart in gonum.
 package optimize
 
 import (

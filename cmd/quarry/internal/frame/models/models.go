@@ -40,6 +40,7 @@ func Register[M any](name string, predict func(context.Context, *frame.Run, *M) 
 // Flags are --model and --assign.
 type Flags struct{ Model, Assign *frame.Output }
 
+// NewFlags declares --model and --assign.
 func NewFlags(r *frame.Run) Flags {
 	return Flags{
 		Model:  r.OutputFlag("model", "save the model, for quarry predict, to `FILE`"),

@@ -15,7 +15,10 @@ import (
 )
 
 // A figure shows at most so many classes, and so many terms.
-const DrawnClasses, DrawnTerms = 8, 20
+const (
+	DrawnClasses = 8
+	DrawnTerms   = 20
+)
 
 // drawScores adds pictures of scores to the report, and reports whether it did.
 func drawScores(r *frame.Run, where string, s *learn.Scores) bool {
@@ -131,6 +134,7 @@ func Largest(values []float64, n int) (found []int) {
 	return found
 }
 
+// LargestBars returns a bar for each of the largest values.
 func LargestBars(names []string, values []float64) (bars report.Bars) {
 	for _, j := range Largest(values, DrawnTerms) {
 		bars.Labels, bars.Values = append(bars.Labels, names[j]), append(bars.Values, values[j])
@@ -138,4 +142,5 @@ func LargestBars(names []string, values []float64) (bars report.Bars) {
 	return bars
 }
 
+// UnitsCaveat is the caption of a figure of coefficients.
 const UnitsCaveat = "Each is per unit of its own column, so they compare only where the units do, as with --scale."

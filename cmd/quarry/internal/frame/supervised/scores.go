@@ -64,6 +64,7 @@ type scoreFacts struct {
 // matrixClasses is the most classes for which the summary holds the whole confusion matrix.
 const matrixClasses = 1000
 
+// Defined returns nil for a number that JSON cannot hold.
 func Defined(x float64) *float64 {
 	if !number.IsFinite(x) {
 		return nil
@@ -83,7 +84,8 @@ func sayScores(r *frame.Run, key, where string, s *learn.Scores) {
 		return
 	}
 	facts.Accuracy, facts.Correct, facts.Baseline, facts.MacroF1, facts.AUC = &s.Accuracy, &s.Correct, &s.Baseline, &s.MacroF1, Defined(s.AUC)
-	if facts.Classes, facts.Worst = s.Classes, s.Worst(10); len(s.Classes) <= matrixClasses {
+	facts.Classes, facts.Worst = s.Classes, s.Worst(10)
+	if len(s.Classes) <= matrixClasses {
 		facts.Confusion = s.Matrix()
 	}
 	frame.Record(r, key, facts)
@@ -94,8 +96,8 @@ func sayScores(r *frame.Run, key, where string, s *learn.Scores) {
 	}
 }
 
-// dwellOn says and draws more of the scores that matter most, and reports whether it drew any.
-func dwellOn(r *frame.Run, where string, s *learn.Scores) bool {
+// detailScores says and draws more of the scores that matter most, and reports whether it drew any.
+func detailScores(r *frame.Run, where string, s *learn.Scores) bool {
 	var worst []string
 	for _, c := range s.Worst(3) {
 		worst = append(worst, fmt.Sprintf("%s taken for %s (%s)", c.Actual, c.Predicted, humanize.Comma(c.Rows)))
@@ -120,6 +122,7 @@ func sayUnseen(r *frame.Run, n int64) {
 	}
 }
 
+// WithTermsHint adds advice to the error for too many terms.
 func WithTermsHint(err error) error {
 	if errors.Is(err, regress.ErrTooManyTerms) {
 		return fmt.Errorf("%w; --ignore leaves out a column with many values", err)
@@ -127,6 +130,7 @@ func WithTermsHint(err error) error {
 	return err
 }
 
+// WarnOfDependent names the terms that a fit left out, if there are any.
 func WarnOfDependent(r *frame.Run, terms []string) {
 	if len(terms) > 0 {
 		frame.Record(r, "dependent", terms)

@@ -39,6 +39,7 @@ type Training struct {
 	drawn bool
 }
 
+// NewTraining declares the flags that all supervised commands have.
 func NewTraining(r *frame.Run) *Training {
 	s := &Training{Run: r, text: new(string), Weight: new(string), words: new(words.Options)}
 	s.Label = r.ColumnFlag("label", "the `COLUMN` to predict")
@@ -98,9 +99,9 @@ func FitAndTest[M learn.Model](ctx context.Context, s *Training, examples learn.
 	sayScores(s.Run, "test", where, s.test)
 	if s.test != nil {
 		sayUnseen(s.Run, s.test.Unseen)
-		s.drawn = dwellOn(s.Run, where, s.test)
+		s.drawn = detailScores(s.Run, where, s.test)
 	} else if s.train != nil {
-		s.drawn = dwellOn(s.Run, "Training rows", s.train)
+		s.drawn = detailScores(s.Run, "Training rows", s.train)
 	}
 	return m, err
 }
@@ -173,7 +174,7 @@ func scoreLabelled(ctx context.Context, r *frame.Run, m learn.Model, in *table.I
 	scores, err := learn.Evaluate(ctx, m, data)
 	if err == nil && scores.Rows > 0 {
 		sayScores(r, "test", "Labelled rows", scores)
-		dwellOn(r, "Labelled rows", scores)
+		detailScores(r, "Labelled rows", scores)
 	}
 	return err
 }
