@@ -85,9 +85,10 @@ func (r *kmeansRun) iterate(ctx context.Context, rows population, stop stopRule,
 			continue
 		}
 		means, gain := sums.means(r.centres)
+		// A run that has converged goes round once more, to measure the moved centres.
 		r.converged = gain <= max(stop.tolerance, roundingGain)*r.sse
 		if gain <= roundingGain*r.sse {
-			return nil
+			return nil // Nothing moved, so the SSE and the sizes are right already.
 		}
 		r.centres = means
 	}

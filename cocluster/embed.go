@@ -103,4 +103,4 @@ func orthonormalise(basis, p points, leading int) (logScale float64, err error) 
 // project multiplies the matrix by a basis: each line gets the sum of the points of the lines that it shares a one with.
 var project = adjacency.DefineMatVec("cocluster.project", func(sums, basis []float32, dimensions int, tile *adjacency.Tile) {
 	kernel.AddLinked(sums, basis, dimensions, tile.Cells, tile.Packing.Bits())
-}, adjacency.Add)
+}, adjacency.MergeSums)

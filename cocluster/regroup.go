@@ -192,7 +192,7 @@ var regroupJob = mr.Define("cocluster.regroup", func(p regroupParams, tiles mr.F
 	width := len(p.otherSizes)
 	counts := adjacency.Multiply(p.layout, tiles, adjacency.Product[uint32]{
 		Width: width,
-		Merge: adjacency.Add[uint32],
+		Merge: adjacency.MergeSums[uint32],
 		Add: func(t *mr.Task, ones []uint32, tile *adjacency.Tile) {
 			groups := p.others.Get(t)[tile.FirstSource:]
 			packing := tile.Packing

@@ -39,7 +39,8 @@ func measureColumns(ctx context.Context, data table.Data, withCovariance bool) (
 	if err := s.check(); err != nil || !withCovariance {
 		return s, err
 	}
-	if s.units = moments.Units(s.deviation); s.units != nil {
+	s.units = moments.Units(s.deviation)
+	if s.units != nil {
 		if m, err = moments.Of(ctx, moments.Multiplying(s.units).Data(data), true); err != nil {
 			return s, err
 		}

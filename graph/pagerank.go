@@ -132,8 +132,9 @@ func (p *powerMethod) step(ctx context.Context) (change float64, err error) {
 }
 
 // sumIncoming broadcasts the contributions, and runs addIncoming on each tile (a block of edges).
-// A partition holds edges into one range of targets, so its sums need no shuffle.
-var sumIncoming = adjacency.DefineMatVec("pagerank.step", addIncoming, adjacency.Add)
+// A partition holds edges into one range of targets, so its sums need no shuffle. The reduce is
+// MergeSums: where a range spans several partitions, the driver adds up their sums.
+var sumIncoming = adjacency.DefineMatVec("pagerank.step", addIncoming, adjacency.MergeSums)
 
 // addIncoming is the map: each edge adds its source's contribution to its target's sum.
 func addIncoming(incoming, contributions []float64, _ int, tile *adjacency.Tile) {
@@ -208,6 +209,7 @@ func (p *powerMethod) initialise(ctx context.Context, nodes int) (sinks int, err
 			}
 		}
 		// The first ranks are those of a step in which nothing comes in and everything restarts.
+		// These contributions are still zero, and setRanks reads each before it writes it.
 		zeros := p.contributions[outWeights.First:][:len(outWeights.Values)]
 		p.updateSegment(outWeights.First, zeros, 1)
 	})

@@ -58,8 +58,8 @@ func (g *RowGrouper[R]) NewRows(n int) []uint32 {
 // Groups sorts the rows, and returns the groups of at least minRows, which is 1 or more.
 // Rows that tie in key and order keep the order in which they were added.
 //
-// Short groups come by size, and then by key. Similar sizes are so adjacent, which helps branch
-// prediction in every loop over their rows.
+// Groups of under 32 rows come first, by size and then by key; the rest follow by key.
+// Similar sizes are so adjacent, which helps branch prediction in every loop over their rows.
 func (g *RowGrouper[R]) Groups(minRows int) []RowGroup {
 	starts := g.findStarts(g.sorter.Sort())
 	found := codec.Resized(g.found[:0], len(starts))

@@ -22,8 +22,10 @@ import (
 //	map:    (g, m, b) → ⟨T, (g, m, b)⟩, where T = (Primes[m, b], Primes[g, b], Primes[g, m]) as ids (Algorithm 4)
 //	reduce: ⟨T, [generating triples]⟩ → T, once (Algorithm 5), with its density
 //	out:    the distinct triclusters that pass the filters
+//
+// Its stages are send-set-ids, assemble (the map) and merge (the reduce). A job names its last stage.
 var assembleJob = mr.Define2("tricluster.merge", func(p assembleParams, tuples mr.Flow[relation.Tuples], sets mr.Flow[identified]) mr.Flow[box.Batch] {
-	assignments := mr.Shuffle(sets, p.Partitions, p.sendSetIDs).Named("tricluster.notify")
+	assignments := mr.Shuffle(sets, p.Partitions, p.sendSetIDs).Named("tricluster.send-set-ids")
 	candidates := mr.Zip(tuples, assignments, p.mapToTriclusters)
 	byTricluster := mr.ShuffleRows(candidates, p.Partitions, p.partitionBySets).Named("tricluster.assemble")
 	return mr.MapPartitions(byTricluster, p.reduceToDistinct)
@@ -148,13 +150,14 @@ func (p *assembleParams) mapToTriclusters(t *mr.Task, tuples mr.In[relation.Tupl
 //go:noinline
 func fillAxis(candidates []uint32, arity int, tuples []uint32, tupleWidth int, sets []setRef) {
 	for i, set := range sets {
-		id := tuples[i*tupleWidth]
-		// A tuple that was sent no set has the singleton of its own id. A branch here would be mispredicted.
+		member := tuples[i*tupleWidth]
+		// A tuple that was sent no set has the singleton of its own member. Without a branch, which
+		// would be mispredicted, this is: if set.size == 0 { set = setRef{Singleton | member, 1} }.
 		isSingleton := uint32(1 - lookup.NonZero(set.size))
 		at := i * box.CandidateWidth(arity)
-		candidates[at] = set.id | (setstore.Singleton|id)&-isSingleton
+		candidates[at] = set.id | (setstore.Singleton|member)&-isSingleton
 		candidates[at+arity] = set.size | isSingleton
-		candidates[at+2*arity] = id
+		candidates[at+2*arity] = member
 	}
 }
 
@@ -208,7 +211,7 @@ func (p *assembleParams) reduceToDistinct(t *mr.Task, in mr.In[box.Candidates], 
 	}
 	if p.index != nil {
 		p.index.Count(t, boxes, p.minDensity)
-		merger.DropUncovered()
+		merger.DropSparse() // Count leaves covered at 0 for a box that is not dense enough.
 	}
 	merger.Emit(out)
 	return nil

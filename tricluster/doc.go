@@ -14,11 +14,14 @@
 // The method is that of Zudin, Gnatyshak and Ignatov (CLA 2015). In their terms, a triple
 // (g, m, b) generates the tricluster (Primes[m, b], Primes[g, b], Primes[g, m]).
 //
-//	primes.go    the prime sets, by one shuffle on their keys: the default
+//	primes.go    the prime sets, by composite keys: the default
 //	twostage.go  the prime sets by Algorithms 2 and 3, the first map and reduce
 //	online.go    the prime sets by Algorithm 1
 //	identify.go  an id for each distinct prime set, so that a tricluster is three numbers
 //	assemble.go  Algorithms 4 and 5, the second map and reduce: make the triclusters and merge them
+//
+// A run drops repeated triples (internal/relation), indexes them unless density is skipped
+// (internal/density), and then runs one of the three prime-set jobs, identifyJob and assembleJob.
 //
 // The jobs call a column an axis, and work on ids in place of text. docs/triclustering.md
 // describes their cost and their limits.

@@ -15,8 +15,8 @@ import (
 // around; with ids, a set is stored once and a tricluster is a row of numbers.
 //
 //	in:     the prime sets, partitioned by a hash of their members
-//	reduce: ⟨set, [tuples that have it]⟩ → the set, stored once, and ⟨tuple, id of the set⟩ for each tuple
-//	out:    both, in the same partition
+//	reduce: ⟨set, [tuples that have it]⟩ → the set, stored once, and ⟨tuple, offset of the set⟩ for each tuple
+//	out:    both, in the same partition; sendSetIDs adds the partition's base to an offset to make the id
 var identifyJob = mr.Define("tricluster.identify", func(_ mr.None, primes mr.Flow[primeSets]) mr.Flow[identified] {
 	return mr.MapPartitions(primes, reduceToSetIDs)
 })

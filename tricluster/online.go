@@ -118,7 +118,7 @@ var dereferenceJob = mr.Define("tricluster.online", func(p onlineParams, referen
 
 type onlineParams struct{ relation.Shape }
 
-func (p *onlineParams) mapToPointers(t *mr.Task, in mr.In[online.References], out *mr.RowShuffler[cell, uint32]) error {
+func (p *onlineParams) mapToPointers(t *mr.Task, in mr.In[online.References], out *mr.RowShuffler[keyedMember, uint32]) error {
 	for references := range relation.Batches(t, &p.Shape, in) {
 		for axis := range p.Arity() {
 			pointer := p.Arity() + axis
@@ -128,11 +128,11 @@ func (p *onlineParams) mapToPointers(t *mr.Task, in mr.In[online.References], ou
 	return nil
 }
 
-func (p *onlineParams) reduceToPrimeSets(t *mr.Task, in mr.In[cells], out *mr.RowShuffler[primeSet, uint32]) error {
+func (p *onlineParams) reduceToPrimeSets(t *mr.Task, in mr.In[keyedMembers], out *mr.RowShuffler[primeSet, uint32]) error {
 	pointerBits := uint(bits.Len(uint(p.TupleNumbers())))
 	reducer := newPrimeReducer(t, primesParams{Shape: p.Shape}, []uint{pointerBits})
 	for batch := range in.Records() {
-		copy(reducer.newCells(batch.Len), batch.Values)
+		copy(reducer.newRows(batch.Len), batch.Values)
 	}
 	return reducer.reduce(out)
 }

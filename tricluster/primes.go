@@ -11,12 +11,13 @@ import (
 	"github.com/quarry/quarry/tricluster/internal/relation"
 )
 
-// primesJob finds the prime sets with one shuffle, on composite keys.
+// primesJob finds the prime sets by composite keys. It shuffles twice: by key, to form the sets,
+// and by their members, so that equal sets meet in [identifyJob].
 //
 //	in:     the triples
 //	map:    (g, m, b) → ⟨(m, b), g⟩, ⟨(g, b), m⟩, ⟨(g, m), b⟩
 //	reduce: ⟨(g, m), [b₁, b₂, …]⟩ → Primes[g, m] = {b₁, b₂, …}, and likewise for the other keys
-//	out:    each prime set with the triples that have it, partitioned so that equal sets meet
+//	out:    each prime set of two or more members, with the triples that have it; fillAxis restores the singletons
 var primesJob = mr.Define("tricluster.primes", func(p primesParams, tuples mr.Flow[relation.Tuples]) mr.Flow[primeSets] {
 	keyed := mr.ShuffleRows(tuples, p.AxisPartitions(), p.mapToKeys).Named("tricluster.keys")
 	return mr.ShuffleRows(keyed, p.AxisPartitions(), p.reduceToPrimeSets)
@@ -27,13 +28,13 @@ type primesParams struct {
 	delta float64
 }
 
-// A cell is one member of a prime set: the set's key, the member, the value if the data
+// A keyedMember is one member of a prime set: the set's key, the member, the value if the data
 // has values, and the number of the tuple that it came from.
-type cell []uint32
+type keyedMember []uint32
 
-type cells = mr.Rows[cell, uint32]
+type keyedMembers = mr.Rows[keyedMember, uint32]
 
-func (c cell) value() float64 { return relation.Tuple(c[:len(c)-1]).Value() }
+func (m keyedMember) value() float64 { return relation.Tuple(m[:len(m)-1]).Value() }
 
 // A primeSet is the number of its members, the number of tuples that have it, the sorted members,
 // and those tuples' numbers. Its axis is that of its partition.
@@ -49,35 +50,35 @@ func (p primeSet) tuples() []uint32  { return p[primeSetHeader+p[0]:][:p[1]] }
 // next returns the set that follows p in its batch.
 func (p primeSet) next() primeSet { return p[primeSetHeader+p[0]+p[1]:] }
 
-// mapToKeys emits a cell for each axis of each tuple. The key is the tuple's ids on the other axes.
-func (p *primesParams) mapToKeys(t *mr.Task, in mr.In[relation.Tuples], out *mr.RowShuffler[cell, uint32]) error {
-	value := rowlist.FirstColumns(p.TupleWidth())[p.Arity():]
+// mapToKeys emits a keyed member for each axis of each tuple. The key is the tuple's ids on the other axes.
+func (p *primesParams) mapToKeys(t *mr.Task, in mr.In[relation.Tuples], out *mr.RowShuffler[keyedMember, uint32]) error {
+	valueColumns := rowlist.FirstColumns(p.TupleWidth())[p.Arity():] // none unless the data has values
 	for tuples := range relation.Batches(t, &p.Shape, in) {
 		for axis := range p.Arity() {
 			key := p.KeyAxes(axis)
-			relation.Emit(out, tuples.PartitionsByKey(axis, key), tuples, slices.Concat(key, []int{axis}, value))
+			relation.Emit(out, tuples.PartitionsByKey(axis, key), tuples, slices.Concat(key, []int{axis}, valueColumns))
 		}
 	}
 	return nil
 }
 
-// reduceToPrimeSets groups the cells of one partition by key, and emits each group as a prime set.
-func (p *primesParams) reduceToPrimeSets(t *mr.Task, in mr.In[cells], out *mr.RowShuffler[primeSet, uint32]) error {
+// reduceToPrimeSets groups the keyed members of one partition by key, and emits each group as a prime set.
+func (p *primesParams) reduceToPrimeSets(t *mr.Task, in mr.In[keyedMembers], out *mr.RowShuffler[primeSet, uint32]) error {
 	axis := p.AxisOf(t.Partition())
 	reducer := newPrimeReducer(t, *p, p.IDBits(p.KeyAxes(axis)...))
 	for batch := range in.Records() {
-		copy(reducer.newCells(batch.Len), batch.Values)
+		copy(reducer.newRows(batch.Len), batch.Values) // Past the memory limit this copies nothing, and reduce fails.
 	}
 	return reducer.reduce(out)
 }
 
-// A primeReducer turns the cells of one partition into prime sets. All three algorithms end with one.
+// A primeReducer turns the keyed members of one partition into prime sets. All three algorithms end with one.
 type primeReducer struct {
 	primesParams
 	task    *mr.Task
 	axis    int
 	layout  mr.RowLayout
-	grouper *mr.RowGrouper[cell]
+	grouper *mr.RowGrouper[keyedMember]
 	limit   relation.Limit
 }
 
@@ -90,27 +91,28 @@ func newPrimeReducer(t *mr.Task, p primesParams, keyBits []uint) *primeReducer {
 		r.layout.Width += relation.ValueWidth
 		memberBytes = relation.ValuedMemberBytes
 	}
-	r.grouper = mr.NewRowGrouper[cell](t, r.layout)
+	r.grouper = mr.NewRowGrouper[keyedMember](t, r.layout)
 	r.grouper.Grow(p.PartitionTuples)
 	r.limit = p.NewLimit("a prime set of up to %d members", memberBytes)
 	return r
 }
 
-// newCells returns n more cells to be filled, end to end, or none once they would not fit in memory.
-func (r *primeReducer) newCells(n int) []uint32 {
+// newRows returns n more keyed members to be filled, end to end, or none once they would not fit in memory.
+func (r *primeReducer) newRows(n int) []uint32 {
 	if !r.limit.Admit(n) {
 		return nil
 	}
 	return r.grouper.NewRows(n)
 }
 
-// reduce emits the prime set of each key: the members of its cells.
-// With values, a key has one set for each distinct window of width ±delta around a cell's value.
+// reduce emits the prime set of each key: the members of its keyed members.
+// With values, a key has one set for each distinct window of width ±delta around a keyed member's value.
 func (r *primeReducer) reduce(out *mr.RowShuffler[primeSet, uint32]) error {
 	if err := r.limit.Err(); err != nil {
 		return err
 	}
-	groups := r.grouper.Groups(2)
+	const minMembers = 2
+	groups := r.grouper.Groups(minMembers)
 	members, tuples := r.grouper.Columns(len(r.layout.KeyBits), r.layout.Width-1)
 	if !r.Valued {
 		for _, group := range groups {

@@ -91,10 +91,10 @@ func (p *twoStageParams) reduceToPartialSets(t *mr.Task, in mr.In[mr.Rows[number
 func (p *twoStageParams) emitPartialSets(t *mr.Task, tuples []uint32, axis int, out *mr.RowShuffler[partialSet, uint32]) {
 	arity, path := p.Arity(), p.Path(axis)
 	keyWidth, width := arity-1, arity+1
-	grouper := mr.NewRowGrouper[cell](t, mr.RowLayout{Width: width, KeyBits: p.IDBits(path[:keyWidth]...), OrderBits: p.IDBits(axis)})
+	grouper := mr.NewRowGrouper[keyedMember](t, mr.RowLayout{Width: width, KeyBits: p.IDBits(path[:keyWidth]...), OrderBits: p.IDBits(axis)})
 	rows := grouper.NewRows(len(tuples) / width)
 	for at := 0; at < len(tuples); at += width {
-		tuple, c := numberedTuple(tuples[at:]), cell(rows[at:])
+		tuple, c := numberedTuple(tuples[at:]), keyedMember(rows[at:])
 		for to, from := range path {
 			c[to] = tuple[from]
 		}
@@ -109,7 +109,7 @@ func (p *twoStageParams) emitPartialSets(t *mr.Task, tuples []uint32, axis int, 
 	}
 }
 
-// mergePartialSets takes the partial sets apart into cells, and reduces those as [primesJob] does.
+// mergePartialSets takes the partial sets apart into keyed members, and reduces those as [primesJob] does.
 func (p *twoStageParams) mergePartialSets(t *mr.Task, in mr.In[mr.Rows[partialSet, uint32]], out *mr.RowShuffler[primeSet, uint32]) error {
 	key := p.KeyAxes(p.AxisOf(t.Partition()))
 	reducer := newPrimeReducer(t, primesParams{Shape: p.Shape}, p.IDBits(key...))
@@ -124,7 +124,7 @@ func addPartialSets(reducer *primeReducer, sets []uint32, keyWidth int) {
 		width := partialSetWidth(partialSet(sets).size(), keyWidth)
 		set := partialSet(sets[:width])
 		sets = sets[width:]
-		rows := reducer.newCells(set.size())
+		rows := reducer.newRows(set.size())
 		for i := 0; len(rows) > 0; i++ {
 			copy(rows, set.key())
 			rows[keyWidth], rows[keyWidth+1] = set.member(i)

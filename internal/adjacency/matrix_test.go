@@ -15,7 +15,7 @@ var testProduct = DefineMatVec("test.step", func(sums, vector []int64, _ int, ti
 	for i, cell := range tile.Cells {
 		sums[tile.Packing.Target(cell)] += int64(tile.Weights[i]) * vector[tile.Packing.Source(cell)]
 	}
-}, Add)
+}, MergeSums)
 
 func buildFrom(t *testing.T, shape Shape, sources, targets []uint32) Matrix {
 	var blocks []dictionary.Block

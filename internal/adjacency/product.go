@@ -65,8 +65,8 @@ func zeros[T any](t *mr.Task, n int) []T {
 	return *buffer
 }
 
-// Add is the Merge of ordinary sums.
-func Add[T uint32 | int64 | float32 | float64](sums, later []T) {
+// MergeSums is the Merge of ordinary sums.
+func MergeSums[T uint32 | int64 | float32 | float64](sums, later []T) {
 	for i, value := range later {
 		sums[i] += value
 	}
@@ -114,9 +114,9 @@ func prefetch(values []byte, reads int) (unused byte) {
 	return unused
 }
 
-// Apply calls each with the sums of all targets, a segment at a time and in order. A segment is valid only
-// during the call. The tasks read a copy of the vector, so each may change it.
-func (s MatVec[T]) Apply(ctx context.Context, m Matrix, vector []T, each func(Segment[T])) error {
+// Apply calls visit with the sums of all targets, a segment at a time and in order. A segment is valid only
+// during the call. The tasks read a copy of the vector, so visit may overwrite it.
+func (s MatVec[T]) Apply(ctx context.Context, m Matrix, vector []T, visit func(Segment[T])) error {
 	session := m.Tiles.Session()
 	ranges := m.Layout.rangeOf
 	shared, err := mr.BroadcastSlice(ctx, session, vector)
@@ -133,7 +133,7 @@ func (s MatVec[T]) Apply(ctx context.Context, m Matrix, vector []T, each func(Se
 		}
 		endsRange := len(ranges) == 1 || ranges[1] != ranges[0]
 		if endsRange {
-			each(segment)
+			visit(segment)
 			earlier = nil
 		} else if earlier == nil {
 			earlier = slices.Clone(segment.Values)
@@ -158,7 +158,7 @@ func (m Matrix) TargetTotals() mr.Dataset[Segment[float64]] {
 }
 
 var targetTotalsJob = mr.Define("adjacency.targets", func(l Layout, tiles mr.Flow[Tile]) mr.Flow[Segment[float64]] {
-	return Multiply(l, tiles, Product[float64]{Width: 1, Merge: Add[float64], Add: func(_ *mr.Task, sums []float64, tile *Tile) {
+	return Multiply(l, tiles, Product[float64]{Width: 1, Merge: MergeSums[float64], Add: func(_ *mr.Task, sums []float64, tile *Tile) {
 		packing := tile.Packing
 		for _, cell := range tile.Cells {
 			sums[packing.Target(cell)]++

@@ -46,7 +46,8 @@ func (f *File) open() (err error) {
 		f.Discard()
 	}
 	f.target = followLinks(f.name)
-	if f.file = createUnnamed(filepath.Dir(f.target)); f.file == nil {
+	f.file = createUnnamed(filepath.Dir(f.target))
+	if f.file == nil {
 		temporary := f.temporaryName()
 		f.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -2,6 +2,7 @@ package dictionary
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -152,9 +153,14 @@ func (l *Lookup) AppendNames(names []string, ids []uint32) []string {
 
 // Name fetches one string to the driver, as for a message.
 func (d *Dictionary) Name(ctx context.Context, domain int, id uint32) (string, error) {
-	run, err := d.pick(domain, []uint32{id}).One(ctx)
+	runs, err := d.pick(domain, []uint32{id}).Collect(ctx)
 	if err != nil {
 		return "", err
 	}
-	return run.At(int(id - run.First)), nil
+	for _, run := range runs {
+		if at := int(id) - int(run.First); 0 <= at && at < run.Len() {
+			return run.At(at), nil
+		}
+	}
+	return "", fmt.Errorf("no word has the id %d", id)
 }

@@ -130,7 +130,8 @@ func (t target) groupDots(centres, offset register, vectors int, eachPair func()
 		for c := range quantisedGroup {
 			centre := t.broadcast(at(centres).Offset(4 * c))
 			for v, point := range points {
-				if dot := dots[c*vectors+v]; t.avx512() {
+				dot := dots[c*vectors+v]
+				if t.avx512() {
 					t.VPDPWSSD(centre, point, dot)
 				} else {
 					t.VPADDD(t.apply(t.VPMADDWD, centre, point), dot, dot)

@@ -74,8 +74,8 @@ func (m *Merger) Finish() ([]uint32, error) {
 	return m.boxes.Values, nil
 }
 
-// DropUncovered takes out the boxes that cover nothing, with their generators.
-func (m *Merger) DropUncovered() {
+// DropSparse takes out the boxes that were found below the least density, with their generators.
+func (m *Merger) DropSparse() {
 	keptBoxes, keptGenerators := m.boxes.Values[:0], m.generators.Items[:0]
 	rest := m.generators.Items
 	for b := range slices.Chunk(Box(m.boxes.Values), m.boxes.Width) {

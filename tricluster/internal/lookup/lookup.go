@@ -42,7 +42,8 @@ func Search(ids []uint32, id uint32) (at int, found bool) {
 // Prefetch loads values[place] into the cache. The caller must use the result, or the compiler
 // drops the load. A place with its top bit set is no place, and loads values[0].
 func Prefetch(values []uint32, place uint32) uint32 {
-	if place &^= uint32(int32(place) >> 31); int(place) < len(values) {
+	place &^= uint32(int32(place) >> 31)
+	if int(place) < len(values) {
 		return values[place]
 	}
 	return 0

@@ -173,7 +173,8 @@ func (t *triclusterRun) read(ctx context.Context, earlier []string) (table.Data,
 		return table.Data{}, err
 	}
 	if len(groupBy) > 0 {
-		if t.search.GroupBy = slices.Index(columns, groupBy[0]); t.search.GroupBy < 0 {
+		t.search.GroupBy = slices.Index(columns, groupBy[0])
+		if t.search.GroupBy < 0 {
 			return table.Data{}, frame.Usagef("--group-by %s is not among the columns used: %s", *t.groupBy, frame.List(frame.ColumnNames(in, columns)))
 		}
 	}

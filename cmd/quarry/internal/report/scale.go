@@ -39,7 +39,8 @@ func (s *scale) transform(x float64) float64 {
 }
 
 func (s *scale) include(x float64) {
-	if x = s.transform(x); number.IsFinite(x) {
+	x = s.transform(x)
+	if number.IsFinite(x) {
 		s.low, s.high = min(s.low, x), max(s.high, x)
 	}
 }
