@@ -16,7 +16,7 @@ from bench.process import common_parser, timed
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    # A hash of standard output and of every file written.
+    # A hash of standard output and of the files written, but for summaries and reports, which hold timings.
     digest: str
 
 
@@ -28,7 +28,7 @@ def run(case: Case, quarry: str, files: list[str]) -> Run:
         done = timed([quarry, *arguments(case.ours, files, out)], case.environment)
         digest = hashlib.sha256(done.stdout)
         for path in sorted(out.rglob("*")):
-            if path.is_file():
+            if path.is_file() and path.suffix not in (".json", ".html"):
                 digest.update(path.read_bytes())
     return Run(done.seconds, digest.hexdigest())
 
