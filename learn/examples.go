@@ -24,6 +24,19 @@ type Examples struct {
 	Words    words.Options
 	// Weight names a numeric column, if any, that weighs the rows.
 	Weight string
+	// Balance weighs the rows so that every class has the same total weight.
+	Balance bool
+	// Group names a text column, if any, whose equal cells mark rows that a split keeps together.
+	Group string
+	// Time names a numeric column, if any, by which a split tests only on rows later than those it learns from.
+	// It is a feature too, unless TimeIsNoFeature is set.
+	Time            string
+	TimeIsNoFeature bool
+}
+
+// isFeature reports whether a column is one that has no other role.
+func (e Examples) isFeature(name string) bool {
+	return !slices.Contains([]string{e.Label, e.Document, e.Weight, e.Group}, name) && (name != e.Time || !e.TimeIsNoFeature) || name == ""
 }
 
 // ErrNoRows is the error for examples of which none has all the values that are needed.
@@ -49,12 +62,12 @@ func (e Examples) Expect(classes bool) error {
 func (e Examples) partialEncoder() Encoder {
 	encoder := Encoder{Label: e.Label, Regress: !e.classifies(), Sparse: e.Sparse, Document: e.Document, Words: e.Words}
 	for _, name := range e.Numbers {
-		if name != e.Label && name != e.Weight {
+		if e.isFeature(name) {
 			encoder.Numbers = append(encoder.Numbers, name)
 		}
 	}
 	for _, name := range e.Text {
-		if name != e.Label && name != e.Document {
+		if e.isFeature(name) {
 			encoder.Categories = append(encoder.Categories, Category{Name: name})
 		}
 	}

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -24,6 +22,10 @@ type Roles struct {
 	Text string
 	// Weight is a column that weighs the rows.
 	Weight string
+	// Group is a column whose equal cells mark rows that a split keeps together. It is no feature.
+	Group string
+	// Time is a column of numbers or dates that orders the rows for a split. It may be a feature too.
+	Time string
 	// Categorical are columns that get an indicator for each value, whatever they look like.
 	Categorical string
 	// Columns are the features to choose from, by default all, and Ignore those to leave out.
@@ -50,8 +52,8 @@ type Selection struct {
 
 	in *table.Input
 	// Each of these holds one column or none.
-	label, id, text, weight []int
-	request                 table.Request
+	label, id, text, weight, group, time []int
+	request                              table.Request
 }
 
 // Select gives the columns their roles. Of the others, numeric ones are features, and so are text ones that look like categories.
@@ -84,7 +86,7 @@ func Select(in *table.Input, roles Roles) (*Selection, error) {
 	}
 	all := in.Columns()
 	for _, i := range candidates {
-		if roleOf[i] == "" {
+		if roleOf[i] == "" || roleOf[i] == "Time" {
 			s.addFeature(i, all[i], slices.Contains(categorical, i))
 		}
 	}
@@ -109,7 +111,8 @@ func (s *Selection) findSingleColumns(roles Roles) (map[int]string, error) {
 	for _, role := range []struct {
 		name, value string
 		column      *[]int
-	}{{"Label", roles.Label, &s.label}, {"ID", roles.ID, &s.id}, {"Text", roles.Text, &s.text}, {"Weight", roles.Weight, &s.weight}} {
+	}{{"Label", roles.Label, &s.label}, {"ID", roles.ID, &s.id}, {"Text", roles.Text, &s.text}, {"Weight", roles.Weight, &s.weight},
+		{"Group", roles.Group, &s.group}, {"Time", roles.Time, &s.time}} {
 		found, err := s.find(role.name, role.value)
 		switch {
 		case err != nil:
@@ -178,7 +181,7 @@ type Task int
 
 // The tasks.
 const (
-	// ByLabel takes a label whose first cells include a fraction as a value, and any other as a class.
+	// ByLabel takes a numeric label that has fractions or many values as a value, and any other as a class.
 	ByLabel Task = iota
 	Classification
 	Regression
@@ -204,17 +207,25 @@ func (s *Selection) Read(ctx context.Context, options ReadOptions) (examples Exa
 	}
 	label := all[s.label[0]]
 	examples = Examples{Label: label.Name, Document: nameOf(s.text), Weight: nameOf(s.weight), Words: options.Words}
-	examples.Regress = options.Task == Regression ||
-		options.Task == ByLabel && (label.Numeric || s.in.Sparse()) && slices.ContainsFunc(label.Sample, hasFraction)
+	examples.Group, examples.Time = nameOf(s.group), nameOf(s.time)
+	mayRegress := options.Task == ByLabel && (label.Numeric || s.in.Sparse())
+	examples.Regress = options.Task == Regression || mayRegress && looksMeasured(label.Sample)
 	if examples.Regress && !s.in.Sparse() && isAllText(label.Sample) {
 		return examples, fmt.Errorf("the label %s holds text, not numbers; logreg, svm and bayes predict classes", label.Name)
 	}
 	request := s.request
 	request.Numbers = slices.Concat(request.Numbers, s.weight)
 	request.Text = slices.Concat(request.Text, s.text)
-	request.Labels = slices.Clone(request.Labels)
+	request.Labels = slices.Concat(request.Labels, s.group)
+	if s.time != nil && !slices.Contains(request.Numbers, s.time[0]) {
+		request.Numbers = append(request.Numbers, s.time[0])
+		examples.TimeIsNoFeature = true
+	}
 	request.Unnumbered = !options.Numbered && s.weight == nil // The error for a bad weight names its row.
 	examples.Data, err = s.in.Read(ctx, WithLabel(request, s.label[0], examples.Regress))
+	if err == nil && mayRegress && !examples.Regress {
+		examples.Regress, err = provesMeasured(ctx, examples, label.Sample)
+	}
 	return examples, err
 }
 
@@ -242,10 +253,4 @@ func looksCategorical(sample []string) bool {
 		return 2*distinct <= filled && wordCount < sentenceWords*filled
 	}
 	return true
-}
-
-// hasFraction reports whether a cell of a numeric column, with either decimal mark, is not a whole number.
-func hasFraction(cell string) bool {
-	x, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
-	return err == nil && x-math.Floor(x) > 0
 }

@@ -158,7 +158,7 @@ func (s *surveyor) addSparse(block *table.Block) {
 func (s *surveyor) addWords(documents []string) {
 	f := s.sum
 	for i, document := range documents {
-		for piece := range words.Pieces(document) {
+		for piece := range s.splitter.Pieces(document) {
 			s.keys = s.splitter.Append(s.keys[:0], piece)
 			ids := f.words.number(&s.ids, s.keys)
 			if !s.ByClass {

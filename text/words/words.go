@@ -25,6 +25,8 @@ type Options struct {
 	StopWords bool `json:"stop_words"`
 	// Stem cuts English words to their Snowball stems.
 	Stem bool `json:"stem"`
+	// NGrams, if above 1, adds each run of up to so many words, joined by spaces.
+	NGrams int `json:"ngrams,omitempty"`
 }
 
 // A Splitter cuts documents into words for one goroutine. Its zero value has the default options.
@@ -71,6 +73,9 @@ func (s *Splitter) Append(words []string, document string) []string {
 	}
 	if s.StopWords || s.Stem {
 		words = words[:first+len(s.english.apply(words[first:], s.Options))]
+	}
+	if s.NGrams > 1 {
+		words = s.appendNGrams(words, first)
 	}
 	return words
 }

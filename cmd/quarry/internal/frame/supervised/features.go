@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
@@ -22,14 +20,14 @@ func allColumnNames(in *table.Input) (names []string) {
 
 // Read opens the inputs, chooses the features, and says which it used and left out.
 func (s *Training) Read(ctx context.Context, task learn.Task) (examples learn.Examples, err error) {
-	if err := s.Run.Exclusive("test", "holdout", "folds"); err != nil {
+	if err := s.checkFlags(); err != nil {
 		return examples, err
 	}
 	if s.Input, err = s.Run.OpenTable(ctx); err != nil {
 		return examples, err
 	}
 	selection, err := learn.Select(s.Input, learn.Roles{
-		Label: *s.Label, ID: *s.ID, Text: *s.text, Weight: *s.Weight,
+		Label: *s.Label, ID: *s.ID, Text: *s.text, Weight: *s.Weight, Group: *s.group, Time: *s.time,
 		Categorical: *s.categorical, Columns: s.Run.Columns, Ignore: s.Run.Ignore,
 	})
 	if err != nil {
@@ -41,6 +39,7 @@ func (s *Training) Read(ctx context.Context, task learn.Task) (examples learn.Ex
 		}
 	}
 	examples, err = selection.Read(ctx, learn.ReadOptions{Task: task, Words: *s.words, Numbered: s.Numbered})
+	examples.Balance = s.balance
 	if *s.Label == "" {
 		*s.Label = examples.Label
 	}
@@ -78,27 +77,4 @@ func (s *Training) sayFeatures(used, unusable []int) error {
 		frame.Record(r, "left_out", frame.ColumnNames(s.Input, unusable))
 	}
 	return nil
-}
-
-// RegressFlag declares --regress, for a command that predicts either classes or values.
-func RegressFlag(r *frame.Run) func() learn.Task {
-	regress := r.Flags.Bool("regress", false, "take a label of whole numbers as a value, not a class")
-	return func() learn.Task {
-		if *regress {
-			return learn.Regression
-		}
-		return learn.ByLabel
-	}
-}
-
-// DoubtClasses warns of a label of whole numbers that has so many that it is more likely a measurement.
-func (s *Training) DoubtClasses(e *learn.Encoder) {
-	const many = 30
-	isText := func(class string) bool {
-		_, err := strconv.ParseFloat(class, 64)
-		return err != nil
-	}
-	if len(e.Classes) > many && !slices.ContainsFunc(e.Classes, isText) {
-		s.Run.Warn(fmt.Sprintf("each of the %d numbers in %s was taken as a class; --regress takes them as values", len(e.Classes), e.Label))
-	}
 }

@@ -19,8 +19,8 @@ import (
 type Training struct {
 	Run *frame.Run
 	// These columns are set by flags. A command that has --weight sets Weight itself.
-	Label, ID, categorical, text, Weight *string
-	words                                *words.Options
+	Label, ID, categorical, text, Weight, group, time *string
+	words                                             *words.Options
 
 	Scale        bool
 	Seed         uint64
@@ -28,6 +28,7 @@ type Training struct {
 	holdout      float64
 	folds        int
 	trainMetrics bool
+	balance      bool
 	// Numbered is set by a command that needs the numbers of the rows.
 	Numbered bool
 
@@ -41,7 +42,7 @@ type Training struct {
 
 // NewTraining declares the flags that all supervised commands have.
 func NewTraining(r *frame.Run) *Training {
-	s := &Training{Run: r, text: new(string), Weight: new(string), words: new(words.Options)}
+	s := &Training{Run: r, text: new(string), Weight: new(string), group: new(string), time: new(string), words: new(words.Options)}
 	s.Label = r.ColumnFlag("label", "the `COLUMN` to predict")
 	s.categorical = r.ColumnFlag("categorical", "give each value of these `COLUMNS` an indicator, whatever they look like")
 	s.ID = r.IDFlag()
@@ -61,6 +62,9 @@ func (s *Training) WithText() *Training {
 	s.words = corpus.WordFlags(s.Run)
 	return s
 }
+
+// checkFlags refuses flags that do not go together.
+func (s *Training) checkFlags() error { return s.Run.Exclusive("test", "holdout", "folds") }
 
 // Evaluates reports whether the flags ask for a test.
 func (s *Training) Evaluates() bool { return *s.TestFile != "" || s.holdout > 0 || s.folds > 0 }
