@@ -158,5 +158,11 @@ func Open(ctx context.Context, session *mr.Session, paths []string, options Opti
 // Columns returns the table's columns, which the caller may not change.
 func (in *Input) Columns() []InputColumn { return in.columns }
 
+// Undirected reports whether the files say that their rows are edges without a direction.
+func (in *Input) Undirected() bool { return in.input.Undirected }
+
+// Bipartite reports whether the files say that their rows are edges between two kinds of node.
+func (in *Input) Bipartite() bool { return in.input.Bipartite }
+
 // Sparse reports whether the table's numbers are sparse. They are then not among its columns.
 func (in *Input) Sparse() bool { return in.input.Sparse }

@@ -24,6 +24,8 @@ type Input struct {
 	Layout string
 	// Sparse is set if the table's numbers are sparse, and so not among the columns.
 	Sparse bool
+	// Undirected and Bipartite are set if the files say that their rows are the edges of such a graph.
+	Undirected, Bipartite bool
 	// FirstRows is set if the files state their lengths. It holds the number of each
 	// file's first row, and then one more than the last row's.
 	FirstRows []int64
@@ -37,6 +39,7 @@ type Input struct {
 // Options are those of table.Options that concern a format. They have been checked.
 type Options struct {
 	Format, Delimiter, Decimal string
+	Quotes, LastRow            string
 	Header                     Header
 	SkipLines                  int
 	KeepSpaces                 bool
