@@ -31,6 +31,7 @@ func (o *Options) internal() format.Options {
 		Header:     format.Header(o.Header),
 		SkipLines:  o.SkipLines,
 		KeepSpaces: o.KeepSpaces,
+		Tuples:     o.Tuples,
 		Named:      o.Named,
 		SplitBytes: o.SplitBytes,
 	}

@@ -43,6 +43,11 @@ type Options struct {
 	AnyBytes bool
 	// Named holds what will be given to [Input.Find]. A first row with one of these names is a header.
 	Named []string
+	// Tuples says that rows are read as tuples of ids, such as edges. A list in JSON or Parquet that
+	// is read as [Request.Text] then stands for one row for each member, and is never a vector.
+	Tuples bool
+	// Split does the same for other columns. It maps a column, as [Input.Find] takes it, to what separates its members.
+	Split map[string]string
 	// Stdin is what the path "-" reads. The default is the process's standard input.
 	Stdin io.Reader
 	// SplitBytes is the size of a partition. The default follows the size of the input.
@@ -88,6 +93,7 @@ type Input struct {
 	reader   format.Reader
 	columns  []InputColumn
 	requests []Request
+	lists    map[int]string // see findLists
 }
 
 // opened is what tables and plain text have in common.
@@ -147,6 +153,9 @@ func Open(ctx context.Context, session *mr.Session, paths []string, options Opti
 		return nil, err
 	}
 	if in.reader, err = in.format.Open(ctx, in.input); err != nil {
+		return nil, err
+	}
+	if in.lists, err = in.findLists(); err != nil {
 		return nil, err
 	}
 	for _, c := range in.input.Columns {

@@ -37,7 +37,7 @@ func (in *Input) Read(ctx context.Context, request Request) (Data, error) {
 	if err != nil {
 		return Data{}, err
 	}
-	data := Data{Blocks: exportJob.Apply(rows.Blocks, mr.None{}), Sparse: request.Sparse, Width: len(request.Numbers)}
+	data := Data{Blocks: exportJob.Apply(in.withListsExpanded(rows.Blocks, reading), mr.None{}), Sparse: request.Sparse, Width: len(request.Numbers)}
 	if request.Sparse {
 		data.Width = rows.SparseWidth
 	}

@@ -31,3 +31,11 @@ func (c Counter) Add(t *mr.Task, reading int64, n int) {
 		t.Count(c.Name(reading), int64(n))
 	}
 }
+
+// CountAsMissing counts as missing n rows that a [Builder] has counted as used.
+func CountAsMissing(t *mr.Task, reading int64, n int) {
+	if n > 0 {
+		t.Count(UsedRows.Name(reading), -int64(n))
+		MissingRows.Add(t, reading, n)
+	}
+}

@@ -26,6 +26,8 @@ type Input struct {
 	Sparse bool
 	// Undirected and Bipartite are set if the files say that their rows are the edges of such a graph.
 	Undirected, Bipartite bool
+	// ListColumns hold lists that are not vectors. As a cell, each is a JSON array.
+	ListColumns []int
 	// FirstRows is set if the files state their lengths. It holds the number of each
 	// file's first row, and then one more than the last row's.
 	FirstRows []int64
@@ -43,6 +45,7 @@ type Options struct {
 	Header                     Header
 	SkipLines                  int
 	KeepSpaces                 bool
+	Tuples                     bool
 	Named                      []string
 	SplitBytes                 int64
 }

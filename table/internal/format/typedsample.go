@@ -98,6 +98,9 @@ func (l *ListLengths) Add(length int) {
 
 // VectorLength returns the length that all lists of numbers have, or notes that there is none.
 func (l *ListLengths) VectorLength(in *Input, name string) int {
+	if in.Options.Tuples {
+		return 0
+	}
 	if l.least == l.most {
 		return l.most
 	}

@@ -191,6 +191,9 @@ func (f *field) assignColumns(in *format.Input, sample *sampler, name string) (e
 		f.Members = f.seen.lists.VectorLength(in, name)
 	}
 	f.Column, err = sample.AddColumns(name, f.Members)
+	if f.seen.lists.Count() > 0 && f.Members == 0 {
+		in.ListColumns = append(in.ListColumns, f.Column)
+	}
 	if onlyLists && f.seen.strings && !f.seen.numbers {
 		sample.stringLists = append(sample.stringLists, f.Column)
 	}

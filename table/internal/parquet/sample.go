@@ -126,6 +126,9 @@ func (o *opener) decideColumns() (err error) {
 		if leaf.Column, err = typed.AddColumns(leaf.Name, leaf.Members); err != nil {
 			return err
 		}
+		if leaf.List && leaf.Members == 0 {
+			o.in.ListColumns = append(o.in.ListColumns, leaf.Column)
+		}
 		s.addTo(&typed, leaf)
 	}
 	o.in.Columns = typed.Decide(o.in.Options.Decimal)

@@ -45,6 +45,7 @@ func defineCocluster(r *frame.Run) func(context.Context) error {
 	frame.ChoiceFlag(r.Flags, &layout, "layout", "the input's `LAYOUT`, if it is not to be detected", asPairs, asTable)
 	frame.IntFlag(r.Flags, &options.Restarts, "restarts", 1, "keep the best of `N` starts (default 2 to 12, by the input's size)")
 	id := r.IDFlag()
+	r.SplitFlag()
 	r.SeedFlag(&options.Seed)
 	r.LoopFlags(&options.Iterations, &options.Tolerance, "the share of the cost that a pass saves")
 	return func(ctx context.Context) error {
@@ -87,6 +88,7 @@ func parseGroupCounts(text string) (groups [2]int, err error) {
 }
 
 func readBinaryMatrix(ctx context.Context, r *frame.Run, layout matrixLayout, id string) (table.Data, error) {
+	r.TableOptions.Tuples = layout != asTable && id == ""
 	in, err := r.OpenTable(ctx)
 	if err != nil {
 		return table.Data{}, err

@@ -67,6 +67,7 @@ func defineTricluster(r *frame.Run) func(context.Context) error {
 	t.groupBy = r.ColumnFlag("group-by", "two-stage: the `COLUMN` whose hash picks a triple's reducer (default: the first)")
 	frame.IntFlag(f, &t.search.Reducers, "reducers", 1, "two-stage: use `N` first reducers (default: by the input's size)")
 	f.StringVar(&t.state, "state", "", "online: add the input, if any, to the triples kept in `FILE`, and report on them all")
+	r.SplitFlag()
 	r.SeedFlag(&t.seed)
 	return t.work
 }

@@ -24,6 +24,7 @@ type EdgeFlags struct {
 func NewEdgeFlags(r *frame.Run) *EdgeFlags {
 	flags := &EdgeFlags{Weight: new(string), Nodes: new(string)}
 	r.Flags.BoolVar(&flags.backlinks, "backlinks", false, "the input is a result of quarry backlinks, with target and sources")
+	r.SplitFlag()
 	return flags
 }
 
@@ -45,7 +46,9 @@ func (f *EdgeFlags) Read(ctx context.Context, r *frame.Run) (edges table.Data, n
 	if err != nil || *f.Nodes == "" {
 		return edges, nil, err
 	}
-	in, err := r.OpenOther(ctx, []string{*f.Nodes}, r.ReadOptions())
+	options := r.ReadOptions()
+	options.Split = nil // It names columns of the edges.
+	in, err := r.OpenOther(ctx, []string{*f.Nodes}, options)
 	if err != nil {
 		return edges, nil, err
 	}
@@ -91,11 +94,12 @@ func ReadPairs(ctx context.Context, r *frame.Run, in *table.Input, chosen, weigh
 }
 
 func readBacklinks(ctx context.Context, r *frame.Run) (table.Data, error) {
-	for _, other := range []string{"weight", "columns", "ignore"} {
+	for _, other := range []string{"weight", "columns", "ignore", "split"} {
 		if err := r.Exclusive("backlinks", other); err != nil {
 			return table.Data{}, err
 		}
 	}
+	r.TableOptions.Tuples = false // FromBacklinks reads the lists itself.
 	in, err := r.OpenTable(ctx, backlinksColumns...)
 	if err != nil {
 		return table.Data{}, err
