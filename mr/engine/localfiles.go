@@ -66,10 +66,19 @@ func look(name, path string) entry {
 		e.err = patherr.Named(name, err)
 	case info.IsDir():
 		e.folder = info
-	case info.Mode().IsRegular():
+	case info.Mode().IsRegular() && !isGenerated(name, info):
 		e.Size, e.Modified = info.Size(), info.ModTime().UnixNano()
 	}
 	return e
+}
+
+// isGenerated reports whether a file's contents are made as it is read, as in /proc and /sys.
+// Its size then says nothing, so it is read to its end like a pipe.
+func isGenerated(name string, info fs.FileInfo) bool {
+	if info.Size() != 0 && info.Size() != int64(os.Getpagesize()) {
+		return false
+	}
+	return onKernelFileSystem(name)
 }
 
 // appendFiles follows links, but never back into one of the folders above.

@@ -50,3 +50,15 @@ func (d *descriptor) Close() error {
 	}
 	return d.listed.Unchanged(now.Size, now.Mtim.Nano())
 }
+
+func onKernelFileSystem(name string) bool {
+	var system unix.Statfs_t
+	if unix.Statfs(name, &system) != nil {
+		return false
+	}
+	switch system.Type {
+	case unix.PROC_SUPER_MAGIC, unix.SYSFS_MAGIC, unix.CGROUP_SUPER_MAGIC, unix.CGROUP2_SUPER_MAGIC, unix.DEBUGFS_MAGIC:
+		return true
+	}
+	return false
+}

@@ -26,3 +26,5 @@ func (f localFile) Close() error {
 	}
 	return f.listed.Unchanged(now.Size(), now.ModTime().UnixNano())
 }
+
+func onKernelFileSystem(string) bool { return false }

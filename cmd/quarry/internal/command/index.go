@@ -33,6 +33,7 @@ func defineIndex(r *frame.Run) func(context.Context) error {
 	flags := corpus.NewFlags(r)
 	saved := r.OutputFlag("model", "save the index, for quarry search, to `FILE`")
 	noSnippets := r.Flags.Bool("no-snippets", false, "save no copy of the text: a far smaller index, without snippets")
+	r.OnlyWith("model", "no-snippets")
 	return func(ctx context.Context) error {
 		documents, err := corpus.Read(ctx, r, flags)
 		if err != nil {

@@ -90,8 +90,10 @@ func readTopicInput(ctx context.Context, r *frame.Run, documents *corpus.Flags, 
 	if !pairs {
 		return corpus.Read(ctx, r, documents)
 	}
-	if err := r.Exclusive("pairs", "text", "per-file"); err != nil {
-		return table.Data{}, err
+	for _, ofText := range []string{"text", "per-file", "keep-case", "stop-words", "stem"} {
+		if err := r.Exclusive("pairs", ofText); err != nil {
+			return table.Data{}, err
+		}
 	}
 	in, err := r.OpenTable(ctx)
 	if err != nil {

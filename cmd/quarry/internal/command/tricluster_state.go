@@ -70,7 +70,8 @@ func (t *triclusterRun) addBatch(ctx context.Context) (*tricluster.Online, error
 	if added == 0 {
 		return online, nil
 	}
-	return online, model.Create(t.state, tricluster.StateKind, online.Save)
+	save := func() error { return model.Create(t.state, tricluster.StateKind, online.Save) }
+	return online, t.ChangeOwnFile(ctx, "the batch has been added to "+t.state, save)
 }
 
 // lockState locks a file beside the state, which itself is replaced on each save. The

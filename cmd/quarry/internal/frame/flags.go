@@ -187,6 +187,45 @@ func (r *Run) Exclusive(names ...string) error {
 	return nil
 }
 
+type dependentFlag struct{ name, needs string }
+
+// OnlyWith declares flags that do nothing without another, and so are wrong usage without it.
+func (r *Run) OnlyWith(needed string, names ...string) {
+	for _, name := range names {
+		r.dependents = append(r.dependents, dependentFlag{name, needed})
+	}
+}
+
+// refuseIdleFlags refuses a flag that would do nothing: one that lacks the flag it depends on,
+// or has an empty value, as an unset shell variable gives.
+func (r *Run) refuseIdleFlags() (err error) {
+	for _, f := range r.dependents {
+		if r.Given(f.name) && !r.Given(f.needs) {
+			return Usagef("%s does nothing without %s", Dashed(f.name), Dashed(f.needs))
+		}
+	}
+	r.Flags.Visit(func(f *pflag.Flag) {
+		// To --na, the empty cell is a value like any other.
+		if f.Value.Type() == "string" && f.Value.String() == "" && f.Name != "na" {
+			err = Usagef("%s has an empty value; give one, or leave out the flag", Dashed(f.Name))
+		}
+	})
+	return err
+}
+
+// refuseTableFlags refuses the reading flags that mean nothing to plain text.
+func (r *Run) refuseTableFlags() (err error) {
+	r.Flags.Visit(func(f *pflag.Flag) {
+		if sectionOf(f) == readingFlags && !slices.Contains([]string{"skip-lines", "encoding", "split-size"}, f.Name) {
+			err = Usagef("%s is for tables, and the input is read as plain text, which has no columns", Dashed(f.Name))
+		}
+	})
+	if err != nil && r.Flags.Lookup("per-file") != nil {
+		return fmt.Errorf("%w; --text COLUMN reads a table", err)
+	}
+	return err
+}
+
 // Dashed returns a flag's name as it is typed, such as -k or --seed.
 func Dashed(name string) string {
 	if len(name) == 1 {

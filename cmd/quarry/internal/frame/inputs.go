@@ -107,6 +107,9 @@ func (r *Run) OpenText(ctx context.Context) (*table.TextInput, error) {
 	if r.text != nil {
 		return r.text, nil
 	}
+	if err := r.refuseTableFlags(); err != nil {
+		return nil, err
+	}
 	in, err := table.OpenText(ctx, r.Session, r.Inputs, r.ReadOptions())
 	if err != nil {
 		return nil, err

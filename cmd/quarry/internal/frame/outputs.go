@@ -2,13 +2,17 @@ package frame
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/pflag"
 
@@ -31,8 +35,8 @@ type Output struct {
 	isTable bool
 	format  table.Format
 	file    *atomicfile.File
-	// A folder is written in place, so a run that fails later needs these to undo it.
-	folderWritten, folderExisted bool
+	// written lists what the run has put in a folder, and last the folder if it made that, for a later failure to remove.
+	written []string
 }
 
 // Wanted reports whether the flag was given.
@@ -68,7 +72,7 @@ func (r *Run) openOutputs() error {
 		if err := r.chooseFormat(o); err != nil {
 			return err
 		}
-		if err := r.refuseOverlap(o, r.outputs[:i]); err != nil {
+		if err := cmp.Or(r.refuseOverlap(o, r.outputs[:i]), r.refuseOtherKind(o)); err != nil {
 			return err
 		}
 		var err error
@@ -80,14 +84,34 @@ func (r *Run) openOutputs() error {
 		case engine.IsURI(o.Path):
 			err = Usagef("%s %s: only a folder of parts, ending in /, can be written to a URI", o.flag, o.Path)
 		default:
-			o.file, err = atomicfile.Create(o.Path)
-			o.Writer = o.file
+			err = r.openFile(o)
 		}
 		if err != nil {
 			return err
 		}
 	}
+	return r.refuseUnusedFormat()
+}
+
+func (r *Run) openFile(o *Output) (err error) {
+	if o.file, err = atomicfile.Create(o.Path); err != nil {
+		return err
+	}
+	o.Writer = o.file
+	if stream := o.file.Stream(); stream != nil && terminalWidth(stream) > 0 {
+		o.Writer = escapingWriter{streamWriter{r, o.file}}
+	}
 	return nil
+}
+
+// refuseUnusedFormat refuses an --output-format that the name of every table overrules.
+func (r *Run) refuseUnusedFormat() error {
+	wanted, _ := table.FormatOf(r.outputFormat) // chooseFormat has checked it.
+	follows := func(o *Output) bool { return strings.HasPrefix(string(o.format), string(wanted)) }
+	if r.outputFormat == "" || slices.ContainsFunc(r.outputs, follows) {
+		return nil
+	}
+	return Usagef("--output-format %s does not agree with the name in -o %s; change one, or leave out --output-format", r.outputFormat, r.ResultFile.Path)
 }
 
 // chooseFormat sets a table's format: from its extension, or else from --output-format, or else by default.
@@ -103,9 +127,7 @@ func (r *Run) chooseFormat(o *Output) (err error) {
 			return Usagef("--output-format %w", err)
 		}
 	}
-	info, statErr := os.Stat(o.Path)
-	exists := statErr == nil
-	if exists && info.IsDir() && !o.isFolder() {
+	if info, err := os.Stat(o.Path); err == nil && info.IsDir() && !o.isFolder() {
 		o.Path += "/"
 	}
 	extension := filepath.Ext(o.Path)
@@ -116,14 +138,13 @@ func (r *Run) chooseFormat(o *Output) (err error) {
 		}
 	}
 	isPlainText := o.Path == StandardOutput || extension == ".txt"
-	isDeviceOrPipe := exists && !info.Mode().IsRegular()
 	switch {
 	case r.outputFormat != "": // It was set above.
 	case o.isFolder():
 		o.format = table.Parquet
 	case isPlainText && o == r.ResultFile && r.PrintsLines != nil && r.PrintsLines():
 		o.IsLines = true
-	case isPlainText || isDeviceOrPipe:
+	case isPlainText || atomicfile.IsStream(o.Path):
 		o.format = table.TSV
 	default:
 		return Usagef("%s %s: end the name in .csv, .tsv, .jsonl or .parquet (or / for a folder), or give --output-format", o.flag, o.Path)
@@ -133,12 +154,11 @@ func (r *Run) chooseFormat(o *Output) (err error) {
 
 // refuseOverlap refuses an output that would replace an input or one of the other outputs.
 func (r *Run) refuseOverlap(o *Output, others []*Output) error {
-	existing, err := os.Stat(o.Path)
-	exists := err == nil
-	isDeviceOrPipe := exists && !existing.Mode().IsRegular() && !existing.IsDir()
-	if o.Path == StandardOutput || isDeviceOrPipe {
+	if o.Path == StandardOutput || atomicfile.IsStream(o.Path) {
 		return nil
 	}
+	existing, err := os.Stat(o.Path)
+	exists := err == nil
 	path := absolute(o.Path)
 	for _, other := range others {
 		otherPath := absolute(other.Path)
@@ -183,25 +203,53 @@ func absolute(path string) string {
 	return cmp.Or(full, path)
 }
 
-// checkFolder checks that a folder is empty or absent, and that its parent can be written to.
+// checkFolder checks that a folder is empty or absent, and can be written to.
 func (o *Output) checkFolder() error {
 	if engine.IsURI(o.Path) {
 		return nil // The engine checks it before its tasks write.
 	}
-	entries, err := os.ReadDir(o.Path)
-	o.folderExisted = err == nil
-	if len(entries) > 0 {
-		return Usagef("%s %s: the folder is not empty", o.flag, o.Path)
+	trial, err := atomicfile.CreateFolder(o.Path)
+	if errors.Is(err, atomicfile.ErrNotEmpty) {
+		return Usagef("%s %s: %w", o.flag, o.Path, err)
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return patherr.Writing(o.Path, err)
+	if err == nil {
+		trial.Discard()
 	}
-	trial, err := atomicfile.Create(filepath.Join(filepath.Dir(absolute(o.Path)), ".quarry-write-test"))
-	trial.Discard()
-	return patherr.Writing(o.Path, errors.Unwrap(err))
+	return patherr.Writing(o.Path, err)
+}
+
+// writeFolder writes a table as parts, and notes which files those are.
+func (o *Output) writeFolder(ctx context.Context, result table.Result) (table.Written, error) {
+	_, absent := os.Stat(o.Path)
+	written, err := table.WriteFolder(ctx, o.Path, result, o.format)
+	if err != nil || engine.IsURI(o.Path) {
+		return written, err
+	}
+	own := regexp.MustCompile(`^(_SUCCESS|part-\d{5,}\.` + regexp.QuoteMeta(string(o.format)) + `)$`)
+	entries, _ := os.ReadDir(o.Path)
+	for _, entry := range entries {
+		if own.MatchString(entry.Name()) {
+			o.written = append(o.written, filepath.Join(o.Path, entry.Name()))
+		}
+	}
+	if absent != nil {
+		o.written = append(o.written, o.Path)
+	}
+	return written, nil
 }
 
 func (r *Run) commitOutputs() error {
+	for _, o := range r.outputs {
+		// A file may have taken the name during the work.
+		if err := r.refuseOtherKind(o); err != nil {
+			return err
+		}
+		if o.file != nil && r.kindWritten(o) == modelFile {
+			if err := o.file.Sync(); err != nil {
+				return err
+			}
+		}
+	}
 	for _, o := range r.outputs {
 		if o.file != nil {
 			if err := o.file.Commit(); err != nil {
@@ -219,14 +267,8 @@ func (r *Run) discardOutputs() {
 		if o.file != nil {
 			o.file.Discard()
 		}
-		if o.folderWritten && !engine.IsURI(o.Path) {
-			parts, _ := os.ReadDir(o.Path)
-			for _, part := range parts {
-				_ = os.Remove(filepath.Join(o.Path, part.Name()))
-			}
-			if !o.folderExisted {
-				_ = os.Remove(o.Path)
-			}
+		for _, path := range o.written {
+			_ = os.Remove(path) // A folder stays if something else has been put in it.
 		}
 	}
 }
@@ -234,4 +276,38 @@ func (r *Run) discardOutputs() {
 // CheckOwnFile refuses a file that the command writes by itself, if it is also an input or an output.
 func (r *Run) CheckOwnFile(flag, path string) error {
 	return r.refuseOverlap(&Output{flag: Dashed(flag), Path: path}, r.outputs)
+}
+
+// ownChange is what a run has changed beside its outputs, which a later failure cannot undo.
+type ownChange struct {
+	sync.Mutex
+	done string
+}
+
+// ChangeOwnFile calls save, unless the run has been interrupted. If the run fails afterwards,
+// its message ends with done, which says what has been changed all the same.
+func (r *Run) ChangeOwnFile(ctx context.Context, done string, save func() error) error {
+	r.change.Lock()
+	defer r.change.Unlock()
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if err := save(); err != nil {
+		return err
+	}
+	r.change.done = done
+	return nil
+}
+
+// withChanges adds to a run's error what it leaves behind. It waits for a save that is under way.
+func (r *Run) withChanges(err error) error {
+	r.change.Lock()
+	defer r.change.Unlock()
+	switch {
+	case err != nil && r.change.done != "":
+		return fmt.Errorf("%w; %s all the same", err, r.change.done)
+	case errors.Is(err, errInterrupted):
+		return fmt.Errorf("%w; no output was written", err)
+	}
+	return err
 }

@@ -127,8 +127,7 @@ func (r *Run) writeRows(ctx context.Context, result table.Result) error {
 func (r *Run) WriteTable(ctx context.Context, o *Output, result table.Result) (err error) {
 	var written table.Written
 	if o.isFolder() {
-		written, err = table.WriteFolder(ctx, o.Path, result, o.format)
-		o.folderWritten = err == nil
+		written, err = o.writeFolder(ctx, result)
 	} else {
 		written, err = table.Write(ctx, o, result, o.format)
 	}

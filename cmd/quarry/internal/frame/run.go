@@ -35,6 +35,9 @@ type Run struct {
 	engine   mrflag.Config
 	profiles profiles
 	progress *progress.Line
+	change   *ownChange
+	// dependents holds the flags that mean nothing without another.
+	dependents []dependentFlag
 	Reading
 	Writing
 	Summary
@@ -43,7 +46,7 @@ type Run struct {
 
 func newRun(c *Command, env Environment, flags *pflag.FlagSet) *Run {
 	flags.SortFlags = false
-	return &Run{Command: c, env: env, Flags: flags, engine: mrflag.Config{Frugal: c.Frugal}}
+	return &Run{Command: c, env: env, Flags: flags, change: new(ownChange), engine: mrflag.Config{Frugal: c.Frugal}}
 }
 
 func (r *Run) execute(ctx context.Context, args []string, work func(context.Context) error) error {
@@ -51,13 +54,14 @@ func (r *Run) execute(ctx context.Context, args []string, work func(context.Cont
 	if err == nil {
 		err = r.runWithOutputs(ctx, work)
 	}
+	err = r.withChanges(withHint(err))
 	_, badOption := errors.AsType[table.OptionError](err)
 	_, badUsage := errors.AsType[exitError](err)
 	if badUsage || badOption {
 		return exitError{usageStatus, err}
 	}
 	if err != nil {
-		return exitError{cmp.Or(r.Command.FailureStatus, 1), withHint(err)}
+		return exitError{cmp.Or(r.Command.FailureStatus, 1), err}
 	}
 	if r.Status != 0 {
 		return exitError{status: r.Status}
@@ -81,7 +85,7 @@ func (r *Run) takeArguments(args []string) error {
 		return Usagef("%w", err)
 	}
 	r.Arguments, r.Inputs = args[:c.LeadingArguments], args[c.LeadingArguments:]
-	return r.Exclusive("header", "no-header")
+	return cmp.Or(r.Exclusive("header", "no-header"), r.refuseIdleFlags())
 }
 
 // runWithOutputs does the work between opening the outputs and committing them all.
@@ -126,7 +130,7 @@ func (r *Run) runWithOutputs(ctx context.Context, work func(context.Context) err
 // gracePeriod is how long to wait for interrupted work, which may be blocked reading a pipe.
 const gracePeriod = time.Second
 
-var errInterrupted = errors.New("interrupted; no output was written")
+var errInterrupted = errors.New("interrupted")
 
 // runWork runs the work and closes the session, and turns a panic or a signal into an error.
 func (r *Run) runWork(ctx context.Context, work func(context.Context) error) (err error) {
@@ -138,6 +142,10 @@ func (r *Run) runWork(ctx context.Context, work func(context.Context) error) (er
 			}
 		}()
 		debug.SetPanicOnFault(true) // Reading a mapped file that has shrunk then panics, and does not crash.
+		if err := r.refuseForgottenNames(ctx); err != nil {
+			done <- err
+			return
+		}
 		done <- work(ctx)
 	}()
 	select {

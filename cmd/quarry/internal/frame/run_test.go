@@ -15,6 +15,10 @@ import (
 
 // runThen runs a command that writes a result of three rows and then calls finish.
 func runThen(ctx context.Context, finish func() error, args ...string) error {
+	return runWith(ctx, func(*Run) error { return finish() }, args...)
+}
+
+func runWith(ctx context.Context, finish func(*Run) error, args ...string) error {
 	c := Command{Name: "test", NoInputs: true, Define: func(r *Run) func(context.Context) error {
 		return func(ctx context.Context) error {
 			fields := []table.Field{{Name: "n", Kind: table.Int}}
@@ -22,7 +26,7 @@ func runThen(ctx context.Context, finish func() error, args ...string) error {
 			if err := r.WriteResult(ctx, result); err != nil {
 				return err
 			}
-			return finish()
+			return finish(r)
 		}
 	}}
 	built := c.build(Environment{Stdout: io.Discard, Stderr: io.Discard, Open: openSession})
@@ -58,7 +62,7 @@ func TestALateFailureLeavesNoOutput(t *testing.T) {
 func TestTheOutputsFormat(t *testing.T) {
 	for _, c := range []struct{ args, file, start string }{
 		{"-o a.txt", "a.txt", "n\n0\n"},
-		{"-o a.jsonl --output-format csv", "a.jsonl", `{"n":0}`},
+		{"-o a.jsonl --output-format jsonl", "a.jsonl", `{"n":0}`},
 		{"-o a.txt --output-format jsonl", "a.txt", `{"n":0}`},
 		{"-o a --output-format jsonl", "a", `{"n":0}`},
 		{"-o new/", "new/*.parquet", "PAR1"},
@@ -74,5 +78,39 @@ func TestTheOutputsFormat(t *testing.T) {
 		if got, _ := os.ReadFile(files[0]); !strings.HasPrefix(string(got), c.start) {
 			t.Errorf("%s wrote %.20q, want it to start with %q", c.args, got, c.start)
 		}
+	}
+}
+
+func TestAnInterruptRemovesOnlyWhatWasWritten(t *testing.T) {
+	for _, folder := range []string{"new/", "empty/"} {
+		t.Chdir(t.TempDir())
+		testkit.Check(t, os.Mkdir("empty", 0o700))
+		ctx, interrupt := context.WithCancel(t.Context())
+		err := runThen(ctx, func() error {
+			interrupt()
+			return os.WriteFile(folder+"part-notes.txt", []byte("mine"), 0o600)
+		}, "-o", folder)
+		if left, _ := filepath.Glob(folder + "*"); err == nil || len(left) != 1 || filepath.Base(left[0]) != "part-notes.txt" {
+			t.Errorf("-o %s left %v, with the error %v", folder, left, err)
+		}
+	}
+}
+
+func TestAnInterruptAfterASaveSaysSo(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	err := runWith(ctx, func(r *Run) error {
+		defer interrupt()
+		return r.ChangeOwnFile(ctx, "the state has grown", func() error { return nil })
+	})
+	if err == nil || err.Error() != "interrupted; the state has grown all the same" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFileThatAppearsDuringTheWorkIsKept(t *testing.T) {
+	t.Chdir(t.TempDir())
+	err := runThen(t.Context(), func() error { return os.WriteFile("s.json", []byte("mine"), 0o600) }, "--summary", "s.json")
+	if got, _ := os.ReadFile("s.json"); err == nil || string(got) != "mine" {
+		t.Errorf("got %q, with the error %v", got, err)
 	}
 }

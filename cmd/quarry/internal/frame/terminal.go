@@ -13,20 +13,23 @@ import (
 // StandardOutput is the path that means standard output.
 const StandardOutput = "-"
 
-// A stdoutWriter ends the progress line first, since even a pipe may lead to the same terminal.
-type stdoutWriter struct{ *Run }
+// A streamWriter ends the progress line first, since even a pipe may lead to the same terminal.
+type streamWriter struct {
+	run *Run
+	to  io.Writer
+}
 
-func (w stdoutWriter) Write(p []byte) (int, error) {
-	w.progress.Stop()
-	return w.env.Stdout.Write(p)
+func (w streamWriter) Write(p []byte) (int, error) {
+	w.run.progress.Stop()
+	return w.to.Write(p)
 }
 
 func (r *Run) openStandardOutput(o *Output) io.Writer {
 	widenPipe(r.env.Stdout)
 	if terminalWidth(r.env.Stdout) > 0 && (o != r.ResultFile || !r.Previewing()) { // A preview has its own escapes.
-		return escapingWriter{stdoutWriter{r}}
+		return escapingWriter{streamWriter{r, r.env.Stdout}}
 	}
-	return stdoutWriter{r}
+	return streamWriter{r, r.env.Stdout}
 }
 
 // An escapingWriter escapes control characters other than tabs and newlines, so that data cannot drive a terminal.

@@ -2,11 +2,13 @@
 package corpus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/table"
@@ -28,11 +30,17 @@ type Flags struct {
 func NewFlags(r *frame.Run) *Flags {
 	d := &Flags{Text: r.ColumnFlag("text", "read a table, and take each cell of `COLUMN` as a document")}
 	r.Flags.BoolVar(&d.PerFile, "per-file", false, "take each file as a document, not each line")
-	d.Words = WordFlags(r)
+	d.Words = wordFlags(r)
 	return d
 }
 
+// WordFlags declares the flags that say what a word is, for a command that has words only with --text.
 func WordFlags(r *frame.Run) *words.Options {
+	r.OnlyWith("text", "keep-case", "stop-words", "stem")
+	return wordFlags(r)
+}
+
+func wordFlags(r *frame.Run) *words.Options {
 	options := new(words.Options)
 	r.Flags.BoolVar(&options.KeepCase, "keep-case", false, "do not put words in lower case")
 	r.Flags.BoolVar(&options.StopWords, "stop-words", false, "leave out the commonest English words")
@@ -48,6 +56,9 @@ func Read(ctx context.Context, r *frame.Run, d *Flags) (table.Data, error) {
 	if *d.Text == "" {
 		return readPlainDocuments(ctx, r, d)
 	}
+	if err := cmp.Or(r.Exclusive("text", "columns"), r.Exclusive("text", "ignore")); err != nil {
+		return table.Data{}, err
+	}
 	in, err := r.OpenTable(ctx)
 	if err != nil {
 		return table.Data{}, err
@@ -61,16 +72,13 @@ func Read(ctx context.Context, r *frame.Run, d *Flags) (table.Data, error) {
 }
 
 func readPlainDocuments(ctx context.Context, r *frame.Run, d *Flags) (table.Data, error) {
-	if r.Columns != "" || r.Ignore != "" {
-		return table.Data{}, frame.Usagef("plain text has no columns; --text COLUMN reads a table")
-	}
 	mayBeTable := slices.ContainsFunc(r.Inputs, isNamedAsTable)
 	advice := "--text COLUMN takes one column"
 	if r.Flags.Lookup("pairs") != nil {
 		advice += ", and --pairs users and items"
 	}
 	in, err := r.OpenText(ctx)
-	if mayBeTable && err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if mayBeTable && err != nil && !errors.Is(err, fs.ErrNotExist) && !strings.Contains(err.Error(), "--text") {
 		err = fmt.Errorf("%w; %s", err, advice)
 	}
 	if err != nil {
