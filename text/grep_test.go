@@ -54,11 +54,11 @@ func pick(random *rand.Rand, choices ...string) string { return choices[random.I
 // sharedPattern returns a pattern that means the same in RE2 and to grep -E, and matches no empty text.
 func sharedPattern(random *rand.Rand, depth int) string {
 	if depth == 0 {
-		return pick(random, "a", "b", "qu", "Zab", "é", "жук", " ", "7", ".", `\.`, "[ab]", "[^a ]", "[[:digit:]]", "[éЖ]")
+		return pick(random, "a", "b", "qu", "Zab", "é", "жук", " ", "7", ".", `\.`, "[ab]", "[^a ]", "[[:digit:]]", "[éЖ]", `\w`, "[[:alpha:]]")
 	}
 	a := sharedPattern(random, depth-1)
 	b := sharedPattern(random, random.IntN(depth))
-	return pick(random, a+b, a+b, "("+a+"|"+b+")", "("+a+")"+pick(random, "*", "+", "?", "{2}", "{0,2}")+b)
+	return pick(random, a+b, a+b, "("+a+"|"+b+")", "("+a+")"+pick(random, "*", "+", "?", "{2}", "{,2}")+b)
 }
 
 func TestGrepAgreesWithGNUGrep(t *testing.T) {
@@ -72,15 +72,22 @@ func TestGrepAgreesWithGNUGrep(t *testing.T) {
 	}
 	paths := writeFiles(t, contents...)
 	chunks := chunksOf(t, testkit.Session(t), paths, 500, false)
+	// GNU grep finds no end of line before a CRLF.
+	plainPaths := writeFiles(t, strings.ReplaceAll(contents[0], "\r", ""), strings.ReplaceAll(contents[1], "\r", ""))
+	plainChunks := chunksOf(t, testkit.Session(t), plainPaths, 500, false)
 	withMatches := 0
 	for i := range 300 {
-		pattern := pick(random, "", "", "", "^") + sharedPattern(random, i%4) + pick(random, "", "", "", "$")
+		pattern := pick(random, "", "", "", "^", `\<`, `\b`) + sharedPattern(random, i%4) + pick(random, "", "", "", "$", `\>`, `\B`)
 		o := text.GrepOptions{IgnoreCase: i%3 == 0, Invert: i%5 == 0, Words: i%7 == 0, Fixed: i%11 == 0, Lines: i%13 == 0}
 		flags := "-aHn" + map[bool]string{true: "F", false: "E"}[o.Fixed]
 		for letter, set := range map[string]bool{"i": o.IgnoreCase, "v": o.Invert, "w": o.Words, "x": o.Lines} {
 			if set {
 				flags += letter
 			}
+		}
+		paths, chunks := paths, chunks
+		if o.Lines || strings.HasSuffix(pattern, "$") {
+			paths, chunks = plainPaths, plainChunks
 		}
 		gnu := exec.Command("grep", append([]string{flags, "-e", pattern}, paths...)...)
 		gnu.Env = append(os.Environ(), "LC_ALL=C.UTF-8")

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,8 +23,15 @@ type Query struct {
 }
 
 type queryTerm struct {
-	word   string
+	word string
+	// prefix is set for word*. It then also finds stem, which is all that a stemmed index keeps of the word.
+	prefix bool
+	stem   string
 	scores bool // It is asked for somewhere, not only ruled out.
+}
+
+func (t queryTerm) matches(word string) bool {
+	return word == t.word || t.prefix && (strings.HasPrefix(word, t.word) || word == t.stem)
 }
 
 type operator int
@@ -48,11 +56,13 @@ func (q *Query) Empty() bool { return q.root == nil }
 //
 // Words side by side mean any of them, and bind tightest; then come NOT, AND and OR.
 // "a NOT b" is "a AND NOT b". Something that makes several words, such as e-mail, needs them all.
+// Among words side by side, +a is required, -a is excluded, and a* is any word that starts so.
 func ParseQuery(query string, options words.Options) (*Query, error) {
-	if strings.Contains(query, `"`) {
-		return nil, errors.New("an index holds no positions, so it cannot find a quoted phrase; join the words with AND")
+	tokens, err := queryTokens(query)
+	if err != nil {
+		return nil, err
 	}
-	p := &queryParser{tokens: strings.Fields(strings.NewReplacer("(", " ( ", ")", " ) ").Replace(query))}
+	p := &queryParser{tokens: tokens}
 	p.splitter.Options = options
 	if len(p.tokens) == 0 {
 		return nil, errors.New("the query is empty")
@@ -119,24 +129,42 @@ func (p *queryParser) parseNot() *clause {
 	return join(noneOf, inner)
 }
 
+// parseWords reads words side by side. Once one is required, the plain ones only add to the score.
 func (p *queryParser) parseWords() *clause {
-	var parts []*clause
-	for len(p.tokens) > 0 && !p.at("AND", "OR", "NOT", ")") {
-		if !p.take("(") {
-			parts = append(parts, p.word())
-			continue
+	var plain, needed, unwanted []*clause
+	for first := true; first || p.atOperand(); first = false {
+		switch {
+		case p.take(required):
+			needed = append(needed, p.parseOperand())
+		case p.take(excluded):
+			p.negated = !p.negated
+			unwanted = append(unwanted, p.parseOperand())
+			p.negated = !p.negated
+		default:
+			plain = append(plain, p.parseOperand())
 		}
-		parts = append(parts, p.nested(p.parseOr))
+	}
+	return join(allOf, cmp.Or(join(allOf, needed...), join(anyOf, plain...)), join(noneOf, unwanted...))
+}
+
+func (p *queryParser) atOperand() bool { return len(p.tokens) > 0 && !p.at("AND", "OR", "NOT", ")") }
+
+func (p *queryParser) parseOperand() *clause {
+	switch {
+	case len(p.tokens) == 0:
+		p.fail("the query needs a word at its end")
+	case !p.atOperand():
+		p.fail("the query needs a word before %s", p.tokens[0])
+	case p.take("("):
+		group := p.nested(p.parseOr)
 		if !p.take(")") {
 			p.fail("the query has a ( without a )")
 		}
+		return group
+	default:
+		return p.word()
 	}
-	if parts == nil && len(p.tokens) > 0 {
-		p.fail("the query needs a word before %s", p.tokens[0])
-	} else if parts == nil {
-		p.fail("the query needs a word at its end")
-	}
-	return join(anyOf, parts...)
+	return nil
 }
 
 func (p *queryParser) nested(parse func() *clause) *clause {
@@ -149,7 +177,7 @@ func (p *queryParser) nested(parse func() *clause) *clause {
 }
 
 func (p *queryParser) word() *clause {
-	found := p.splitter.Append(nil, p.tokens[0])
+	found := p.termsOf(p.tokens[0])
 	p.tokens = p.tokens[1:]
 	p.words += len(found)
 	if p.words > mostQueryWords {
@@ -157,16 +185,34 @@ func (p *queryParser) word() *clause {
 		return nil
 	}
 	var parts []*clause
-	for _, word := range found {
-		i := slices.IndexFunc(p.terms, func(t queryTerm) bool { return t.word == word })
+	for _, term := range found {
+		i := slices.IndexFunc(p.terms, func(t queryTerm) bool { return t.word == term.word && t.prefix == term.prefix })
 		if i < 0 {
 			i = len(p.terms)
-			p.terms = append(p.terms, queryTerm{word: word})
+			p.terms = append(p.terms, term)
 		}
 		p.terms[i].scores = p.terms[i].scores || !p.negated
 		parts = append(parts, &clause{operator: hasTerm, term: i})
 	}
 	return join(allOf, parts...)
+}
+
+// termsOf returns a token's words. A * makes the last a prefix, which is neither stemmed nor a stop word.
+func (p *queryParser) termsOf(token string) (terms []queryTerm) {
+	whole := p.splitter.Append(nil, token)
+	asTyped := words.Splitter{Options: p.splitter.Options}
+	asTyped.Stem, asTyped.StopWords = false, false
+	if typed := asTyped.Append(nil, token); strings.HasSuffix(token, "*") && len(typed) > 0 {
+		last := queryTerm{word: typed[len(typed)-1], prefix: true}
+		if stems := p.splitter.Append(nil, last.word); len(stems) > 0 && len(whole) > 0 {
+			last.stem, whole = stems[0], whole[:len(whole)-1]
+		}
+		terms = append(terms, last)
+	}
+	for _, word := range whole {
+		terms = append(terms, queryTerm{word: word})
+	}
+	return terms
 }
 
 // join leaves out the parts that have no words.

@@ -35,7 +35,8 @@ type Ranking struct {
 	Hits []Hit
 
 	index   *SavedIndex
-	weights map[string]float64 // of the words that score
+	terms   []queryTerm
+	weights []float64 // by term; 0 for one that does not score
 }
 
 // Search ranks the documents that satisfy a query by BM25, and keeps the best n, or all if n is negative.
@@ -43,21 +44,21 @@ type Ranking struct {
 //
 //	ln(1 + (N − n + 0.5) / (n + 0.5)) × f (k₁ + 1) / (f + k₁ (1 − b + b × length / mean length))
 //
-// where n of the N documents hold the word, and this one holds it f times. A search is no job: it
+// where n of the N documents hold the word, and this one holds it f times. A prefix counts as one word. A search is no job: it
 // follows the words' postings through the file, and scores a window of rows at a time.
 func (x *SavedIndex) Search(ctx context.Context, query *Query, n int) (*Ranking, error) {
-	s := &searcher{Ranking: Ranking{index: x, weights: map[string]float64{}}, query: query, keep: n, minScore: -1}
+	s := &searcher{Ranking: Ranking{index: x, terms: query.terms, weights: make([]float64, len(query.terms))}, query: query, keep: n, minScore: -1}
 	if query.Empty() {
 		return &s.Ranking, nil
 	}
-	for _, term := range query.terms {
-		cursor, err := x.sections.Find(term.word)
+	for i, term := range query.terms {
+		cursor, err := x.find(ctx, term)
 		if err != nil {
 			return nil, err
 		}
 		s.cursors = append(s.cursors, cursor)
 		if term.scores && cursor.Documents > 0 {
-			s.weights[term.word] = math.Log1p((float64(x.Documents-cursor.Documents) + 0.5) / (float64(cursor.Documents) + 0.5))
+			s.weights[i] = math.Log1p((float64(x.Documents-cursor.Documents) + 0.5) / (float64(cursor.Documents) + 0.5))
 		}
 	}
 	window := int64(windowRows.Get())
@@ -80,6 +81,13 @@ func (x *SavedIndex) Search(ctx context.Context, query *Query, n int) (*Ranking,
 	}
 	s.sortAndTrim()
 	return &s.Ranking, nil
+}
+
+func (x *SavedIndex) find(ctx context.Context, term queryTerm) (*indexfile.Cursor, error) {
+	if term.prefix {
+		return x.sections.FindAll(ctx, term.matches)
+	}
+	return x.sections.Find(term.word)
 }
 
 type searcher struct {
@@ -115,7 +123,7 @@ func (s *searcher) score(first, rows int64) error {
 	terms := int64(len(s.cursors))
 	lengthFactor := bm25K1 * bm25B * float64(s.index.Documents) / float64(max(s.index.Words, 1))
 	for term, c := range s.cursors {
-		weight := s.weights[c.Term] * (bm25K1 + 1)
+		weight := s.weights[term] * (bm25K1 + 1)
 		for !c.Ended && c.Document < first+rows {
 			i := c.Document - first
 			count := float64(c.Count)

@@ -275,6 +275,7 @@ func TestBadQueries(t *testing.T) {
 }
 
 func FuzzQuery(f *testing.F) {
+	f.Add("+w1* -(w2 || !w3) && e-w*")
 	index := indexOf(f, "a b\n\nb c é\n...\nc c a\n", 0)
 	f.Add("a (b OR É) AND NOT c-a")
 	f.Fuzz(func(t *testing.T, query string) {

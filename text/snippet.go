@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/text/words"
@@ -30,9 +29,14 @@ func (r *Ranking) Snippets(hits []Hit) ([]string, error) {
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(hits[a].Row, hits[b].Row) })
 	documents := r.index.sections.NewDocumentReader()
-	s := snippetFinder{splitter: words.Splitter{Options: r.index.Options}, weights: r.weights}
-	for _, weight := range r.weights {
+	s := snippetFinder{splitter: words.Splitter{Options: r.index.Options}, Ranking: r, byWord: map[string]float64{}}
+	for i, weight := range r.weights {
 		s.maxWeight = max(s.maxWeight, weight)
+		if r.terms[i].prefix {
+			s.prefixes = append(s.prefixes, i)
+		} else {
+			s.byWord[r.terms[i].word] = weight
+		}
 	}
 	for _, i := range order {
 		document, err := documents.Read(uint64(hits[i].Row))
@@ -45,10 +49,22 @@ func (r *Ranking) Snippets(hits []Hit) ([]string, error) {
 }
 
 type snippetFinder struct {
+	*Ranking
 	splitter  words.Splitter
-	weights   map[string]float64
+	byWord    map[string]float64
+	prefixes  []int // among the terms
 	maxWeight float64
 	words     []string
+}
+
+func (s *snippetFinder) weightOf(word string) float64 {
+	weight := s.byWord[word]
+	for _, i := range s.prefixes {
+		if s.terms[i].matches(word) {
+			weight = max(weight, s.weights[i])
+		}
+	}
+	return weight
 }
 
 // find returns the passage that starts a little before the document's first word of the highest weight.
@@ -58,7 +74,7 @@ func (s *snippetFinder) find(document string) string {
 		end := wordBreak(document, at+leadBytes)
 		s.words = s.splitter.Append(s.words[:0], document[at:end])
 		for _, word := range s.words {
-			if weight := s.weights[word]; weight > best {
+			if weight := s.weightOf(word); weight > best {
 				start, best = before, weight
 			}
 		}
@@ -80,17 +96,9 @@ func (s *snippetFinder) find(document string) string {
 
 // wordBreak returns the first place from at on that is not inside a word, unless the word is very long.
 func wordBreak(document string, at int) int {
-	for skipped := 1; at < len(document) && !utf8.RuneStart(document[at]) && skipped < utf8.UTFMax; skipped++ {
-		at++
+	limit := min(at+longestWord, len(document))
+	for back := 1; limit < len(document) && !utf8.RuneStart(document[limit]) && back < utf8.UTFMax; back++ {
+		limit++
 	}
-	if at >= len(document) {
-		return len(document)
-	}
-	for i, r := range document[at:] {
-		inWord := unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
-		if !inWord || i >= longestWord || r > unicode.MaxLatin1 && unicode.Is(unicode.Han, r) {
-			return at + i
-		}
-	}
-	return len(document)
+	return words.Break(document[:limit], at)
 }

@@ -67,11 +67,14 @@ func (r *englishFilter) apply(words []string, options Options) []string {
 	return words[:left]
 }
 
+// longestStemmed is far past any English word. The stemmer's time can grow with the square of the length.
+const longestStemmed = 256
+
 func (r *englishFilter) filterWord(word string) string {
 	switch {
 	case r.options.StopWords && IsStopWord(strings.ToLower(word)):
 		return ""
-	case !r.options.Stem:
+	case !r.options.Stem || len(word) > longestStemmed:
 		return word
 	}
 	stemmer := snowballstem.NewEnv(word)

@@ -91,7 +91,7 @@ func (s *Splitter) foldOther(text []byte, at int) int {
 	r, width := utf8.DecodeRune(text[at:])
 	t := traitOf(r)
 	switch lower := rune(t & lowerCase); {
-	case t&(inWord|alone) == 0 && width > 1:
+	case t&(inWord|alone|respelt) == 0 && width > 1:
 		for i := at; i < at+width; i++ {
 			s.masks[i/64] &^= 1 << (i % 64)
 		}

@@ -1,6 +1,7 @@
 package words
 
 import (
+	"strings"
 	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
@@ -24,6 +25,8 @@ const (
 	contextual trait = 1 << 24
 	// unstable marks a character that NFC may change, move or join to the one before.
 	unstable trait = 1 << 25
+	// respelt marks a character that is dropped or written another way.
+	respelt trait = 1 << 26
 )
 
 // traits are worked out 128 characters at a time, when first met, since a text uses few scripts.
@@ -61,6 +64,9 @@ func describe(r rune) trait {
 	if r == 'Σ' || r == 'İ' {
 		t |= contextual
 	}
+	if isInvisible(r) || isTypographic(r) || r == 'İ' || r == '\u0307' {
+		t |= respelt
+	}
 	if s := string(r); !norm.NFC.PropertiesString(s).BoundaryBefore() || !norm.NFC.IsNormalString(s) {
 		t |= unstable
 	}
@@ -75,16 +81,20 @@ type unicodeScratch struct {
 // appendUnicode appends the words of a run whose ASCII is all letters and digits, in the wanted case.
 func (s *Splitter) appendUnicode(words []string, run string) []string {
 	start, seen := 0, trait(0)
+	joining := inWord | respelt
+	if s.keepSpelling {
+		joining = inWord
+	}
 	for i := 0; i < len(run); {
 		r, width := utf8.DecodeRuneInString(run[i:])
 		t := traitOf(r)
-		if t&inWord != 0 {
+		if t&joining != 0 {
 			seen |= t
 			i += width
 			continue
 		}
 		if start < i {
-			words = append(words, s.normalise(run[start:i], seen))
+			words = s.appendWord(words, run[start:i], seen)
 		}
 		if t&alone != 0 {
 			words = append(words, s.normalise(run[i:i+width], t))
@@ -97,9 +107,24 @@ func (s *Splitter) appendUnicode(words []string, run string) []string {
 	if start < len(run) && seen == 0 {
 		words = append(words, run[start:])
 	} else if start < len(run) {
-		words = append(words, s.normalise(run[start:], seen))
+		words = s.appendWord(words, run[start:], seen)
 	}
 	return words
+}
+
+// appendWord appends a word, given the traits of all its characters, unless they are all invisible.
+func (s *Splitter) appendWord(words []string, word string, seen trait) []string {
+	if seen&respelt == 0 || s.keepSpelling {
+		return append(words, s.normalise(word, seen))
+	}
+	word = s.normalise(respell(word), seen|unstable)
+	if !s.KeepCase && strings.Contains(word, dottedI) {
+		word = norm.NFC.String(strings.ReplaceAll(word, dottedI, "i"))
+	}
+	if word == "" {
+		return words
+	}
+	return append(words, word)
 }
 
 // normalise gives a word its case and form, given the traits of all its characters.

@@ -1,14 +1,15 @@
 // Package words cuts text into words, the same way for every command.
 //
 // A word is a run of Unicode letters, marks and decimal digits, in lower case and NFC.
-// A Han character is a word alone. Bytes that are not UTF-8 end a word.
+// A Han character is a word alone. Bytes that are not UTF-8 end a word. Invisible characters,
+// such as a soft hyphen, are dropped; ligatures and full-width forms become plain letters, and İ becomes i.
 package words
 
 import (
 	"iter"
 	"math/bits"
 	"slices"
-	"strings"
+	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/view"
@@ -25,6 +26,9 @@ type Options struct {
 	StopWords bool `json:"stop_words"`
 	// Stem cuts English words to their Snowball stems.
 	Stem bool `json:"stem"`
+
+	// keepSpelling is set for a saved file whose words were not respelt, so that new text still matches them.
+	keepSpelling bool
 	// NGrams, if above 1, adds each run of up to so many words, joined by spaces.
 	NGrams int `json:"ngrams,omitempty"`
 }
@@ -83,21 +87,32 @@ func (s *Splitter) Append(words []string, document string) []string {
 // pieceBytes is the length past which a document is split a part at a time.
 var pieceBytes = threshold.Size{Normal: 64 << 10, Tiny: 16}
 
-// Pieces cuts a long document at spaces, so that its words need not all be held at once.
+// Pieces cuts a long document between words, so that its words need not all be held at once.
 func Pieces(document string) iter.Seq[string] {
 	size := pieceBytes.Get()
 	return func(yield func(string) bool) {
 		for more := true; more; {
 			end := len(document)
 			if end > size {
-				if space := strings.IndexAny(document[size:], " \n\t,"); space >= 0 {
-					end = size + space
-				}
+				end = Break(document, size)
 			}
 			more = yield(document[:end]) && end < len(document)
 			document = document[end:]
 		}
 	}
+}
+
+// Break returns the first place from at on that is not inside a word, or the document's length.
+func Break(document string, at int) int {
+	for skipped := 1; at < len(document) && !utf8.RuneStart(document[at]) && skipped < utf8.UTFMax; skipped++ {
+		at++
+	}
+	for i, r := range document[min(at, len(document)):] {
+		if traitOf(r)&(inWord|respelt) == 0 {
+			return at + i
+		}
+	}
+	return len(document)
 }
 
 // appendRuns appends the runs of bytes that classify marked.

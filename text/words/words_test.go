@@ -1,6 +1,7 @@
 package words_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -32,7 +33,7 @@ var wordPattern = regexp.MustCompile(`\p{Han}|[^\p{Han}\p{Z}\p{C}\p{P}\p{S}\p{No
 func plainWords(document string, keepCase bool) (found []string) {
 	for _, word := range wordPattern.FindAllString(document, -1) {
 		if !keepCase {
-			word = cases.Lower(language.Und).String(word)
+			word = strings.ReplaceAll(cases.Lower(language.Und).String(word), "i\u0307", "i")
 		}
 		found = append(found, norm.NFC.String(word))
 	}
@@ -81,4 +82,49 @@ func TestStemsOutlastTheirCache(t *testing.T) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	}
+}
+
+func TestOneWordHasOneSpelling(t *testing.T) {
+	const text = "lime\u00adstone İzmir I\u0307zmir \u200fa\u2060b\u200bc ﬁne ＡＢ１ ❤\ufe0f \u00ad"
+	var saved, earlier words.Options
+	encoded, _ := json.Marshal(words.Options{})
+	if json.Unmarshal(encoded, &saved) != nil || json.Unmarshal([]byte(`{"stem":false}`), &earlier) != nil {
+		t.Fatal("the options cannot be read")
+	}
+	for options, want := range map[words.Options]string{
+		saved:   "limestone izmir izmir ab c fine ab1",
+		earlier: "lime stone i\u0307zmir i\u0307zmir a b c ﬁne ａｂ１ \ufe0f", // as its index or model holds them
+	} {
+		splitter := words.Splitter{Options: options}
+		if got := strings.Join(splitter.Append(nil, text), " "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	if saved != (words.Options{}) {
+		t.Errorf("the default options came back as %+v", saved)
+	}
+}
+
+func TestAHugeWordIsNotStemmed(t *testing.T) {
+	word := strings.Repeat("ay", 1<<20) + "ing"
+	splitter := words.Splitter{Options: words.Options{Stem: true}}
+	if got := splitter.Append(nil, word); len(got) != 1 || got[0] != word {
+		t.Error("the word was changed")
+	}
+}
+
+// A document has the same words however it is cut into pieces, and none is empty.
+func FuzzWords(f *testing.F) {
+	f.Add("lime\u00adstone İzmir ﬁne.字字\ufe00é\xff\x80\x80\x80\x80ΟΔΟΣ-and so on", false)
+	f.Fuzz(func(t *testing.T, document string, keepCase bool) {
+		threshold.Shrink(t)
+		splitter := words.Splitter{Options: words.Options{KeepCase: keepCase}}
+		var pieced []string
+		for piece := range words.Pieces(document) {
+			pieced = splitter.Append(pieced, piece)
+		}
+		if whole := splitter.Append(nil, document); !slices.Equal(whole, pieced) || slices.Contains(whole, "") {
+			t.Errorf("%q: %q whole, and %q in pieces", document, whole, pieced)
+		}
+	})
 }

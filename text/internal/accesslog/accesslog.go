@@ -1,7 +1,11 @@
 // Package accesslog reads the lines of a web server's access log.
 package accesslog
 
-import "strings"
+import (
+	"cmp"
+	"net/netip"
+	"strings"
+)
 
 // An Entry is a line of an access log in Common or Combined format:
 //
@@ -89,29 +93,83 @@ func (e *Entry) Target() string {
 	return ""
 }
 
-// Host returns the client, which follows the server's name in a log of virtual hosts.
+// Host returns the client. It is found from the time backwards, since anything may come before
+// it: the server's name, or a prefix from syslog, Compose or grep.
 func (e *Entry) Host() string {
-	first, rest, _ := strings.Cut(strings.TrimLeft(e.origin, " \t"), " ")
-	if strings.HasPrefix(rest, "- ") {
-		return first
+	origin := strings.TrimLeft(e.origin, " \t")
+	first, rest, _ := strings.Cut(origin, " ")
+	if strings.HasPrefix(rest, "- - [") {
+		return withoutFileName(first)
 	}
-	if second, rest, _ := strings.Cut(rest, " "); strings.HasPrefix(rest, "- ") && !strings.HasPrefix(rest, "- [") && !strings.HasSuffix(first, ",") {
-		return second
+	fields := strings.Fields(origin[:max(strings.LastIndex(origin, " ["), 0)])
+	if len(fields) < 3 {
+		return withoutFileName(first)
 	}
-	return strings.TrimSuffix(first, ",") // Proxies add themselves to a list.
+	// A user's name can hold spaces, but the ident before it is nearly always a dash.
+	host := len(fields) - 3
+	for i := host; i >= 0; i-- {
+		if fields[i] != "-" && fields[i+1] == "-" {
+			host = i
+			break
+		}
+	}
+	for host > 0 && strings.HasSuffix(fields[host-1], ",") { // Proxies add themselves to a list.
+		host--
+	}
+	client := withoutFileName(strings.TrimSuffix(fields[host], ","))
+	if !isAddress(client) && fields[1] == "-" {
+		return withoutFileName(first)
+	}
+	return client
+}
+
+func isAddress(s string) bool {
+	_, err := netip.ParseAddr(s)
+	return err == nil
+}
+
+// withoutFileName returns the address in "access.log:7:192.0.2.1", and any other host as it is.
+func withoutFileName(host string) string {
+	for rest := host; strings.Contains(rest, ":") && !isAddress(rest); {
+		_, rest, _ = strings.Cut(rest, ":")
+		if isAddress(rest) {
+			return rest
+		}
+	}
+	return host
 }
 
 // Status returns the three digits of the status.
 func (e *Entry) Status() string { return e.tail[:3] }
 
-// Referrer returns "-" where there is none, as servers write it.
+// Referrer returns "-" where there is none, as servers write it. It is the quoted field after
+// the size. If something else is there, such as a time, it is the first quoted URL or dash.
 func (e *Entry) Referrer() string {
 	_, rest, _ := strings.Cut(e.tail, " ")
 	_, rest, _ = strings.Cut(rest, " ")
-	if rest, quoted := strings.CutPrefix(rest, `"`); quoted {
-		if end := closingQuote(rest); end > 0 {
-			return rest[:end]
+	for inPlace := true; ; inPlace = false {
+		before, quoted, _ := strings.Cut(rest, `"`)
+		end := closingQuote(quoted)
+		if end < 0 {
+			return "-"
+		}
+		value := quoted[:end]
+		rest = quoted[end+1:]
+		switch {
+		case inPlace && before == "" && !isTime(value):
+			return cmp.Or(value, "-")
+		case strings.HasSuffix(before, "=") && !strings.Contains(before, "refer"): // another field, by its name
+		case value == "-" || startsWithScheme(value):
+			return value
 		}
 	}
-	return "-"
+}
+
+func isTime(value string) bool {
+	return value != "" && isDigit(value[0]) && strings.Trim(value, "0123456789.,:+-/ TZmsu") == ""
+}
+
+func startsWithScheme(value string) bool {
+	scheme, _, found := strings.Cut(value, "://")
+	return found && !strings.Contains(scheme, " ")
 }

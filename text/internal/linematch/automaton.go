@@ -22,12 +22,14 @@ const (
 // contexts stand for all that an assertion can ask about the character before a place.
 var contexts = [...]rune{-1, 'a', ' '}
 
+const wordContext = 1
+
 func contextOf(r rune) int {
 	switch {
 	case r == '\n':
 		return 0
-	case syntax.IsWordChar(r):
-		return 1
+	case isWordCharacter(r):
+		return wordContext
 	}
 	return 2
 }
@@ -92,7 +94,8 @@ func (a *automaton) stateAt(offset uint32) *state { return &a.states[a.rows[offs
 func (a *automaton) scan(text []byte, start, until int) (at int, found bool) {
 	var current uint32
 	if start > 0 {
-		current = uint32(contextOf(rune(text[start-1]))) * a.classes.width
+		before, _ := utf8.DecodeLastRune(text[:start])
+		current = uint32(contextOf(before)) * a.classes.width
 	}
 	for at = start; ; {
 		var next uint32
@@ -198,10 +201,10 @@ func (a *automaton) step(from uint32, r rune) (next uint32, kept bool) {
 // advance moves a state's threads and a new one over r, into a.threads.
 // It reports whether a match ends before r.
 func (a *automaton) advance(key string, r rune) bool {
+	holds := assertionsBetween(int(key[0]), contextOf(r))
 	if r == '\n' {
 		r = -1 // Each line is a text of its own.
 	}
-	holds := syntax.EmptyOpContext(contexts[key[0]], r)
 	a.stack = append(a.stack[:0], uint32(a.program.Start))
 	a.threads = a.threads[:0]
 	for rest := key[1:]; rest != ""; rest = rest[4:] {

@@ -28,6 +28,13 @@ func compareWithRegexp(t *testing.T, pattern, text string, options Options) {
 	t.Helper()
 	p, err := Compile(pattern, options)
 	testkit.Check(t, err)
+	// The standard library knows only ASCII words, and no CRLF. TestCases has those.
+	if regexp.MustCompile(`\\[bBwW]|\[:`).MatchString(pattern) {
+		text = regexp.MustCompile(`[^\x00-\x7f]`).ReplaceAllString(text, "—")
+	}
+	if options.Lines || strings.Contains(pattern, "$") {
+		text = strings.ReplaceAll(text, "\r", "")
+	}
 	plain := "(?:" + pattern + ")"
 	if options.IgnoreCase {
 		plain = "(?i:" + pattern + ")"
@@ -128,6 +135,17 @@ func TestCases(t *testing.T) {
 		{"", "a\n\nb\n", Options{}, []string{"a", "", "b"}},
 		{"caf", "café\ncaf_\n(caf)", Options{Words: true}, []string{"(caf)"}},
 		{`a\sb`, "a\nb", Options{}, nil},
+		{`\<cut\>`, "cut\nuncut\na cut.\ncuts\nécut\ncuté\n<cut>", Options{}, []string{"cut", "a cut.", "<cut>"}},
+		{`\>cut|cut\<`, "a cut b", Options{}, nil},
+		{`\<é\w+\>`, "un été\nbébé", Options{}, []string{"un été"}},
+		{`\bété\b`, "l'été\nrépété\nétés", Options{}, []string{"l'été"}},
+		{`^[[:upper:]][[:alpha:]]+[\W]?$`, "Élan!\nélan\nÉ1", Options{}, []string{"Élan!"}},
+		{`^fo{,2}$`, "f\nfoo\nfooo\nfo{,2}", Options{}, []string{"f", "foo"}},
+		{`[$\<]\{,2}`, "${,2}\n<{,2}\n$", Options{}, []string{"${,2}", "<{,2}"}},
+		{`\<a{,2}$`, "a\n\\<a{,2}$", Options{Fixed: true}, []string{`\<a{,2}$`}},
+		{"one", "one\r\nones\r\none", Options{Lines: true}, []string{"one\r", "one"}},
+		{"e$", "one\r\nones\r\n", Options{}, []string{"one\r"}},
+		{`[^\r]$`, "one\r\ntwo\n", Options{}, []string{"two"}},
 	} {
 		p, err := Compile(c.pattern, c.options)
 		testkit.Check(t, err)
@@ -135,8 +153,10 @@ func TestCases(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", c.pattern, got, c.want)
 		}
 	}
-	if _, err := Compile("a)\n(b", Options{}); err == nil {
-		t.Error("brackets paired up across two patterns")
+	for _, pattern := range []string{"a)\n(b", "[:digit:]", "[[=e=]]", "[[.a.]]", `(a)\1`} {
+		if _, err := Compile(pattern, Options{}); err == nil {
+			t.Errorf("%q was accepted", pattern)
+		}
 	}
 }
 
@@ -149,6 +169,8 @@ func TestUsualPatternsAreFiltered(t *testing.T) {
 }
 
 func FuzzMatch(f *testing.F) {
+	grepOnly := regexp.MustCompile(`\n|\\[<>'\x60]|\{,|\[:[<>]`)
+	f.Add(`\<[[:alpha:]\W]{,2}\>\Q$`, "é $", false, false)
 	f.Add(`(qu|z)+\w*k\b`, "quick\nzk é\n", true, false)
 	f.Add(`^[^é]{2,}x?$`, "ab\r\n\né", false, true)
 	f.Fuzz(func(t *testing.T, pattern, text string, ignoreCase, words bool) {
@@ -157,7 +179,7 @@ func FuzzMatch(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if strings.Contains(pattern, "\n") || !utf8.ValidString(pattern) || !utf8.ValidString(text) {
+		if grepOnly.MatchString(pattern) || !utf8.ValidString(pattern) || !utf8.ValidString(text) {
 			matchingLines(p, text) // The standard library has other rules for these.
 			return
 		}

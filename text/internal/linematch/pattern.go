@@ -31,7 +31,8 @@ type Pattern struct {
 	filter  *filter // nil if no bytes are rare enough to pay
 }
 
-// Compile takes patterns in RE2 syntax, one on each line. A line of text matches if any of them does.
+// Compile takes patterns in RE2 syntax with what grep -E adds to it, one on each line.
+// A line of text matches if any of them does.
 func Compile(patterns string, options Options) (*Pattern, error) {
 	flags := syntax.Perl
 	if options.IgnoreCase {
@@ -42,13 +43,13 @@ func Compile(patterns string, options Options) (*Pattern, error) {
 		if options.Fixed {
 			pattern = regexp.QuoteMeta(pattern)
 		}
-		pattern = escapeInvalidBytes(pattern)
+		pattern, err := translate(escapeInvalidBytes(pattern))
+		if err != nil {
+			return nil, err
+		}
 		// Parsed alone, no pattern can close a bracket that another opened.
 		if _, err := syntax.Parse(pattern, flags); err != nil {
 			return nil, explain(err)
-		}
-		if _, err := syntax.Parse(pattern+`\E`, flags); strings.Contains(pattern, `\Q`) && err == nil {
-			pattern += `\E`
 		}
 		branches = append(branches, "(?:"+pattern+")")
 	}
@@ -61,16 +62,21 @@ func Compile(patterns string, options Options) (*Pattern, error) {
 			core = trie
 		}
 	}
+	groups := core.CapNames()
 	core = core.Simplify()
 	whole := core
 	switch {
 	case options.Lines:
-		whole = between(`^`, core, `$`)
+		whole = between(`^`, core, `\r?$`)
 	case options.Words:
-		whole = between(`^|[^\pL\pM\p{Nd}_]`, core, `$|[^\pL\pM\p{Nd}_]`)
+		whole = between(`^|[^`+wordClass+`]`, core, `$|[^`+wordClass+`]`)
 	}
 	program, err := syntax.Compile(whole)
-	return &Pattern{program, newFilter(core, whole)}, err
+	if err != nil {
+		return nil, err
+	}
+	assertWordEdges(program, groups)
+	return &Pattern{program, newFilter(core, whole)}, nil
 }
 
 // manyBranches is where a list of words is worth parsing twice.

@@ -45,7 +45,7 @@ func (w *listWriter) end() {
 func (w *listWriter) addCounts(first int64, counts []uint32) {
 	for i, count := range counts {
 		if count > 0 {
-			w.Encoded = appendPosting(w.Encoded, first+int64(i)-w.last, uint64(count))
+			w.Encoded = Append(w.Encoded, first+int64(i)-w.last, uint64(count))
 			w.last = first + int64(i)
 			w.Documents++
 		}
@@ -67,7 +67,7 @@ func (w *listWriter) addOccurrences(first int64, occurrences []uint16) {
 		for i < len(occurrences) && occurrences[i] == row {
 			i++
 		}
-		encoded = appendPosting(encoded, int64(row)-last, uint64(i-start))
+		encoded = Append(encoded, int64(row)-last, uint64(i-start))
 		last = int64(row)
 	}
 	w.Encoded = encoded
@@ -75,7 +75,8 @@ func (w *listWriter) addOccurrences(first int64, occurrences []uint16) {
 	w.Documents = documents
 }
 
-func appendPosting(encoded []byte, gap int64, count uint64) []byte {
+// Append appends a posting: its distance from the document before, and how often it holds the term.
+func Append(encoded []byte, gap int64, count uint64) []byte {
 	if count == 1 {
 		return binary.AppendUvarint(encoded, uint64(gap)<<1)
 	}

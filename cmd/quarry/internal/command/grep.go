@@ -23,8 +23,8 @@ func init() {
 		InputsOptional:   true,
 		FailureStatus:    2,
 		Short:            "Find the lines that match a pattern",
-		Long: `The pattern is a regular expression in RE2 syntax, which is close to that of
-grep -E. Lines print as FILE:LINE:TEXT in file order; with any of -h, -H and -n
+		Long: `The pattern is a regular expression as in grep -E or RE2, without
+back-references. Lines print as FILE:LINE:TEXT in file order; with any of -h, -H and -n
 they print as grep would print them. With -o FILE the result is a table of file,
 line and text. Without an input, standard input is read.
 

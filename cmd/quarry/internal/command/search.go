@@ -18,10 +18,12 @@ func init() {
 		Short:            "Search a saved index",
 		Long: `Words side by side find the documents with any of them. AND, OR and NOT, in
 capitals, and parentheses say more: 'granite marble AND cut NOT saw' wants either
-stone, and cut, but not saw. Words are read as they were for the index.
+stone, and cut, but not saw. +word is required, -word is excluded, and cut* is
+any word that starts so. Put -- before a query that starts with a minus.
+Words are read as they were for the index.
 
 The result has document, score (BM25) and snippet, best first.`,
-		Memory: "16 bytes for each row of the result. The index is not loaded.",
+		Memory: "16 bytes for each row of the result, and for a prefix 6 for each document. The index is not loaded.",
 		Examples: []string{
 			"quarry index examples/quarry.txt --stem --model quarry.index",
 			"quarry search 'cut AND (stone OR marble) NOT granite' --model quarry.index",
