@@ -160,7 +160,7 @@ type votes struct {
 var voteJob = mr.Define("knn.predict", func(v votes, blocks mr.Flow[learn.Rows]) mr.Flow[learn.Predictions] {
 	return mr.MapPartitions(blocks, func(t *mr.Task, in mr.In[learn.Rows], out *mr.Out[learn.Predictions]) error {
 		p, rest := mr.Scratch[learn.Predictions](t), v.Neighbourhoods[v.Firsts[t.Partition()]:]
-		for rows := range in.Records() {
+		for rows := range in.Borrowed() {
 			p.Reset(&rows, v.classes)
 			for i, n := range rest[:rows.Len] {
 				if v.classes == 0 {

@@ -11,7 +11,6 @@ import (
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/internal/view"
-	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
 
@@ -127,7 +126,7 @@ type keyOrder struct {
 
 var (
 	idOrder     = keyOrder{table.IDKey, table.CompareIDs}
-	wordOrder   = keyOrder{mr.StringKey, strings.Compare}
+	wordOrder   = keyOrder{radix.StringKey, strings.Compare}
 	columnOrder = keyOrder{func(key string) uint64 { return uint64(columnOf(key)) }, strings.Compare}
 )
 

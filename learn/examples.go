@@ -169,7 +169,7 @@ var sampleJob = mr.Define("learn.sample", func(share float64, rows mr.Flow[Rows]
 		const step = 0x9e3779b97f4a7c15
 		position, bound := mix(uint64(t.Partition())), uint64(min(share, 1)*(1<<63))
 		var taken Rows
-		for block := range in.Records() {
+		for block := range in.Borrowed() {
 			for i := range block.Len {
 				if position += step; position>>1 < bound {
 					taken.appendRow(&block, i)

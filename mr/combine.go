@@ -27,8 +27,8 @@ type Integer interface {
 }
 
 // Combine folds the values of equal keys within each partition, to shrink a shuffle.
-// A key can still come out more than once. Fold must be associative, and may change
-// and return its first argument.
+// A key can still come out more than once. Fold must be associative, and may change,
+// keep or return either argument.
 func Combine[K comparable, V any](in Flow[Pair[K, V]], fold func(sum, value V) V) Flow[Pair[K, V]] {
 	_, err := codec.KeysFor[K]()
 	values, valueErr := codec.For[V]()
@@ -36,13 +36,18 @@ func Combine[K comparable, V any](in Flow[Pair[K, V]], fold func(sum, value V) V
 		c := Scratch[combiner[K, V]](t)
 		c.start(out.EmitBlock)
 		var arena codec.Arena
+		var copied []V
 		in.edge.each(t, func(block []Pair[K, V]) {
 			for batch := range slices.Chunk(block, keyBatch) {
 				for i, id := range c.pairIDs(batch) {
-					if int(id) < len(c.values) {
-						c.values[id] = fold(c.values[id], batch[i].Value)
-					} else {
+					switch {
+					case int(id) >= len(c.values):
 						c.values, _ = codec.Keep(values, &arena, c.values, batch[i].Value)
+					case values.Borrows:
+						copied, _ = codec.Keep(values, &arena, copied[:0], batch[i].Value)
+						c.values[id] = fold(c.values[id], copied[0])
+					default:
+						c.values[id] = fold(c.values[id], batch[i].Value)
 					}
 				}
 				if !values.Flat {

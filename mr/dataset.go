@@ -33,6 +33,9 @@ func (d Dataset[T]) Each(ctx context.Context, f func(block []T) error) error {
 		})
 	}
 	c, _ := codec.For[T]() // The plan has been checked.
+	if d.session.spoilsLoans() {
+		f = spoilingWithError(c, f)
+	}
 	var decoder codec.Decoder[T]
 	return e.collect(ctx, func(block []byte) error { return f(codec.Decode(c, &decoder, block)) })
 }

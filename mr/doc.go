@@ -12,11 +12,13 @@
 //
 // # Operators
 //
-// Within partitions: [Map], [FlatMap], [Filter], [MapBlocks], [MapPartitions], [Combine], [Zip].
+// Within partitions: [Map], [FlatMap], [Filter], [KeyBy], [MapValues], [Sample], [MapBlocks], [MapPartitions], [Combine], [Zip].
 //
-// By key: [Reduce], [ReduceSlices], [ReduceByKey], [Count], [Sum], [Distinct], [CoGroup], [Join].
+// By key: [Reduce], [ReduceSorted], [ReduceSlices], [ReduceByKey], [Count], [Sum], [Distinct].
 //
-// Over all records: [Aggregate], [Sort], [Top], [Head], [Union].
+// Two flows by key: [Join], [LeftJoin], [OuterJoin], [CoGroup].
+//
+// Over all records: [Aggregate], [Sort], [Top], [Head], [Union]. [By] makes an [Order].
 //
 // To partitions of your choice: [Partition], [Shuffle], [ShuffleRows]. A [RowGrouper] groups shuffled rows by key.
 //
@@ -26,10 +28,11 @@
 // arrays, slices, maps, pointers and structs. A key holds no pointer, and keys are
 // equal when their bits are.
 //
-// Records move in blocks that are used again. A function may keep a string that it
-// is given, but a block, and any slice inside a record, is on loan: read-only, and
-// gone when the function returns or the loop moves on. In return, a function may
-// reuse its own buffers as soon as it has emitted them.
+// The values of a group, a fold's arguments and what [In.Records] yields may be kept and changed.
+// A block is used again, so a block and all that it points to, strings aside, is on loan: read-only,
+// and gone when the function returns or the loop moves on. That holds for a record that is
+// a block of rows, too; see [Batch]. Functions that see one record at a time, as in [Map], only
+// read it. A function may reuse its own buffers as soon as it has emitted them.
 //
 // # Determinism
 //

@@ -22,7 +22,7 @@ var countWords = mr.Define("example.words", func(_ mr.None, lines mr.Flow[string
 		}
 	})
 	counts := mr.ReduceByKey(ones, func(a, b int) int { return a + b })
-	return mr.Sort(counts, mr.Order[wordCount]{Compare: func(a, b *wordCount) int { return strings.Compare(a.Key, b.Key) }})
+	return mr.Sort(counts, mr.By(func(c wordCount) string { return c.Key }))
 })
 
 func Example_wordCount() {

@@ -25,6 +25,9 @@ func (s *Session) plan(o *origin) (*execution, error) {
 		return nil, errors.New("the dataset was never made")
 	}
 	stages, err := planStages(o.flow.planned())
+	for _, stage := range stages {
+		stage.spoilsLoans = s.spoilsLoans()
+	}
 	return &execution{s, o, stages, map[*node]engine.ID{}, map[*node]int{}}, err
 }
 
@@ -108,6 +111,7 @@ func (e *execution) runStage(number int, do action) error {
 		return err
 	}
 	e.session.record(s.name, time.Since(start), counters)
+	e.session.addCounts(s, counters.Named)
 	for _, input := range s.inputs {
 		e.readers[input.from]--
 		if id, made := e.outputs[input.from]; made && e.readers[input.from] == 0 {

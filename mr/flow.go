@@ -34,6 +34,8 @@ type node struct {
 	consumed bool
 	// broadcasts are those named by the parameters of the jobs that end here.
 	broadcasts []engine.ID
+	// counted holds what the step has added to the session's counters, under the session's lock.
+	counted map[string]int64
 	// err fails the plan, and cannotTravel fails it if the records leave their task.
 	err, cannotTravel error
 }
@@ -125,6 +127,10 @@ func failIf[T any](err error, f Flow[T]) Flow[T] {
 func (e edge[T]) each(t *Task, sink func([]T)) {
 	input, stored := t.inputs[e.link]
 	consumer := t.at
+	t.beginReading(e.link)
+	if t.stage.spoilsLoans && e.from.cannotTravel == nil {
+		sink = spoiling(e.codec, sink)
+	}
 	deliver := func(block []T) {
 		t.checkCancelled()
 		if stored || len(e.from.inputs) == 0 {

@@ -131,6 +131,9 @@ func (g *grouper[K, V]) nextBatch() bool {
 	g.task.checkCancelled()
 	if g.runs.written() {
 		g.batch = g.runs.appendNext(g.batch[:0], sortBatch)
+		if g.codec.Borrows {
+			g.batch = codec.Clone(g.codec, g.batch...) // They point into the runs' blocks, which the next batch may replace.
+		}
 		g.findEnds()
 	} else {
 		g.gather()
@@ -166,24 +169,24 @@ func (g *grouper[K, V]) continuesInNextBatch() bool {
 	return true
 }
 
-// values yields the current group's unread values.
-func (g *grouper[K, V]) values(yield func(V) bool) {
-	for g.at < g.end || g.continues() {
-		g.at++
-		if !yield(g.batch[g.at-1].Value) {
-			return
-		}
+// take returns the current group's next pairs, which last until the next call, or none at its end.
+func (g *grouper[K, V]) take() []Pair[K, V] {
+	if g.at == g.end && !g.continues() {
+		return nil
 	}
+	pairs := g.batch[g.at:g.end]
+	g.at = g.end
+	return pairs
 }
+
+// inOneBatch reports whether the group that has just been opened surely ends in this batch.
+func (g *grouper[K, V]) inOneBatch() bool { return len(g.ends) > 0 || !g.runs.written() }
 
 // collect returns the current group's unread values, until the next call.
 func (g *grouper[K, V]) collect() []V {
 	values := g.collected[:0]
 	for g.at < g.end || g.continues() {
 		pairs := g.batch[g.at:g.end]
-		if g.runs.written() && g.codec.Borrows {
-			pairs = codec.Clone(g.codec, pairs...) // They point into a run's block, which the next batch may replace.
-		}
 		for i := range pairs {
 			values = append(values, pairs[i].Value)
 		}

@@ -2,7 +2,10 @@ package mr
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
+
+	"github.com/quarry/quarry/internal/hashing"
 )
 
 // Generate is a source: f gives the records of partition t.Partition().
@@ -60,6 +63,47 @@ func Filter[T any](in Flow[T], keep func(T) bool) Flow[T] {
 		if keep(record) {
 			out.Emit(record)
 		}
+	})
+}
+
+// KeyBy pairs each record with its key.
+func KeyBy[K comparable, T any](in Flow[T], key func(T) K) Flow[Pair[K, T]] {
+	return MapBlocks(in, func(t *Task, block []T, out *Out[Pair[K, T]]) error {
+		// A key holds no pointer, so pairs can wait for a whole batch even where Emit would pass each on at once.
+		pairs := Scratch[[keyBatch]Pair[K, T]](t)
+		for batch := range slices.Chunk(block, keyBatch) {
+			for i := range batch {
+				pairs[i].Key, pairs[i].Value = key(batch[i]), batch[i]
+			}
+			out.EmitBlock(pairs[:len(batch)])
+		}
+		return nil
+	})
+}
+
+// MapValues replaces each pair's value with f of it.
+func MapValues[K comparable, V, U any](in Flow[Pair[K, V]], f func(V) U) Flow[Pair[K, U]] {
+	return MapBlocks(in, func(_ *Task, block []Pair[K, V], out *Out[Pair[K, U]]) error {
+		for i := range block {
+			Emit(out, block[i].Key, f(block[i].Value))
+		}
+		return nil
+	})
+}
+
+// Sample keeps each record with a probability from 0 to 1. The same input and seed give the same records.
+func Sample[T any](in Flow[T], probability float64, seed uint64) Flow[T] {
+	if !(probability >= 0 && probability <= 1) {
+		return Fail[T](fmt.Errorf("a sample's probability must be from 0 to 1, not %v", probability))
+	}
+	return MapPartitions(in, func(t *Task, in In[T], out *Out[T]) error {
+		random := rand.New(rand.NewPCG(hashing.Mix(seed), hashing.Mix(uint64(t.Partition()))))
+		for record := range in.Borrowed() {
+			if random.Float64() < probability {
+				out.Emit(record)
+			}
+		}
+		return nil
 	})
 }
 

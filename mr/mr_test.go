@@ -188,10 +188,7 @@ func TestCoGroupSeesKeysOfEitherSide(t *testing.T) {
 
 var topByKey = mr.Define("test.top", func(n int, in mr.Flow[reading]) mr.Flow[list] {
 	lists := mr.Map(in, func(r reading) list { return list{Key: r.Key, Value: []float64{r.Value}} })
-	return mr.Top(lists, n, mr.Order[list]{
-		Key:     func(r *list) uint64 { return mr.StringKey(r.Key) },
-		Compare: func(a, b *list) int { return strings.Compare(a.Key, b.Key) },
-	})
+	return mr.Top(lists, n, mr.By(func(r list) string { return r.Key }))
 })
 
 func sortedLists(s shape) (lists []list) {

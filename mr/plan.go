@@ -14,11 +14,15 @@ type stage struct {
 	partitions int
 	inputs     []*link
 	broadcasts []engine.ID
+	// steps holds the whole plan, in the same order in every process.
+	steps       []*node
+	spoilsLoans bool
 }
 
 func (s *stage) run(ctx context.Context, host engine.Host) (engine.Counters, error) {
 	t := newTask(ctx, host, s)
 	err := t.guard(func() { s.end.write(t) })
+	t.counters.Named = t.namedCounts()
 	return t.counters, err
 }
 
@@ -45,7 +49,7 @@ func planStages(root *node) ([]*stage, error) {
 		if n.stored != 0 || !p.kept(n) {
 			continue
 		}
-		s := &stage{name: n.name, end: n, partitions: n.partitions, broadcasts: p.broadcasts}
+		s := &stage{name: n.name, end: n, partitions: n.partitions, broadcasts: p.broadcasts, steps: p.order}
 		if n.shuffles {
 			s.partitions = n.inputs[0].from.partitions
 		}

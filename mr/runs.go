@@ -37,24 +37,32 @@ func (s *sortedRuns[T]) write(next func() []T) {
 	if s.log == nil {
 		s.log = s.task.host.Store().NewLog()
 	}
-	r := &run[T]{number: len(s.runs)}
+	s.runs = append(s.runs, &run[T]{number: len(s.runs), places: writeBlocks(s.task, s.log, s.codec, next)})
+}
+
+// writeBlocks adds to a log the batches that next returns, up to an empty one.
+func writeBlocks[T any](t *Task, log *engine.Log, c codec.Codec[T], next func() []T) (places []engine.Place) {
 	var buffer engine.Buffer
-	w := blockWriter[T]{codec: s.codec, send: func(block []byte) {
-		place, err := s.log.Append(block, &buffer)
-		s.task.Fail(err)
-		r.places = append(r.places, place)
+	w := blockWriter[T]{codec: c, send: func(block []byte) {
+		place, err := log.Append(block, &buffer)
+		t.Fail(err)
+		places = append(places, place)
 	}}
 	for batch := next(); len(batch) > 0; batch = next() {
 		w.add(batch)
 	}
 	w.flush()
-	s.runs = append(s.runs, r)
+	return places
+}
+
+func releaseLog(t *Task, log *engine.Log) {
+	t.counters.SpilledBytes += log.Spilled()
+	log.Release()
 }
 
 func (s *sortedRuns[T]) release() {
 	if s.log != nil {
-		s.task.counters.SpilledBytes += s.log.Spilled()
-		s.log.Release()
+		releaseLog(s.task, s.log)
 	}
 	s.log, s.runs = nil, nil
 }

@@ -17,7 +17,7 @@ type Session struct {
 
 	mu       sync.Mutex
 	stages   []StageStats
-	counters map[string]int64
+	counters map[string]counter
 	watcher  Watcher
 }
 
@@ -49,7 +49,7 @@ type Pass struct {
 }
 
 // Open returns a session that owns the engine.
-func Open(e engine.Engine) *Session { return &Session{engine: e, counters: map[string]int64{}} }
+func Open(e engine.Engine) *Session { return &Session{engine: e, counters: map[string]counter{}} }
 
 // Close releases every dataset and stops the engine.
 func (s *Session) Close() error { return s.engine.Close() }
@@ -88,14 +88,6 @@ func (s *Session) Stages() []StageStats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.stages)
-}
-
-// Counter returns the largest total that one run of a stage gave to a counter of
-// [Task.Count], so that records which are read twice are counted once.
-func (s *Session) Counter(name string) int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.counters[name]
 }
 
 // Watch sets the session's watcher.
@@ -143,7 +135,4 @@ func (s *Session) record(name string, took time.Duration, c engine.Counters) {
 	stats.ShuffledBytes += c.ShuffledBytes
 	stats.SpilledBytes += c.SpilledBytes
 	stats.LargestGroup = max(stats.LargestGroup, c.LargestGroup)
-	for counter, n := range c.Named {
-		s.counters[counter] = max(s.counters[counter], n)
-	}
 }

@@ -1,59 +1,11 @@
 package mr
 
 import (
-	"encoding/binary"
-	"math"
 	"slices"
 	"sort"
 
 	"github.com/quarry/quarry/internal/codec"
 )
-
-// An Order sorts records by Key, and those with equal keys by Compare. Either may be
-// nil. Keys are sorted by radix, so the more of the order they carry, the faster it is.
-// Records that are still equal keep the order that they came in.
-type Order[T any] struct {
-	Key     func(*T) uint64
-	Compare func(a, b *T) int
-}
-
-// FloatKey returns a key that rises with x. Invert its bits for falling order.
-func FloatKey(x float64) uint64 {
-	b := math.Float64bits(x + 0)
-	return b ^ (uint64(int64(b)>>63) | 1<<63)
-}
-
-// StringKey returns a key that never falls as s rises: its first eight bytes.
-func StringKey(s string) uint64 {
-	switch n := len(s); {
-	case n >= 8:
-		return binary.BigEndian.Uint64([]byte(s[:8]))
-	case n >= 4: // The two halves overlap.
-		return uint64(binary.BigEndian.Uint32([]byte(s[:4])))<<32 | uint64(binary.BigEndian.Uint32([]byte(s[n-4 : n][:4])))<<(64-8*n)
-	case n > 0:
-		return uint64(s[0])<<56 | uint64(s[n/2])<<(56-8*(n/2)) | uint64(s[n-1])<<(64-8*n)
-	}
-	return 0
-}
-
-func (o Order[T]) complete() Order[T] {
-	if o.Key == nil {
-		o.Key = func(*T) uint64 { return 0 }
-	}
-	return o
-}
-
-func (o Order[T]) compare(aKey, bKey uint64, a, b *T) int {
-	switch {
-	case aKey < bKey:
-		return -1
-	case aKey > bKey:
-		return 1
-	case o.Compare == nil:
-		return 0
-	}
-	return o.Compare(a, b)
-}
 
 // SortPartitions sorts each partition by itself. It spills what does not fit.
 func SortPartitions[T any](in Flow[T], order Order[T]) Flow[T] {

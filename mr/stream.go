@@ -7,13 +7,13 @@ import (
 	"github.com/quarry/quarry/internal/codec"
 )
 
-// In is the input of one partition. It can be read once.
+// In is the input of one partition. It can be read once: a second loop fails the task.
 type In[T any] struct {
 	task *Task
 	edge edge[T]
 }
 
-// Blocks yields the partition's records a block at a time.
+// Blocks yields the partition's records a block at a time. A block is on loan.
 func (in In[T]) Blocks() iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
 		stop, consumer := &stopped{}, in.task.at
@@ -37,10 +37,22 @@ func (in In[T]) Blocks() iter.Seq[[]T] {
 // stopped unwinds the steps that feed a loop which has ended early.
 type stopped struct{ wanted bool }
 
-// Records yields the partition's records one at a time.
+// Records yields the partition's records one at a time. They are the caller's to keep
+// and change, unless each is itself a block of rows (a [Batch]), which is on loan.
 func (in In[T]) Records() iter.Seq[T] {
+	_, isBatch := any((*T)(nil)).(Batch)
+	return in.records(in.edge.codec.Borrows && !isBatch && in.edge.from.cannotTravel == nil)
+}
+
+// Borrowed is Records without the copy: what a record points to is on loan until the loop moves on.
+func (in In[T]) Borrowed() iter.Seq[T] { return in.records(false) }
+
+func (in In[T]) records(copied bool) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for block := range in.Blocks() {
+			if copied {
+				block = codec.Clone(in.edge.codec, block...)
+			}
 			for _, record := range block {
 				if !yield(record) {
 					return

@@ -22,6 +22,8 @@ type Task struct {
 	at        *node // the step whose code is running
 	scratch   map[scratchKey]any
 	counters  engine.Counters
+	counts    map[stepCounter]int64
+	lastRead  map[*link]int // the partition in which each input was last read
 }
 
 // Context returns the run's context. Cancelling it stops the task at its next block.
@@ -32,14 +34,6 @@ func (t *Task) Partition() int { return t.partition }
 
 // Files returns the file system from which sources read.
 func (t *Task) Files() engine.FileSystem { return t.host.Files() }
-
-// Count adds n to a named counter; see [Session.Counter].
-func (t *Task) Count(name string, n int64) {
-	if t.counters.Named == nil {
-		t.counters.Named = map[string]int64{}
-	}
-	t.counters.Named[name] += n
-}
 
 // CountGroup reports the size of a group that the caller formed itself, for the stage's largest group.
 func (t *Task) CountGroup(size int) {
@@ -105,6 +99,14 @@ func (t *Task) eachPartition(compute func()) {
 	}
 }
 
+// beginReading fails the second reading of an input, which would otherwise find nothing left.
+func (t *Task) beginReading(input *link) {
+	if last, read := t.lastRead[input]; read && last == t.partition {
+		t.Fail(fmt.Errorf("job %s: a partition can be read only once; keep its records with In.AppendTo", t.at.name))
+	}
+	t.lastRead[input] = t.partition
+}
+
 func (t *Task) read(input int, each func([]byte)) {
 	for {
 		block, err := t.host.Read(input, t.partition)
@@ -128,6 +130,7 @@ func (t *Task) write(to int, block []byte) {
 
 func newTask(ctx context.Context, host engine.Host, s *stage) *Task {
 	t := &Task{ctx: ctx, host: host, stage: s, at: s.end, inputs: map[*link]int{}, scratch: map[scratchKey]any{}}
+	t.counts, t.lastRead = map[stepCounter]int64{}, map[*link]int{}
 	for i, input := range s.inputs {
 		t.inputs[input] = i
 	}

@@ -232,7 +232,7 @@ var factorJob = mr.Define("regress.factor", func(b basis, rows mr.Flow[learn.Row
 	parts := mr.MapPartitions(rows, func(t *mr.Task, in mr.In[learn.Rows], out *mr.Out[factor]) error {
 		s, buffer := mr.Scratch[batchFactoriser](t), mr.Scratch[[]float64](t)
 		s.reset(b.terms() + 2)
-		for block := range in.Records() {
+		for block := range in.Borrowed() {
 			for i, label := range block.Values {
 				if len(block.Weights) > 0 && block.Weights[i] == 0 {
 					continue

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/internal/number"
-	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/internal/radix"
 )
 
 // CompareIDs is the order of ids and labels: whole numbers of any length by value, then
@@ -29,7 +29,7 @@ func CompareIDs(a, b string) int {
 func IDKey(id string) uint64 {
 	sign, digits, whole := number.SplitInteger(id)
 	if !whole {
-		return 1<<63 | mr.StringKey(id)>>1
+		return 1<<63 | radix.StringKey(id)>>1
 	}
 	value := int64(1e18)
 	if len(digits) <= 18 {

@@ -23,7 +23,7 @@ func Tabulate[T any](in mr.Flow[T], fill func(t *mr.Task, record T, row *Row)) m
 	return mr.MapPartitions(in, func(t *mr.Task, in mr.In[T], out *mr.Out[Batch]) error {
 		row := mr.Scratch[Row](t)
 		row.reset()
-		for record := range in.Records() {
+		for record := range in.Borrowed() {
 			fill(t, record, row)
 			if row.end() {
 				out.Emit(row.batch)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -55,7 +56,7 @@ var commonest = mr.Define("counts.sort", func(n int, counts mr.Flow[Count]) mr.F
 		Key: func(c *Count) uint64 {
 			// Most keys are rare and tie, so a small count takes one byte, and the key's first bytes fill the rest.
 			if c.Value < 128 {
-				return uint64(255-c.Value)<<56 | mr.StringKey(c.Key)>>8
+				return uint64(255-c.Value)<<56 | radix.StringKey(c.Key)>>8
 			}
 			return 1<<63 - uint64(c.Value)
 		},

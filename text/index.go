@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text/internal/postings"
@@ -94,7 +95,7 @@ var describeIndex = mr.Define("index.facts", func(_ mr.None, lists mr.Flow[posti
 func describePartition(_ *mr.Task, in mr.In[postings.List], out *mr.Out[IndexFacts]) error {
 	var facts IndexFacts
 	previous := postings.EveryDocument
-	for p := range in.Records() {
+	for p := range in.Borrowed() {
 		if p.Term == postings.EveryDocument {
 			facts.Documents += p.Documents
 			r := postings.Reader{Rest: p.Encoded}
@@ -115,7 +116,7 @@ func describePartition(_ *mr.Task, in mr.In[postings.List], out *mr.Out[IndexFac
 
 var listTerms = mr.Define("index.sort", func(n int, lists mr.Flow[postings.List]) mr.Flow[Term] {
 	sorted := mr.Top(mr.MapPartitions(lists, postings.Concatenate), n, mr.Order[postings.FullList]{
-		Key:     func(l *postings.FullList) uint64 { return mr.StringKey(l.Term) },
+		Key:     func(l *postings.FullList) uint64 { return radix.StringKey(l.Term) },
 		Compare: func(a, b *postings.FullList) int { return strings.Compare(a.Term, b.Term) },
 	})
 	return mr.MapBlocks(sorted, func(t *mr.Task, block []postings.FullList, out *mr.Out[Term]) error {

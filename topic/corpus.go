@@ -128,7 +128,7 @@ var makeBags = mr.Define("topics.bags", func(p bagParams, blocks mr.Flow[table.B
 	known := newVocabularyTable(p.vocabulary)
 	counted := mr.MapPartitions(p.reading.documents(blocks), func(t *mr.Task, in mr.In[document], out *mr.Out[bags]) error {
 		b := mr.Scratch[wordCounter](t)
-		for d := range in.Records() {
+		for d := range in.Borrowed() {
 			b.add(known, d.words)
 			if len(b.Columns)+len(b.Ends) >= bagEntries.Get() {
 				out.Emit(b.bags)

@@ -59,7 +59,7 @@ func countFrequencies(_ *mr.Task, in mr.In[document], out *mr.Out[wordFrequency]
 		seen.Reset()
 		states = states[:0]
 	}
-	for d := range in.Records() {
+	for d := range in.Borrowed() {
 		total = total.plus(frequency{int64(len(d.words)), 1})
 		ids = codec.Resized(ids[:0], len(d.words))
 		seen.Add(ids, d.words)

@@ -23,7 +23,7 @@ var commonest = mr.Define("commonest", func(n int, lines mr.Flow[string]) mr.Flo
 			out.Emit(word)
 		}
 	})
-	return mr.Top(mr.Count(words), n, mr.Order[count]{Key: func(c *count) uint64 { return ^uint64(c.Value) }})
+	return mr.Top(mr.Count(words), n, mr.Descending(mr.By(func(c count) int64 { return c.Value })))
 })
 
 func main() {

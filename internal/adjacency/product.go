@@ -35,7 +35,7 @@ func Multiply[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[
 	return mr.MapPartitions(byRange, func(t *mr.Task, in mr.In[Segment[T]], out *mr.Out[Segment[T]]) error {
 		first, n := l.targetsOf(int32(t.Partition()))
 		sums := zeros[T](t, n*product.Width)
-		for segment := range in.Records() {
+		for segment := range in.Borrowed() {
 			product.Merge(sums, segment.Values)
 		}
 		out.Emit(Segment[T]{first, sums})

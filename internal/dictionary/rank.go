@@ -218,7 +218,7 @@ func (r *ranker) sort(words *intern.Table, items []radix.Item[uint32], depth int
 		}
 		for i, item := range tied {
 			word := words.Key(item.Value)
-			tied[i].Key = mr.StringKey(word[min(depth+keyBytes, len(word)):])
+			tied[i].Key = radix.StringKey(word[min(depth+keyBytes, len(word)):])
 		}
 		r.sort(words, tied, depth+keyBytes)
 	}

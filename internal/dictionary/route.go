@@ -72,7 +72,7 @@ func (l *rangeFinder) key(word string) uint64 {
 	case l.prefix == "":
 		return table.IDKey(word)
 	case strings.HasPrefix(word, l.prefix):
-		return mr.StringKey(word[len(l.prefix):])
+		return radix.StringKey(word[len(l.prefix):])
 	case table.CompareIDs(word, l.prefix) < 0:
 		return 0
 	}

@@ -1,5 +1,6 @@
 // Package mrtest checks that a job gives the same result however it is run: with any
 // number of workers, with next to no memory, and in another process, as on Spark.
+// It also overwrites each block whose loan has ended, so that a job which keeps one fails on small input.
 //
 // The test binary itself runs the tasks, so its package needs
 //
@@ -36,6 +37,7 @@ type setting struct {
 	name    string
 	options local.Options
 	inChild bool
+	spoils  bool
 }
 
 var settings = []setting{
@@ -43,7 +45,14 @@ var settings = []setting{
 	{name: "7 workers", options: local.Options{Workers: 7, Memory: 1 << 30}},
 	{name: "a tiny memory budget", options: local.Options{Memory: tinyMemory}},
 	{name: "a child process", options: local.Options{Workers: 3}, inChild: true},
+	{name: "every block overwritten when its loan ends", options: local.Options{Workers: 2}, spoils: true},
 }
+
+// A spoilingEngine has its session lend copies of blocks, and overwrite them as soon as their loan ends.
+type spoilingEngine struct{ engine.Engine }
+
+// SpoilsLoans is what package mr looks for.
+func (spoilingEngine) SpoilsLoans() {}
 
 // Same calls run in a new session for each setting, and returns its result. It stops the
 // test if run fails or if the results are not exactly equal. A result must outlive its
@@ -91,6 +100,9 @@ func runWith[T any](t testing.TB, s setting, run func(*mr.Session) (T, error)) (
 		t.Fatal(err)
 	} else {
 		e = child
+	}
+	if s.spoils {
+		e = spoilingEngine{e}
 	}
 	session := mr.Open(e)
 	defer func() {

@@ -124,3 +124,28 @@ func ExampleNewEngine() {
 	fmt.Println(leaky.Apply(mr.FromSlice(session, []int{1, 2}).Dataset, mr.None{}).Collect(context.Background()))
 	// Output: [1 2] <nil>
 }
+
+// keepsLoans reads a block after its loop has ended, which happens to work on small input.
+var keepsLoans = mr.Define("keepsLoans", func(_ mr.None, in mr.Flow[[]int]) mr.Flow[int] {
+	return mr.MapPartitions(in, func(_ *mr.Task, in mr.In[[]int], out *mr.Out[int]) error {
+		var kept []int
+		for block := range in.Blocks() {
+			kept = block[0]
+		}
+		out.EmitBlock(kept)
+		return nil
+	})
+})
+
+func TestSameCatchesAKeptLoan(t *testing.T) {
+	s := spy{t, make(chan string, 1)}
+	go func() {
+		defer close(s.reason)
+		mrtest.Same(s, func(session *mr.Session) ([]int, error) {
+			return keepsLoans.Apply(mr.FromSlice(session, [][]int{{1, 2}}).Dataset, mr.None{}).Collect(t.Context())
+		})
+	}()
+	if reason := <-s.reason; !strings.Contains(reason, "when its loan ends (+) differ") {
+		t.Errorf("the test was stopped with %q", reason)
+	}
+}

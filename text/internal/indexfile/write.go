@@ -52,7 +52,7 @@ func writeLengths(ctx context.Context, section io.Writer, lists mr.Dataset[posti
 // keepLengths gives the lists of EveryDocument, which sort first.
 var keepLengths = mr.Define("index.lengths", func(_ mr.None, lists mr.Flow[postings.List]) mr.Flow[postings.List] {
 	return mr.MapPartitions(lists, func(_ *mr.Task, in mr.In[postings.List], out *mr.Out[postings.List]) error {
-		for p := range in.Records() {
+		for p := range in.Borrowed() {
 			if p.Term != postings.EveryDocument {
 				break
 			}
@@ -65,7 +65,7 @@ var keepLengths = mr.Define("index.lengths", func(_ mr.None, lists mr.Flow[posti
 var packTerms = mr.Define("index.terms", func(_ mr.None, lists mr.Flow[postings.List]) mr.Flow[indexBlock] {
 	return mr.MapPartitions(lists, func(t *mr.Task, in mr.In[postings.List], out *mr.Out[indexBlock]) error {
 		s := mr.Scratch[indexBlock](t)
-		for p := range in.Records() {
+		for p := range in.Borrowed() {
 			if p.Term != postings.EveryDocument {
 				s.add(out, postings.Hash(p.Term), uint64(p.Documents), p.Term, view.String(p.Encoded))
 			}

@@ -20,7 +20,7 @@ func Concatenate(t *mr.Task, in mr.In[List], out *mr.Out[FullList]) error {
 		}
 		*full = FullList{next, full.encoded[:0], full.ends[:0]}
 	}
-	for list := range in.Records() {
+	for list := range in.Borrowed() {
 		if list.Term == EveryDocument {
 			continue
 		}

@@ -45,7 +45,7 @@ var coverageJob = mr.Define("tricluster.coverage", func(x Index, in mr.Flow[box.
 	// One batch for each partition brings together the boxes that share a largest set.
 	joined := mr.MapPartitions(in, func(_ *mr.Task, in mr.In[box.Batch], out *mr.Out[box.Batch]) error {
 		var all box.Batch
-		for boxes := range in.Records() {
+		for boxes := range in.Borrowed() {
 			all.Len += boxes.Len
 			all.Values = append(all.Values, boxes.Values...)
 		}

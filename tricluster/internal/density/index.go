@@ -168,7 +168,7 @@ func (p *levelParams) reduceToNodes(t *mr.Task, in mr.In[edges], out *mr.Out[nod
 	axis := path[p.depth]
 	grouper := mr.NewRowGrouper[edge](t, mr.RowLayout{Width: p.depth + 2, KeyBits: p.IDBits(path[:p.depth]...), OrderBits: p.IDBits(axis)})
 	limit := p.NewLimit("a set of up to %d values in the density index", relation.IndexEntryBytes)
-	for batch := range in.Records() {
+	for batch := range in.Borrowed() {
 		if limit.Admit(batch.Len) {
 			grouper.Add(batch)
 		}

@@ -67,7 +67,7 @@ type numberedSet = mr.Pair[uint64, int64]
 func numberSets(in mr.Flow[usedSet], firsts []int64) mr.Flow[numberedSet] {
 	return mr.MapPartitions(in, func(t *mr.Task, in mr.In[usedSet], out *mr.Out[numberedSet]) error {
 		number := firsts[t.Partition()]
-		for set := range in.Records() {
+		for set := range in.Borrowed() {
 			mr.Emit(out, set.key, number)
 			number++
 		}

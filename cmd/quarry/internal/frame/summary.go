@@ -81,7 +81,7 @@ func (r *Run) writeSummary() error {
 	r.fields = nil
 	Record(r, "command", r.Command.Name)
 	r.summariseInputs()
-	if invalid := r.Session.Counter(words.InvalidCounter); invalid > 0 {
+	if invalid := r.Session.StageCounter(words.InvalidCounter); invalid > 0 {
 		r.Warn(fmt.Sprintf("the text has %s invalid in its encoding, and a word ended at each; that is UTF-8 unless --encoding names another", Count(invalid, "byte")))
 	}
 	for _, f := range own {

@@ -190,8 +190,8 @@ func Predictions(ctx context.Context, r *frame.Run, m learn.Model, in *table.Inp
 		return table.Result{}, err
 	}
 	r.AfterResult(func() {
-		sayUnseen(r, r.Session.Counter(learn.UnseenCounter))
-		if n := r.Session.Counter(learn.IncompleteCounter); n > 0 {
+		sayUnseen(r, r.Session.StageCounter(learn.UnseenCounter))
+		if n := r.Session.StageCounter(learn.IncompleteCounter); n > 0 {
 			frame.Record(r, "incomplete_rows", n)
 			r.Say("Gave no prediction for %s with a missing value.", frame.Count(n, "row"))
 		}

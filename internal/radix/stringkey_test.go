@@ -1,10 +1,10 @@
-package mr_test
+package radix_test
 
 import (
 	"encoding/binary"
 	"testing"
 
-	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/internal/radix"
 )
 
 func TestStringKeyIsTheFirstEightBytes(t *testing.T) {
@@ -12,7 +12,7 @@ func TestStringKeyIsTheFirstEightBytes(t *testing.T) {
 	for n := range len(text) + 1 {
 		var padded [8]byte
 		copy(padded[:], text[:n])
-		if got, want := mr.StringKey(text[:n]), binary.BigEndian.Uint64(padded[:]); got != want {
+		if got, want := radix.StringKey(text[:n]), binary.BigEndian.Uint64(padded[:]); got != want {
 			t.Errorf("the key of %q is %x, want %x", text[:n], got, want)
 		}
 	}
