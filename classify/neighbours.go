@@ -43,11 +43,12 @@ type Neighbourhood = neighbours.Neighbourhood
 // Neighbours finds exactly the K nearest rows to each query. The queries and their answers must fit
 // in memory; the rows are streamed. If queries is nil, each row is a query, and is not its own neighbour.
 func Neighbours(ctx context.Context, rows table.Data, queries *table.Data, options KNNOptions) ([]Neighbourhood, error) {
+	rows = rows.Complete()
 	o, err := options.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	queryData := *cmp.Or(queries, &rows)
+	queryData := cmp.Or(queries, &rows).Complete()
 	switch {
 	case queryData.Sparse != rows.Sparse || !rows.Sparse && queryData.Width != rows.Width:
 		return nil, errors.New("the queries and the rows must have the same columns")

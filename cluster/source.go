@@ -44,6 +44,7 @@ var (
 
 // load caches the rows, as sparse ones only if keepSparse allows. The caller releases them.
 func load(ctx context.Context, data table.Data, scale, keepSparse bool) (*source, error) {
+	data = data.Complete()
 	if data.Width == 0 {
 		return nil, errors.New("there is no numeric column to cluster by")
 	}

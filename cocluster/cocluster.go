@@ -51,6 +51,7 @@ var ErrEmpty = errors.New("the matrix has no entry that is not zero")
 // column of each one. With numbers it is the matrix itself: a cell that is not zero is a one,
 // and a text column, if there is one, names the rows. A row or a column of zeros is left out.
 func Fit(ctx context.Context, data table.Data, options Options) (_ *Result, err error) {
+	data = data.Complete()
 	groups := [2]int{cmp.Or(options.RowGroups, DefaultGroups), cmp.Or(options.ColumnGroups, DefaultGroups)}
 	if slices.Min(groups[:]) < 1 || slices.Max(groups[:]) > MaxGroups || options.Restarts < 0 || options.Iterations < 0 {
 		return nil, fmt.Errorf("there can be from 1 to %d groups, and the restarts and iterations cannot be negative", MaxGroups)

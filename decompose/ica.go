@@ -37,6 +37,7 @@ type ICAResult struct {
 // with g = tanh, and makes the directions orthogonal again. The map finds g for each cached row, the
 // reduce adds up the two means, and the driver takes the step.
 func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, error) {
+	data = data.Complete()
 	o := options.withDefaults()
 	d := data.Width
 	if d == 0 || o.K < 0 {

@@ -65,6 +65,7 @@ type PCAResult struct {
 // those, and the driver solves C. A table too wide for C is cached instead, and each of a few passes
 // multiplies some directions by C without forming it.
 func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, error) {
+	data = data.Complete()
 	o := options.withDefaults()
 	d := data.Width
 	if d == 0 || o.K < 0 {

@@ -40,6 +40,7 @@ type numberedGraph struct {
 
 // numberNodes reads the edges, and the first text column of a table of further nodes if there is one.
 func numberNodes(ctx context.Context, edges table.Data, nodes *table.Data) (*numberedGraph, error) {
+	edges = edges.Complete()
 	if len(edges.Text) != 2 || edges.Width > 1 {
 		return nil, fmt.Errorf("edges need two text columns and at most one of weights, not %d and %d", len(edges.Text), edges.Width)
 	}
@@ -52,7 +53,7 @@ func numberNodes(ctx context.Context, edges table.Data, nodes *table.Data) (*num
 		if len(nodes.Text) == 0 {
 			return nil, errors.New("the table of nodes has no text column")
 		}
-		listed, err := nodes.Blocks.Cache(ctx)
+		listed, err := nodes.Complete().Blocks.Cache(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 // FromBacklinks returns the edges of a reverse link graph: a table whose two text columns
 // are a target and its sources, as a JSON array of strings.
 func FromBacklinks(backlinks table.Data) (table.Data, error) {
+	backlinks = backlinks.Complete()
 	if len(backlinks.Text) != 2 {
 		return table.Data{}, fmt.Errorf("backlinks need two text columns, not %d", len(backlinks.Text))
 	}

@@ -18,6 +18,7 @@ const ResidualSample = 2000
 
 // Evaluate scores a model on the rows of a table that have a label.
 func Evaluate(ctx context.Context, m Model, data table.Data) (*Scores, error) {
+	data = data.Complete()
 	o, err := measure(ctx, m, data)
 	if err != nil {
 		return nil, err

@@ -111,6 +111,7 @@ type Training struct {
 // Prepare learns the encoding of examples. That takes a pass, unless the label
 // and all the features are numbers that are used as they stand.
 func Prepare(ctx context.Context, examples Examples, options Options) (t Training, err error) {
+	examples.Data = examples.Complete()
 	t = Training{Encoder: examples.partialEncoder(), Release: func() {}}
 	// Words are quick to read and slow to encode, so only their encoded form is kept.
 	if options.Cache && examples.Document == "" {

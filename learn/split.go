@@ -20,6 +20,7 @@ import (
 // Holdout sets a share of each class's rows aside at random, but never all of them. It takes a pass to count them.
 // The choice follows from the seed and the order of the rows alone.
 func Holdout(ctx context.Context, examples Examples, share float64, seed uint64) (train, test Examples, err error) {
+	examples.Data = examples.Complete()
 	if !(share > 0 && share < 1) {
 		return train, test, fmt.Errorf("the share to hold out is %v, and must be between 0 and 1", share)
 	}
@@ -50,6 +51,7 @@ type Releaser interface{ Release() }
 // model that was fitted to the others, and returns the scores of all the rows together.
 // It releases each model that is a [Releaser].
 func CrossValidate[M Model](ctx context.Context, examples Examples, folds int, seed uint64, fit func(Examples) (M, error)) (*Scores, error) {
+	examples.Data = examples.Complete()
 	d, rows, err := stratify(ctx, examples, seed)
 	if err != nil {
 		return nil, err

@@ -28,6 +28,7 @@ type Statistics struct {
 
 // Survey gathers the statistics of classified examples in one pass.
 func Survey(ctx context.Context, examples Examples) (*Statistics, error) {
+	examples.Data = examples.Complete()
 	if err := examples.Expect(true); err != nil {
 		return nil, err
 	}

@@ -31,6 +31,7 @@ func isMeasured(values []float64, rows int) bool {
 // provesMeasured counts the values of a numeric label whose first cells looked like classes, unless those
 // settle it: a few values in no order are classes, whereas a sorted table shows only its first few.
 func provesMeasured(ctx context.Context, examples Examples, firstCells []string) (bool, error) {
+	examples.Data = examples.Complete()
 	values := numbersOf(firstCells)
 	rising := slices.Sorted(slices.Values(values))
 	sorted := slices.Equal(values, rising)

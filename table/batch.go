@@ -91,7 +91,7 @@ func (b *Batch) check(fields []Field) error {
 		return fmt.Errorf("the result has %d fields, but its rows have %d cells", len(fields), len(b.Columns))
 	}
 	for i, c := range b.Columns {
-		cells := [...]int{Text: len(c.Text), Int: len(c.Ints), Float: len(c.Floats), TextList: len(c.Ends), Numeral: min(len(c.Text), len(c.Floats))}[fields[i].Kind]
+		cells := [...]int{Text: len(c.Text), Bool: len(c.Text), Time: len(c.Text), Int: len(c.Ints), Float: len(c.Floats), TextList: len(c.Ends), Numeral: min(len(c.Text), len(c.Floats))}[fields[i].Kind]
 		if cells != b.Len {
 			return fmt.Errorf("the result's column %s has %d cells of its kind in a batch of %d rows", fields[i].Name, cells, b.Len)
 		}

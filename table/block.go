@@ -18,6 +18,10 @@ type Data struct {
 	Text []string
 	// Original describes Block.Original, if the rows were asked for as they stand.
 	Original []Field
+
+	// mayBeIncomplete is set unless the caller has said what is to become of rows with a missing value.
+	mayBeIncomplete bool
+	reading         int64
 }
 
 // Session returns the session that the data belongs to.

@@ -12,16 +12,21 @@ import (
 var exportJob = mr.Define("parse", func(_ mr.None, parsed mr.Flow[format.Block]) mr.Flow[Block] {
 	return mr.MapBlocks(parsed, func(t *mr.Task, blocks []format.Block, out *mr.Out[Block]) error {
 		original := mr.Scratch[[]Column](t)
-		for _, b := range blocks {
-			*original = (*original)[:0]
-			for _, column := range b.Original {
-				*original = append(*original, Column(column))
-			}
-			out.Emit(Block{Len: b.Len, First: b.First, Gaps: b.Gaps, Numbers: b.Numbers, Sparse: SparseRows(b.Sparse), Text: b.Text, Original: *original})
+		for i := range blocks {
+			out.Emit(exportBlock(&blocks[i], original))
 		}
 		return nil
 	})
 })
+
+// exportBlock puts the block's original columns in the memory of original.
+func exportBlock(b *format.Block, original *[]Column) Block {
+	*original = (*original)[:0]
+	for _, column := range b.Original {
+		*original = append(*original, Column(column))
+	}
+	return Block{Len: b.Len, First: b.First, Gaps: b.Gaps, Numbers: b.Numbers, Sparse: SparseRows(b.Sparse), Text: b.Text, Original: *original}
+}
 
 func (o *Options) internal() format.Options {
 	return format.Options{

@@ -39,6 +39,8 @@ type Options struct {
 	KeepSpaces bool
 	// SkipBadRows counts and leaves out the rows that would otherwise be errors.
 	SkipBadRows bool
+	// DropMissing counts and leaves out the rows that have a missing value in a column of a [Request].
+	DropMissing bool
 	// AnyBytes lets [OpenText] read files that are not text, and never take a carriage return for a line end.
 	AnyBytes bool
 	// Named holds what will be given to [Input.Find]. A first row with one of these names is a header.

@@ -23,9 +23,10 @@ func (o *opened) report() Report {
 	r := Report{Description: o.describe(), Notes: slices.Clone(o.input.Notes), Warnings: slices.Clone(o.input.Warnings)}
 	for _, reading := range o.readings {
 		count := func(c format.Counter) int64 { return o.input.Session.Counter(c.Name(reading)) }
-		missing := count(format.MissingRows)
+		incomplete := o.input.Session.StageCounter(format.IncompleteRows.Name(reading))
+		missing := count(format.MissingRows) + incomplete
 		bad := count(format.BadRows)
-		r.Rows = count(format.UsedRows)
+		r.Rows = count(format.UsedRows) - incomplete
 		r.Skipped = missing + bad
 		if r.Rows+r.Skipped == 0 {
 			continue

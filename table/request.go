@@ -17,7 +17,7 @@ type Request struct {
 	Numbers, Text, Labels []int
 	// Sparse asks for the numbers of a sparse table.
 	Sparse bool
-	// KeepMissing keeps the rows that have a missing value, which are otherwise left out and counted.
+	// KeepMissing keeps the rows that have a missing value even under [Options.DropMissing] and [Data.Complete].
 	KeepMissing bool
 	// Original asks for every column as it stands, too.
 	Original bool
@@ -25,7 +25,7 @@ type Request struct {
 	Unnumbered bool
 }
 
-// Read returns the rows. They are parsed by the tasks of whichever job uses them, so
+// Read returns the rows, with those that have a missing value. They are parsed by the tasks of whichever job uses them, so
 // that is when an error in them is reported.
 func (in *Input) Read(ctx context.Context, request Request) (Data, error) {
 	if err := in.check(request); err != nil {
@@ -38,6 +38,7 @@ func (in *Input) Read(ctx context.Context, request Request) (Data, error) {
 		return Data{}, err
 	}
 	data := Data{Blocks: exportJob.Apply(in.withListsExpanded(rows.Blocks, reading), mr.None{}), Sparse: request.Sparse, Width: len(request.Numbers)}
+	data.mayBeIncomplete, data.reading = !request.KeepMissing && !in.options.DropMissing, reading.ID
 	if request.Sparse {
 		data.Width = rows.SparseWidth
 	}
@@ -56,6 +57,7 @@ func (in *Input) Read(ctx context.Context, request Request) (Data, error) {
 // readingFor adds what tasks need to know in order to meet a request.
 func (in *Input) readingFor(request Request) format.Reading {
 	r := format.Reading{Request: format.Request(request), ID: in.newReading(), Names: in.input.ColumnNames(), SkipBadRows: in.options.SkipBadRows}
+	r.KeepMissing = r.KeepMissing || !in.options.DropMissing
 	for _, c := range in.input.Columns {
 		r.Styles = append(r.Styles, c.Style)
 		if request.Original {
@@ -75,7 +77,7 @@ func (in *Input) check(request Request) error {
 		if i < 0 || i >= len(in.columns) {
 			return fmt.Errorf("%s has no column with index %d", in.input.Name(), i)
 		}
-		if in.input.Columns[i].Empty && !request.KeepMissing {
+		if in.input.Columns[i].Empty && !request.KeepMissing && in.options.DropMissing {
 			return fmt.Errorf("%s: %w, since column %s is empty in all of them", in.input.Name(), ErrNoRows, message.Excerpt(in.columns[i].Name))
 		}
 	}

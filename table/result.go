@@ -17,6 +17,8 @@ const (
 	// A Numeral is a cell of a numeric input column. Text is the cell as it was written, for
 	// delimited text and the terminal. Floats is its value, or NaN, for the typed formats.
 	Numeral
+	Bool // Text, which is true or false
+	Time // Text, in RFC 3339
 )
 
 // A Field is the name and type of a result's column.

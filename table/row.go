@@ -110,7 +110,7 @@ func (r *Row) List(members []string) *Row {
 // Missing adds an empty cell to a column of the given kind.
 func (r *Row) Missing(kind Kind) *Row {
 	switch kind {
-	case Text:
+	case Text, Bool, Time:
 		r.Text("")
 	case Int:
 		r.Int(0)

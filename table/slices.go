@@ -24,8 +24,8 @@ func FromRows(session *mr.Session, rows [][]float64) (Data, error) {
 	return FromSlices(session, Slices{Numbers: rows})
 }
 
-// FromSlices returns a copy of a table as Data. As in a file, a row with a NaN or
-// an empty cell is left out, and an infinity is an error.
+// FromSlices returns a copy of a table as Data. Every row is kept: a NaN or an empty
+// cell is a missing value; see [Data.Complete]. An infinity is an error.
 func FromSlices(session *mr.Session, s Slices) (Data, error) {
 	numbers, err := columnNames(s.Numbers, s.NumberNames, 0)
 	if err != nil {
@@ -43,13 +43,11 @@ func FromSlices(session *mr.Session, s Slices) (Data, error) {
 	var blocks []Block
 	step := max(16, sliceBlockValues/max(1, len(numbers)+len(text)))
 	for start := 0; start < rows; start += step {
-		block, err := s.block(data, start, min(start+step, rows))
+		block, err := s.block(&data, start, min(start+step, rows))
 		if err != nil {
 			return Data{}, err
 		}
-		if block.Len > 0 {
-			blocks = append(blocks, block)
-		}
+		blocks = append(blocks, block)
 	}
 	data.Blocks = mr.FromSlice(session, blocks).Dataset
 	return data, nil
@@ -69,8 +67,9 @@ func columnNames[T any](rows [][]T, names []string, before int) ([]string, error
 	return names, nil
 }
 
-func (s Slices) block(data Data, start, end int) (Block, error) {
-	b := Block{First: int64(start) + 1, Numbers: make([]float64, 0, (end-start)*data.Width), Text: make([][]string, len(data.Text))}
+// block copies some rows, and notes in data if one has a missing value.
+func (s Slices) block(data *Data, start, end int) (Block, error) {
+	b := Block{Len: end - start, First: int64(start) + 1, Numbers: make([]float64, 0, (end-start)*data.Width), Text: make([][]string, len(data.Text))}
 	for i := start; i < end; i++ {
 		missing := false
 		for j := range data.Width {
@@ -82,20 +81,13 @@ func (s Slices) block(data Data, start, end int) (Block, error) {
 		for j := range data.Text {
 			missing = missing || s.Text[i][j] == ""
 		}
-		if missing {
-			continue
-		}
+		data.mayBeIncomplete = data.mayBeIncomplete || missing
 		if data.Width > 0 {
 			b.Numbers = append(b.Numbers, s.Numbers[i]...)
 		}
 		for j := range data.Text {
 			b.Text[j] = append(b.Text[j], s.Text[i][j])
 		}
-		b.Len++
-		b.Gaps = append(b.Gaps, uint32(i-start))
-	}
-	if b.Len == end-start {
-		b.Gaps = nil
 	}
 	return b, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"time"
 
 	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/view"
@@ -57,7 +58,10 @@ func (e byteEmitter) Write(p []byte) (int, error) {
 }
 
 func parquetFields(fields []Field) []parquetfile.Field {
-	kinds := [...]parquetfile.Kind{Text: parquetfile.Text, Int: parquetfile.Int, Float: parquetfile.Float, TextList: parquetfile.TextList, Numeral: parquetfile.Float}
+	kinds := [...]parquetfile.Kind{
+		Text: parquetfile.Text, Int: parquetfile.Int, Float: parquetfile.Float, TextList: parquetfile.TextList, Numeral: parquetfile.Float,
+		Bool: parquetfile.Bool, Time: parquetfile.Micros,
+	}
 	converted := make([]parquetfile.Field, len(fields))
 	for i, field := range fields {
 		converted[i] = parquetfile.Field{Name: field.Name, Kind: kinds[field.Kind]}
@@ -76,11 +80,14 @@ func encodeRowGroups(t *mr.Task, params writeParams, in mr.In[Batch], emit func(
 	size, groupBytes := 0, rowGroupBytes.Get()
 	flush := func() {
 		for i, column := range pending.Columns {
-			if params.Fields[i].Kind == Numeral {
-				var err error
-				column, err = numeralValues(params.Fields[i].Name, column)
-				t.Fail(err)
+			var err error
+			switch field := params.Fields[i]; field.Kind {
+			case Numeral:
+				column, err = numeralValues(field.Name, column)
+			case Bool, Time:
+				column, err = integerValues(field, column)
 			}
+			t.Fail(err)
 			columns[i] = parquetfile.Values(column)
 		}
 		group, err := encoder.Encode(fields, columns, pending.Len)
@@ -129,6 +136,26 @@ func numeralValues(name string, c Column) (Column, error) {
 	return values, nil
 }
 
+// integerValues returns booleans as 0 and 1, and times as microseconds, the finest that Spark reads.
+func integerValues(field Field, c Column) (Column, error) {
+	values := Column{Ints: make([]int64, len(c.Text)), Missing: c.Missing}
+	for row, cell := range c.Text {
+		if cell == "true" {
+			values.Ints[row] = 1
+		}
+		if field.Kind == Bool || c.IsMissing(row) {
+			continue
+		}
+		instant, err := time.Parse(time.RFC3339, cell)
+		if err != nil || instant.Nanosecond()%int(time.Microsecond) != 0 {
+			return values, fmt.Errorf("column %s holds %s, but Parquet takes times in whole microseconds; truncate it, or write a text format",
+				message.Excerpt(field.Name), message.Excerpt(cell))
+		}
+		values.Ints[row] = instant.UnixMicro()
+	}
+	return values, nil
+}
+
 // rowSizes appends about how much memory each row takes.
 func (b *Batch) rowSizes(sizes []int, fields []Field) []int {
 	const numberBytes, stringBytes = 8, 16
@@ -138,7 +165,7 @@ func (b *Batch) rowSizes(sizes []int, fields []Field) []int {
 	for i := range b.Columns {
 		c := &b.Columns[i]
 		switch fields[i].Kind {
-		case Text, Numeral:
+		case Text, Numeral, Bool, Time:
 			for row := range sizes {
 				sizes[row] += stringBytes + len(c.Text[row])
 			}

@@ -37,6 +37,7 @@ type Term struct {
 
 // BuildIndex inverts the documents in a table's one text column.
 func BuildIndex(ctx context.Context, documents table.Data, options words.Options) (*Index, error) {
+	documents = documents.Complete()
 	if len(documents.Text) != 1 {
 		return nil, errors.New("an index needs one text column")
 	}

@@ -44,6 +44,7 @@ func (m *Model) Validate() error {
 func (m *Model) Predict(data table.Data) (table.Result, error) {
 	fields := slices.Clone(data.Original)
 	if m.Pairs && len(data.Text) > 0 {
+		data = data.Complete()
 		fields = []table.Field{{Name: data.Text[0], Kind: table.Text}}
 	}
 	for j := range m.K() {
@@ -87,6 +88,7 @@ type Score struct {
 
 // Score scores documents.
 func (m *Model) Score(ctx context.Context, data table.Data) (Score, error) {
+	data = data.Complete()
 	if err := m.check(data); err != nil {
 		return Score{}, err
 	}

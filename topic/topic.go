@@ -158,6 +158,7 @@ var entriesPerWord = threshold.Size{Normal: 16, Tiny: 1}
 // The map does the E step and updates θ, which stays beside its document from pass to pass.
 // The reduce adds up the sums over d, from which the driver updates φ.
 func Fit(ctx context.Context, data table.Data, options Options) (*Result, error) {
+	data = data.Complete()
 	o, err := options.completed()
 	if err = cmp.Or(err, o.check(data)); err != nil {
 		return nil, err

@@ -62,6 +62,7 @@ func (o *Online) Add(tuple ...string) error {
 
 // AddData adds the rows of data's text columns, by position. It is an error for them to outgrow the session's budget.
 func (o *Online) AddData(ctx context.Context, data table.Data) error {
+	data = data.Complete()
 	return o.state.AddData(ctx, data)
 }
 

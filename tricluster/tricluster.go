@@ -15,6 +15,7 @@ var ErrEmpty = relation.ErrEmpty
 // Find returns the triclusters of data's text columns. Repeated rows change nothing.
 // One numeric column makes the data many-valued; see [Options.Delta].
 func Find(ctx context.Context, data table.Data, options Options) (*Result, error) {
+	data = data.Complete()
 	if data.Width > 1 || data.Sparse {
 		return nil, fmt.Errorf("triclustering takes at most one column of values, not %d", data.Width)
 	}

@@ -208,7 +208,9 @@ func (p *chunkParser) numberCells() (starts, ends []uint32) {
 func (p *chunkParser) readText() {
 	b := p.b
 	for slot, column := range b.TextColumns {
-		p.readColumn(b.Block.Text[slot], p.layout.position(column))
+		if position := p.layout.position(column); !p.readIntegers(slot, position) {
+			p.readColumn(b.Block.Text[slot], position)
+		}
 	}
 	for column := range b.Block.Original {
 		cells := b.Block.Original[column].Text

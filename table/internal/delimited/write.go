@@ -63,6 +63,8 @@ func (e *Encoder) AppendRow(line []byte, columns []format.Column, row int) []byt
 			line = number.AppendFloat(line, c.Floats[row])
 		case kind == format.Text, kind == format.Numeral:
 			line = e.appendText(line, c.Text[row])
+		case kind == format.Bool, kind == format.Time:
+			line = append(line, c.Text[row]...)
 		case kind == format.Int:
 			line = number.AppendInt(line, c.Ints[row])
 		case e.delimiter == '\t':

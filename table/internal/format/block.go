@@ -9,6 +9,8 @@ type Block struct {
 	Sparse   SparseRows
 	Text     [][]string
 	Original []Column
+	// Typed holds the values of Reading.Typed, which a table.Block lacks.
+	Typed []Column
 }
 
 // Records implements mr.Batch.
@@ -34,6 +36,8 @@ const (
 	Float
 	TextList
 	Numeral
+	Bool
+	Time
 )
 
 // A Field is a table.Field.

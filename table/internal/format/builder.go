@@ -27,6 +27,7 @@ type Builder struct {
 	NoNaN bool
 
 	states   []rowState
+	filled   []bool // by slot of Block.Text; see FilledIntegers
 	dropped  int
 	firstBad *RowError
 }
@@ -78,6 +79,7 @@ func BuilderFor(t *mr.Task, r *Reading) *Builder {
 		b.Reading = r
 		b.TextColumns = slices.Concat(r.Text, r.Labels)
 		b.Uses = make([]ColumnUse, len(r.Names))
+		b.Block.Typed = make([]Column, len(r.Typed))
 		b.Block.Text = make([][]string, len(b.TextColumns))
 		b.Block.Original = make([]Column, len(r.Fields))
 		for slot, column := range r.Numbers {
@@ -120,6 +122,7 @@ func (b *Builder) Begin(first int64, n int) {
 			c.Ints = codec.Resized(c.Ints, n)
 		}
 	}
+	b.beginTyped(n)
 	b.states = codec.Resized(b.states, n)
 	b.dropped = 0
 	b.firstBad = nil
@@ -236,6 +239,7 @@ func (b *Builder) drop(row int, state rowState) {
 
 // Finish emits the rows that are to be kept, or returns the first bad one.
 func (b *Builder) Finish(t *mr.Task, out *mr.Out[Block]) *RowError {
+	b.convertTyped()
 	if b.firstBad != nil {
 		return b.firstBad
 	}
@@ -262,28 +266,7 @@ func (b *Builder) findMissing() {
 			}
 		}
 	}
-	if b.KeepMissing {
-		return
-	}
-	for _, cells := range b.Block.Text {
-		for row, cell := range cells {
-			if cell == "" {
-				b.drop(row, missingRow)
-			}
-		}
-	}
-	if b.NoNaN {
-		return
-	}
-	for i, x := range b.Block.Numbers {
-		if math.IsNaN(x) {
-			b.drop(i/len(b.Numbers), missingRow)
-		}
-	}
-	for row := range b.Block.Sparse.Ends {
-		start, end := Span(b.Block.Sparse.Ends, row)
-		if slices.ContainsFunc(b.Block.Sparse.Values[start:end], math.IsNaN) {
-			b.drop(row, missingRow)
-		}
+	if !b.KeepMissing {
+		b.Block.eachMissing(b.NoNaN, func(row int) { b.drop(row, missingRow) })
 	}
 }

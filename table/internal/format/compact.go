@@ -16,18 +16,25 @@ func (b *Block) keepGood(states []rowState, fields []Field) {
 	s.Values = keepLists(s.Values, s.Ends, b.Gaps)
 	s.Ends = keepEnds(s.Ends, b.Gaps)
 	for i, field := range fields {
-		c := &b.Original[i]
-		if field.Kind == TextList {
-			c.Text = keepLists(c.Text, c.Ends, b.Gaps)
-			c.Ends = keepEnds(c.Ends, b.Gaps)
-		} else {
-			c.Text = keepRows(c.Text, b.Len, b.Gaps)
-		}
-		c.Ints = keepRows(c.Ints, b.Len, b.Gaps)
-		c.Floats = keepRows(c.Floats, b.Len, b.Gaps)
-		c.Missing = keepRows(c.Missing, b.Len, b.Gaps)
+		b.Original[i].keep(b.Len, b.Gaps, field.Kind == TextList)
+	}
+	for i := range b.Typed {
+		b.Typed[i].keep(b.Len, b.Gaps, len(b.Typed[i].Ends) > 0)
 	}
 	b.Len = len(b.Gaps)
+}
+
+// keep keeps some of a column's n rows.
+func (c *Column) keep(n int, kept []uint32, isList bool) {
+	if isList {
+		c.Text = keepLists(c.Text, c.Ends, kept)
+		c.Ends = keepEnds(c.Ends, kept)
+	} else {
+		c.Text = keepRows(c.Text, n, kept)
+	}
+	c.Ints = keepRows(c.Ints, n, kept)
+	c.Floats = keepRows(c.Floats, n, kept)
+	c.Missing = keepRows(c.Missing, n, kept)
 }
 
 // keepRows keeps some of n rows of equal width.

@@ -11,13 +11,14 @@ type Counter string
 
 // The counters.
 const (
-	UsedRows       Counter = "used"      // rows that reach the job
-	MissingRows    Counter = "missing"   // rows left out for a missing value
-	BadRows        Counter = "bad"       // rows left out as bad
-	MultilineCells Counter = "multiline" // see scan.Cells.Multiline
-	TotalRows      Counter = "totals"    // rows that look like a spreadsheet's total
-	HeaderRows     Counter = "headers"   // rows that repeat the header
-	NewKeyRows     Counter = "keys"      // rows with a key that the first rows lack
+	UsedRows       Counter = "used"       // rows that reach the job
+	MissingRows    Counter = "missing"    // rows left out for a missing value
+	IncompleteRows Counter = "incomplete" // used rows that table.Data.Complete then left out
+	BadRows        Counter = "bad"        // rows left out as bad
+	MultilineCells Counter = "multiline"  // see scan.Cells.Multiline
+	TotalRows      Counter = "totals"     // rows that look like a spreadsheet's total
+	HeaderRows     Counter = "headers"    // rows that repeat the header
+	NewKeyRows     Counter = "keys"       // rows with a key that the first rows lack
 )
 
 // Name returns the name of the session's counter for a reading.

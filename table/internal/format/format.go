@@ -66,5 +66,6 @@ type Reading struct {
 	Names       []string       // of all the columns
 	Styles      []number.Style // of all the columns
 	Fields      []Field        // of Block.Original
+	Typed       []TypedColumn  // of Block.Typed
 	SkipBadRows bool
 }

@@ -48,7 +48,9 @@ func (e *Encoder) AppendRow(line []byte, columns []format.Column, row int) []byt
 			line = appendFloat(line, c.Floats[row])
 		case kind == format.Numeral:
 			line = appendNumeral(line, c.Text[row], c.Floats[row])
-		case kind == format.Text:
+		case kind == format.Bool:
+			line = append(line, c.Text[row]...)
+		case kind == format.Text, kind == format.Time:
 			line = jsonline.AppendQuoted(line, c.Text[row])
 		case kind == format.Int:
 			line = number.AppendInt(line, c.Ints[row])

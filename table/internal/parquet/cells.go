@@ -33,6 +33,8 @@ func (r *taskReader) readLeaf(l *leafReader) (err error) {
 			}
 		}
 		return nil
+	case l.asIntegers:
+		return r.readIntegers(l)
 	case l.List && l.Members == 0:
 		return r.readLists(l)
 	}

@@ -52,9 +52,10 @@ type taskReader struct {
 	footer    parquetfile.Footer
 	positions []int
 
-	floats []float64
-	cells  []string
-	list   []byte
+	floats   []float64
+	cells    []string
+	integers []parquetfile.Integer
+	list     []byte
 }
 
 // A leafReader reads one column of the files as numbers, as text, or both ways.
@@ -66,6 +67,9 @@ type leafReader struct {
 	column  *parquetfile.Column // in the current file, if that has it
 	numbers *parquetfile.Reader[float64]
 	text    *parquetfile.Reader[string]
+	// integers is read in place of text, if asIntegers is set.
+	integers   *parquetfile.Reader[parquetfile.Integer]
+	asIntegers bool
 	// parsed is set when all that is wanted has to come from the text.
 	parsed bool
 }
@@ -144,6 +148,7 @@ func (r *taskReader) readRange(t *mr.Task, part rowRange, out *mr.Out[format.Blo
 			continue
 		}
 		chunk := group.Chunks[r.positions[l.index]]
+		l.asIntegers = wantsOnlyIntegers(b, l.leafColumn, &r.footer.Columns[r.positions[l.index]])
 		if err := l.start(&r.source, &r.footer.Columns[r.positions[l.index]], chunk, part.Start); err != nil {
 			return unreadable(l, err)
 		}
@@ -167,6 +172,9 @@ func (r *taskReader) readRange(t *mr.Task, part rowRange, out *mr.Out[format.Blo
 
 func (l *leafReader) start(source *parquetfile.Source, column *parquetfile.Column, chunk parquetfile.Chunk, skip int) (err error) {
 	l.column = column
+	if l.asIntegers {
+		return startReader(&l.integers, source, column, chunk, skip)
+	}
 	l.parsed = !column.IsNumber() || l.List && l.Members == 0
 	if l.wantsNumbers && !l.parsed {
 		err = startReader(&l.numbers, source, column, chunk, skip)
@@ -177,7 +185,7 @@ func (l *leafReader) start(source *parquetfile.Source, column *parquetfile.Colum
 	return err
 }
 
-func startReader[T float64 | string](reader **parquetfile.Reader[T], source *parquetfile.Source, column *parquetfile.Column, chunk parquetfile.Chunk, skip int) error {
+func startReader[T parquetfile.Cell](reader **parquetfile.Reader[T], source *parquetfile.Source, column *parquetfile.Column, chunk parquetfile.Chunk, skip int) error {
 	if *reader == nil {
 		*reader = new(parquetfile.Reader[T])
 	}

@@ -32,7 +32,7 @@ func newTextColumn(field format.Field, values *format.Column, rows, limit int, s
 	for row := range rows {
 		switch {
 		case values.IsMissing(row):
-		case field.Kind == format.Text, field.Kind == format.Numeral:
+		case field.Kind == format.Text, field.Kind == format.Numeral, field.Kind == format.Bool, field.Kind == format.Time:
 			c.cells[row] = cutToWidth(Printable(values.Text[row]), limit)
 		case field.Kind == format.Int:
 			c.cells[row] = strconv.FormatInt(values.Ints[row], 10)
@@ -43,7 +43,7 @@ func newTextColumn(field format.Field, values *format.Column, rows, limit int, s
 			c.cells[row] = shortList(c.lists[row], limit)
 		}
 	}
-	c.numeric = field.Kind != format.Text && field.Kind != format.TextList
+	c.numeric = field.Kind == format.Int || field.Kind == format.Float || field.Kind == format.Numeral
 	if c.numeric && style.alignPoints {
 		alignPoints(c.cells)
 	}

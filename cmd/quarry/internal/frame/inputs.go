@@ -76,6 +76,7 @@ func nonEmpty(flags []*string) (values []string) {
 func (r *Run) ReadOptions(names ...string) table.Options {
 	options := r.TableOptions
 	options.Stdin = r.env.Stdin
+	options.DropMissing = true
 	options.Named = append(nonEmpty(r.columnFlags), names...)
 	if r.header {
 		options.Header = table.WithHeader

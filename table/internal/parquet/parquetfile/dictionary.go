@@ -9,7 +9,7 @@ import (
 
 // A dictionary is read when it is first used, and converted only as far as it is. Writers
 // give up on one that grows large, so most of a long chunk may never need it.
-type dictionary[T float64 | string] struct {
+type dictionary[T Cell] struct {
 	pages  pages // at the page
 	header format.PageHeader
 	values []T

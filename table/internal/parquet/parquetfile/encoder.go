@@ -91,6 +91,10 @@ func (e *Encoder) encodeChunk(chunk *EncodedChunk, kind Kind, v Values, rows int
 	} else {
 		err = e.appendLevels(e.definitions, 1)
 	}
+	if kind == Bool {
+		e.appendBits(v.Ints)
+		v.Ints = nil
+	}
 	if err = errors.Join(err, e.appendValues(&v, header.Encoding)); err != nil {
 		return err
 	}
@@ -195,6 +199,16 @@ func (e *Encoder) addDictionaryPage(chunk *EncodedChunk) error {
 func (e *Encoder) appendString(s string) {
 	s = strings.ToValidUTF8(s, "\uFFFD")
 	e.page = append(binary.LittleEndian.AppendUint32(e.page, uint32(len(s))), s...)
+}
+
+// appendBits packs booleans eight to a byte, from its lowest bit.
+func (e *Encoder) appendBits(values []int64) {
+	for i, bit := range values {
+		if i%8 == 0 {
+			e.page = append(e.page, 0)
+		}
+		e.page[len(e.page)-1] |= byte(bit) << (i % 8)
+	}
 }
 
 func (e *Encoder) appendValues(v *Values, encoding format.Encoding) (err error) {

@@ -18,7 +18,7 @@ const batchSize = 1024
 
 // A Reader gives the rows of one column chunk, as numbers or as text. A null is NaN or empty.
 // It holds one page and the dictionary. The zero value is ready for Reset.
-type Reader[T float64 | string] struct {
+type Reader[T Cell] struct {
 	column *Column
 	pages  pages
 	null   T
@@ -52,6 +52,8 @@ func (r *Reader[T]) Reset(source *Source, column *Column, chunk Chunk) {
 	case *Reader[float64]:
 		r.null = math.NaN()
 		r.convert = column.numbers
+	case *Reader[Integer]:
+		r.convert = column.integers
 	case *Reader[string]:
 		r.convert = r.textConverter.convert
 	}

@@ -28,6 +28,8 @@ const (
 	Int
 	Float
 	TextList
+	Bool   // Ints, 0 or 1
+	Micros // Ints, a time in microseconds
 )
 
 // A Field is the name and type of a column to be written.
@@ -91,7 +93,7 @@ func (w *Writer) Close() error {
 	return w.write(append(binary.LittleEndian.AppendUint32(encoded, uint32(len(encoded))), Magic...))
 }
 
-var physicalTypes = [...]format.Type{Text: format.ByteArray, Int: format.Int64, Float: format.Double, TextList: format.ByteArray}
+var physicalTypes = [...]format.Type{Text: format.ByteArray, Int: format.Int64, Float: format.Double, TextList: format.ByteArray, Bool: format.Boolean, Micros: format.Int64}
 
 func (c EncodedChunk) describe(field Field, offset int64) format.ColumnMetaData {
 	described := format.ColumnMetaData{
@@ -123,6 +125,10 @@ func schemaOf(fields []Field) []format.SchemaElement {
 		if leaf.Type.V == format.ByteArray {
 			leaf.ConvertedType = thrift.New(deprecated.UTF8)
 			leaf.LogicalType.Value = &format.StringType{}
+		}
+		if field.Kind == Micros {
+			leaf.ConvertedType = thrift.New(deprecated.TimestampMicros)
+			leaf.LogicalType.Value = &format.TimestampType{IsAdjustedToUTC: true, Unit: format.TimeUnit{Value: &format.MicroSeconds{}}}
 		}
 		if field.Kind == TextList {
 			leaf.Name = "element"

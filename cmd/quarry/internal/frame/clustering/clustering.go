@@ -14,7 +14,7 @@ import (
 // ReadStart reads the starting centres that --init names.
 func ReadStart(ctx context.Context, r *frame.Run, path string, data table.Data) ([][]float64, error) {
 	// The layout is the file's own, as it is often an earlier result.
-	options := table.Options{Named: data.Numbers, Decimal: r.TableOptions.Decimal, SkipBadRows: r.TableOptions.SkipBadRows, Stdin: r.Stdin()}
+	options := table.Options{Named: data.Numbers, Decimal: r.TableOptions.Decimal, SkipBadRows: r.TableOptions.SkipBadRows, DropMissing: true, Stdin: r.Stdin()}
 	in, err := table.Open(ctx, r.Session, []string{path}, options)
 	if err != nil {
 		return nil, fmt.Errorf("--init: %w", err)
