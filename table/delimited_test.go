@@ -14,6 +14,7 @@ import (
 // asTyped reads the numeric columns as numbers and the others as text. It spells the table
 // on one line, with a colon after a numeric column's name, and then any notes and warnings.
 func asTyped(t testing.TB, options table.Options, paths ...string) (spelling string, report table.Report, err error) {
+	options.DropMissing = true
 	in, err := table.Open(t.Context(), testkit.Session(t), paths, options)
 	if err != nil {
 		return "", report, err

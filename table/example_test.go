@@ -15,7 +15,7 @@ func ExampleOpen() {
 	ctx := context.Background()
 	session := mr.Open(local.New(local.Options{}))
 	file := strings.NewReader("Harvest\nfield;tonnes\n007;1,5\n008;NA\n009;2,25\n")
-	in, err := table.Open(ctx, session, []string{"-"}, table.Options{Stdin: file})
+	in, err := table.Open(ctx, session, []string{"-"}, table.Options{Stdin: file, DropMissing: true})
 	if err != nil {
 		log.Fatal(err)
 	}

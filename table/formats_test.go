@@ -180,7 +180,7 @@ func TestParquetFromOtherPrograms(t *testing.T) {
 }
 
 func TestParquetListsAreVectors(t *testing.T) {
-	in, err := table.Open(t.Context(), testkit.Session(t), []string{"testdata/parquet/spark.parquet"}, table.Options{SplitBytes: 1})
+	in, err := table.Open(t.Context(), testkit.Session(t), []string{"testdata/parquet/spark.parquet"}, table.Options{SplitBytes: 1, DropMissing: true})
 	testkit.Check(t, err)
 	columns, err := in.Find("single,vector")
 	testkit.Check(t, err)
@@ -360,7 +360,7 @@ func FuzzARFF(f *testing.F)      { fuzzFormat(f, "arff", ".arff", "") }
 
 func TestRowsLeftOutTakeTheirListsWithThem(t *testing.T) {
 	const text = `{"x":1,"tags":["a","b"]}` + "\n" + `{"tags":["c"]}` + "\n" + `{"x":3,"tags":["d"]}` + "\n"
-	in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, "a.jsonl", text), table.Options{})
+	in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, "a.jsonl", text), table.Options{DropMissing: true})
 	testkit.Check(t, err)
 	data, err := in.Read(t.Context(), table.Request{Numbers: []int{0}, Original: true})
 	testkit.Check(t, err)

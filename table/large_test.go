@@ -13,6 +13,7 @@ import (
 
 // blocksOf reads some files.
 func blocksOf(t *testing.T, options table.Options, request table.Request, namesAndContents ...string) ([]table.Block, error) {
+	options.DropMissing = true
 	in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, namesAndContents...), options)
 	if err != nil {
 		return nil, err

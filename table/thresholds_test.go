@@ -92,7 +92,7 @@ func TestSlicesOfManyBlocksKeepTheirRowNumbers(t *testing.T) {
 	}
 	data, err := table.FromSlices(testkit.Session(t), given)
 	testkit.Check(t, err)
-	blocks, err := data.Blocks.Collect(t.Context())
+	blocks, err := data.Complete().Blocks.Collect(t.Context())
 	testkit.Check(t, err)
 	var got []int64
 	for _, b := range blocks {
