@@ -35,6 +35,9 @@ func (t *Task) Partition() int { return t.partition }
 // Files returns the file system from which sources read.
 func (t *Task) Files() engine.FileSystem { return t.host.Files() }
 
+// TempDir returns the folder for scratch files, on the machine that runs the task.
+func (t *Task) TempDir() string { return t.host.Store().Folder() }
+
 // CountGroup reports the size of a group that the caller formed itself, for the stage's largest group.
 func (t *Task) CountGroup(size int) {
 	t.counters.LargestGroup = max(t.counters.LargestGroup, int64(size))

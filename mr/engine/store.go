@@ -178,3 +178,6 @@ var ErrScratch = errors.New("cannot use scratch space")
 func (s *Store) scratchError(err error) error {
 	return fmt.Errorf("%w in %w", ErrScratch, patherr.Named(s.folder, err))
 }
+
+// Folder returns where scratch files go.
+func (s *Store) Folder() string { return s.folder }
