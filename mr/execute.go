@@ -98,6 +98,7 @@ func (e *execution) runStage(number int, do action) error {
 		Partitions: s.partitions,
 		Broadcasts: s.broadcasts,
 		Merges:     s.end.merges,
+		InOrder:    s.inOrder,
 		Run:        s.run,
 		Program:    func() []byte { return encodeProgram(e.origin, number) },
 		Done:       e.session.beginStage(s.name, s.partitions),

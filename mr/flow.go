@@ -29,7 +29,9 @@ type node struct {
 	shuffles bool
 	// merges is set when write merges partitions; see engine.Stage.
 	merges bool
-	stored engine.ID
+	// inOrder is set for a source whose partitions are best begun in order.
+	inOrder bool
+	stored  engine.ID
 	// consumed is set when the stored records are to be released after their last reader.
 	consumed bool
 	// broadcasts are those named by the parameters of the jobs that end here.

@@ -13,6 +13,14 @@ func Generate[T any](partitions int, f func(t *Task, out *Out[T]) error) Flow[T]
 	return step(max(partitions, 1), f)
 }
 
+// GenerateInOrder is [Generate] for a source that is fastest if its partitions are begun in
+// order, such as one compressed stream. It must still give any partition at any time.
+func GenerateInOrder[T any](partitions int, f func(t *Task, out *Out[T]) error) Flow[T] {
+	flow := Generate(partitions, f)
+	flow.node.inOrder = true
+	return flow
+}
+
 func step[T any](partitions int, f func(t *Task, out *Out[T]) error, inputs ...*link) Flow[T] {
 	return newFlow(partitions, func(t *Task, sink func([]T)) {
 		out := newOut(t, sink)

@@ -17,6 +17,7 @@ type stage struct {
 	// steps holds the whole plan, in the same order in every process.
 	steps       []*node
 	spoilsLoans bool
+	inOrder     bool
 }
 
 func (s *stage) run(ctx context.Context, host engine.Host) (engine.Counters, error) {
@@ -95,6 +96,7 @@ func (p *planner) check(n *node) error {
 }
 
 func (p *planner) findInputs(s *stage, n *node) {
+	s.inOrder = s.inOrder || n.inOrder
 	for _, input := range n.inputs {
 		if p.kept(input.from) {
 			s.inputs = append(s.inputs, input)

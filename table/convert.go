@@ -36,6 +36,7 @@ func (o *Options) internal() format.Options {
 		Header:     format.Header(o.Header),
 		SkipLines:  o.SkipLines,
 		KeepSpaces: o.KeepSpaces,
+		Sheet:      o.Sheet,
 		Tuples:     o.Tuples,
 		Named:      o.Named,
 		SplitBytes: o.SplitBytes,

@@ -12,8 +12,11 @@ import (
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/jsonl"
 	"github.com/quarry/quarry/table/internal/libsvm"
+	"github.com/quarry/quarry/table/internal/matrixmarket"
+	"github.com/quarry/quarry/table/internal/npy"
 	"github.com/quarry/quarry/table/internal/parquet"
 	"github.com/quarry/quarry/table/internal/split"
+	"github.com/quarry/quarry/table/internal/workbook"
 )
 
 // inputFormats lists every format that can be read, in the order in which they try to recognise a file.
@@ -23,7 +26,10 @@ var inputFormats = []*format.Format{
 	delimited.Format,
 	jsonl.Format,
 	libsvm.Format,
+	matrixmarket.Format,
+	npy.Format,
 	parquet.Format,
+	workbook.Format,
 }
 
 // InputFormats returns the names that [Options.Format] takes.
@@ -53,7 +59,9 @@ func (in *Input) chooseFormat(ctx context.Context) (*format.Format, error) {
 	files := in.input.Source.Files
 	found := make([]*format.Format, len(files))
 	err := in.input.Source.EachHead(ctx, func(i int, head *split.Head) (err error) {
-		if !head.Whole || len(bytes.TrimSpace(head.Text)) > 0 {
+		if files[i].JSONArray {
+			found[i] = jsonl.Format
+		} else if !head.Whole || len(bytes.TrimSpace(head.Text)) > 0 {
 			found[i], err = formatOfFile(files[i].Name, head.Text, given)
 		}
 		return err
@@ -86,6 +94,9 @@ func formatOfFile(name string, start []byte, given *format.Format) (*format.Form
 	}
 	if err := split.RefuseBinary(name, start); err != nil || given != nil {
 		return given, err
+	}
+	if matrixmarket.Format.Recognise(start) {
+		return matrixmarket.Format, nil // Its banner would pass for a comment in a .csv.
 	}
 	if f := formatNamed(format.Extension(name)); f != nil {
 		return f, nil

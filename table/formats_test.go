@@ -84,7 +84,7 @@ var formatCases = []struct{ name, text, want, wantErr string }{
 	{"a.jsonl", "{\"x\":1}\n[1]\n", "", "line 2: the line is not a JSON object"},
 	{"a.jsonl", "{\"x\":1}\n{\"x\":\"\xff\"}\n", "", "--encoding"},
 	{"a.jsonl", "{\"x\":1}\n{\"x\":" + strings.Repeat("[", 300), "", "line 2: the JSON is nested over the limit"},
-	{"a.json", "[\n{\"x\":1},\n{\"x\":2}\n]\n", "", "JSON Lines"},
+	{"a.json", "[\n[1],\n[2]\n]\n", "", "an array of something other than objects"},
 	{"a.libsvm", "# made up\n+1 0:1 2:5 \r\n\n-1 qid:3 2:-.5e1 1:0 # why\n1", `[label] [] width 3 / 1 [1][0 2] [1 5] / 2 [-1][2] [-5] / 3 [1][] []`, ""},
 	{"unnamed", "1 2:5\n0 999999:1\t7:2\n", `[label] [] width 1000000 / 1 [1][2] [5] / 2 [0][7 999999] [2 1]`, ""},
 	{"times", "1 09:30\n2 10:05\n", `[c1] [c2] / 1 [1] "09:30" / 2 [2] "10:05"`, ""},

@@ -4,11 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table/internal/delimited"
 	"github.com/quarry/quarry/table/internal/format"
+	"github.com/quarry/quarry/table/internal/hive"
+	"github.com/quarry/quarry/table/internal/jsonl"
+	"github.com/quarry/quarry/table/internal/message"
 	"github.com/quarry/quarry/table/internal/split"
 )
 
@@ -43,8 +47,12 @@ type Options struct {
 	DropMissing bool
 	// AnyBytes lets [OpenText] read files that are not text, and never take a carriage return for a line end.
 	AnyBytes bool
+	// RawLines is AnyBytes for text alone: it may start with zero bytes, but a binary file is refused.
+	RawLines bool
 	// Named holds what will be given to [Input.Find]. A first row with one of these names is a header.
 	Named []string
+	// Sheet names the sheet of a workbook. The default is the only one with data.
+	Sheet string
 	// Tuples says that rows are read as tuples of ids, such as edges. A list in JSON or Parquet that
 	// is read as [Request.Text] then stands for one row for each member, and is never a vector.
 	Tuples bool
@@ -112,7 +120,14 @@ func openFiles(session *mr.Session, paths []string, options Options, expected sp
 	}
 	expected.Encoding = options.Encoding
 	source, err := split.List(session, paths, split.Options{Expected: expected, Stdin: options.Stdin, SplitBytes: options.SplitBytes})
-	return opened{options: options, input: &format.Input{Session: session, Options: options.internal(), Source: source}}, err
+	if err != nil {
+		return opened{}, err
+	}
+	in := &format.Input{Session: session, Options: options.internal(), Source: source}
+	if passed := source.PassedOver; len(passed) > 0 {
+		in.Notes = append(in.Notes, fmt.Sprintf("passed over %s (hidden, unfinished or a pipe): %s", message.Counted(int64(len(passed)), "file"), message.Listed(passed)))
+	}
+	return opened{options: options, input: in}, nil
 }
 
 var lastReading atomic.Int64
@@ -146,7 +161,8 @@ var ErrNoRows = format.ErrNoRows
 // Open lists the files, folders and globs in paths, where "-" is standard input, and
 // decides their format, columns and types from the first 10,000 rows.
 func Open(ctx context.Context, session *mr.Session, paths []string, options Options) (*Input, error) {
-	files, err := openFiles(session, paths, options, split.Expected{BareCR: true})
+	mayBeJSON := options.Format == "" && options.Delimiter == "" || formatNamed(strings.ToLower(options.Format)) == jsonl.Format
+	files, err := openFiles(session, paths, options, split.Expected{BareCR: true, Table: true, JSON: mayBeJSON})
 	if err != nil {
 		return nil, err
 	}
@@ -157,6 +173,7 @@ func Open(ctx context.Context, session *mr.Session, paths []string, options Opti
 	if in.reader, err = in.format.Open(ctx, in.input); err != nil {
 		return nil, err
 	}
+	in.reader = hive.AddColumns(in.input, in.reader)
 	if in.lists, err = in.findLists(); err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ type TextInput struct{ opened }
 // OpenText lists the files, folders and globs in paths, where "-" is standard input.
 // Invalid UTF-8 is passed on as it is.
 func OpenText(ctx context.Context, session *mr.Session, paths []string, options Options) (*TextInput, error) {
-	files, err := openFiles(session, paths, options, split.Expected{BareCR: !options.AnyBytes, Text: !options.AnyBytes})
+	files, err := openFiles(session, paths, options, split.Expected{BareCR: !options.AnyBytes && !options.RawLines, Text: !options.AnyBytes, Zeros: options.RawLines})
 	if err != nil {
 		return nil, err
 	}

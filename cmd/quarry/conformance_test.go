@@ -68,6 +68,7 @@ func scenarios(t *testing.T) (all []scenario) {
 		all = append(all, scenarioOf(t, c))
 	}
 	return append(all,
+		formatsScenario(t),
 		scenario{name: "folders", steps: []step{
 			{args: split("wordcount examples/notes.txt -o counts/")},
 			{args: split("wordcount counts --text word -o again/ --output-format csv.gz")},

@@ -77,6 +77,7 @@ func (s scenario) run(t *testing.T, open sessionOpener) (outcomes transcript) {
 	t.Chdir(folder)
 	defer t.Chdir(home)
 	for name, contents := range s.files {
+		testkit.Check(t, os.MkdirAll(filepath.Dir(name), 0o700))
 		testkit.Check(t, os.WriteFile(name, []byte(contents), 0o600))
 	}
 	for _, step := range s.steps {

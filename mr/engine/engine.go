@@ -52,6 +52,8 @@ type Stage struct {
 	// Merges is set when a task merges what its partitions give before it writes.
 	// Such a stage gains from long ranges, and Collect may deliver its blocks in any order.
 	Merges bool
+	// InOrder asks that tasks take one partition at a time, in order, even if the stage merges. An engine may ignore it.
+	InOrder bool
 	// Run runs one task in this process.
 	Run func(context.Context, Host) (Counters, error)
 	// Program returns the bytes from which another process of this binary rebuilds Run.

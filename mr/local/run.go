@@ -53,7 +53,7 @@ func shrinking(all engine.Range, workers int) []engine.Range {
 func (e *Engine) newRun(stage *engine.Stage) (*run, error) {
 	all := engine.Range{End: stage.Partitions}
 	r := &run{engine: e, stage: stage, ranges: all.Subtrees(stage.Partitions)}
-	if stage.Merges {
+	if stage.Merges && !stage.InOrder {
 		r.ranges = shrinking(all, e.workers)
 	}
 	for _, id := range stage.Inputs {

@@ -11,6 +11,8 @@ type Block struct {
 	Original []Column
 	// Typed holds the values of Reading.Typed, which a table.Block lacks.
 	Typed []Column
+	// File is the index of the file that all the rows are from.
+	File int
 }
 
 // Records implements mr.Batch.

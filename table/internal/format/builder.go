@@ -12,6 +12,7 @@ import (
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table/internal/message"
+	"github.com/quarry/quarry/table/internal/split"
 )
 
 // A Builder fills one block after another, and applies the rules for missing values and
@@ -64,8 +65,8 @@ func (f *RowError) At(location string, names []string) error {
 	return fmt.Errorf("%s: %w; --skip-bad-rows leaves such rows out", location, f.cause)
 }
 
-func (f *RowError) atLine(file string, line int64, names []string) error {
-	err := f.At(fmt.Sprintf("%s, line %d", file, line), names)
+func (f *RowError) atLine(file *split.File, line int64, names []string) error {
+	err := f.At(file.Place(line), names)
 	if f.hint != "" && line == f.hintLine {
 		return fmt.Errorf("%w; %s", err, f.hint)
 	}

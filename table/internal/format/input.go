@@ -26,6 +26,8 @@ type Input struct {
 	Sparse bool
 	// Undirected and Bipartite are set if the files say that their rows are the edges of such a graph.
 	Undirected, Bipartite bool
+	// Nodes is set if the files say that their graph has the nodes 1 to Nodes.
+	Nodes int
 	// ListColumns hold lists that are not vectors. As a cell, each is a JSON array.
 	ListColumns []int
 	// FirstRows is set if the files state their lengths. It holds the number of each
@@ -45,6 +47,7 @@ type Options struct {
 	Header                     Header
 	SkipLines                  int
 	KeepSpaces                 bool
+	Sheet                      string
 	Tuples                     bool
 	Named                      []string
 	SplitBytes                 int64
@@ -113,7 +116,7 @@ func (in *Input) Warnf(text string, args ...any) {
 // Extension returns the extension that comes before any for compression, without its dot.
 func Extension(name string) string {
 	name = strings.ToLower(name)
-	for _, suffix := range [...]string{".gz", ".gzip", ".zst", ".zstd"} {
+	for _, suffix := range [...]string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz"} {
 		name = strings.TrimSuffix(name, suffix)
 	}
 	return strings.TrimPrefix(path.Ext(name), ".")

@@ -37,11 +37,12 @@ func DefineLineParser[P any](name string, parse ParseFunc[P]) LineParser[P] {
 			for chunk := range chunks.Records() {
 				for _, part := range boundedParts(scanner, chunk, len(b.Numbers)+len(b.TextColumns)+len(b.Fields)) {
 					b.Begin(part.Row, part.Rows)
+					b.Block.File = chunk.File
 					parse(t, &p.Format, part, scanner, b)
 					if firstBad := b.Finish(t, out); firstBad != nil {
 						file := &p.Files[chunk.File]
 						line := split.LineAt(t.Files(), file, chunk.Position) + linesAbove(scanner, chunk.Bytes, int(part.Row-chunk.Row)+firstBad.Row)
-						return firstBad.atLine(file.Name, line, p.Reading.Names)
+						return firstBad.atLine(file, line, p.Reading.Names)
 					}
 				}
 			}

@@ -1,4 +1,4 @@
-// Package jsonl reads and writes JSON Lines.
+// Package jsonl reads and writes JSON Lines. Package split turns a JSON array of objects into such lines.
 //
 // Opening a table walks its first rows twice: once to learn the tree of keys and the shape of
 // each one's values, which give the columns, and once to infer the columns' types. Tasks then
@@ -62,7 +62,7 @@ type shapes struct {
 	file             int // the last that had the key
 }
 
-var errArray = errors.New("it starts with an array, not with one object on each line (jq -c '.[]' converts an array of objects)")
+var errArray = errors.New("it starts with an array of something other than objects")
 
 func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	var root field
@@ -103,6 +103,9 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	}
 	in.Columns = sample.Decide(in.Options.Decimal)
 	in.Layout = "JSON Lines"
+	if in.Source.Files[0].JSONArray {
+		in.Layout = "a JSON array"
+	}
 	for _, column := range sample.stringLists {
 		in.Columns[column].Kind = format.TextList
 	}

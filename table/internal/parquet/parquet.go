@@ -6,19 +6,15 @@
 package parquet
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/quarry/quarry/internal/threshold"
-	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/message"
 	"github.com/quarry/quarry/table/internal/parquet/parquetfile"
-	"github.com/quarry/quarry/table/internal/split"
 )
 
 // Format is Parquet.
@@ -40,15 +36,9 @@ const (
 
 // A tablePlan is what tasks need to know of Parquet files, beside their footers.
 type tablePlan struct {
-	Files      []inputFile
+	Files      []format.BinaryFile
 	Leaves     []leafColumn
 	Partitions [][]rowRange
-}
-
-type inputFile struct {
-	split.File
-	// Held is the whole file, if it came through a pipe or gzip and so cannot be read out of order.
-	Held mr.Shared[byte]
 }
 
 // A leafColumn is a column of the files. It fills Column, or as a vector Members columns from there on.
@@ -76,7 +66,7 @@ type opener struct {
 }
 
 func open(ctx context.Context, in *format.Input) (format.Reader, error) {
-	o := &opener{in: in, table: tablePlan{Files: make([]inputFile, len(in.Source.Files))}}
+	o := &opener{in: in, table: tablePlan{Files: make([]format.BinaryFile, len(in.Source.Files))}}
 	in.FirstRows = []int64{1}
 	for i, file := range in.Source.Files {
 		o.table.Files[i].File = file
@@ -106,41 +96,12 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	}, nil
 }
 
-func (o *opener) addFile(ctx context.Context, i int) error {
-	f := &o.table.Files[i]
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case f.Size == 0:
+func (o *opener) addFile(ctx context.Context, i int) (err error) {
+	if f := &o.in.Source.Files[i]; f.Size == 0 || f.InArchive() && f.Member.Bytes == 0 {
 		return nil
-	case f.Size < 0 || f.Compression != "":
-		whole, err := o.readWhole(ctx, i)
-		if err != nil {
-			return err
-		}
-		if f.Held, err = mr.BroadcastSlice(ctx, o.in.Session, whole); err != nil {
-			return err
-		}
-		return o.addFooter(i, bytes.NewReader(whole), int64(len(whole)))
 	}
-	file, err := o.in.Session.Files().Open(f.FileInfo)
-	if err != nil {
-		return err
-	}
-	err = o.addFooter(i, file, f.Size)
-	return cmp.Or(file.Close(), err)
-}
-
-func (o *opener) readWhole(ctx context.Context, file int) (whole []byte, err error) {
-	limit := o.in.Session.Memory() / 4
-	err = o.in.Source.WithHead(ctx, file, func(head *split.Head) error {
-		whole, err = io.ReadAll(io.LimitReader(head.Rest(), limit+1))
-		return err
-	})
-	if int64(len(whole)) > limit {
-		return nil, fmt.Errorf("%s: Parquet that is piped or compressed must fit in a quarter of --memory; give it as a plain file", o.table.Files[file].Name)
-	}
-	return whole, err
+	o.table.Files[i], err = o.in.OpenBinary(ctx, i, func(file io.ReaderAt, size int64) error { return o.addFooter(i, file, size) })
+	return err
 }
 
 // readableColumns returns the names of a file's columns that can be read, and their positions in it.
@@ -179,7 +140,7 @@ func (o *opener) addFooter(i int, file io.ReaderAt, size int64) error {
 		if column.IsList() != sample.column.IsList() {
 			return fmt.Errorf("column %s holds lists in only one of %s and %s", message.Excerpt(column.Name), o.table.Files[o.matches.Reference].Name, name)
 		}
-		sample.mixed = sample.mixed || kindOf(column) != kindOf(&sample.column)
+		sample.meet(column)
 		if sample.rowsWanted() > 0 {
 			tasks = append(tasks, sampleTask{sample, positions[match]})
 		}

@@ -1,8 +1,6 @@
 package parquet
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 
@@ -89,30 +87,19 @@ func (r *taskReader) prepare(b *format.Builder, table *tablePlan) {
 	}
 }
 
-func (r *taskReader) readFile(t *mr.Task, part rowRange, out *mr.Out[format.Block]) (err error) {
+func (r *taskReader) readFile(t *mr.Task, part rowRange, out *mr.Out[format.Block]) error {
 	f := &r.table.Files[part.File]
-	var file io.ReaderAt
-	size := f.Size
-	if held := f.Held.Get(t); len(held) > 0 {
-		file = bytes.NewReader(held)
-		size = int64(len(held))
-	} else {
-		opened, openErr := t.Files().Open(f.FileInfo)
-		if openErr != nil {
-			return openErr
+	return f.Read(t, func(file io.ReaderAt, size int64) error {
+		r.source.File = file
+		if r.file != part.File {
+			if err := r.readFooter(size); err != nil {
+				return fmt.Errorf("%s: %w", f.Name, err)
+			}
+			r.file = part.File
 		}
-		// A file that has changed explains any other error.
-		defer func() { err = cmp.Or(opened.Close(), err) }()
-		file = opened
-	}
-	r.source.File = file
-	if r.file != part.File {
-		if err := r.readFooter(size); err != nil {
-			return fmt.Errorf("%s: %w", f.Name, err)
-		}
-		r.file = part.File
-	}
-	return r.readRange(t, part, out)
+		r.b.Block.File = part.File
+		return r.readRange(t, part, out)
+	})
 }
 
 func (r *taskReader) readFooter(size int64) (err error) {

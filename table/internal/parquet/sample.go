@@ -55,6 +55,19 @@ func readSamples(file io.ReaderAt, footer *parquetfile.Footer, tasks []sampleTas
 	running.Wait()
 }
 
+// meet takes the type that a later file gives the column. Nulls say nothing of a type, so the first
+// values decide it. Where some files have numbers and others text, the text is sampled too.
+func (s *leafSample) meet(column *parquetfile.Column) {
+	s.mixed = s.mixed || kindOf(column) != kindOf(&s.column)
+	switch {
+	case column.IsNumber() == s.column.IsNumber():
+	case !slices.ContainsFunc(s.cells, func(cell string) bool { return cell != "" }):
+		*s = leafSample{column: *column, mixed: s.mixed}
+	case s.column.IsNumber():
+		s.column, s.rows = *column, 0
+	}
+}
+
 // rowsWanted returns how many more rows the sample wants.
 func (s *leafSample) rowsWanted() int {
 	switch {

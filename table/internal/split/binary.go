@@ -9,7 +9,7 @@ import (
 const (
 	pdfMagic  = "%PDF-"
 	saveAsCSV = "; save the sheet as CSV"
-	unpack    = "; unpack it first (gzip and zstd are read as they are)"
+	unpack    = "; unpack it first (gzip, zstd, bzip2, xz and zip are read as they are)"
 	convert   = "; convert it to CSV or Parquet"
 )
 
@@ -18,14 +18,20 @@ var binaryKinds = []struct {
 	at                int
 	magic, word, what string
 }{
-	{0, "PK\x03\x04", "xl/", "an Excel workbook" + saveAsCSV},
+	{0, "PK\x03\x04", "xl/", "an Excel workbook, not text"},
 	{0, "PK\x03\x04", "opendocument.spreadsheet", "an OpenDocument workbook" + saveAsCSV},
 	{0, "PK\x03\x04", "word/", "a Word document; save it as plain text"},
-	{0, "PK\x03\x04", "[Content_Types]", "an Excel workbook or another Office file" + saveAsCSV},
-	{0, "PK\x03\x04", "", "a zip archive" + unpack},
-	{0, "\xd0\xcf\x11\xe0", "", "an Excel 97 workbook or another old Office file" + saveAsCSV},
-	{0, "BZh", "1AY&SY", "compressed with bzip2" + unpack},
-	{0, "\xfd7zXZ", "", "compressed with xz" + unpack},
+	{0, "PK\x03\x04", "[Content_Types]", "an Office file, not text"},
+	{0, "PK\x03\x04", "", "a zip archive, which is read only from a file whose name ends in .zip"},
+	{0, "\xd0\xcf\x11\xe0", "", "an Excel 97 workbook, one with a password, or another old Office file; save it as .xlsx or CSV"},
+	{0, "BZh", "1AY&SY", "compressed twice" + unpack},
+	{0, "\xfd7zXZ", "", "compressed twice" + unpack},
+	{0, "\x28\xb5\x2f\xfd", "", "compressed twice" + unpack},
+	{0, "\xff\x06\x00\x00sNaPpY", "", "compressed with Snappy" + unpack},
+	{0, "\x1f\x9d", "", "compressed with compress" + unpack},
+	{0, "\x5d\x00\x00", "", "compressed with LZMA" + unpack},
+	{0, "Rar!\x1a", "", "a RAR archive" + unpack},
+	{0, "PK\x05\x06", "", "an empty zip archive"},
 	{0, "\x04\x22\x4d\x18", "", "compressed with LZ4" + unpack},
 	{0, "7z\xbc\xaf", "", "a 7-Zip archive" + unpack},
 	{0, "\x1f\x8b", "", "compressed twice" + unpack},
@@ -36,7 +42,14 @@ var binaryKinds = []struct {
 	{0, "Obj\x01", "", "an Avro file" + convert},
 	{0, "SQLite format 3", "", "an SQLite database; export the table as CSV"},
 	{8, "DUCK", "", "a DuckDB database; export the table as CSV or Parquet"},
-	{0, "\x93NUMPY", "", "a NumPy array" + convert},
+	{0, NumPyMagic, "", "a NumPy array, not text"},
+	{0, "\x80\x04\x95", "", "a Python pickle" + convert},
+	{0, "\x80\x05\x95", "", "a Python pickle" + convert},
+	{0, "X\n\x00\x00\x00", "", "an R object" + convert},
+	{0, "RDX", "", "an R workspace" + convert},
+	{0, "MATLAB ", "", "a MATLAB file" + convert},
+	{0, "SEQ\x06", "", "a Hadoop sequence file" + convert},
+	{0, "GIF8", "", "a GIF image, not text"},
 	{0, "\x89HDF", "", "an HDF5 file" + convert},
 	{0, "$FL2", "", "an SPSS file" + convert},
 	{0, "<stata_dta>", "", "a Stata file" + convert},

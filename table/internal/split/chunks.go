@@ -23,9 +23,12 @@ type chunked struct {
 // Chunks returns the records of all the files. Numbering them may cost a quick scan.
 // Every call on one source must give the same syntax.
 func (s *Source) Chunks(ctx context.Context, syntax scan.Syntax, numbered bool) (mr.Dataset[Chunk], error) {
+	if s.chunked == nil && !numbered {
+		s.chunked = s.inflating(syntax)
+	}
 	if s.chunked == nil || numbered && s.chunked.firstRows == nil {
 		var err error
-		if slices.ContainsFunc(s.Files, func(f File) bool { return !f.seekable() }) {
+		if slices.ContainsFunc(s.Files, func(f File) bool { return !f.Seekable() }) {
 			s.chunked, err = s.spool(ctx, syntax)
 		} else {
 			s.chunked, err = s.chunkRanges(ctx, syntax, numbered)

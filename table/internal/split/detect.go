@@ -17,12 +17,16 @@ type Expected struct {
 	BareCR bool
 	// Text refuses files that are plainly something else.
 	Text bool
+	// Zeros lets text start with zero bytes, as a log does that was rotated in place.
+	Zeros bool
+	// Table says that the files are one table, and JSON that they may be JSON.
+	Table, JSON bool
 }
 
 // detect reads a file's start, and adds the layers of the coding that it finds there.
 func (h *Head) detect(f *File, expected Expected) error {
 	wanted := int64(headBytes)
-	if !f.isPipe() {
+	if !f.isPipe() && !f.InArchive() {
 		wanted = min(wanted, f.Size+1) // A folder of small files would otherwise be mostly garbage.
 	}
 	if err := h.Extend(int(wanted)); err != nil {
@@ -31,7 +35,7 @@ func (h *Head) detect(f *File, expected Expected) error {
 	if err := h.detectCompression(); err != nil {
 		return err
 	}
-	if !isParquet(h.Text) {
+	if !isBinaryTable(h.Text) {
 		if err := h.detectEncoding(expected.Encoding); err != nil {
 			return err
 		}
@@ -44,8 +48,16 @@ func (h *Head) detect(f *File, expected Expected) error {
 		h.Offset = int64(len(byteOrderMark))
 		h.partial = min(h.partial, len(rest))
 	}
-	if expected.Text {
+	switch {
+	case expected.Text && expected.Zeros:
+		return RefuseBinary(f.Name, bytes.TrimLeft(h.Text, "\x00"))
+	case expected.Text:
 		return RefuseBinary(f.Name, h.Text)
+	case expected.JSON && startsArrayOfObjects(h.Text):
+		h.coding.JSONArray = true
+		h.rewind()
+		h.stream.Reader = &arrayReader{Reader: h.stream.Reader}
+		return h.Extend(headBytes)
 	}
 	return nil
 }
@@ -62,6 +74,10 @@ func (h *Head) detectCompression() error {
 		h.coding.Compression = "gzip"
 	case magic == "\x28\xb5\x2f\xfd", len(magic) == 4 && magic[0]&0xf0 == 0x50 && magic[1:] == "\x2a\x4d\x18":
 		h.coding.Compression = "zstd"
+	case magic == "\xfd7zX":
+		h.coding.Compression = "xz"
+	case isBzip2(h.Text):
+		h.coding.Compression = "bzip2"
 	default:
 		return nil
 	}
@@ -72,8 +88,18 @@ func (h *Head) detectCompression() error {
 	return h.Extend(headBytes)
 }
 
-func isParquet(start []byte) bool {
-	return bytes.HasPrefix(start, []byte("PAR1")) && bytes.ContainsAny(start[:min(len(start), 64)], "\x00\x15")
+// isBzip2 also looks for the mark of a block or of the end, since BZh could start a word.
+func isBzip2(start []byte) bool {
+	return len(start) >= 10 && string(start[:3]) == "BZh" && (string(start[4:10]) == "1AY&SY" || string(start[4:10]) == "\x17rE8P\x90")
+}
+
+// NumPyMagic starts an .npy file.
+const NumPyMagic = "\x93NUMPY"
+
+// isBinaryTable reports whether a file is of a format whose bytes must not be decoded as text.
+func isBinaryTable(start []byte) bool {
+	return bytes.HasPrefix(start, []byte(ZipMagic)) || bytes.HasPrefix(start, []byte(NumPyMagic)) ||
+		bytes.HasPrefix(start, []byte("PAR1")) && bytes.ContainsAny(start[:min(len(start), 64)], "\x00\x15")
 }
 
 func (h *Head) detectEncoding(given string) error {

@@ -3,9 +3,11 @@
 //
 // Tasks read their own ranges of plain files. What can be read only from its start, such
 // as gzip or a pipe, is decoded once into the engine's store and cut at the same offsets.
+// One large gzip file is not stored, but parsed while it inflates.
 package split
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -24,6 +26,9 @@ import (
 type File struct {
 	engine.FileInfo
 	Coding
+	Member Member
+	// Root is the folder or the archive in which the file was found, if it was not named itself.
+	Root string
 	// Start is the offset of the first record in the decoded text, and Line its line.
 	Start, Line int64
 	// detectLater leaves the coding to be found by the task that reads the file, which is then one range.
@@ -32,8 +37,24 @@ type File struct {
 
 func (f *File) isPipe() bool { return f.Size < 0 }
 
-// seekable reports whether the decoded text is the file's own bytes, at any offset.
-func (f *File) seekable() bool { return !f.isPipe() && f.Coding == Coding{} }
+// storedBytes is how much of a file system the file takes.
+func (f *File) storedBytes() int64 {
+	if f.InArchive() {
+		return f.Member.PackedBytes
+	}
+	return f.Size
+}
+
+// Place says where a line of the decoded text is, for a message.
+func (f *File) Place(line int64) string {
+	if f.JSONArray {
+		return fmt.Sprintf("%s, object %d", f.Name, line)
+	}
+	return fmt.Sprintf("%s, line %d", f.Name, line)
+}
+
+// Seekable reports whether the decoded text is the file's own bytes, at any offset.
+func (f *File) Seekable() bool { return !f.isPipe() && !f.InArchive() && f.Coding == Coding{} }
 
 // Options say how to open the inputs.
 type Options struct {
@@ -48,6 +69,8 @@ type Source struct {
 	Columns int
 	// Files may have their Start and Line moved on until Chunks is first called.
 	Files []File
+	// PassedOver names what folders and archives hold that is hidden, unfinished or not a file.
+	PassedOver []string
 
 	session *mr.Session
 	options Options
@@ -75,19 +98,25 @@ func List(session *mr.Session, paths []string, options Options) (*Source, error)
 			stdin = true
 			continue
 		}
-		listed, err := session.Files().List(path)
-		if err != nil {
+		if err := s.add(path, len(paths) == 1); err != nil {
 			return nil, err
-		}
-		if len(listed) == 0 {
-			return nil, fmt.Errorf("%s: the folder holds no files, apart from any that start with _ or a dot", path)
-		}
-		for _, info := range listed {
-			s.Files = append(s.Files, File{FileInfo: info})
 		}
 	}
 	s.pipes = make([]*Head, len(s.Files))
 	return s, nil
+}
+
+// Replace makes a file stand for text that the driver has made from it.
+func (s *Source) Replace(file int, text []byte) error {
+	if head := s.pipes[file]; head != nil {
+		if err := head.stream.Close(); err != nil {
+			return err
+		}
+	}
+	f := &s.Files[file]
+	*f = File{FileInfo: engine.FileInfo{Name: f.Name, Size: -1}, Root: f.Root, Line: 1}
+	s.pipes[file] = &Head{stream: &stream{name: f.Name, Reader: bytes.NewReader(text)}}
+	return s.pipes[file].Extend(headBytes)
 }
 
 // headsAtOnce hides some of the delay of a remote file system.
@@ -102,7 +131,7 @@ const smallFile = 256 << 10
 // [Source.EachHead] for text in which no header has to be looked for.
 func (s *Source) FindCodings(ctx context.Context) error {
 	for i := eagerFiles.Get(); i < len(s.Files); i++ {
-		if f := &s.Files[i]; !f.isPipe() && f.Size <= min(smallFile, cmp.Or(s.options.SplitBytes, int64(minSplit.Get()))) {
+		if f := &s.Files[i]; !f.isPipe() && !f.InArchive() && f.Size <= min(smallFile, cmp.Or(s.options.SplitBytes, int64(minSplit.Get()))) {
 			f.detectLater, f.Line = true, 1
 		}
 	}

@@ -59,7 +59,7 @@ func (s *Source) decodeAll(ctx context.Context, syntax scan.Syntax) (mr.Cached[C
 		}
 		last := &r.Partitions[len(r.Partitions)-1]
 		*last = append(*last, byteRange{File: i})
-		free = free - f.Size - openCost
+		free = free - f.storedBytes() - openCost
 	}
 	return decodeJob.Apply(s.session, r).Cache(ctx)
 }

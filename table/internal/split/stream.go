@@ -1,13 +1,14 @@
 package split
 
 import (
-	"bufio"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 	"golang.org/x/text/transform"
 
 	"github.com/quarry/quarry/mr/engine"
@@ -15,9 +16,10 @@ import (
 
 // A Coding is what stands between a file's bytes and UTF-8 lines.
 type Coding struct {
-	Compression string // "gzip", "zstd" or ""
+	Compression string // "gzip", "zstd", "bzip2", "xz" or ""
 	Encoding    string // "" for UTF-8
 	BareCR      bool   // lines end in a carriage return alone
+	JSONArray   bool   // the lines are the objects of a JSON array
 }
 
 const (
@@ -39,7 +41,11 @@ func openFile(files engine.FileSystem, f *File) (*stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stream{name: f.Name, Reader: io.NewSectionReader(opened, 0, f.Size), closers: []io.Closer{opened}}, nil
+	s := &stream{name: f.Name, Reader: io.NewSectionReader(opened, 0, f.Size), closers: []io.Closer{opened}}
+	if f.InArchive() {
+		s.Reader = f.Member.open(opened)
+	}
+	return s, nil
 }
 
 // openDecoded opens a file whose coding is known.
@@ -55,6 +61,9 @@ func openDecoded(files engine.FileSystem, f *File) (*stream, error) {
 	if f.BareCR {
 		s.Reader = bareCRReader{s.Reader}
 	}
+	if f.JSONArray {
+		s.Reader = &arrayReader{Reader: s.Reader}
+	}
 	return s, nil
 }
 
@@ -62,19 +71,30 @@ func (s *stream) decompress(compression string, goroutines int) error {
 	s.compression = compression
 	switch compression {
 	case "gzip":
-		r, err := gzip.NewReader(bufio.NewReaderSize(s.Reader, readBytes))
+		r, err := gzip.NewReader(buffered(s.Reader))
 		if err != nil {
 			return s.explain(err)
 		}
 		s.Reader = r
 	case "zstd":
-		r, err := zstd.NewReader(bufio.NewReaderSize(s.Reader, readBytes), zstd.WithDecoderMaxWindow(maxZstdWindow),
+		r, err := zstd.NewReader(buffered(s.Reader), zstd.WithDecoderMaxWindow(maxZstdWindow),
 			zstd.WithDecoderConcurrency(goroutines))
 		if err != nil {
 			return s.explain(err)
 		}
 		s.Reader = r
 		s.closers = append(s.closers, r.IOReadCloser())
+	case "bzip2", "xz":
+		r, err := bounded(s.Reader, func(compressed io.Reader) (io.Reader, error) {
+			if compression == "xz" {
+				return xz.NewReader(compressed)
+			}
+			return bzip2.NewReader(compressed), nil
+		})
+		if err != nil {
+			return s.explain(err)
+		}
+		s.Reader = r
 	}
 	return nil
 }
@@ -95,7 +115,7 @@ func (s *stream) Read(to []byte) (int, error) {
 
 func (s *stream) explain(err error) error {
 	switch {
-	case s.compression == "":
+	case s.compression == "", errors.Is(err, errOpenArray), errors.Is(err, errAfterArray):
 		return fmt.Errorf("%s: %w", s.name, err)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%s: the %s data ends too soon: the file is truncated", s.name, s.compression)

@@ -101,6 +101,9 @@ func readBinaryMatrix(ctx context.Context, r *frame.Run, layout matrixLayout, id
 	if err != nil {
 		return table.Data{}, err
 	}
+	if in.Sparse() {
+		return table.Data{}, fmt.Errorf("%s is a sparse table; cocluster reads pairs, or Matrix Market without --layout and --id", in.Report().Description)
+	}
 	all := in.Columns()
 	if layout == asPairs || layout == "" && id == "" && cocluster.LooksLikePairs(all, chosen) {
 		r.Say("Took each row as one entry of the matrix; --layout table takes the cells instead.")

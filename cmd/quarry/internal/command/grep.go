@@ -68,9 +68,10 @@ func defineGrep(r *frame.Run) func(context.Context) error {
 	f.BoolVarP(&g.silent, "silent", "q", false, "give only the exit status")
 	f.BoolVarP(&g.withNames, "with-filename", "H", false, "print the file's name, even if there is only one")
 	f.BoolVarP(&g.withoutNames, "no-filename", "h", false, "print no file's name")
+	f.BoolVarP(&r.TableOptions.AnyBytes, "text", "a", false, "search binary files too, which are otherwise refused")
 	f.BoolVarP(&g.withNumber, "line-number", "n", false, "print line numbers")
-	// The first three are always on, and are accepted from habit. Declaring --help keeps -h from meaning it.
-	for name, letter := range map[string]string{"extended-regexp": "E", "recursive": "r", "text": "a", "help": ""} {
+	// The first two are always on, and are accepted from habit. Declaring --help keeps -h from meaning it.
+	for name, letter := range map[string]string{"extended-regexp": "E", "recursive": "r", "help": ""} {
 		f.BoolP(name, letter, false, "")
 		f.Lookup(name).Hidden = true
 	}
@@ -86,7 +87,7 @@ func (g *grep) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g.TableOptions.AnyBytes = true
+	g.TableOptions.RawLines = true
 	g.Quiet = g.Quiet || g.silent
 	in, err := g.OpenText(ctx)
 	if err != nil {

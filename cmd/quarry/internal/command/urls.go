@@ -27,7 +27,7 @@ func defineURLs(r *frame.Run) func(context.Context) error {
 	by := text.URL
 	frame.ChoiceFlag(r.Flags, &by, "by", "the `FIELD` to count", text.URL, text.Host, text.Status, text.Referrer)
 	return func(ctx context.Context) error {
-		r.TableOptions.AnyBytes = true // A log that was rotated in place can start with zeros.
+		r.TableOptions.RawLines = true // A log that was rotated in place can start with zeros.
 		in, err := r.OpenText(ctx)
 		if err != nil {
 			return err

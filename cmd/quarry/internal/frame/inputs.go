@@ -39,7 +39,8 @@ func (r *Run) defineReadingFlags(f *pflag.FlagSet) {
 	f.StringVar(&r.TableOptions.Delimiter, "delimiter", "", "the `CHARACTER` between cells, or tab or space")
 	f.StringVar(&r.TableOptions.Decimal, "decimal", "", "the decimal `MARK`: . or ,")
 	IntFlag(f, &r.TableOptions.SkipLines, "skip-lines", 0, "pass over the first `N` lines of each file")
-	f.StringVar(&r.TableOptions.Format, "format", "", "the input's `FORMAT`: csv, tsv, jsonl, parquet, libsvm or arff")
+	f.StringVar(&r.TableOptions.Format, "format", "", "the input's `FORMAT`: csv, tsv, jsonl, parquet, xlsx, npy, mtx, libsvm or arff")
+	f.StringVar(&r.TableOptions.Sheet, "sheet", "", "the `NAME` of a workbook's sheet (default: the only one with data)")
 	f.StringVar(&r.TableOptions.Encoding, "encoding", "", "the text's `ENCODING`, such as windows-1252, if it is not UTF-8 or UTF-16")
 	f.BoolVar(&r.TableOptions.KeepSpaces, "keep-spaces", false, "keep the spaces around unquoted values")
 	f.BoolVar(&r.TableOptions.SkipBadRows, "skip-bad-rows", false, "count rows that cannot be read, and go on")
@@ -90,6 +91,9 @@ func (r *Run) ReadOptions(names ...string) table.Options {
 func (r *Run) OpenTable(ctx context.Context, names ...string) (_ *table.Input, err error) {
 	if r.Table == nil {
 		r.Table, err = r.OpenOther(ctx, r.Inputs, r.ReadOptions(names...))
+		if err == nil && r.TableOptions.Sheet != "" && r.Table.Format() != "xlsx" {
+			err = Usagef("--sheet is for Excel workbooks, and %s is not one", r.Table.Report().Description)
+		}
 	}
 	return r.Table, err
 }

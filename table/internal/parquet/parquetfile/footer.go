@@ -25,6 +25,7 @@ type Group struct {
 type Chunk struct {
 	Offset, Bytes, Values int64
 	Codec                 format.CompressionCodec
+	parts                 []Chunk // as in Column
 }
 
 // These are the parts of format.FileMetaData that reading needs. The whole is ten times the size.
@@ -93,6 +94,7 @@ func ReadFooter(file io.ReaderAt, size int64) (Footer, error) {
 		}
 		footer.Groups = append(footer.Groups, checked)
 	}
+	footer.foldVectors()
 	return footer, nil
 }
 

@@ -19,9 +19,10 @@ const batchSize = 1024
 // A Reader gives the rows of one column chunk, as numbers or as text. A null is NaN or empty.
 // It holds one page and the dictionary. The zero value is ready for Reset.
 type Reader[T Cell] struct {
-	column *Column
-	pages  pages
-	null   T
+	column     *Column
+	pages      pages
+	null, zero T
+	vector     *vectorReader // for a Spark ML vector
 	// convert fills dst from plain values and returns the rest of them.
 	convert       func(dst []T, plain []byte) ([]byte, error)
 	textConverter textConverter
@@ -55,7 +56,14 @@ func (r *Reader[T]) Reset(source *Source, column *Column, chunk Chunk) {
 	case *Reader[Integer]:
 		r.convert = column.integers
 	case *Reader[string]:
+		r.zero = "0"
 		r.convert = r.textConverter.convert
+	}
+	if column.vector {
+		if r.vector == nil {
+			r.vector = new(vectorReader)
+		}
+		r.vector.reset(source, column, chunk)
 	}
 }
 
@@ -82,6 +90,14 @@ func (r *Reader[T]) Read(dst []T) error {
 
 // AppendList appends the members of the next row of a list column, and reports whether the list is there or null.
 func (r *Reader[T]) AppendList(dst []T) (_ []T, present bool, err error) {
+	longer, present, err := r.appendStored(dst)
+	if err == nil && r.column.vector {
+		longer, err = r.spreadVector(longer, len(dst))
+	}
+	return longer, present, err
+}
+
+func (r *Reader[T]) appendStored(dst []T) (_ []T, present bool, err error) {
 	for start, begun := len(dst), false; ; begun = true {
 		if len(r.repeated) == 0 {
 			if begun && r.left == 0 && r.pages.Values == 0 {
@@ -120,9 +136,14 @@ func (r *Reader[T]) AppendList(dst []T) (_ []T, present bool, err error) {
 // Skip passes over the first rows of the chunk. Whole pages are not decoded, nor even read unless they hold lists.
 func (r *Reader[T]) Skip(rows int) (err error) {
 	var unwanted []T
+	if r.column.vector {
+		if err := r.vector.skip(rows); err != nil {
+			return err
+		}
+	}
 	if r.column.IsList() {
 		for rows, err = r.skipListPages(rows); rows > 0 && err == nil; rows-- {
-			unwanted, _, err = r.AppendList(unwanted[:0])
+			unwanted, _, err = r.appendStored(unwanted[:0])
 		}
 		return err
 	}

@@ -2,7 +2,6 @@ package parquetfile
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -49,6 +48,9 @@ type Column struct {
 	utc      bool
 	// A value is present at definition level defined, and a list has a member from level listed.
 	defined, listed int32
+	// vector marks the values of a Spark ML vector, whose parts are its size and its indices.
+	vector bool
+	parts  []Column
 }
 
 // IsList reports whether each row holds a list of values.
@@ -132,13 +134,9 @@ func (w *schemaWalk) group(element *format.SchemaElement, column Column, depth, 
 	}
 	first := len(w.columns)
 	err := w.children(element.NumChildren.V, column, depth+1, unnamed)
-	// The values of a sparse Spark ML vector would pass for a dense one.
-	leaves := w.columns[first:]
-	if slices.EqualFunc(leaves, []string{".type", ".size", ".indices", ".values"}, func(leaf Column, name string) bool { return leaf.Name == column.Name+name }) {
-		for i := range leaves {
-			leaves[i].Name = column.Name
-			leaves[i].Unreadable = "a Spark ML vector, which vector_to_array turns into a list"
-		}
+	if leaves := w.columns[first:]; isVector(column.Name, leaves) {
+		values := &leaves[len(leaves)-1]
+		values.Name, values.vector = column.Name, true
 	}
 	return err
 }

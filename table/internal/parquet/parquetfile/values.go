@@ -74,7 +74,11 @@ func realOf(value []byte) float64 {
 	case 4:
 		return float64(math.Float32frombits(binary.LittleEndian.Uint32(value)))
 	}
-	half := binary.LittleEndian.Uint16(value)
+	return Float16(binary.LittleEndian.Uint16(value))
+}
+
+// Float16 returns the value of an IEEE 754 half-precision float.
+func Float16(half uint16) float64 {
 	sign := 1 - 2*float64(half>>15)
 	exponent := int(half >> 10 & 31)
 	fraction := float64(half & 1023)

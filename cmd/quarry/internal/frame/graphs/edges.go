@@ -43,8 +43,11 @@ func (f *EdgeFlags) Read(ctx context.Context, r *frame.Run) (edges table.Data, n
 	} else {
 		edges, err = ReadEdges(ctx, r, *f.Weight)
 	}
-	if err != nil || *f.Nodes == "" {
+	if err != nil {
 		return edges, nil, err
+	}
+	if *f.Nodes == "" {
+		return edges, r.Table.DeclaredNodes(), nil
 	}
 	options := r.ReadOptions()
 	options.Split = nil // It names columns of the edges.
