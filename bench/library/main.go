@@ -60,6 +60,7 @@ var jobs = map[string]job{
 	"topics":           {"TEXT", topics},
 	"wordcount":        {"TEXT", wordCount},
 	"grep":             {"TEXT", grep},
+	"stream":           {"TEXT", streamWords},
 	"urls":             {"LOG", urls},
 	"index":            {"TEXT INDEX-OUT", index},
 	"search":           {"INDEX", search},

@@ -39,6 +39,7 @@ var steps = []struct{ line, answer string }{
 	{"topics notes.txt", `perplexity 8\.\d+`},
 	{"wordcount quarry.txt", `75 distinct, led by \{a 8\}`},
 	{"grep quarry.txt", "1 lines"},
+	{"stream quarry.txt", "78 distinct words"},
 	{"urls access.log", `5 distinct, led by \{/index.html 3\}`},
 	{"index quarry.txt quarry.index", "75 terms, 113 postings"},
 	{"search quarry.index", "4 matches, 4 snippets"},

@@ -7,6 +7,7 @@ import (
 	"github.com/quarry/quarry/classify"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/stream"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/text"
 	"github.com/quarry/quarry/text/words"
@@ -30,6 +31,14 @@ func grep(t trial) string {
 		return nil
 	}))
 	return fmt.Sprintf("%d lines", lines)
+}
+
+func streamWords(t trial) string {
+	counted := must(stream.Run(t.ctx, t.openText(), stream.Options{
+		Mapper:  `awk '{ for (i = 1; i <= NF; i++) print tolower($i) }'`,
+		Reducer: "uniq -c",
+	}))
+	return fmt.Sprintf("%d distinct words", counted.Lines.Len())
 }
 
 func index(t trial) string {

@@ -187,19 +187,20 @@ type linePrinter struct {
 	left                    int // negative for no limit
 }
 
+func newLinePrinter(r *frame.Run) *linePrinter {
+	p := &linePrinter{Writer: bufio.NewWriterSize(r.ResultFile, 256<<10), escapes: r.Previewing(), left: -1}
+	if r.Given("top") {
+		p.left = r.Top
+	}
+	return p
+}
+
 func (g *grep) newPrinter() *linePrinter {
 	inFull := !g.CountOnly && !g.withNames && !g.withoutNames && !g.withNumber
-	p := &linePrinter{
-		Writer:  bufio.NewWriterSize(g.ResultFile, 256<<10),
-		files:   g.files,
-		names:   inFull || g.withNames || len(g.files) > 1 && !g.withoutNames,
-		numbers: inFull || g.withNumber,
-		escapes: g.Previewing(),
-		left:    -1,
-	}
-	if g.Given("top") {
-		p.left = g.Top
-	}
+	p := newLinePrinter(g.Run)
+	p.files = g.files
+	p.names = inFull || g.withNames || len(g.files) > 1 && !g.withoutNames
+	p.numbers = inFull || g.withNumber
 	return p
 }
 

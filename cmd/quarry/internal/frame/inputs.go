@@ -2,6 +2,7 @@ package frame
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -60,6 +61,20 @@ func (r *Run) InputFlag(name, usage string) *string {
 	value := r.Flags.String(name, "", usage)
 	r.inputFlags = append(r.inputFlags, value)
 	return value
+}
+
+// InputsFlag is InputFlag for a flag that may be repeated.
+func (r *Run) InputsFlag(name, usage string) *[]string {
+	values := new([]string)
+	r.Flags.Func(name, usage, func(path string) error {
+		if path == "" {
+			return errors.New("want a path")
+		}
+		*values = append(*values, path)
+		r.inputFlags = append(r.inputFlags, &path)
+		return nil
+	})
+	return values
 }
 
 func (r *Run) allInputs() []string { return append(slices.Clone(r.Inputs), nonEmpty(r.inputFlags)...) }
