@@ -9,7 +9,7 @@ import (
 
 // ReadRows implements [model.Model].
 func (s *Space) ReadRows(ctx context.Context, source model.Source) (table.Data, error) {
-	return model.ReadNumbers(ctx, source, s.Columns)
+	return model.ReadNumbers(ctx, source, s.Columns, s.Schema, s.ColumnMeans)
 }
 
 // Apply implements [model.Model].

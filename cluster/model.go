@@ -14,6 +14,7 @@ import (
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/sparse"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/table/column"
 )
 
 // A Space is the columns that a model learnt from, and how they were scaled.
@@ -22,9 +23,12 @@ type Space struct {
 	Columns []string        `json:"columns,omitempty"`
 	Width   int             `json:"width"`
 	Scaling moments.Scaling `json:"scaling,omitzero"`
+	// Schema says how the columns were read, and ColumnMeans fill the numbers that new rows lack.
+	Schema      column.Schema `json:"schema,omitempty"`
+	ColumnMeans model.Floats  `json:"column_means,omitempty"`
 }
 
-func (s *source) space() Space { return Space{s.columns, s.Width, s.scaling} }
+func (s *source) space() Space { return Space{s.columns, s.Width, s.scaling, s.schema, s.means} }
 
 func (s *Space) isValid() bool {
 	return s.Width > 0 && s.Scaling.Fits(s.Width) && (len(s.Columns) == 0 || len(s.Columns) == s.Width)

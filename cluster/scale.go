@@ -35,7 +35,7 @@ func (s *source) measureColumns(ctx context.Context, scale bool) error {
 	}
 	s.magnitude = 1
 	if !s.IsSparse {
-		s.deviation = m.Deviation()
+		s.means, s.deviation = m.Mean(), m.Deviation()
 		s.largestColumn, s.magnitude = floats.MaxIdx(s.deviation), slices.Max(s.deviation)
 	}
 	if !scale {

@@ -15,6 +15,7 @@ import (
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/table/column"
 )
 
 // DenseWidth is the most columns with which [KMeans] and [Canopy] hold a sparse table as a dense one.
@@ -28,6 +29,9 @@ type source struct {
 	cached  mr.Cached[table.Block]
 	rows    int64
 	columns moments.Names
+	schema  column.Schema
+	// means holds each dense column's, before scaling.
+	means   []float64
 	scaling moments.Scaling
 	// deviation is each column's after scaling, if the rows are dense.
 	deviation []float64
@@ -58,6 +62,7 @@ func load(ctx context.Context, data table.Data, scale, keepSparse bool) (*source
 		session: data.Session(),
 		cached:  cached,
 		columns: data.Numbers,
+		schema:  data.Schema,
 	}
 	for _, size := range cached.Sizes {
 		s.RowsBefore = append(s.RowsBefore, s.rows)

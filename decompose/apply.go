@@ -9,7 +9,7 @@ import (
 
 // ReadRows implements [model.Model].
 func (p *Projection) ReadRows(ctx context.Context, source model.Source) (table.Data, error) {
-	return model.ReadNumbers(ctx, source, p.Columns)
+	return model.ReadNumbers(ctx, source, p.Columns, p.Schema, p.Mean)
 }
 
 // Apply implements [model.Model].

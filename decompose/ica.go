@@ -59,7 +59,7 @@ func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, err
 	if err != nil {
 		return nil, err
 	}
-	result := &ICAResult{Projection: Projection{Columns: data.Numbers, Mean: s.mean}, Rank: s.rank()}
+	result := &ICAResult{Projection: Projection{Columns: data.Numbers, Schema: data.Schema, Mean: s.mean}, Rank: s.rank()}
 	if o.K > result.Rank {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("k is reduced to %d, the rank of the data", result.Rank))
 	}

@@ -119,7 +119,7 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 		return nil, err
 	}
 	result.fill(found, s, factors, wide)
-	result.Columns = data.Numbers
+	result.Columns, result.Schema = data.Numbers, data.Schema
 	return result, nil
 }
 

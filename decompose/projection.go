@@ -14,13 +14,16 @@ import (
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/table/column"
 )
 
 // A Projection takes a row x to the components Weights·(x − Mean). It is the model of both methods.
 type Projection struct {
 	// Columns names the input's columns, unless they are sparse.
-	Columns []string     `json:"columns,omitempty"`
-	Mean    model.Floats `json:"mean"`
+	Columns []string `json:"columns,omitempty"`
+	// Schema says how they were read.
+	Schema column.Schema `json:"schema,omitempty"`
+	Mean   model.Floats  `json:"mean"`
 	// Weights holds one row for each component, in the input's units.
 	Weights model.Floats `json:"weights"`
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/hashing"
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -20,7 +21,9 @@ const keptBytes = 200
 // cells are the values that one column has in a block of rows.
 type cells struct {
 	column, missing int
-	numbers         []float64
+	// unreadable counts the cells of a numeric column that are neither numbers nor missing.
+	unreadable int
+	numbers    []float64
 	// text tells the values apart, unless it is empty and the bytes of the numbers do.
 	text   []string
 	hashes []uint64
@@ -55,7 +58,7 @@ type columnReader struct {
 
 func (r *columnReader) read(b *table.Block, p *layout, column int) cells {
 	from := p.Sources[column]
-	r.numbers, r.text = r.numbers[:0], r.text[:0]
+	r.numbers, r.text, r.unreadable = r.numbers[:0], r.text[:0], 0
 	if from.Number >= 0 {
 		r.readNumbers(b, p, from.Number)
 	}
@@ -75,6 +78,9 @@ func (r *columnReader) read(b *table.Block, p *layout, column int) cells {
 	}
 	r.column = column
 	r.missing = b.Len - len(hashes)
+	if from.Text < 0 {
+		r.missing -= r.unreadable
+	}
 	r.hashes = hashes
 	return r.cells
 }
@@ -94,17 +100,19 @@ func (r *columnReader) splitSparse(b *table.Block, width int) {
 }
 
 // readNumbers takes the values of a numeric column that are not missing, with no negative zero.
-func (r *columnReader) readNumbers(b *table.Block, p *layout, number int) {
+func (r *columnReader) readNumbers(b *table.Block, p *layout, at int) {
 	values, stride := b.Numbers, p.Numbers
-	if number >= p.Numbers {
-		stored := r.sparse[number-p.Numbers]
+	if at >= p.Numbers {
+		stored := r.sparse[at-p.Numbers]
 		stored = append(stored, make([]float64, b.Len-len(stored))...)
-		values, stride, number = stored, 1, 0
+		values, stride, at = stored, 1, 0
 	}
 	numbers := r.numbers[:0]
-	for i := number; i < len(values); i += stride {
-		if x := values[i]; !math.IsNaN(x) {
+	for i := at; i < len(values); i += stride {
+		if x := values[i]; number.IsFinite(x) {
 			numbers = append(numbers, x+0)
+		} else if !math.IsNaN(x) {
+			r.unreadable++
 		}
 	}
 	r.numbers = numbers

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/table/column"
 )
 
 // MaxSparseColumns is the most columns that a sparse table may have for them to be described.
@@ -22,10 +23,16 @@ const minColumnBytes = 8 << 10
 
 // A Column is what is known of one column.
 type Column struct {
-	Name    string
+	Name string
+	// Numeric is set if the column was read as numbers, as dates are too.
 	Numeric bool
+	// Verdict is what the table's first rows decided. It is empty for [Data].
+	Verdict column.Verdict
 	// Count is how many cells have a value, and Missing how many do not.
 	Count, Missing int64
+	// Unreadable counts the cells of a numeric column that are neither numbers nor missing, and Examples holds the first few.
+	Unreadable int64
+	Examples   []string
 	// Distinct is the number of different values. The counters of all columns hold about a
 	// million between them; past that, those with more than their share become Estimated.
 	Distinct  int64
@@ -35,38 +42,75 @@ type Column struct {
 	Commonest string
 	// These are NaN for text, and where there are too few values. The deviation is over n−1.
 	Min, Mean, Deviation, Max float64
+	// The quartiles are exact unless Sampled is set, which is then how many values they were taken from.
+	Q1, Median, Q3 float64
+	Sampled        int
 }
 
 // Input describes some columns of a table, by their indices in its Columns. NA and the
-// like count as missing in text too. In a sparse table of at most [MaxSparseColumns],
+// like count as missing in text too, and a cell that is no number is counted and not an error.
+// In a sparse table of at most [MaxSparseColumns],
 // the sparse columns follow; finding its width takes one more pass.
 func Input(ctx context.Context, in *table.Input, columns []int) ([]Column, error) {
-	request := table.Request{Sparse: in.Sparse(), KeepMissing: true, Unnumbered: true}
+	request := table.Request{Sparse: in.Sparse(), KeepMissing: true, Unnumbered: true, Lenient: true}
 	plan := make([]source, len(columns))
-	for i, column := range columns {
-		c := in.Columns()[column]
+	for i, at := range columns {
+		c := in.Columns()[at]
 		plan[i] = source{Name: c.Name, Number: -1, Text: -1}
-		if c.Numeric {
+		// Dates whose order is in doubt are described as text.
+		numeric := c.Numeric || c.Role == column.Date && c.Doubt == nil
+		if numeric {
 			plan[i].Number = len(request.Numbers)
-			request.Numbers = append(request.Numbers, column)
+			request.Numbers = append(request.Numbers, at)
 		}
-		if !c.Numeric || slices.ContainsFunc(c.Sample, mayBeID) {
+		if !numeric || slices.ContainsFunc(c.Sample, mayBeID) {
 			plan[i].Text = len(request.Labels)
-			request.Labels = append(request.Labels, column)
+			request.Labels = append(request.Labels, at)
 		}
 	}
 	data, err := in.Read(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return describe(ctx, data, plan)
+	described, err := describe(ctx, data, plan)
+	if err != nil {
+		return nil, err
+	}
+	for i, at := range columns {
+		c := &described[i]
+		c.Verdict = in.Columns()[at].Verdict
+		if x, err := strconv.ParseFloat(c.Commonest, 64); err == nil && c.Verdict.Role == column.Date {
+			c.Commonest = column.FormatDate(x, c.Verdict.Notation.Dates)
+		}
+	}
+	return described, quoteUnreadable(ctx, in, columns, described)
+}
+
+// quoteUnreadable finds the examples, in one more pass if there are any.
+func quoteUnreadable(ctx context.Context, in *table.Input, columns []int, described []Column) error {
+	const examples = 3
+	var faulty []int
+	var quoting []*Column
+	for i, at := range columns {
+		if described[i].Unreadable > 0 {
+			faulty, quoting = append(faulty, at), append(quoting, &described[i])
+		}
+	}
+	if faulty == nil {
+		return nil
+	}
+	cells, err := in.UnreadableCells(ctx, faulty, examples)
+	for k := range cells {
+		quoting[k].Examples = cells[k]
+	}
+	return err
 }
 
 // mayBeID reports whether a number is of a sort that floats confuse, as they do 007 and 7.
 func mayBeID(cell string) bool {
 	const exactDigits = 15
 	digits := strings.TrimLeft(cell, "+-")
-	return strings.Trim(digits, "0123456789") == "" && (len(digits) > exactDigits || len(digits) > 1 && digits[0] == '0')
+	return number.IsDigits(digits) && (len(digits) > exactDigits || len(digits) > 1 && digits[0] == '0')
 }
 
 // Data describes the numeric columns of a table, then its text columns, then any sparse ones as [Input] does.
@@ -110,7 +154,7 @@ func describe(ctx context.Context, data table.Data, plan []source) ([]Column, er
 
 func (s *summary) column(from source, values *counter) Column {
 	c := Column{
-		Name: from.Name, Numeric: from.Number >= 0, Count: s.count, Missing: s.missing,
+		Name: from.Name, Numeric: from.Number >= 0, Count: s.count, Missing: s.missing, Unreadable: s.unreadable,
 		Distinct: min(values.distinct(), s.count), Estimated: values.sketched(),
 		Min: math.NaN(), Mean: math.NaN(), Deviation: math.NaN(), Max: math.NaN(),
 	}
@@ -127,6 +171,18 @@ func (s *summary) column(from source, values *counter) Column {
 		c.Min, c.Mean, c.Max = s.least, s.moments.Mean()[0], s.most
 		c.Deviation = s.moments.Squares(0).Root(n - 1)
 	}
+	var items []weighted
+	if from.Text < 0 && !c.Estimated {
+		for key, count := range values.counted {
+			items = append(items, weigh(floatOfKey(key), count))
+		}
+	} else {
+		items = s.sample.weighted()
+		if s.sample.floor > 0 {
+			c.Sampled = len(items)
+		}
+	}
+	c.Q1, c.Median, c.Q3 = quartiles(items)
 	return c
 }
 

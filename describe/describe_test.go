@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,7 +64,8 @@ func TestAgainstPlainCountingAtALargeOffset(t *testing.T) {
 			Name: "x", Numeric: true, Count: int64(len(small)), Missing: int64(len(cells) - len(small)), Distinct: int64(len(counts)),
 			Commonest: strconv.Itoa(offset + commonest), Min: offset + slices.Min(small), Max: offset + slices.Max(small), Mean: got.Mean, Deviation: got.Deviation,
 		}
-		if got != want || math.Abs(got.Mean-offset-mean) > 2e-4 || math.Abs(got.Deviation-deviation) > 1e-12 {
+		want.Verdict, want.Q1, want.Median, want.Q3 = got.Verdict, offset+quantile(small, 0.25), offset+quantile(small, 0.5), offset+quantile(small, 0.75)
+		if !reflect.DeepEqual(got, want) || math.Abs(got.Mean-offset-mean) > 2e-4 || math.Abs(got.Deviation-deviation) > 1e-12 {
 			t.Fatalf("got %+v, want %+v with mean %v and deviation %v", got, want, mean, deviation)
 		}
 	})
@@ -164,4 +166,30 @@ func ExampleData() {
 	// Output:
 	// weight: mean 2, 2 distinct, mostly 1
 	// <nil>
+}
+
+func quantile(values []float64, p float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	position := p * float64(len(sorted)-1)
+	below, above := sorted[int(position)], sorted[int(math.Ceil(position))]
+	return below + (position-math.Floor(position))*(above-below)
+}
+
+func TestSampledQuartilesAreCloseInRank(t *testing.T) {
+	threshold.Shrink(t)
+	const rows = 100_000
+	var text strings.Builder
+	text.WriteString("rising,scattered\n")
+	for i := range rows {
+		fmt.Fprintf(&text, "%d,%d\n", i-rows/2, i*7919%rows-rows/2)
+	}
+	columns, err := ofText(testkit.Session(t), text.String(), 100_000)
+	testkit.Check(t, err)
+	for _, c := range columns {
+		// Four standard errors of a median's rank.
+		tolerance := 2 * rows / math.Sqrt(float64(c.Sampled))
+		if c.Sampled < 256 || c.Sampled > 1024 || math.Abs(c.Q1+rows/4) > tolerance || math.Abs(c.Median) > tolerance || math.Abs(c.Q3-rows/4) > tolerance {
+			t.Errorf("%s has quartiles %v, %v and %v from %d values", c.Name, c.Q1, c.Median, c.Q3, c.Sampled)
+		}
+	}
 }

@@ -22,10 +22,11 @@ type source struct {
 
 // A summary is the sums of one column that depend on the order of its rows.
 type summary struct {
-	count, missing int64
-	least, most    float64
-	moments        moments.Moments
-	frequent       frequent
+	count, missing, unreadable int64
+	sample                     sample
+	least, most                float64
+	moments                    moments.Moments
+	frequent                   frequent
 }
 
 // job maps each block to its columns, and adds those up twice: into summaries, and into counters of
@@ -38,11 +39,13 @@ var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.F
 		Add: func(t *mr.Task, sums *[]summary, block []cells) {
 			for i := range block {
 				(*sums)[block[i].column].add(&block[i], width, mr.Scratch[moments.Scratch](t))
+				(*sums)[block[i].column].sample.add(block[i].numbers, t.Partition(), sampleLimit(width))
 			}
 		},
 		Merge: func(sums, later *[]summary) {
 			for i := range *sums {
 				(*sums)[i].merge(&(*later)[i])
+				(*sums)[i].sample.merge(&(*later)[i].sample, sampleLimit(width))
 			}
 		},
 	}, mr.Aggregator[cells, counters]{
@@ -70,6 +73,7 @@ var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.F
 func (s *summary) add(c *cells, width int, scratch *moments.Scratch) {
 	s.count += int64(len(c.hashes))
 	s.missing += int64(c.missing)
+	s.unreadable += int64(c.unreadable)
 	s.frequent.add(c, width)
 	s.addNumbers(c.numbers, scratch)
 }
@@ -105,6 +109,7 @@ func (s *summary) merge(later *summary) {
 	}
 	s.count += later.count
 	s.missing += later.missing
+	s.unreadable += later.unreadable
 	s.moments.Merge(&later.moments)
 	s.frequent.merge(&later.frequent)
 }

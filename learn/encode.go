@@ -29,15 +29,16 @@ var encodeJob = mr.Define("learn.encode", func(p encodePlan, blocks mr.Flow[tabl
 		return mr.Fail[Rows](err)
 	}
 	c := newCodebook(&p.Encoder, l)
-	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[Rows]) error {
+	return mr.MapPartitions(blocks, func(t *mr.Task, blocks mr.In[table.Block], out *mr.Out[Rows]) error {
 		w := mr.Scratch[blockEncoder](t)
+		w.task, w.named = t, map[int][]string{}
 		w.codebook, w.complete, w.splitter = c, p.Complete, words.For(t, c.Words)
 		defer w.splitter.Done(t)
-		for i := range blocks {
-			if blocks[i].Len == 0 {
+		for block := range blocks.Records() {
+			if block.Len == 0 {
 				continue
 			}
-			if err := w.encode(&blocks[i]); err != nil {
+			if err := w.encode(&block); err != nil {
 				return err
 			}
 			out.Emit(w.rows)
@@ -52,13 +53,23 @@ type codebook struct {
 	layout
 	classes, columns, vocabulary *intern.Table
 	levels                       []*intern.Table
+	// classKeys and levelKeys find values that are spelt in another way.
+	classKeys spellings
+	levelKeys []spellings
+	// indicated holds the position among the numbers of each category that is OfNumber.
+	indicated []int
 }
 
 func newCodebook(e *Encoder, l layout) *codebook {
 	c := &codebook{Encoder: e, layout: l, classes: indexOf(e.Classes), columns: indexOf(columnKeys(nil, e.Columns)), vocabulary: indexOf(e.Vocabulary)}
 	for _, category := range e.Categories {
-		c.levels = append(c.levels, indexOf(category.Levels))
+		if category.OfNumber {
+			c.indicated = append(c.indicated, slices.Index(e.Numbers, category.Name))
+			continue
+		}
+		c.levels, c.levelKeys = append(c.levels, indexOf(category.Levels)), append(c.levelKeys, e.spellingsOf(category.Levels))
 	}
+	c.classKeys = e.spellingsOf(e.Classes)
 	return c
 }
 
@@ -75,6 +86,9 @@ type blockEncoder struct {
 	splitter *words.Splitter
 	block    *table.Block
 	rows     Rows
+	task     *mr.Task
+	// named holds, by category, the unseen values that this partition has reported.
+	named map[int][]string
 
 	numbers, scaled []float64
 	keys            []string
@@ -124,11 +138,8 @@ func (w *blockEncoder) encodeNumbers() {
 	numbers := w.allNumbers(&w.numbers, w.block)
 	if !w.complete && math.IsNaN(floats.Sum(numbers)) {
 		numbers = append(w.numbers[:0], numbers...)
-		for at, x := range numbers {
-			if math.IsNaN(x) {
-				numbers[at] = 0
-				w.markIncomplete(at / len(w.Numbers))
-			}
+		for i := range w.block.Len {
+			w.fillNumbers(i, numbers[i*len(w.Numbers):][:len(w.Numbers)])
 		}
 		w.numbers = numbers
 	}
@@ -166,6 +177,7 @@ func (w *blockEncoder) findLevels() {
 	}
 	for j, levels := range w.levels {
 		levels.Find(kernel.Resize(&w.levelIDs[j], w.block.Len), w.block.Text[w.text[j]])
+		w.levelKeys[j].findRest(w.levelIDs[j], w.block.Text[w.text[j]])
 	}
 }
 
@@ -175,11 +187,9 @@ func (w *blockEncoder) encodeLevels(i int) int {
 	for j := range w.Categories {
 		category := &w.Categories[j]
 		skipped := len(category.Levels) - len(category.indicated())
-		switch id := w.levelIDs[j][i]; {
-		case w.block.Text[w.text[j]][i] == "":
-			w.markIncomplete(i)
+		switch id := w.levelOf(i, j); {
 		case id == intern.Absent:
-			w.rows.Unseen++
+			w.encodeUnseen(i, j, first)
 		case int(id) >= skipped:
 			w.add(first+int(id)-skipped, 1)
 		}
@@ -192,8 +202,8 @@ func (w *blockEncoder) encodeWords(i, first int) {
 	if w.Document == "" {
 		return
 	}
-	document := w.block.Text[w.text[len(w.Categories)]][i]
-	if document == "" {
+	document := w.block.Text[w.text[len(w.levels)]][i]
+	if document == "" && (!w.Fills || len(w.Numbers)+len(w.levels) == 0) {
 		w.markIncomplete(i)
 	}
 	w.keys = w.splitter.Append(w.keys[:0], document)
@@ -247,10 +257,13 @@ func (w *blockEncoder) encodeLabels() error {
 		return nil
 	}
 	w.classes.Find(kernel.Resize(&w.ids, len(labels)), labels)
+	w.classKeys.findRest(w.ids, labels)
 	classes := kernel.Resize(&t.Classes, len(labels))
 	for i, id := range w.ids {
 		classes[i] = int32(id)
-		if id == intern.Absent && labels[i] != "" {
+		if labels[i] == "" {
+			classes[i] = NoClass
+		} else if id == intern.Absent {
 			classes[i] = int32(len(w.Classes) + len(t.Strangers))
 			t.Strangers = append(t.Strangers, labels[i])
 		}

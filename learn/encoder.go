@@ -10,6 +10,7 @@ import (
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/text/words"
 )
 
@@ -21,7 +22,14 @@ type Encoder struct {
 	// Classes are in the order of table.CompareIDs.
 	Classes []string `json:"classes,omitempty"`
 
+	// Schema says how the columns were read from their files.
+	Schema column.Schema `json:"schema,omitempty"`
+	// Fills is set if rows with missing or unseen values get features all the same. Models of the first release lack it.
+	Fills bool `json:"fills,omitempty"`
+
 	Numbers []string `json:"numbers,omitempty"`
+	// Means take the place of missing Numbers.
+	Means model.Floats `json:"means,omitempty"`
 	// Sparse is set when the numbers come from a sparse table. Columns lists those that
 	// training met, and Filled is set if they are so few or so full that they are held densely.
 	Sparse  bool            `json:"sparse,omitempty"`
@@ -44,6 +52,10 @@ type Category struct {
 	Levels []string `json:"levels"`
 	// Reference is set when the first level has no indicator.
 	Reference bool `json:"reference,omitempty"`
+	// Shares holds each level's share of the training rows. They stand in for the indicators of an unseen value.
+	Shares model.Floats `json:"shares,omitempty"`
+	// OfNumber is set if the levels tell whether the number of this name is present or missing. Such categories come last.
+	OfNumber bool `json:"of_number,omitempty"`
 }
 
 func (c *Category) indicated() []string {
@@ -89,7 +101,7 @@ func (e *Encoder) Terms() []string {
 
 // textColumns names the text columns that a table needs, the label aside.
 func (e *Encoder) textColumns() (names []string) {
-	for _, category := range e.Categories {
+	for _, category := range e.Categories[:e.textCategories()] {
 		names = append(names, category.Name)
 	}
 	if e.Document != "" {
@@ -98,7 +110,15 @@ func (e *Encoder) textColumns() (names []string) {
 	return names
 }
 
-func (e *Encoder) onlyNumbers() bool { return !e.Sparse && len(e.textColumns()) == 0 }
+// textCategories counts the categories that are text columns.
+func (e *Encoder) textCategories() int {
+	if n := slices.IndexFunc(e.Categories, func(c Category) bool { return c.OfNumber }); n >= 0 {
+		return n
+	}
+	return len(e.Categories)
+}
+
+func (e *Encoder) onlyNumbers() bool { return !e.Sparse && len(e.Categories) == 0 && e.Document == "" }
 
 // Validate reports an encoder whose parts do not agree, as those of a file from elsewhere may not.
 func (e *Encoder) Validate() error {
@@ -113,6 +133,10 @@ func (e *Encoder) Validate() error {
 		return errors.New("its words do not fit their column and weights")
 	case slices.ContainsFunc(e.Categories, func(c Category) bool { return len(c.Levels) == 0 }):
 		return errors.New("a category has no values")
+	case len(e.Means) > 0 && len(e.Means) != len(e.Numbers),
+		slices.ContainsFunc(e.Categories, func(c Category) bool { return len(c.Shares) > 0 && len(c.Shares) != len(c.Levels) }),
+		slices.ContainsFunc(e.Categories[e.textCategories():], func(c Category) bool { return len(c.Levels) != 2 || !slices.Contains(e.Numbers, c.Name) }):
+		return errors.New("its values for missing cells do not fit its columns")
 	}
 	return nil
 }

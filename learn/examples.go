@@ -11,7 +11,7 @@ import (
 	"github.com/quarry/quarry/text/words"
 )
 
-// Examples are a table to learn from, with no missing value. A column without a role below is
+// Examples are a table to learn from, in which only features may be missing. A column without a role below is
 // a feature: a numeric one as it is, and a text one as an indicator for each of its values.
 type Examples struct {
 	table.Data
@@ -60,7 +60,7 @@ func (e Examples) Expect(classes bool) error {
 
 // partialEncoder returns the encoder as far as the names of the columns settle it.
 func (e Examples) partialEncoder() Encoder {
-	encoder := Encoder{Label: e.Label, Regress: !e.classifies(), Sparse: e.Sparse, Document: e.Document, Words: e.Words}
+	encoder := Encoder{Label: e.Label, Regress: !e.classifies(), Sparse: e.Sparse, Document: e.Document, Words: e.Words, Schema: e.Schema, Fills: true}
 	for _, name := range e.Numbers {
 		if e.isFeature(name) {
 			encoder.Numbers = append(encoder.Numbers, name)
@@ -121,8 +121,8 @@ func Prepare(ctx context.Context, examples Examples, options Options) (t Trainin
 		}
 		examples.Blocks, t.Release = parsed.Dataset, parsed.Release
 	}
-	if !t.Encoder.Regress || len(t.Encoder.Numbers) == 0 || !t.Encoder.onlyNumbers() || options.Scale || options.Measure {
-		statistics, err := survey(ctx, examples, surveyPlan{Moments: options.Scale || options.Measure})
+	if !t.Encoder.Regress || len(t.Encoder.Numbers) == 0 || !t.Encoder.onlyNumbers() || options.Scale || options.Measure || examples.Partial {
+		statistics, err := survey(ctx, examples, surveyPlan{Moments: options.Scale || options.Measure || !examples.Sparse})
 		if err == nil && options.Scale {
 			err = statistics.CheckDeviations()
 		}
@@ -139,7 +139,7 @@ func Prepare(ctx context.Context, examples Examples, options Options) (t Trainin
 			}
 		}
 	}
-	t.Rows = encodeJob.Apply(examples.Blocks, encodePlan{t.Encoder, columnNamesOf(examples.Data, examples.Weight), true})
+	t.Rows = encodeJob.Apply(examples.Blocks, encodePlan{t.Encoder, columnNamesOf(examples.Data, examples.Weight), !examples.Partial})
 	if options.Cache && !t.Encoder.onlyNumbers() {
 		defer t.Release()
 		encoded, err := t.Rows.Cache(ctx)

@@ -56,7 +56,7 @@ func TestEncoding(t *testing.T) {
 	})).One(t.Context())
 	testkit.Check(t, err)
 	wet := 2 * (1 + math.Log(1.5))
-	same(t, "the features", rows.Dense(new([]float64), 0, 2, e.Width()), []float64{-1, 0, 1, 1 / math.Hypot(1, wet), wet / math.Hypot(1, wet), 2, 1, 0, 0, 0})
+	same(t, "the features", rows.Dense(new([]float64), 0, 2, e.Width()), []float64{-1, 0, 1, 1 / math.Hypot(1, wet), wet / math.Hypot(1, wet), 2, 1, 0.5, 0, 0})
 	same(t, "the labels", rows.Truth, learn.Truth{Classes: []int32{1, 2}, Strangers: []string{"11"}})
 	same(t, "the unseen values", rows.Unseen, 2)
 }

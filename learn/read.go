@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/table/column"
 )
 
 // WithLabel returns a request that also asks for a column as the label: a value, or else a class.
@@ -48,6 +50,13 @@ func (e *Encoder) Read(ctx context.Context, in *table.Input, request table.Reque
 	if err != nil {
 		return table.Data{}, err
 	}
+	in.Adopt(e.Schema)
+	if slices.ContainsFunc(e.Classes, number.IsMissing) {
+		in.Adopt(column.Schema{{Name: e.Label, Notation: column.Notation{Literal: true}}})
+	}
+	if e.Fills && !e.Sparse {
+		request.Optional = e.optional(columns)
+	}
 	nameOf, all := map[int]string{}, in.Columns()
 	for at, i := range columns {
 		nameOf[i] = names[at]
@@ -71,4 +80,16 @@ func (e *Encoder) Read(ctx context.Context, in *table.Input, request table.Reque
 		data.Text = append(data.Text, nameOf[i])
 	}
 	return data, err
+}
+
+// optional returns those of the input columns whose missing cells the encoder can fill.
+func (e *Encoder) optional(columns []int) []int {
+	features := columns[:len(e.Numbers)+len(e.textColumns())]
+	switch {
+	case len(features) == 1 && e.Document != "":
+		return nil
+	case len(e.Means) == 0:
+		return features[len(e.Numbers):]
+	}
+	return features
 }

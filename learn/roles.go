@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/text/words"
 )
 
@@ -46,8 +47,8 @@ func (e *RoleError) Error() string { return strings.Join(e.Roles, " and ") + e.P
 
 // A Selection is the columns that roles have chosen, as positions among the input's.
 type Selection struct {
-	// Features are the columns to learn from. LeftOut are the text columns that are
-	// empty or look like identifiers or free text. A sparse table has neither.
+	// Features are the columns to learn from. LeftOut are the columns whose
+	// role is id, text or nothing. A sparse table has neither.
 	Features, LeftOut []int
 
 	in *table.Input
@@ -56,7 +57,7 @@ type Selection struct {
 	request                              table.Request
 }
 
-// Select gives the columns their roles. Of the others, numeric ones are features, and so are text ones that look like categories.
+// Select gives the columns their roles. Of the others, numbers, dates and categories are features.
 func Select(in *table.Input, roles Roles) (*Selection, error) {
 	if in.Sparse() && roles.Label == "" {
 		roles.Label = "label"
@@ -73,6 +74,9 @@ func Select(in *table.Input, roles Roles) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, i := range s.id {
+		in.MarkID(i)
+	}
 	if in.Sparse() {
 		if roles.Columns != "" || roles.Ignore != "" {
 			return nil, &RoleError{[]string{"Columns", "Ignore"}, " cannot choose among the columns of a sparse table"}
@@ -87,7 +91,7 @@ func Select(in *table.Input, roles Roles) (*Selection, error) {
 	all := in.Columns()
 	for _, i := range candidates {
 		if roleOf[i] == "" || roleOf[i] == "Time" {
-			s.addFeature(i, all[i], slices.Contains(categorical, i))
+			s.addFeature(i, all[i], slices.Contains(categorical, i), roles.Columns != "")
 		}
 	}
 	s.Features = append(s.Features, s.text...)
@@ -161,13 +165,13 @@ func (s *Selection) candidates(roles Roles, categorical []int) ([]int, error) {
 	return chosen, nil
 }
 
-func (s *Selection) addFeature(i int, column table.InputColumn, categorical bool) {
+func (s *Selection) addFeature(i int, c table.InputColumn, categorical, byName bool) {
 	switch {
-	case column.Numeric && categorical:
+	case c.Numeric && categorical:
 		s.request.Labels = append(s.request.Labels, i)
-	case column.Numeric:
+	case !categorical && (c.Role.IsQuantity() || c.Numeric && byName):
 		s.request.Numbers = append(s.request.Numbers, i)
-	case categorical || looksCategorical(column.Sample):
+	case categorical || c.Role == column.Category:
 		s.request.Text = append(s.request.Text, i)
 	default:
 		s.LeftOut = append(s.LeftOut, i)
@@ -194,9 +198,11 @@ type ReadOptions struct {
 	Words words.Options
 	// Numbered is for a method whose results name rows. It may cost a scan.
 	Numbered bool
+	// CompleteRows leaves out the rows that lack a feature. Otherwise a missing number is NaN and a missing category empty.
+	CompleteRows bool
 }
 
-// Read returns the complete rows as examples.
+// Read returns the rows that have a label and a feature as examples.
 func (s *Selection) Read(ctx context.Context, options ReadOptions) (examples Examples, err error) {
 	all := s.in.Columns()
 	nameOf := func(column []int) string {
@@ -209,11 +215,14 @@ func (s *Selection) Read(ctx context.Context, options ReadOptions) (examples Exa
 	examples = Examples{Label: label.Name, Document: nameOf(s.text), Weight: nameOf(s.weight), Words: options.Words}
 	examples.Group, examples.Time = nameOf(s.group), nameOf(s.time)
 	mayRegress := options.Task == ByLabel && (label.Numeric || s.in.Sparse())
-	examples.Regress = options.Task == Regression || mayRegress && looksMeasured(label.Sample)
+	examples.Regress = options.Task == Regression || mayRegress && (label.Notation.Unit != "" || looksMeasured(label.Sample))
 	if examples.Regress && !s.in.Sparse() && isAllText(label.Sample) {
 		return examples, fmt.Errorf("the label %s holds text, not numbers; logreg, svm and bayes predict classes", label.Name)
 	}
 	request := s.request
+	if !options.CompleteRows && len(s.Features) > len(s.text) {
+		request.Optional = slices.DeleteFunc(slices.Clone(s.Features), func(i int) bool { return slices.Contains(s.time, i) })
+	}
 	request.Numbers = slices.Concat(request.Numbers, s.weight)
 	request.Text = slices.Concat(request.Text, s.text)
 	request.Labels = slices.Concat(request.Labels, s.group)
@@ -233,24 +242,4 @@ func (s *Selection) Read(ctx context.Context, options ReadOptions) (examples Exa
 func isAllText(sample []string) bool {
 	cells := strings.Join(sample, "")
 	return strings.ContainsFunc(cells, unicode.IsLetter) && !strings.ContainsFunc(cells, unicode.IsDigit)
-}
-
-// looksCategorical tells a column of categories from one of identifiers or free text, by its first cells.
-func looksCategorical(sample []string) bool {
-	const fewRows, fewValues, manyValues, sentenceWords = 8, 20, 1000, 6
-	values, filled, wordCount := map[string]bool{}, 0, 0
-	for _, cell := range sample {
-		if cell != "" {
-			values[cell] = true
-			filled++
-			wordCount += 1 + strings.Count(cell, " ")
-		}
-	}
-	switch distinct := len(values); {
-	case distinct == 0, distinct > manyValues, distinct == filled && filled >= fewRows:
-		return false
-	case distinct > fewValues:
-		return 2*distinct <= filled && wordCount < sentenceWords*filled
-	}
-	return true
 }

@@ -18,7 +18,7 @@ type Rows struct {
 	Truth
 	// Weights is empty if the rows have none.
 	Weights []float64
-	// Incomplete marks the rows that lack a feature, whose values are zero. It is empty if none does.
+	// Incomplete marks the rows that have no features, since too much is missing. It is empty if none does.
 	Incomplete []bool
 	// Unseen counts the values that the encoder did not know, and left out.
 	Unseen int64

@@ -93,12 +93,8 @@ func (f *surveySums) statistics(p *surveyPlan) *Statistics {
 		return c
 	}
 	c.Means, c.Deviations = make([]float64, len(e.Numbers)*len(groups)), make([]float64, len(e.Numbers)*len(groups))
-	for g := range f.numbers {
-		deviations := f.numbers[g].Deviation()
-		for j, mean := range f.numbers[g].Mean() {
-			at := j*len(groups) + int(groups[g])
-			c.Means[at], c.Deviations[at] = mean, deviations[j]
-		}
+	if p.Moments && len(e.Numbers) > 0 {
+		c.takeNumbers(f, groups, groupRows)
 	}
 	return c
 }
@@ -131,7 +127,11 @@ func (c *Statistics) takeSparse(columns *groupTable[moments.Spread], groups []ui
 func (c *Statistics) encoder(options Options) Encoder {
 	e := c.Encoder
 	for j := range e.Categories {
-		e.Categories[j].Reference = options.Coding == AgainstFirst || options.Coding == OneFullSet && j > 0
+		category := &e.Categories[j]
+		category.Reference = category.OfNumber || options.Coding == AgainstFirst || options.Coding == OneFullSet && j > 0
+		for _, rows := range c.Levels[j] {
+			category.Shares = append(category.Shares, rows/float64(c.Rows))
+		}
 	}
 	for _, rows := range c.Words {
 		e.IDF = append(e.IDF, 1+math.Log(float64(1+c.Rows)/(1+rows)))

@@ -32,10 +32,12 @@ type surveyPlan struct {
 
 // surveySums are what a survey adds up.
 type surveySums struct {
-	rows       int64
-	classes    intern.Table
-	classRows  []int64
-	numbers    []moments.Moments
+	rows      int64
+	classes   intern.Table
+	classRows []int64
+	numbers   []moments.Moments
+	// partial holds, by group and column, the values of the rows that lack a number, which numbers does not count.
+	partial    [][]moments.Spread
 	columns    groupTable[moments.Spread]
 	fractional bool
 	levels     []counts
@@ -74,6 +76,7 @@ type surveyor struct {
 	groups, ids []uint32
 	keys        []string
 	grouped     [][]float64
+	complete    []float64
 	moments     moments.Scratch
 }
 
@@ -125,14 +128,14 @@ func (s *surveyor) addNumbers(block *table.Block) {
 	}
 	s.grouped, s.sum.numbers = codec.Extended(s.grouped, groups), codec.Extended(s.sum.numbers, groups)
 	if !s.ByClass {
-		s.sum.numbers[0].Add(s.allNumbers(&s.grouped[0], block), o, &s.moments)
+		s.sum.numbers[0].Add(s.completeRows(0, s.allNumbers(&s.grouped[0], block)), o, &s.moments)
 		return
 	}
 	for i, g := range s.groups {
 		s.grouped[g] = s.appendNumbers(s.grouped[g], block, i)
 	}
 	for g := range groups {
-		s.sum.numbers[g].Add(s.grouped[g], o, &s.moments)
+		s.sum.numbers[g].Add(s.completeRows(g, s.grouped[g]), o, &s.moments)
 		s.grouped[g] = s.grouped[g][:0]
 	}
 }
@@ -208,6 +211,11 @@ func (f *surveySums) merge(later *surveySums, byClass bool) {
 	for g := range later.numbers {
 		f.numbers = codec.Extended(f.numbers, int(groups[g])+1)
 		f.numbers[groups[g]].Merge(&later.numbers[g])
+	}
+	for g, spreads := range later.partial {
+		for j, spread := range spreads {
+			f.partialOf(int(groups[g]), len(spreads))[j].Merge(spread)
+		}
 	}
 	for j := range f.levels {
 		f.levels[j].merge(&later.levels[j], groups)

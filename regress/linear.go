@@ -78,6 +78,11 @@ func LeastSquares(ctx context.Context, examples learn.Examples, options LinearOp
 	defer training.Release()
 	b := basis{Width: training.Encoder.Width(), ThroughZero: options.NoIntercept}
 	f, err := factorise(ctx, training.Rows, b, examples.Weight != "")
+	if e := &training.Encoder; err == nil && len(e.Means) == 0 { // No pass has measured them.
+		for j := range e.Numbers {
+			e.Means = append(e.Means, f.mean(1+j))
+		}
+	}
 	if err == nil && options.Degree > 1 {
 		b.raise(f, training.Encoder.NumberWidth(), options.Degree)
 		f, err = factorise(ctx, training.Rows, b, examples.Weight != "")

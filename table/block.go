@@ -2,6 +2,7 @@ package table
 
 import (
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/format"
 )
 
@@ -18,6 +19,10 @@ type Data struct {
 	Text []string
 	// Original describes Block.Original, if the rows were asked for as they stand.
 	Original []Field
+	// Schema says how the columns were read from their files, for [Input.Adopt].
+	Schema column.Schema
+	// Partial is set if the rows may lack values of [Request.Optional].
+	Partial bool
 
 	// mayBeIncomplete is set unless the caller has said what is to become of rows with a missing value.
 	mayBeIncomplete bool

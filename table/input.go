@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/delimited"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/hive"
@@ -36,7 +37,13 @@ type Options struct {
 	Delimiter string
 	// Decimal is "." or ",".
 	Decimal string
-	Header  Header
+	// Dates is the order of day and month in dates such as 03/04/2024.
+	Dates column.DateOrder
+	// Markers, if there are any, are the cells that mean "missing" in place of the usual ones. An empty cell always does.
+	Markers []string
+	// NoneOptional disregards [Request.Optional], so that methods use only complete rows and fill nothing.
+	NoneOptional bool
+	Header       Header
 	// SkipLines is how many lines to pass over at the top of each file.
 	SkipLines int
 	// KeepSpaces keeps the spaces around unquoted values.
@@ -87,9 +94,12 @@ func (o *Options) check() error {
 
 // An InputColumn is what the first rows show of a column.
 type InputColumn struct {
+	// Name has a suffix, as in x_2, if an earlier column has the same.
 	Name string
-	// Numeric is set when most of the values that are not missing are numbers.
-	Numeric bool
+	// The verdict has the column's Role, the Reason for it, its Notation, and whether it is Numeric.
+	column.Verdict
+	// Incomplete is set if one of the first rows lacks a value.
+	Incomplete bool
 	// RowNames marks an unnamed first column or a pandas index, which should be used only when it is asked for.
 	RowNames bool
 	// Sample holds the cells of the first rows: up to 10,000, or 200 in a numeric column.
@@ -104,6 +114,8 @@ type Input struct {
 	columns  []InputColumn
 	requests []Request
 	lists    map[int]string // see findLists
+	// markedIDs are the columns given to MarkID.
+	markedIDs []int
 }
 
 // opened is what tables and plain text have in common.
@@ -177,8 +189,8 @@ func Open(ctx context.Context, session *mr.Session, paths []string, options Opti
 	if in.lists, err = in.findLists(); err != nil {
 		return nil, err
 	}
-	for _, c := range in.input.Columns {
-		in.columns = append(in.columns, InputColumn{Name: c.Name, Numeric: c.Numeric, RowNames: c.RowNames, Sample: c.Sample})
+	if err := in.decideRoles(ctx); err != nil {
+		return nil, err
 	}
 	return in, nil
 }

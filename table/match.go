@@ -2,15 +2,18 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/quarry/quarry/table/column"
+	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/message"
 )
 
-// NumericColumns returns the indices in Columns of those that hold numbers, row names aside.
+// NumericColumns returns the indices in Columns of those that hold numbers, ids and row names aside.
 func (in *Input) NumericColumns() (numeric []int) {
-	for i, column := range in.columns {
-		if column.Numeric && !column.RowNames {
+	for i, c := range in.columns {
+		if c.Role == column.Number {
 			numeric = append(numeric, i)
 		}
 	}
@@ -20,22 +23,20 @@ func (in *Input) NumericColumns() (numeric []int) {
 // Match returns the indices in Columns of the columns that a model or another table used.
 // Letter case is ignored where no name matches exactly. Unlike [Input.Find], it takes only names.
 func (in *Input) Match(names []string) ([]int, error) {
-	exact := map[string]int{}
-	folded := map[string]int{}
-	for i, column := range in.columns {
-		exact[column.Name] = i
-		folded[strings.ToLower(column.Name)] = i
-	}
-	columns := make([]int, len(names))
-	for i, name := range names {
-		var found bool
-		columns[i], found = exact[name]
-		if !found {
-			columns[i], found = folded[strings.ToLower(name)]
-		}
-		if !found {
-			return nil, fmt.Errorf("%s has no column %q, which is needed; it has %s", in.Report().Description, name, message.Listed(in.input.ColumnNames()))
-		}
+	columns := in.positionsOf(names)
+	if k := slices.Index(columns, -1); k >= 0 {
+		return nil, fmt.Errorf("%s has no column %q, which is needed; it has %s", in.Report().Description, names[k], message.Listed(in.input.ColumnNames()))
 	}
 	return columns, nil
+}
+
+// positionsOf gives -1 for a name that no column has. Repeated names match in their order, with or without a suffix.
+func (in *Input) positionsOf(names []string) []int {
+	positions := format.MatchNames(names, in.input.ColumnNames())
+	for k, name := range names {
+		if positions[k] < 0 {
+			positions[k] = slices.IndexFunc(in.columns, func(c InputColumn) bool { return strings.EqualFold(c.Name, name) })
+		}
+	}
+	return positions
 }

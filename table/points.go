@@ -9,12 +9,12 @@ import (
 )
 
 // PointColumns splits some of an input's columns into those that make a row's point and those that
-// are left out, as not numeric. If they were asked for by name, none is left out: text in one is then
+// are left out, as ids or not numeric. If they were asked for by name, none is left out: text in one is then
 // an error, with its line, when it is read.
 func PointColumns(in *Input, columns []int, byName bool) (points, leftOut []int) {
 	all := in.Columns()
 	for _, i := range columns {
-		if all[i].Numeric || byName {
+		if all[i].Role.IsQuantity() || byName {
 			points = append(points, i)
 		} else {
 			leftOut = append(leftOut, i)

@@ -17,6 +17,11 @@ type Report struct {
 	Notes, Warnings []string
 	// Rows were used, and Skipped were left out as missing or bad.
 	Rows, Skipped int64
+	// Incomplete counts those of the skipped rows that lack a value, and Lost counts such cells by column.
+	Incomplete int64
+	Lost       []ColumnCount
+	// Filled and Blank count the missing numbers and text cells of [Request.Optional] in the rows that were used.
+	Filled, Blank []ColumnCount
 }
 
 func (o *opened) report() Report {
@@ -73,18 +78,19 @@ func (o *opened) describe() string {
 // Report says how the table was read. Its counts are of the first Read whose rows a job has used.
 func (in *Input) Report() Report {
 	r := in.report()
+	in.reportMissing(&r)
 	numbers := slices.ContainsFunc(in.requests, func(r Request) bool { return len(r.Numbers) > 0 })
 	onlyIDs := len(in.requests) > 0 && !numbers && !in.requests[0].KeepMissing
 	if onlyIDs && slices.ContainsFunc(in.requests[0].Text, func(column int) bool { return slices.Contains(in.input.IDColumns, column) }) {
 		r.Warnings = append(r.Warnings, in.input.IDWarning)
 	}
 	var commas []string
-	for _, c := range in.input.Columns {
-		if c.Unit != "" && !onlyIDs {
+	for _, c := range in.columns {
+		if c.MixedUnits != "" && !onlyIDs {
 			r.Warnings = append(r.Warnings, fmt.Sprintf(
-				"column %q is text, but would be numeric without the currency sign or unit in values such as %s", c.Name, message.Excerpt(c.Unit)))
+				"column %q is text, but would be numeric if it kept to one unit, which %s does not", c.Name, message.Excerpt(c.MixedUnits)))
 		}
-		if c.Numeric && c.Style.Comma && !c.Style.Guessed && !onlyIDs {
+		if c.Numeric && c.Notation.Comma && !c.Notation.Guessed && !onlyIDs {
 			commas = append(commas, c.Name)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/message"
 	"github.com/quarry/quarry/table/internal/parquet/parquetfile"
@@ -124,7 +125,7 @@ func encodeRowGroups(t *mr.Task, params writeParams, in mr.In[Batch], emit func(
 func numeralValues(name string, c Column) (Column, error) {
 	values := Column{Floats: c.Floats, Missing: c.Missing}
 	for row, x := range c.Floats {
-		if !c.IsMissing(row) && (format.IsStrayText(c.Text[row], x) || format.IsIDLike(view.Bytes(c.Text[row]), x)) {
+		if !c.IsMissing(row) && (format.IsStrayText(c.Text[row], x) || column.LosesDigits(view.Bytes(c.Text[row]), x)) {
 			return values, fmt.Errorf("column %s starts with numbers but also holds %s, which one Parquet column cannot; write a text format",
 				message.Excerpt(name), message.Excerpt(c.Text[row]))
 		}

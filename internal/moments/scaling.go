@@ -30,12 +30,15 @@ func Centring(centre []float64) Scaling {
 // Multiplying returns the scaling that only multiplies, and without factors changes nothing.
 func Multiplying(factors []float64) Scaling { return Scaling{make([]float64, len(factors)), factors} }
 
-// Standardising returns the scaling that gives each column a mean of 0 and, unless it is constant, a deviation of 1.
+// roundingNoise is the deviation, as a share of the mean, of values that differ only in their last bits, as 0.3 and 0.1+0.2 do.
+const roundingNoise = 0x1p-51
+
+// Standardising returns the scaling that gives each column a mean of 0 and, unless it is constant but for rounding, a deviation of 1.
 // The deviations must have passed [Check].
 func Standardising(means, deviations []float64) Scaling {
 	s := Centring(means)
 	for j, deviation := range deviations {
-		if deviation > 0 {
+		if deviation > roundingNoise*math.Abs(means[j]) {
 			s.Factor[j] = 1 / deviation
 		}
 	}

@@ -62,7 +62,7 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	}
 	reference := slices.IndexFunc(files, func(attributes []declaration) bool { return attributes != nil })
 	for _, attribute := range files[reference] {
-		in.Columns = append(in.Columns, format.InputColumn{Name: attribute.Name, Numeric: attribute.Numeric})
+		in.Columns = append(in.Columns, format.InputColumn{Name: attribute.Name, Numeric: attribute.Numeric, Typed: true})
 		if attribute.Numeric {
 			in.Columns[len(in.Columns)-1].Kind = format.Numeral
 		}

@@ -74,7 +74,8 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	if o.sample.rows == 0 {
 		return nil, fmt.Errorf("%s: %w below the header; if that row is data, give --no-header", in.Name(), format.ErrNoRows)
 	}
-	o.sample.describe(in.Columns, in.Options.Decimal)
+	o.sample.describe(in.Columns)
+	in.Semicolons = o.syntax.Delimiter == ';'
 	in.Layout = describeDelimiter(o.syntax.Delimiter) + ", no header"
 	if o.header {
 		in.Layout = describeDelimiter(o.syntax.Delimiter) + ", with a header"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/view"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/message"
 )
@@ -143,13 +144,13 @@ func (f firstRow) guessFromNumbers() (guess headerGuess) {
 	var numeric []int
 	for i, cell := range f.cells {
 		t := &f.stats[i]
-		if !t.Numeric() {
+		if !t.Quantitative() {
 			continue
 		}
-		if isText(cell) {
+		if isText(cell) && !column.IsQuantity(cell) && !column.IsPlaceholder(cell) {
 			guess.header = true
 			numeric = append(numeric, i)
-			unusual = unusual && t.Fractions == 0 && !isUsualName(cell, f.below[i].Sample)
+			unusual = unusual && t.Numeric() && t.Fractions == 0 && !isUsualName(cell, f.below[i].Sample)
 		} else if t.Fractions > 0 && strings.ContainsAny(cell, ".,") {
 			measured = true
 		}

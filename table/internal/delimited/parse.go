@@ -29,6 +29,7 @@ var parser = format.DefineLineParser("parse.delimited", func(t *mr.Task, d *pars
 	p.Cells = scanner.Split(chunk.Bytes)
 	p.layout = &d.Files[chunk.File]
 	p.b = b
+	b.Quoted = p.isQuoted
 	p.copied = ""
 	format.MultilineCells.Add(t, b.ID, p.Multiline)
 	p.checkText()
@@ -164,13 +165,14 @@ func (p *chunkParser) readNumbers() {
 		return
 	}
 	starts, ends := p.numberCells()
-	style := b.Styles[b.Numbers[0]]
+	style := &b.Styles[b.Numbers[0]]
 	oneMark := !slices.ContainsFunc(b.Numbers, func(column int) bool { return b.Styles[column].Comma != style.Comma })
-	if oneMark && number.ParseCells(values, p.Text, starts, ends, style.Mark()) {
+	dates := slices.ContainsFunc(b.Numbers, func(column int) bool { return b.Styles[column].Dates != "" })
+	if oneMark && number.ParseCells(values, p.Text, starts, ends, style.Mark()) && !dates {
 		return
 	}
 	for i, x := range values {
-		if !oneMark || math.IsNaN(x) {
+		if !oneMark || math.IsNaN(x) || dates && b.Styles[b.Numbers[i%len(b.Numbers)]].Dates != "" {
 			values[i] = b.ParseNumber(i/len(b.Numbers), b.Numbers[i%len(b.Numbers)], p.Text[starts[i]:ends[i]])
 			b.NoNaN = b.NoNaN && !math.IsNaN(values[i])
 		}
@@ -203,6 +205,10 @@ func (p *chunkParser) numberCells() (starts, ends []uint32) {
 		}
 	}
 	return p.starts, p.ends
+}
+
+func (p *chunkParser) isQuoted(row, column int) bool {
+	return p.Quoted(row*p.Width + p.layout.position(column))
 }
 
 func (p *chunkParser) readText() {

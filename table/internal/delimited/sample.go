@@ -72,7 +72,7 @@ func (s *cellSample) addCell(column int, cells *scan.Cells, cell int) {
 		t.AddPlain(raw, s.values[cell])
 	}
 	s.written[column] = s.written[column] || len(raw) > 0
-	if len(c.Sample) >= format.NumericSample && t.Numeric() {
+	if len(c.Sample) >= format.NumericSample && t.OnlyNumbers() {
 		return
 	}
 	if s.copied == "" {
@@ -138,14 +138,10 @@ func (s *cellSample) firstRow(cells []string) firstRow {
 }
 
 // describe gives columns their samples and types.
-func (s *cellSample) describe(columns []format.InputColumn, decimal string) {
-	format.InferTypes(columns, s.stats[:len(columns)], decimal)
+func (s *cellSample) describe(columns []format.InputColumn) {
+	format.InferTypes(columns, s.stats[:len(columns)])
 	for i := range columns {
 		columns[i].Empty = !s.written[i] && !s.partial && !s.full()
-		most := format.SampleRows
-		if columns[i].Numeric {
-			most = format.NumericSample
-		}
-		columns[i].Sample = s.columns[i].Sample[:min(most, len(s.columns[i].Sample))]
+		columns[i].Sample = s.columns[i].Sample[:min(format.SampleRows, len(s.columns[i].Sample))]
 	}
 }

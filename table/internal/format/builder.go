@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/message"
 	"github.com/quarry/quarry/table/internal/split"
 )
@@ -26,7 +28,10 @@ type Builder struct {
 	Uses        []ColumnUse
 	// NoNaN is set by a format that knows Block.Numbers to hold no NaN, to spare the search.
 	NoNaN bool
+	// Quoted, if a format sets it, reports whether a cell was in quotes, which make NA a value.
+	Quoted func(row, column int) bool
 
+	missing  missingCells
 	states   []rowState
 	filled   []bool // by slot of Block.Text; see FilledIntegers
 	dropped  int
@@ -78,6 +83,7 @@ func BuilderFor(t *mr.Task, r *Reading) *Builder {
 	b := mr.Scratch[Builder](t)
 	if b.Reading == nil {
 		b.Reading = r
+		b.missing.plan(r)
 		b.TextColumns = slices.Concat(r.Text, r.Labels)
 		b.Uses = make([]ColumnUse, len(r.Names))
 		b.Block.Typed = make([]Column, len(r.Typed))
@@ -189,9 +195,18 @@ func (b *Builder) ParseNumber(row, column int, cell []byte) float64 {
 	if status == number.Valid {
 		return x
 	}
-	if status != number.Missing {
-		b.Reject(row, column, func() error { return NotANumber(cell, status, b.Styles[column]) })
+	if status == number.Missing {
+		return math.NaN()
 	}
+	return b.RejectNumber(row, column, func() error { return NotANumber(cell, status, b.Styles[column]) })
+}
+
+// RejectNumber is Reject for a cell that is no number. It returns what is to stand in its place.
+func (b *Builder) RejectNumber(row, column int, cause func() error) float64 {
+	if b.Lenient {
+		return math.Inf(1)
+	}
+	b.Reject(row, column, cause)
 	return math.NaN()
 }
 
@@ -199,20 +214,25 @@ func (b *Builder) ParseNumber(row, column int, cell []byte) float64 {
 var ErrNotUTF8 = errors.New("the text is not valid in its encoding, which is UTF-8 unless --encoding names another, such as latin1")
 
 // NotANumber says why a cell, which Style.Parse gave this status, cannot be used as a number.
-func NotANumber(cell []byte, status number.Status, style number.Style) error {
+func NotANumber(cell []byte, status number.Status, style column.Notation) error {
 	text := message.Excerpt(string(cell))
 	_, otherStatus := number.Style{Comma: !style.Comma}.Parse(cell)
 	switch {
 	case !utf8.Valid(cell):
 		return ErrNotUTF8
+	case style.Dates != "":
+		return fmt.Errorf("%s is not a date or time like the column's others", text)
 	case status == number.Infinite:
 		return fmt.Errorf("%s is infinite", text)
 	case status == number.Ambiguous:
-		return errEitherMark(text)
+		return column.EitherMarkError(string(cell))
 	case otherStatus == number.Valid:
 		return fmt.Errorf("%s is not a number where the decimal mark is %q (see --decimal)", text, string(style.Mark()))
 	}
-	return fmt.Errorf("%s is not a number", text)
+	if bytes.ContainsAny(cell, "0123456789") {
+		return fmt.Errorf("%s is not a number", text)
+	}
+	return fmt.Errorf("%s is not a number (if it means missing, name it in --na)", text)
 }
 
 // Reject marks a row as bad. The cause is asked for only if it will be shown.
@@ -245,7 +265,8 @@ func (b *Builder) Finish(t *mr.Task, out *mr.Out[Block]) *RowError {
 		return b.firstBad
 	}
 	bad := b.dropped
-	b.findMissing()
+	b.normalise()
+	b.findMissing(t)
 	if b.dropped > 0 {
 		b.Block.keepGood(b.states, b.Fields)
 	}
@@ -256,18 +277,4 @@ func (b *Builder) Finish(t *mr.Task, out *mr.Out[Block]) *RowError {
 		out.Emit(b.Block)
 	}
 	return nil
-}
-
-// findMissing empties the labels that are markers such as NA, and drops the rows with a missing value.
-func (b *Builder) findMissing() {
-	for _, labels := range b.Block.Text[len(b.Text):] {
-		for row, label := range labels {
-			if len(label) <= len("#N/A") && number.IsMissing(label) {
-				labels[row] = ""
-			}
-		}
-	}
-	if !b.KeepMissing {
-		b.Block.eachMissing(b.NoNaN, func(row int) { b.drop(row, missingRow) })
-	}
 }

@@ -14,6 +14,8 @@ const (
 	UsedRows       Counter = "used"       // rows that reach the job
 	MissingRows    Counter = "missing"    // rows left out for a missing value
 	IncompleteRows Counter = "incomplete" // used rows that table.Data.Complete then left out
+	KeptCells      Counter = "kept"       // missing cells in rows that reach the job, by column
+	LostCells      Counter = "lost"       // missing cells that cost their rows, by column
 	BadRows        Counter = "bad"        // rows left out as bad
 	MultilineCells Counter = "multiline"  // see scan.Cells.Multiline
 	TotalRows      Counter = "totals"     // rows that look like a spreadsheet's total
@@ -40,3 +42,6 @@ func CountAsMissing(t *mr.Task, reading int64, n int) {
 		MissingRows.Add(t, reading, n)
 	}
 }
+
+// Of returns the counter for one column.
+func (c Counter) Of(column int) Counter { return c + Counter("."+strconv.Itoa(column)) }

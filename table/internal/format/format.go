@@ -21,8 +21,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/column"
 )
 
 // A Format is one kind of file that holds a table.
@@ -54,6 +54,9 @@ type Request struct {
 	KeepMissing           bool
 	Original              bool
 	Unnumbered            bool
+	Optional              []int
+	StopAtMissing         bool
+	Lenient               bool
 }
 
 // Columns returns the indices of all the columns that the request names.
@@ -62,10 +65,11 @@ func (r *Request) Columns() []int { return slices.Concat(r.Numbers, r.Text, r.La
 // A Reading is a request with what tasks need to know in order to meet it.
 type Reading struct {
 	Request
-	ID          int64          // keeps its counters apart from those of other readings
-	Names       []string       // of all the columns
-	Styles      []number.Style // of all the columns
-	Fields      []Field        // of Block.Original
-	Typed       []TypedColumn  // of Block.Typed
+	ID          int64             // keeps its counters apart from those of other readings
+	Names       []string          // of all the columns
+	Styles      []column.Notation // of all the columns
+	Numeric     []bool            // of all the columns
+	Fields      []Field           // of Block.Original
+	Typed       []TypedColumn     // of Block.Typed
 	SkipBadRows bool
 }

@@ -6,7 +6,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table/internal/split"
 )
@@ -30,6 +29,8 @@ type Input struct {
 	Nodes int
 	// ListColumns hold lists that are not vectors. As a cell, each is a JSON array.
 	ListColumns []int
+	// Semicolons is set if they separate the cells.
+	Semicolons bool
 	// FirstRows is set if the files state their lengths. It holds the number of each
 	// file's first row, and then one more than the last row's.
 	FirstRows []int64
@@ -71,12 +72,11 @@ type InputColumn struct {
 	Sample   []string
 
 	// List names the column of lists, if this is one of their members.
-	List  string
-	Style number.Style
-	// Unreadable is why the column cannot be read as numbers.
-	Unreadable error
-	// Unit is a value that would be a number but for its currency sign or unit, if most are such.
-	Unit string
+	List string
+	// Evidence is empty if the format declares its types.
+	Evidence ColumnStats
+	// Numbers is set if the column is stored as numbers, and Typed if the format has a null of its own.
+	Numbers, Typed bool
 	// Empty is set if the column is known to have no value in any row.
 	Empty bool
 	// Kind is the column's type in Block.Original.

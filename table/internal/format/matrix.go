@@ -35,7 +35,7 @@ func MatrixColumns(in *Input, width, rows int, cell func(row, column int) string
 			sample.Add(column, view.Bytes(cell(row, column)), true)
 		}
 	}
-	return sample.Decide("."), nil
+	return sample.Decide(), nil
 }
 
 // MatrixSampleRows returns how many of a matrix's first rows to give to [MatrixColumns].

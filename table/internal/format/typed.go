@@ -11,6 +11,7 @@ import (
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/view"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/jsonline"
 	"github.com/quarry/quarry/table/internal/message"
 )
@@ -143,7 +144,7 @@ func (b *Builder) convert(c *TypedColumn, values *Column, row int, cell string) 
 		instant, err = parseTime(cell, c.Layout)
 		values.Ints[row], values.Floats[row] = instant.Unix(), float64(instant.Nanosecond())
 	default:
-		values.Ints[row], err = c.parseInteger(cell, b.Styles[c.Column])
+		values.Ints[row], err = c.parseInteger(cell, &b.Styles[c.Column])
 	}
 	if err != nil {
 		if _, status := b.Styles[c.Column].Parse(view.Bytes(cell)); status == number.Missing {
@@ -157,7 +158,7 @@ func (b *Builder) convert(c *TypedColumn, values *Column, row int, cell string) 
 var errEmpty = errors.New("the cell is empty")
 
 // parseInteger is exact. It also takes what other programs make of whole numbers, such as 3.0, 1e3 and 1,200.
-func (c *TypedColumn) parseInteger(cell string, style number.Style) (int64, error) {
+func (c *TypedColumn) parseInteger(cell string, style *column.Notation) (int64, error) {
 	if n, plain := PlainInteger(view.Bytes(cell)); plain && c.Type == SignedType {
 		return n, nil
 	}
@@ -172,7 +173,7 @@ func (c *TypedColumn) parseInteger(cell string, style number.Style) (int64, erro
 		_, _, wholeBefore := number.SplitInteger(before)
 		switch {
 		case status != number.Valid:
-			return 0, NotANumber(view.Bytes(cell), status, style)
+			return 0, NotANumber(view.Bytes(cell), status, *style)
 		case x == math.Trunc(x) && math.Abs(x) < exactFloats:
 			digits = strconv.FormatInt(int64(x), 10)
 		case wholeBefore && strings.Trim(after, "0") == "":

@@ -50,24 +50,23 @@ func (s *TypedSample) Add(column int, cell []byte, isNumber bool) {
 	} else if !number.IsMissing(cell) {
 		s.strings[column] = true
 	}
-	if len(c.Sample) < NumericSample || !s.numbers[column] || !t.Numeric() {
+	if len(c.Sample) < NumericSample || !s.numbers[column] || !t.OnlyNumbers() {
 		c.Sample = append(c.Sample, string(cell))
 	}
 }
 
 // Decide types the columns. Whole numbers that were stored as strings, beside columns of
 // true numbers, are ids. Otherwise strings are typed as the cells of delimited text are.
-func (s *TypedSample) Decide(decimal string) []InputColumn {
-	InferTypes(s.columns, s.stats, decimal)
+func (s *TypedSample) Decide() []InputColumn {
+	InferTypes(s.columns, s.stats)
 	hasNumbers := slices.Contains(s.numbers, true)
 	for i := range s.columns {
+		s.columns[i].Typed = true
 		switch c := &s.columns[i]; {
 		case !s.strings[i]:
-			c.Style = number.Style{}
-			c.Unreadable = nil
-			c.Numeric = s.numbers[i]
+			c.Numeric, c.Numbers = s.numbers[i], s.numbers[i]
 			c.Kind = Text
-			if c.Numeric && s.stats[i].ids == 0 {
+			if c.Numeric && s.stats[i].Exact() {
 				c.Kind = Numeral
 			}
 		case !s.numbers[i]:

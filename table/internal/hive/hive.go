@@ -32,7 +32,7 @@ func AddColumns(in *format.Input, stored format.Reader) format.Reader {
 	for i, key := range keys {
 		columns[i] = format.InputColumn{Name: key, Sample: slices.Clone(cells[i])}
 	}
-	format.InferFromSamples(columns, ".")
+	format.InferFromSamples(columns)
 	width := len(in.Columns)
 	for i := range columns {
 		// Each value stands for a whole file of rows. Seen only once, values would pass for ids.
@@ -100,7 +100,7 @@ func unescape(name string) string {
 
 // withoutKeys returns what a reading asks of the files' own columns.
 func withoutKeys(r format.Reading, width int) format.Reading {
-	for _, columns := range []*[]int{&r.Numbers, &r.Text, &r.Labels} {
+	for _, columns := range []*[]int{&r.Numbers, &r.Text, &r.Labels, &r.Optional} {
 		*columns = slices.DeleteFunc(slices.Clone(*columns), func(column int) bool { return column >= width })
 	}
 	r.Names, r.Styles = r.Names[:width], r.Styles[:width]

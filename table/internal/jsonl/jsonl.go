@@ -101,7 +101,7 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	for _, line := range lines {
 		walker.walk(line, &root)
 	}
-	in.Columns = sample.Decide(in.Options.Decimal)
+	in.Columns = sample.Decide()
 	in.Layout = "JSON Lines"
 	if in.Source.Files[0].JSONArray {
 		in.Layout = "a JSON array"

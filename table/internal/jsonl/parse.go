@@ -12,6 +12,7 @@ import (
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/jsonline"
 	"github.com/quarry/quarry/table/internal/message"
@@ -207,19 +208,19 @@ func (r *rowParser) readNumbers(text []byte) {
 }
 
 // number reads a JSON number with a decimal point, whatever mark the column's strings have.
-func (r *rowParser) number(column int, value []byte) float64 {
+func (r *rowParser) number(i int, value []byte) float64 {
 	r.text = appendCell(r.text[:0], value)
 	if !isJSONNumber(value) {
-		return r.b.ParseNumber(r.row, column, r.text)
+		return r.b.ParseNumber(r.row, i, r.text)
 	}
 	x, status := number.Style{}.Parse(r.text)
 	if status == number.Valid {
 		return x
 	}
-	if status != number.Missing {
-		r.reject(column, format.NotANumber(value, status, number.Style{}))
+	if status == number.Missing {
+		return math.NaN()
 	}
-	return math.NaN()
+	return r.b.RejectNumber(r.row, i, func() error { return format.NotANumber(value, status, column.Notation{}) })
 }
 
 func (r *rowParser) cell(value []byte) string {

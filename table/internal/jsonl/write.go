@@ -6,6 +6,7 @@ import (
 
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/view"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/jsonline"
 )
@@ -84,7 +85,7 @@ func appendFloat(line []byte, x float64) []byte {
 func appendNumeral(line []byte, cell string, x float64) []byte {
 	sign, digits, whole := number.SplitInteger(cell)
 	switch {
-	case format.IsStrayText(cell, x), format.HasLeadingZero(view.Bytes(cell)):
+	case format.IsStrayText(cell, x), column.HasLeadingZero(view.Bytes(cell)):
 		return jsonline.AppendQuoted(line, cell)
 	case !whole:
 		return appendFloat(line, x)

@@ -67,7 +67,8 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 		label, _ := cutLabel(line)
 		in.Columns[0].Sample = append(in.Columns[0].Sample, string(label))
 	})
-	format.InferFromSamples(in.Columns, ".")
+	format.InferFromSamples(in.Columns)
+	in.Columns[0].Numbers = in.Columns[0].Evidence.OnlyNumbers()
 	return func(ctx context.Context, r format.Reading) (format.Rows, error) {
 		rows, err := parser.Read(ctx, in, r, syntax, mr.None{})
 		if err == nil && r.Sparse {

@@ -118,7 +118,7 @@ func (r *taskReader) copyNumbers(column int, values []float64, stride int) {
 		}
 		b.NoNaN = false
 		for row := range b.Block.Len {
-			if math.IsInf(values[row*stride], 0) {
+			if math.IsInf(values[row*stride], 0) && !b.Lenient {
 				b.Reject(row, column, func() error { return fmt.Errorf("%v is infinite", values[row*stride]) })
 			}
 		}

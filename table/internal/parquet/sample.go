@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/quarry/quarry/internal/view"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/message"
 	"github.com/quarry/quarry/table/internal/parquet/parquetfile"
@@ -118,7 +119,7 @@ func kindOf(column *parquetfile.Column) format.Kind {
 func (s *leafSample) holdsLongIDs() bool {
 	return s.column.Type == parquetfile.Decimal && slices.ContainsFunc(s.cells, func(cell string) bool {
 		x, _ := strconv.ParseFloat(cell, 64)
-		return format.IsIDLike(view.Bytes(cell), x)
+		return column.LosesDigits(view.Bytes(cell), x)
 	})
 }
 
@@ -144,7 +145,7 @@ func (o *opener) decideColumns() (err error) {
 		}
 		s.addTo(&typed, leaf)
 	}
-	o.in.Columns = typed.Decide(o.in.Options.Decimal)
+	o.in.Columns = typed.Decide()
 	for i, leaf := range o.table.Leaves {
 		for s, k := &o.samples[i], 0; k < max(leaf.Members, 1); k++ {
 			switch c := &o.in.Columns[leaf.Column+k]; {

@@ -79,12 +79,8 @@ func (c *knnCommand) list(ctx context.Context) error {
 		if asked, err = r.OpenOther(ctx, []string{*c.query}, r.ReadOptions(rows.Numbers...)); err != nil {
 			return err
 		}
-		columns, err := asked.Match(rows.Numbers)
-		if err != nil {
-			return err
-		}
 		queries = new(table.Data)
-		if *queries, err = asked.Read(ctx, table.Request{Numbers: columns, Sparse: asked.Sparse()}); err != nil {
+		if *queries, err = table.ReadLike(ctx, asked, rows); err != nil {
 			return err
 		}
 	}

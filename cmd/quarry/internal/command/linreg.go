@@ -34,6 +34,7 @@ var linregModel = supervised.Register[regress.Linear]("linreg")
 
 func defineLinreg(r *frame.Run) func(context.Context) error {
 	s := supervised.NewTraining(r)
+	s.PrefersCompleteRows = true
 	options := regress.LinearOptions{Degree: 1}
 	frame.IntFlag(r.Flags, &options.Degree, "degree", 1, "use the powers of each numeric column up to `N`")
 	r.Flags.BoolVar(&options.NoIntercept, "no-intercept", false, "fit through zero")
@@ -50,7 +51,7 @@ func defineLinreg(r *frame.Run) func(context.Context) error {
 		}
 		options.Scale = s.Scale
 		m, err := supervised.FitAndTest(ctx, s, examples, func(e learn.Examples) (*regress.Linear, error) { return regress.LeastSquares(ctx, e, options) })
-		if err != nil {
+		if err := cmp.Or(s.CheckCompleteRows(examples.Label), err); err != nil {
 			return supervised.WithTermsHint(err)
 		}
 		sayLine(r, m)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/table/column"
 )
 
 // FindColumns returns the columns that a flag's value names, or none if it is empty.
@@ -78,6 +79,9 @@ func (r *Run) ReadNumbers(ctx context.Context, in *table.Input, id string) (tabl
 	if err != nil {
 		return table.Data{}, err
 	}
+	for _, i := range taken {
+		in.MarkID(i)
+	}
 	chosen, err := r.ChosenColumns(in, taken...)
 	if err != nil {
 		return table.Data{}, err
@@ -87,20 +91,43 @@ func (r *Run) ReadNumbers(ctx context.Context, in *table.Input, id string) (tabl
 		return table.Data{}, errNoNumbers(in)
 	}
 	r.Say("Used %s: %s.", Count(len(numeric), "column"), List(ColumnNames(in, numeric)))
-	if len(other) > 0 {
+	if other := r.SayNumericIDs(in, other); len(other) > 0 {
 		r.Say("Left out, as not numeric: %s.", List(ColumnNames(in, other)))
 	}
+	if len(other) > 0 {
+		Record(r, "left_out", ColumnNames(in, other))
+	}
 	Record(r, "columns", ColumnNames(in, numeric))
-	return in.Read(ctx, table.Request{Numbers: numeric, Unnumbered: !r.NumberRows})
+	return r.readFilled(ctx, in, table.Request{Numbers: numeric, Unnumbered: !r.NumberRows})
 }
 
 func errNoNumbers(in *table.Input) error {
 	first := in.Columns()[0]
 	hint := "quarry describe shows how it was read"
-	if len(in.Columns()) == 1 && slices.ContainsFunc(first.Sample, func(cell string) bool { return strings.Contains(cell, " ") }) {
+	if i := slices.IndexFunc(in.Columns(), isNumericID); i >= 0 {
+		hint = in.Columns()[i].Name + " looks like an id, and is used only if --columns names it"
+	} else if len(in.Columns()) == 1 && slices.ContainsFunc(first.Sample, func(cell string) bool { return strings.Contains(cell, " ") }) {
 		hint = "if spaces separate its columns, give --delimiter space"
 	} else if len(first.Sample) == 1 && first.Name == "c1" {
 		hint = "it has only one row, which may be a header with no data below it"
 	}
 	return fmt.Errorf("%s has no numeric column to use; %s", in.Report().Description, hint)
+}
+
+func isNumericID(c table.InputColumn) bool { return c.Numeric && c.Role == column.ID }
+
+// SayNumericIDs names those of some unused columns that are numbers but were taken for ids, and returns the others.
+func (r *Run) SayNumericIDs(in *table.Input, unused []int) (others []int) {
+	var ids []int
+	for _, i := range unused {
+		if isNumericID(in.Columns()[i]) {
+			ids = append(ids, i)
+		} else {
+			others = append(others, i)
+		}
+	}
+	if len(ids) > 0 {
+		r.Say("Left out, as ids: %s; --columns takes such a column.", List(ColumnNames(in, ids)))
+	}
+	return others
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/quarry/quarry/table"
+	"github.com/quarry/quarry/table/column"
 )
 
 // Reading is the part of a run that concerns its inputs.
@@ -20,6 +21,9 @@ type Reading struct {
 	Columns, Ignore string
 	// NumberRows makes ReadNumbers number the rows, which can cost a scan.
 	NumberRows bool
+	// Missing is the value of --missing, and lateMissing is set once a run has met a missing number after the first rows.
+	Missing     MissingPolicy
+	lateMissing bool
 	// columnFlags and inputFlags are the values of the flags that name columns and files.
 	columnFlags, inputFlags []*string
 	// reports tell how each input was read. The first is that of the command's arguments.
@@ -39,6 +43,8 @@ func (r *Run) defineReadingFlags(f *pflag.FlagSet) {
 	f.BoolVar(&r.noHeader, "no-header", false, "the first row is data")
 	f.StringVar(&r.TableOptions.Delimiter, "delimiter", "", "the `CHARACTER` between cells, or tab or space")
 	f.StringVar(&r.TableOptions.Decimal, "decimal", "", "the decimal `MARK`: . or ,")
+	ChoiceFlag(f, &r.TableOptions.Dates, "dates", "the `ORDER` of day and month in dates such as 03/04/2024", column.DayFirst, column.MonthFirst)
+	ListFlag(f, &r.TableOptions.Markers, "na", "the `CELLS` that mean missing, in place of NA, null and the like, as in -999,n.a.", parseMarkers)
 	IntFlag(f, &r.TableOptions.SkipLines, "skip-lines", 0, "pass over the first `N` lines of each file")
 	f.StringVar(&r.TableOptions.Format, "format", "", "the input's `FORMAT`: csv, tsv, jsonl, parquet, xlsx, npy, mtx, libsvm or arff")
 	f.StringVar(&r.TableOptions.Sheet, "sheet", "", "the `NAME` of a workbook's sheet (default: the only one with data)")
@@ -92,7 +98,7 @@ func nonEmpty(flags []*string) (values []string) {
 func (r *Run) ReadOptions(names ...string) table.Options {
 	options := r.TableOptions
 	options.Stdin = r.env.Stdin
-	options.DropMissing = true
+	options.DropMissing, options.NoneOptional = true, r.Missing == Drop
 	options.Named = append(nonEmpty(r.columnFlags), names...)
 	if r.header {
 		options.Header = table.WithHeader
@@ -166,11 +172,12 @@ func (r *Run) summariseInputs() {
 		if i == 0 {
 			Record(r, "rows", report.Rows)
 			Record(r, "skipped_rows", report.Skipped)
+			r.recordMissing(report)
 		}
 		if i == 0 && r.StoppedEarly {
 			r.Say("Read %s only as far as was needed, so any counts are of that part.", report.Description)
 		} else {
-			r.Say("Read %s from %s.", Count(report.Rows, "row"), report.Description)
+			r.Say("Read %s from %s.", Count(report.Rows+report.Skipped, "row"), report.Description)
 		}
 		for _, note := range report.Notes {
 			r.Say("%s", sentence(note))

@@ -146,7 +146,7 @@ func (r *Run) runWork(ctx context.Context, work func(context.Context) error) (er
 			done <- err
 			return
 		}
-		done <- work(ctx)
+		done <- r.workAndFill(ctx, work)
 	}()
 	select {
 	case err = <-done:

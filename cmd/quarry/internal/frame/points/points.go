@@ -25,6 +25,7 @@ type Flags struct {
 func NewFlags(r *frame.Run, scale *bool, seed *uint64, maxNamedWidth int) Flags {
 	r.ScaleFlag(scale)
 	id := r.IDFlag()
+	r.MissingFlag()
 	r.SeedFlag(seed)
 	return Flags{id, models.NewFlags(r), maxNamedWidth}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
@@ -38,7 +39,7 @@ func (s *Training) Read(ctx context.Context, task learn.Task) (examples learn.Ex
 			return examples, err
 		}
 	}
-	examples, err = selection.Read(ctx, learn.ReadOptions{Task: task, Words: *s.words, Numbered: s.Numbered})
+	examples, err = selection.Read(ctx, learn.ReadOptions{Task: task, Words: *s.words, Numbered: s.Numbered, CompleteRows: s.completeByDefault()})
 	examples.Balance = s.balance
 	if *s.Label == "" {
 		*s.Label = examples.Label
@@ -66,15 +67,51 @@ func (s *Training) sayFeatures(used, unusable []int) error {
 	if len(used) == 0 && len(unusable) == 0 {
 		return fmt.Errorf("%s has no column to learn from beside the label", s.Input.Report().Description)
 	}
-	leftOut := "as empty or like identifiers or free text: " + frame.List(frame.ColumnNames(s.Input, unusable)) + "; " + advice
+	leftOut := func(columns []int) string {
+		return "as empty or like identifiers or free text: " + frame.List(frame.ColumnNames(s.Input, columns)) + "; " + advice
+	}
 	if len(used) == 0 {
-		return fmt.Errorf("no column is left to learn from, with these left out %s", leftOut)
+		return fmt.Errorf("no column is left to learn from, with these left out %s; --columns takes an id as a number", leftOut(unusable))
 	}
 	r.Say("Used %s: %s.", frame.Count(len(used), "column"), frame.List(frame.ColumnNames(s.Input, used)))
 	frame.Record(r, "columns", frame.ColumnNames(s.Input, used))
+	if others := r.SayNumericIDs(s.Input, unusable); len(others) > 0 {
+		r.Say("Left out, %s.", leftOut(others))
+	}
 	if len(unusable) > 0 {
-		r.Say("Left out, %s.", leftOut)
 		frame.Record(r, "left_out", frame.ColumnNames(s.Input, unusable))
 	}
 	return nil
+}
+
+func (s *Training) completeByDefault() bool { return s.PrefersCompleteRows && s.Run.Missing == "" }
+
+// CheckCompleteRows refuses a fit to the complete rows that --missing did not ask for, if it lost over a tenth of the labelled ones.
+func (s *Training) CheckCompleteRows(label string) error {
+	read := s.Input.Report()
+	lost := read.Incomplete
+	var columns []table.ColumnCount
+	for _, c := range read.Lost {
+		if c.Column == label {
+			lost -= c.Cells
+		} else {
+			columns = append(columns, c)
+		}
+	}
+	if !s.completeByDefault() || len(columns) == 0 || 10*lost <= read.Rows+lost {
+		return nil
+	}
+	return fmt.Errorf("%d of %s lack a value, in %s, and the standard errors assume complete rows; "+
+		"give --missing fill to fill them, --missing drop to leave them out, or --ignore to leave out a column",
+		lost, frame.Count(read.Rows+lost, "row"), table.ListCounts(columns))
+}
+
+// warnOfUnseen names the values that training did not meet.
+func warnOfUnseen(r *frame.Run) {
+	for _, unseen := range learn.UnseenValues(r.Session) {
+		for i, value := range unseen.Values {
+			unseen.Values[i] = strconv.Quote(value)
+		}
+		r.Warn(fmt.Sprintf("column %s has values that training did not meet, each taken as the average over its categories: %s", unseen.Column, frame.List(unseen.Values)))
+	}
 }

@@ -117,6 +117,7 @@ func ifDefined(format string, x float64) string {
 
 func sayUnseen(r *frame.Run, n int64) {
 	frame.Record(r, "unseen_values", n)
+	warnOfUnseen(r)
 	if n > 0 {
 		r.Say("Passed over %s that training did not meet.", frame.Count(n, "value"))
 	}

@@ -31,6 +31,8 @@ type Training struct {
 	balance      bool
 	// Numbered is set by a command that needs the numbers of the rows.
 	Numbered bool
+	// PrefersCompleteRows is set by a command that fills missing values only if --missing says so.
+	PrefersCompleteRows bool
 
 	// Input and TestInput are the training table and that of --test, once they have been read.
 	Input, TestInput *table.Input
@@ -46,6 +48,7 @@ func NewTraining(r *frame.Run) *Training {
 	s.Label = r.ColumnFlag("label", "the `COLUMN` to predict")
 	s.categorical = r.ColumnFlag("categorical", "give each value of these `COLUMNS` an indicator, whatever they look like")
 	s.ID = r.IDFlag()
+	r.MissingFlag()
 	r.ScaleFlag(&s.Scale)
 	s.TestFile = r.InputFlag("test", "score the model on the rows of `FILE`")
 	share := frame.Interval{Description: "between 0 and 1", Contains: func(x float64) bool { return x > 0 && x < 1 }}
