@@ -32,6 +32,8 @@ func (o *Options) internal() format.Options {
 	return format.Options{
 		Format:     o.Format,
 		Delimiter:  o.Delimiter,
+		Quotes:     o.Quotes,
+		LastRow:    o.LastRow,
 		Decimal:    o.Decimal,
 		Header:     format.Header(o.Header),
 		SkipLines:  o.SkipLines,

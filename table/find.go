@@ -20,15 +20,24 @@ func (in *Input) Find(spec string) ([]int, error) {
 	if slices.Contains(names, spec) && len(items) > 1 {
 		items = []string{spec} // The name has a comma in it.
 	}
+	// Digits are positions, unless some of them can only be a name, as 2020 or pandas' 0.
+	digitsAreNames := slices.ContainsFunc(items, func(item string) bool {
+		from, _, _ := strings.Cut(strings.TrimSpace(item), "-")
+		position, err := strconv.Atoi(from)
+		return err == nil && (position < 1 || position > len(names)) && slices.Contains(names, from)
+	})
 	var found []int
 	seen := make([]bool, len(names))
 	for _, item := range items {
-		first, last, err := findRange(names, item)
+		first, last, err := findRange(names, item, digitsAreNames)
 		if from, to, isList := in.findList(item); err != nil && isList {
 			first, last, err = from, to, nil
 		}
 		if err != nil {
 			return nil, optionErrorf("%s: %w", in.input.Name(), err)
+		}
+		if named := slices.Index(names, item); named >= 0 && named != first && number.IsDigits(item) {
+			in.warnOnce(fmt.Sprintf("%s: %s was taken as a position, which is column %q; for the column named %s, give %d", in.input.Name(), item, names[first], item, named+1))
 		}
 		for i := first; i <= last; i++ {
 			if seen[i] {
@@ -38,6 +47,12 @@ func (in *Input) Find(spec string) ([]int, error) {
 		}
 	}
 	return found, nil
+}
+
+func (in *Input) warnOnce(warning string) {
+	if !slices.Contains(in.input.Warnings, warning) {
+		in.input.Warnings = append(in.input.Warnings, warning)
+	}
 }
 
 // findList returns the columns that are the members of a column of lists.
@@ -52,8 +67,8 @@ func (in *Input) findList(item string) (first, last int, found bool) {
 	return first, last, first >= 0
 }
 
-func findRange(names []string, item string) (first, last int, err error) {
-	if first, err = findColumn(names, item); err == nil {
+func findRange(names []string, item string, digitsAreNames bool) (first, last int, err error) {
+	if first, err = findColumn(names, item, digitsAreNames); err == nil {
 		return first, first, nil
 	}
 	for i, c := range item {
@@ -61,26 +76,26 @@ func findRange(names []string, item string) (first, last int, err error) {
 			continue
 		}
 		from, to := item[:i], item[i+1:]
-		if to == "" {
-			to = strconv.Itoa(len(names))
+		first, fromErr := findColumn(names, from, digitsAreNames)
+		last, toErr := len(names)-1, error(nil)
+		if to != "" {
+			last, toErr = findColumn(names, to, digitsAreNames)
 		}
-		first, fromErr := findColumn(names, from)
-		last, toErr := findColumn(names, to)
 		switch {
 		case fromErr == nil && toErr == nil && first <= last:
 			return first, last, nil
 		case fromErr == nil && toErr == nil:
 			err = fmt.Errorf("the range %s runs backwards", item)
-		case number.IsDigits(from) && number.IsDigits(to):
+		case number.IsDigits(from) && (to == "" || number.IsDigits(to)):
 			err = fmt.Errorf("there are no columns %s: the table has %s", item, message.Counted(int64(len(names)), "column"))
 		}
 	}
 	return 0, 0, err
 }
 
-func findColumn(names []string, item string) (int, error) {
+func findColumn(names []string, item string, digitsAreNames bool) (int, error) {
 	trimmed := strings.TrimSpace(item)
-	if number.IsDigits(trimmed) {
+	if number.IsDigits(trimmed) && !(digitsAreNames && slices.Contains(names, trimmed)) {
 		position, err := strconv.Atoi(trimmed)
 		if err != nil || position < 1 || position > len(names) {
 			return 0, fmt.Errorf("there is no column %s: digits are positions from 1, and the table has %s",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -33,8 +34,12 @@ type Options struct {
 	Format string
 	// Encoding is a name such as "latin1". The default is UTF-8, or UTF-16 with its mark.
 	Encoding string
-	// Delimiter is one ASCII character, or "tab", "space" or "none".
+	// Delimiter is one ASCII character, or "tab", "space", "aligned" or "none".
 	Delimiter string
+	// Quotes says how a quote is written inside quotes: "double" or "backslash". With "none", quotes are ordinary characters.
+	Quotes string
+	// LastRow says what the last row of each delimited file is: "data", or a "total" to leave out.
+	LastRow string
 	// Decimal is "." or ",".
 	Decimal string
 	// Dates is the order of day and month in dates such as 03/04/2024.
@@ -86,6 +91,10 @@ func (o *Options) check() error {
 	switch {
 	case o.Decimal != "" && o.Decimal != "." && o.Decimal != ",":
 		return optionErrorf(`--decimal must be "." or ",", not %q`, o.Decimal)
+	case !slices.Contains([]string{"", "double", "backslash", "none"}, o.Quotes):
+		return optionErrorf("--quotes must be double, backslash or none, not %q", o.Quotes)
+	case !slices.Contains([]string{"", "data", "total"}, o.LastRow):
+		return optionErrorf("--last-row must be data or total, not %q", o.LastRow)
 	case o.SkipLines < 0:
 		return optionErrorf("--skip-lines cannot be negative")
 	}

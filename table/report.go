@@ -42,17 +42,20 @@ func (o *opened) report() Report {
 		if bad > 0 {
 			r.Notes = append(r.Notes, "left out "+message.Counted(bad, "bad row"))
 		}
-		if n := count(format.MultilineCells); n > 0 {
-			r.Warnings = append(r.Warnings, fmt.Sprintf(
-				"%s: read %s across several lines; if the quotes at either end are unrelated, the rows between them are lost",
-				o.input.Name(), message.Counted(n, "quoted cell")))
-		}
-		if count(format.TotalRows) > 0 {
-			r.Warnings = append(r.Warnings, o.input.Name()+": a row that starts with the word Total was read as data; if it sums the others, remove it")
+		if n := count(format.CommentLines); n > 0 {
+			r.Notes = append(r.Notes, "skipped "+message.Counted(n, "comment")+" among the rows")
 		}
 		if n := count(format.HeaderRows); n > 0 {
-			r.Warnings = append(r.Warnings, fmt.Sprintf(
-				"%s: the header recurs in %s, read as data; if files were joined, give them as separate inputs", o.input.Name(), message.Counted(n, "row")))
+			r.Notes = append(r.Notes, "skipped "+message.Counted(n, "row")+" in which the header recurs")
+		}
+		if n := count(format.OmittedTotals); n > 0 {
+			r.Notes = append(r.Notes, "left out the last row of "+message.Counted(n, "file")+", which is labelled as a total; --last-row data keeps it")
+		}
+		if count(format.TotalRows) > 0 {
+			r.Warnings = append(r.Warnings, o.input.Name()+": the last row says Total but is not the sum of the others, so it was read as data; --last-row total leaves it out")
+		}
+		if n := count(format.WeightedRows); n > 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s: the weights in braces after %s are not used", o.input.Name(), message.Counted(n, "row")))
 		}
 		if n := count(format.NewKeyRows); n > 0 {
 			r.Warnings = append(r.Warnings, fmt.Sprintf(

@@ -119,7 +119,7 @@ func (in *Input) readTyped(ctx context.Context, fields []structField) (none mr.D
 
 // find returns the index of the field's column.
 func (f *structField) find(names []string) (int, error) {
-	column, err := findColumn(names, f.name)
+	column, err := findColumn(names, f.name, false)
 	if err == nil || f.tagged {
 		return column, err
 	}

@@ -73,7 +73,7 @@ func TestWrittenRowsComeBackAtEverySplit(t *testing.T) {
 		contents := []string{text, "\ufeff" + strings.TrimSuffix(text, "\n"), gzipped(t, text[:9], text[9:])}[trial%3]
 		paths := savedAs(t, "a.txt", contents)
 		for size := range int64(len(text)) {
-			_, got, numbers, err := everyCell(t, table.Options{SplitBytes: size}, paths...)
+			_, got, numbers, err := everyCell(t, table.Options{SplitBytes: size, Quotes: "double"}, paths...)
 			if err != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("%q in splits of %d: got %q, %v", text, size, got, err)
 			}
@@ -112,7 +112,7 @@ var blockShapes = mr.Define("test.shapes", func(_ mr.None, blocks mr.Flow[table.
 })
 
 func shapesOf(ctx context.Context, session *mr.Session, stdin string, paths ...string) ([]blockShape, error) {
-	in, err := table.Open(ctx, session, paths, table.Options{Stdin: strings.NewReader(stdin)})
+	in, err := table.Open(ctx, session, paths, table.Options{Stdin: strings.NewReader(stdin), Quotes: "double"})
 	if err != nil {
 		return nil, err
 	}

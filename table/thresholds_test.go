@@ -36,7 +36,7 @@ func TestCompressedInputHasTheSplitsOfPlainInput(t *testing.T) {
 	paths := savedAs(t, "a.txt", text, "a.txt.gz", gzipped(t, text))
 	var shapes [2][]blockShape
 	for i, path := range paths {
-		_, rows, _, err := everyCell(t, table.Options{}, path, path)
+		_, rows, _, err := everyCell(t, table.Options{Quotes: "double"}, path, path)
 		testkit.Check(t, err)
 		if !reflect.DeepEqual(rows, slices.Concat(want, want)) {
 			t.Errorf("%s gave other rows than were written", path)

@@ -14,19 +14,21 @@ type Cells struct {
 	Width int
 	// ASCII is set if the text is known to be so.
 	ASCII bool
-	// Escapes is set if some quoted cell may hold a doubled quote.
+	// Escapes is set if some quoted cell may hold an escape, such as a doubled quote.
 	Escapes bool
 	// Strays lists the cells that start with a quote which does not enclose them.
 	Strays []int
-	// Multiline counts the quoted cells that hold both a delimiter and a line end,
-	// under Lenient quoting, where two unrelated quotes look the same.
-	Multiline int
+	// Multiline is set if some quoted cell holds a line end.
+	Multiline bool
+	// Remarks counts the comments that were passed over.
+	Remarks int
 
-	rowEnds []uint32 // needed only if Width is 0
+	backslash bool
+	rowEnds   []uint32 // needed only if Width is 0
 }
 
-func (c *Cells) reset(text []byte) {
-	*c = Cells{Text: text, Starts: c.Starts[:0], Ends: c.Ends[:0], Strays: c.Strays[:0], rowEnds: c.rowEnds[:0]}
+func (c *Cells) reset(text []byte, backslash bool) {
+	*c = Cells{Text: text, backslash: backslash, Starts: c.Starts[:0], Ends: c.Ends[:0], Strays: c.Strays[:0], rowEnds: c.rowEnds[:0]}
 }
 
 func (c *Cells) endRow(width int) {
@@ -59,7 +61,7 @@ func (c *Cells) RowOf(cell int) int {
 	return r
 }
 
-// Raw returns a cell with any doubled quotes still in it.
+// Raw returns a cell with any escapes still in it.
 func (c *Cells) Raw(cell int) []byte { return c.Text[c.Starts[cell]:c.Ends[cell]] }
 
 // Quoted reports whether a cell was in quotes.
@@ -67,7 +69,7 @@ func (c *Cells) Quoted(cell int) bool { return c.Starts[cell] > 0 && c.Text[c.St
 
 // Escaped reports whether a cell's value differs from Raw.
 func (c *Cells) Escaped(cell int) bool {
-	return c.Escapes && c.Quoted(cell) && bytes.IndexByte(c.Raw(cell), '"') >= 0
+	return c.Escapes && c.Quoted(cell) && (bytes.IndexByte(c.Raw(cell), '"') >= 0 || c.backslash)
 }
 
 // Value returns a copy of a cell's value.
@@ -81,6 +83,15 @@ func (c *Cells) Value(cell int) string {
 // AppendValue appends a cell's value.
 func (c *Cells) AppendValue(to []byte, cell int) []byte {
 	raw := c.Raw(cell)
+	if c.Escapes && c.Quoted(cell) && c.backslash {
+		for i := 0; i < len(raw); i++ {
+			if isEscape(raw[i:], true) {
+				i++
+			}
+			to = append(to, raw[i])
+		}
+		return to
+	}
 	if c.Escapes && c.Quoted(cell) {
 		for i := bytes.IndexByte(raw, '"'); i >= 0; i = bytes.IndexByte(raw, '"') {
 			to = append(to, raw[:i+1]...)

@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 )
 
 // maxMaskedBytes bounds the text that is read through masks, and so their memory.
@@ -21,6 +22,9 @@ func (s *Scanner) measureWithMasks(text []byte) (e Extent) {
 		marked = s.Comment // A line that starts with it then counts as indented.
 	}
 	m.classify(&s.kernels, text, marked)
+	if s.needsGrammar(text) {
+		return e
+	}
 	e = Extent{len(text), int(m.found[lineCount]), int(m.found[lineCount])}
 	if s.hasQuotes() {
 		irregular, _, open := s.kernels.resolveQuotes(m.words, m.stride)
@@ -38,6 +42,28 @@ func (s *Scanner) measureWithMasks(text []byte) (e Extent) {
 }
 
 func (s *Scanner) hasQuotes() bool { return s.masks.found[anyQuote] != 0 && s.Quoting != NoQuoting }
+
+// needsGrammar reports whether text that has been classified may hold what the masks do not mark.
+func (s *Scanner) needsGrammar(text []byte) bool {
+	found := &s.masks.found
+	return s.hasQuotes() && (s.Aligned || s.Backslash && bytes.IndexByte(text, '\\') >= 0) ||
+		found[anyNonASCII] != 0 && startsLine(text, byteOrderMark) ||
+		found[anyIndent] != 0 && s.Remarks != NoRemarks && (startsLine(text, "# ", "##", "#%", "#\r", "#\n") || startsLine(text, "% ", "%%", "%#", "%\r", "%\n"))
+}
+
+// startsLine reports whether some line starts with one of the prefixes, which share their first byte.
+func startsLine(text []byte, prefixes ...string) bool {
+	for at := 0; ; at++ {
+		i := bytes.IndexByte(text[at:], prefixes[0][0])
+		if i < 0 {
+			return false
+		}
+		at += i
+		if (at == 0 || text[at-1] == '\n') && slices.ContainsFunc(prefixes, func(prefix string) bool { return bytes.HasPrefix(text[at:], []byte(prefix)) }) {
+			return true
+		}
+	}
+}
 
 func pastLastBit(mask []uint64) int {
 	for w := len(mask) - 1; w >= 0; w-- {
@@ -77,14 +103,18 @@ func (s *Scanner) splitWithMasks(text []byte) bool {
 	}
 	m, c, k := &s.masks, &s.cells, &s.kernels
 	m.classify(k, text, s.Delimiter)
+	if s.Aligned || s.needsGrammar(text) {
+		return false
+	}
 	c.Rows = int(m.found[lineCount])
 	c.ASCII = m.found[anyNonASCII] == 0
 	if s.hasQuotes() {
 		irregular, escapes, open := k.resolveQuotes(m.words, m.stride)
 		records := count(m.newlines)
-		if irregular || open || s.Delimiter == Spaces || s.Quoting == Lenient && records != c.Rows {
+		if irregular || open || s.Delimiter == Spaces {
 			return false
 		}
+		c.Multiline = records != c.Rows
 		c.Rows, c.Escapes = records, escapes
 	}
 	if s.countSkipped(text) > 0 {

@@ -42,7 +42,7 @@ const (
 	lineCount = iota
 	anyQuote
 	anySpace
-	anyIndent // a line starts with a separator or a space
+	anyIndent // a line starts with a separator, a space, # or %
 	atLineStart
 	anyNonASCII
 )
@@ -101,7 +101,7 @@ var portable = kernels{classifyPortable, resolveQuotesPortable, findCellsPortabl
 
 func classifyPortable(text []byte, delimiter byte, masks []uint64, stride int, found *summary) {
 	for w := 0; len(text) > 0; w, text = w+1, text[64:] {
-		var separators, newlines, spaces, quotes, returns uint64
+		var separators, newlines, spaces, quotes, returns, marks uint64
 		for at := 0; at < 64; at += 8 {
 			eight := binary.LittleEndian.Uint64(text[at:])
 			separators |= gather(equalBytes(eight, delimiter)) << at
@@ -109,6 +109,7 @@ func classifyPortable(text []byte, delimiter byte, masks []uint64, stride int, f
 			spaces |= gather(equalBytes(eight, ' ')|equalBytes(eight|4*ones, '\r')) << at // a tab is \r less 4
 			quotes |= gather(equalBytes(eight, '"')) << at
 			returns |= gather(equalBytes(eight, '\r')) << at
+			marks |= gather(equalBytes(eight, '#')|equalBytes(eight, '%')) << at
 			found[anyNonASCII] |= eight & (0x80 * ones)
 		}
 		separators |= newlines
@@ -121,7 +122,7 @@ func classifyPortable(text []byte, delimiter byte, masks []uint64, stride int, f
 		found[lineCount] += uint64(bits.OnesCount64(newlines))
 		found[anyQuote] |= quotes
 		found[anySpace] |= spaces
-		found[anyIndent] |= following(newlines, &found[atLineStart]) & (separators | spaces)
+		found[anyIndent] |= following(newlines, &found[atLineStart]) & (separators | spaces | marks)
 	}
 }
 

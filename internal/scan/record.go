@@ -13,8 +13,26 @@ func (s *Scanner) pastSpaces(text []byte, at int) int {
 	return at
 }
 
+// byteOrderMark is left at the start of a line where files were joined end to end.
+const byteOrderMark = "\ufeff"
+
+func pastMark(text []byte, at int) int {
+	if bytes.HasPrefix(text[at:], []byte(byteOrderMark)) {
+		return at + len(byteOrderMark)
+	}
+	return at
+}
+
+func (s *Scanner) skipsRemark(line []byte) bool {
+	return IsRemark(line) && (s.Remarks == AllRemarks || s.Remarks == UndividedRemarks && bytes.IndexByte(line, s.Delimiter) < 0)
+}
+
 // skip returns the end of the line at a record's start, if it is a comment or has only empty cells.
 func (s *Scanner) skip(text []byte, at int) (next int, skipped bool) {
+	at = pastMark(text, at)
+	if c := text[at]; (c == '#' || c == '%') && s.skipsRemark(text[at:lineEnd(text, at)]) {
+		return lineEnd(text, at), true
+	}
 	for ; !s.BlankRows; at++ {
 		switch c := text[at]; {
 		case c == '\n':
@@ -38,6 +56,7 @@ func (s *Scanner) record(text []byte, at int, final bool, cells *Cells) int {
 	if cells == nil && (s.Quoting == NoQuoting || bytes.IndexByte(text[at:end], '"') < 0) {
 		return end
 	}
+	at = pastMark(text, at)
 	for width := 1; ; width++ {
 		if at >= end {
 			end = lineEnd(text, at)
@@ -69,19 +88,12 @@ type cell struct {
 }
 
 func (s *Scanner) add(cells *Cells, c cell) {
-	if c.stray && s.Quoting == Strict {
+	if c.stray {
 		cells.Strays = append(cells.Strays, len(cells.Starts))
 	}
-	if c.quoted && s.couldBeSeveralRows(cells.Text[c.start:c.end]) {
-		cells.Multiline++
-	}
+	cells.Multiline = cells.Multiline || c.quoted && bytes.IndexByte(cells.Text[c.start:c.end], '\n') >= 0
 	cells.Escapes = cells.Escapes || c.escapes
 	cells.Starts, cells.Ends = append(cells.Starts, uint32(c.start)), append(cells.Ends, uint32(c.end))
-}
-
-func (s *Scanner) couldBeSeveralRows(quoted []byte) bool {
-	return s.Quoting == Lenient && bytes.IndexByte(quoted, '\n') >= 0 &&
-		(s.Delimiter == 0 || bytes.IndexByte(quoted, s.Delimiter) >= 0)
 }
 
 // cell reads from at, which is in the line that has its newline at lineEnd.
@@ -92,7 +104,7 @@ func (s *Scanner) cell(text []byte, at, lineEnd int, final bool) (c cell, ok boo
 	}
 	c.start = at
 	if text[at] == '"' && s.Quoting != NoQuoting {
-		end, escapes := closingQuote(text, at+1)
+		end, escapes := s.closingQuote(text, at+1)
 		if end < 0 && !final {
 			return c, false
 		}
@@ -102,10 +114,11 @@ func (s *Scanner) cell(text []byte, at, lineEnd int, final bool) (c cell, ok boo
 				return cell{start: at + 1, end: end, next: next, quoted: true, escapes: escapes}, true
 			}
 		}
-		c.stray = true
+		// A quote after a backslash is no accident, even where others are ordinary characters.
+		c.stray = s.Quoting == Strict || !s.Backslash && endsAfterEscapedQuote(text[at:lineEnd], s.Delimiter)
 	}
 	if s.Delimiter == Spaces {
-		for s.classes[text[at]] == content {
+		for s.classes[text[at]] == content || s.Aligned && text[at] == ' ' && s.classes[text[at+1]] == content {
 			at++
 		}
 		c.end, c.next = at, s.pastSpaces(text, at)
@@ -127,8 +140,38 @@ func (s *Scanner) cell(text []byte, at, lineEnd int, final bool) (c cell, ok boo
 	return c, true
 }
 
-// closingQuote returns the first quote from at that is not doubled, or -1.
-func closingQuote(text []byte, at int) (end int, escapes bool) {
+// endsAfterEscapedQuote reports whether a line starts with a cell such as "a \"b\" c".
+func endsAfterEscapedQuote(line []byte, delimiter byte) bool {
+	end, escapes := closingQuoteAfterBackslashes(line, 1)
+	return end >= 0 && escapes && bytes.Contains(line[:end], []byte(`\"`)) && (end+1 == len(line) || line[end+1] == delimiter || line[end+1] == '\r')
+}
+
+// closingQuoteAfterBackslashes returns the first quote from at that is neither escaped nor doubled, or -1.
+func closingQuoteAfterBackslashes(text []byte, at int) (end int, escapes bool) {
+	for ; at < len(text); at++ {
+		switch {
+		case isEscape(text[at:], true):
+			at++
+			escapes = true
+		case text[at] == '"':
+			return at, escapes
+		}
+	}
+	return -1, escapes
+}
+
+// isEscape reports whether quoted text starts with two bytes that stand for the second.
+func isEscape(text []byte, backslash bool) bool {
+	return len(text) > 1 && (text[0] == '"' && text[1] == '"' || backslash && text[0] == '\\' && (text[1] == '"' || text[1] == '\\'))
+}
+
+// closingQuote returns the first quote from at that is part of no escape, or -1.
+func (s *Scanner) closingQuote(text []byte, at int) (end int, escapes bool) {
+	if s.Backslash && bytes.IndexByte(text[at:], '"') < 0 {
+		return -1, false
+	} else if s.Backslash {
+		return closingQuoteAfterBackslashes(text, at)
+	}
 	for ; ; escapes = true {
 		i := bytes.IndexByte(text[at:], '"')
 		if i < 0 {

@@ -37,10 +37,32 @@ type Syntax struct {
 	Delimiter  byte // 0 if a record is one cell
 	Quoting    Quoting
 	KeepSpaces bool
+	// Backslash makes \" a quote and \\ a backslash, inside quotes.
+	Backslash bool
+	// Aligned goes with Spaces, and makes a single space between words part of their cell.
+	Aligned bool
+	// Remarks says which of the lines that pass IsRemark are no rows.
+	Remarks Remarks
 	// Comment starts a line that is no row, if it is not 0.
 	Comment byte
 	// BlankRows makes every line a row. It goes with NoQuoting.
 	BlankRows bool
+}
+
+// Remarks chooses among the lines that start as comments do.
+type Remarks uint8
+
+// The choices for [Syntax.Remarks].
+const (
+	NoRemarks        Remarks = iota
+	UndividedRemarks         // those that do not hold the delimiter
+	AllRemarks
+)
+
+// IsRemark reports whether a line starts with one or more of # and %, and then a space or its end.
+func IsRemark(line []byte) bool {
+	rest := bytes.TrimLeft(line, "#%")
+	return len(rest) < len(line) && (len(rest) == 0 || rest[0] == ' ' || rest[0] == '\r' || rest[0] == '\n')
 }
 
 type class uint8
@@ -130,7 +152,11 @@ func (s *Scanner) Rows(text []byte) iter.Seq2[int, []byte] {
 			next, skipped := s.skip(text, at)
 			if !skipped {
 				next = s.record(text, at, true, nil)
-				if !yield(at, bytes.TrimSuffix(text[at:next-1], []byte{'\r'})) {
+				line := text[at : next-1]
+				if !s.BlankRows {
+					line = line[pastMark(line, 0):]
+				}
+				if !yield(at, bytes.TrimSuffix(line, []byte{'\r'})) {
 					return
 				}
 			}
@@ -150,7 +176,7 @@ func (s *Scanner) Separators(text []byte) []uint32 {
 // Split returns the cells of whole records, the last of which ends in a newline.
 // They last until the next call.
 func (s *Scanner) Split(text []byte) *Cells {
-	s.cells.reset(text)
+	s.cells.reset(text, s.Backslash)
 	if s.splitWithMasks(text) {
 		return &s.cells
 	}
@@ -159,11 +185,13 @@ func (s *Scanner) Split(text []byte) *Cells {
 
 func (s *Scanner) splitByBytes(text []byte) *Cells {
 	c := &s.cells
-	c.reset(text)
+	c.reset(text, s.Backslash)
 	for at := 0; at < len(text); {
 		next, skipped := s.skip(text, at)
 		if !skipped {
 			next = s.record(text, at, true, c)
+		} else if IsRemark(text[pastMark(text, at):next]) {
+			c.Remarks++
 		}
 		at = next
 	}

@@ -40,6 +40,10 @@ func TestGrammar(t *testing.T) {
 		{Syntax{Delimiter: ',', Quoting: Strict, KeepSpaces: true}, " a ,b \r\n", [][]string{{" a ", "b "}}, nil},
 		{tab, "\"Hi\" she said\t\"a\tb\"\n\"open\tx\n", [][]string{{`"Hi" she said`, "a\tb"}, {`"open`, "x"}}, nil},
 		{spaces, "  1 \t 2 \r\n\"a b\" c\n", [][]string{{"1", "2"}, {"a b", "c"}}, nil},
+		{Syntax{Delimiter: ',', Quoting: Strict, Backslash: true}, `"a \"b\", c","d\\","e\f",""` + "\n", [][]string{{`a "b", c`, `d\`, `e\f`, ""}}, nil},
+		{tab, `"a \"b\""` + "\n", [][]string{{`"a \"b\""`}}, []int{0}},
+		{Syntax{Delimiter: Spaces, Aligned: true}, " a b   c d\te \n", [][]string{{"a b", "c d", "e"}}, nil},
+		{Syntax{Delimiter: ',', Quoting: Strict, Remarks: UndividedRemarks}, "# \"a\n% b,c\n#d\n\ufeff\"e\"\n\ufeff##\n", [][]string{{"% b", "c"}, {"#d"}, {"e"}}, nil},
 		{Syntax{Comment: '%'}, "a,b\n % note\n\"c\n", [][]string{{"a,b"}, {`"c`}}, nil},
 	} {
 		cells := New(c.syntax).Split([]byte(c.text))
@@ -52,6 +56,7 @@ func TestGrammar(t *testing.T) {
 var syntaxes = []Syntax{
 	{Delimiter: ',', Quoting: Strict}, {Delimiter: ',', Quoting: Strict, KeepSpaces: true}, {Delimiter: '\t', Quoting: Lenient},
 	{Delimiter: Spaces, Quoting: Lenient}, {Quoting: Strict}, {Comment: '#'}, {Delimiter: ','}, {Delimiter: 'x', Quoting: Strict},
+	{Delimiter: ',', Quoting: Strict, Backslash: true, Remarks: UndividedRemarks}, {Delimiter: Spaces, Quoting: Lenient, Aligned: true, Remarks: AllRemarks},
 }
 
 // checkAgainstGrammar compares the masks with the grammar, at every level of kernels.
@@ -90,7 +95,7 @@ func TestMasksAgreeWithTheGrammar(t *testing.T) {
 	for range trials {
 		syntax := pick(random, syntaxes...)
 		lineEnd := pick(random, "\n", "\r\n")
-		cells := []string{"a", "12345", "é", " b", "c d ", "", `"e"`, `"f,` + "\t" + `g"`, `"h""i"`, "\"j\r\nk\"", `""`}
+		cells := []string{"a", "12345", "é", " b", "c d ", "", `"e"`, `"f,` + "\t" + `g"`, `"h""i"`, "\"j\r\nk\"", `""`, "# l", "%", "\ufeffm", `"n\"o"`}
 		cells = cells[:1+random.IntN(len(cells))]
 		var text []byte
 		width := 1 + random.IntN(5)

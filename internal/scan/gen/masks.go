@@ -16,6 +16,7 @@ func classify(t *target) {
 	// Looked up by a byte's low four bits, this equals only a space, a tab or a carriage return.
 	spaces := t.load(t.byteVector(func(i int) int { return [16]int{0: ' ', '\t': '\t', '\r': '\r'}[i%16] }))
 	carriageReturn := t.load(t.repeated('\r'))
+	commentMarks := t.load(t.byteVector(func(i int) int { return [16]int{0: 1, '#' % 16: '#', '%' % 16: '%'}[i%16] }))
 	allBytes := t.load(t.word(0))
 	lines, anyQuote, anySpace, anyIndent := t.zeroed(), t.zeroed(), t.zeroed(), t.zeroed()
 	carry := t.GP64()
@@ -37,6 +38,7 @@ func classify(t *target) {
 	t.MOVQ(blanks, operand.Mem{Base: out, Index: stride, Scale: 2})
 	t.ORQ(blanks, anySpace)
 	t.ORQ(blanks, separators)
+	t.ORQ(t.matches(parts, func(part reg.VecVirtual) operand.Op { return t.apply(t.VPSHUFB, part, commentMarks) }), separators)
 	t.LEAQ(operand.Mem{Base: carry, Index: newlines, Scale: 2}, carry)
 	t.ANDQ(carry, separators)
 	t.ORQ(separators, anyIndent)

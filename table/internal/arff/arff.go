@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/message"
 	"github.com/quarry/quarry/table/internal/split"
@@ -37,6 +38,8 @@ type declaration struct {
 	Numeric bool
 	// Omitted is the value that a sparse row leaves out: zero, or the first of a nominal attribute's.
 	Omitted string
+	// Values are those that a nominal attribute declares, sorted.
+	Values []string
 	// Column is the table's, or -1 if the first file has none of this name.
 	Column int
 }
@@ -146,9 +149,7 @@ func (a *declaration) parse(text []byte) error {
 		return err
 	}
 	if row.take('{') {
-		first, err := row.value(&memberEnds)
-		a.Omitted = string(first)
-		return err
+		return a.parseValues(&row)
 	}
 	word, _ := format.CutWord(row.rest)
 	kind, _, _ := strings.Cut(strings.ToLower(string(word)), "[")
@@ -162,4 +163,33 @@ func (a *declaration) parse(text []byte) error {
 		return fmt.Errorf("attribute %s has the unknown type %s (a name with spaces needs quotes)", message.Excerpt(a.Name), message.Excerpt(kind))
 	}
 	return nil
+}
+
+// parseValues reads a nominal attribute's values, after the opening brace.
+func (a *declaration) parseValues(row *rowScanner) error {
+	ends := &memberEnds
+	if list, _, _ := bytes.Cut(row.rest, []byte{'}'}); bytes.IndexByte(list, ',') < 0 {
+		ends = &spacedMemberEnds // Weka also takes spaces between them.
+	}
+	for !row.take('}') {
+		if row.atEnd() {
+			return fmt.Errorf("the values of attribute %s do not end with a brace", message.Excerpt(a.Name))
+		}
+		value, err := row.value(ends)
+		if err != nil {
+			return err
+		}
+		a.Values = append(a.Values, string(value))
+		row.take(',')
+	}
+	if len(a.Values) > 0 {
+		a.Omitted = a.Values[0]
+	}
+	slices.Sort(a.Values)
+	return nil
+}
+
+func (a *declaration) declares(value []byte) bool {
+	_, found := slices.BinarySearch(a.Values, view.String(value))
+	return found
 }

@@ -31,6 +31,9 @@ var parser = format.DefineLineParser("parse.arff", func(t *mr.Task, files *heade
 		if err := cells.read(line, (*files)[chunk.File], set); err != nil {
 			b.Reject(row, format.WholeRow, func() error { return err })
 		}
+		if cells.weighted {
+			format.WeightedRows.Add(t, b.ID, 1)
+		}
 		row++
 	}
 })
@@ -40,21 +43,21 @@ type rowScanner struct {
 	rest     []byte
 	unquoted []byte
 	given    []bool
+	// weighted is set if the last row had a weight other than 1.
+	weighted bool
 }
 
 // The bytes that end a value which has no quotes.
 var (
-	cellEnds   = [256]bool{',': true}
-	memberEnds = [256]bool{',': true, '}': true}
-	nameEnds   = [256]bool{' ': true, '\t': true, '{': true}
-	wordEnds   = [256]bool{' ': true, '\t': true, ',': true}
-	tabEnds    = [256]bool{'\t': true}
+	cellEnds         = [256]bool{',': true}
+	memberEnds       = [256]bool{',': true, '}': true}
+	spacedMemberEnds = [256]bool{' ': true, '\t': true, '}': true}
+	nameEnds         = [256]bool{' ': true, '\t': true, '{': true}
+	wordEnds         = [256]bool{' ': true, '\t': true, ',': true}
+	tabEnds          = [256]bool{'\t': true}
 )
 
-var (
-	errOpenQuote = errors.New("a quote is not closed")
-	errWeight    = errors.New("the row has a weight in braces, which cannot be read")
-)
+var errOpenQuote = errors.New("a quote is not closed")
 
 // read gives set each cell that has a column in the table. The cell lasts until set returns.
 func (r *rowScanner) read(line []byte, attributes []declaration, set func(*declaration, []byte)) error {
@@ -67,12 +70,13 @@ func (r *rowScanner) read(line []byte, attributes []declaration, set func(*decla
 		}
 	}
 	r.rest = bytes.TrimSpace(line)
+	r.weighted = false
 	if r.take('{') {
 		return r.readSparse(attributes, give)
 	}
 	// Weka also takes tabs or spaces between values.
 	ends := &cellEnds
-	if len(attributes) > 1 && bytes.IndexByte(r.rest, ',') < 0 {
+	if values, _, _ := bytes.Cut(r.rest, []byte(" %")); len(attributes) > 1 && bytes.IndexByte(values, ',') < 0 && (len(values) == len(r.rest) || !bytes.ContainsAny(values, `'"`)) {
 		ends = &wordEnds
 		if bytes.Count(r.rest, []byte{'\t'}) == len(attributes)-1 {
 			ends = &tabEnds
@@ -81,10 +85,10 @@ func (r *rowScanner) read(line []byte, attributes []declaration, set func(*decla
 	n := 0
 	for more := true; more; n++ {
 		if n == len(attributes) && r.take('{') {
-			return errWeight
+			return r.readWeight()
 		}
-		cell, err := r.value(ends)
-		if err != nil {
+		cell, err := r.valueOf(&attributes[min(n, len(attributes)-1)], ends, n >= len(attributes)-1)
+		if err != nil && n < len(attributes) || errors.Is(err, errOpenQuote) {
 			return err
 		}
 		if n < len(attributes) {
@@ -113,7 +117,7 @@ func (r *rowScanner) readSparse(attributes []declaration, give func(int, []byte)
 		if err != nil || i < 0 || i >= len(attributes) || r.given[i] {
 			return fmt.Errorf("%s is not a new index from 0 to %d", message.Excerpt(string(word)), len(attributes)-1)
 		}
-		cell, err := r.value(&memberEnds)
+		cell, err := r.valueOf(&attributes[i], &memberEnds, false)
 		if err != nil {
 			return err
 		}
@@ -123,7 +127,9 @@ func (r *rowScanner) readSparse(attributes []declaration, give func(int, []byte)
 	}
 	r.take(',')
 	if r.take('{') {
-		return errWeight
+		if err := r.readWeight(); err != nil {
+			return err
+		}
 	} else if !r.atEnd() {
 		return fmt.Errorf("%s follows the end of the sparse row", message.Excerpt(string(r.rest)))
 	}
@@ -133,6 +139,40 @@ func (r *rowScanner) readSparse(attributes []declaration, give func(int, []byte)
 		}
 	}
 	return nil
+}
+
+// readWeight reads the end of a row such as 1,a,{5}, after the opening brace.
+func (r *rowScanner) readWeight() error {
+	weight, rest, closed := bytes.Cut(r.rest, []byte{'}'})
+	x, err := strconv.ParseFloat(string(bytes.TrimSpace(weight)), 64)
+	r.rest = rest
+	if !closed || err != nil || !r.atEnd() {
+		return errors.New("the row ends in braces that do not hold a weight")
+	}
+	r.weighted = x != 1
+	return nil
+}
+
+// valueOf reads an attribute's value. A comment or a weight may follow the last of a row with nothing between them.
+func (r *rowScanner) valueOf(a *declaration, ends *[256]bool, last bool) ([]byte, error) {
+	r.skipSpace()
+	start := r.rest
+	cell, err := r.value(ends)
+	if err != nil {
+		return nil, err
+	}
+	if end := bytes.IndexAny(cell, "%{"); last && end > 0 && start[0] != '"' && start[0] != '\'' && !a.declares(cell) {
+		// In a string such as 5%, the sign starts no comment.
+		if a.Numeric || a.Values != nil || cell[end] == '{' || end+1 < len(cell) {
+			r.rest = start[:end]
+			cell, err = r.value(ends)
+			r.rest = start[end:]
+		}
+	}
+	if a.Values != nil && len(cell) > 0 && !a.declares(cell) {
+		return nil, fmt.Errorf("%s is not among the values that attribute %s declares", message.Excerpt(string(cell)), message.Excerpt(a.Name))
+	}
+	return cell, err
 }
 
 func (r *rowScanner) skipSpace() {

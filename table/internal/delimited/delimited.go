@@ -3,17 +3,19 @@
 // Opening a table follows the rules of docs/input.md, in this order:
 //
 //  1. delimited.go chooses the reference file, which decides for all the others.
-//  2. dialect.go finds its delimiter.
-//  3. titles.go passes over the titles and comments above its table.
+//  2. delimiter.go finds its delimiter and its kind of quotes.
+//  3. titles.go passes over the titles and comments above its table, and totals.go over a total below it.
 //  4. sample.go gathers its first rows, from which header.go guesses whether the very first is a header.
 //  5. files.go matches the columns of the other files by name.
 //
-// Tasks then parse chunks of the text with parse.go.
+// Tasks then parse chunks of the text with parse.go. An edge list from networkx is read by networkx.go instead.
 package delimited
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,15 +37,21 @@ type opener struct {
 	in     *format.Input
 	syntax scan.Syntax
 	// cells is the usual number in a row, with any that trailing delimiters make.
-	cells  int
+	cells int
+	// filled is how many of them are ever filled.
+	filled int
 	header bool
 	// rowNames is set if the first column has no name, and shortHeader if it has no cell in the header.
 	rowNames, shortHeader bool
 	// trailing is how many empty cells may end a row.
 	trailing  int
-	reference int // the index of the file that decided all this
-	sample    *cellSample
-	files     []fileLayout
+	reference int  // the index of the file that decided all this
+	totals    int  // files that end in one
+	edgeList  byte // the delimiter, if networkx wrote the files
+	// textHeader is set if the header holds text, so that a row which repeats it is no data.
+	textHeader, numbersInHeader bool
+	sample                      *cellSample
+	files                       []fileLayout
 }
 
 // A fileLayout says where the table's columns are in one file's rows.
@@ -53,6 +61,7 @@ type fileLayout struct {
 	Trailing int
 	// Positions holds the index of each column's cell in a row, or -1 if the file lacks it. It is nil if they are in order.
 	Positions []int
+	Last      lastRow
 	// Hint is what would help with a bad row on HintLine, which may not be a row at all.
 	Hint     string
 	HintLine int
@@ -66,6 +75,9 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	if err := in.Source.WithHead(ctx, o.reference, o.decide); err != nil {
 		return nil, err
 	}
+	if o.edgeList != 0 {
+		return openEdgeList(ctx, in, o.edgeList)
+	}
 	if len(o.files) > 1 {
 		if err := o.matchOthers(ctx); err != nil {
 			return nil, err
@@ -76,9 +88,15 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	}
 	o.sample.describe(in.Columns)
 	in.Semicolons = o.syntax.Delimiter == ';'
-	in.Layout = describeDelimiter(o.syntax.Delimiter) + ", no header"
+	in.Layout = describeSyntax(o.syntax) + ", no header"
 	if o.header {
-		in.Layout = describeDelimiter(o.syntax.Delimiter) + ", with a header"
+		in.Layout = describeSyntax(o.syntax) + ", with a header"
+	}
+	if o.syntax.Backslash {
+		in.Layout += ", backslash escapes"
+	}
+	if o.totals > 1 {
+		in.Notes = append(in.Notes, "left out the totals of "+message.Counted(int64(o.totals-1), "more file"))
 	}
 	o.sample = nil
 	return o.read, nil
@@ -130,105 +148,152 @@ func (o *opener) decide(head *split.Head) error {
 	if err != nil {
 		return err
 	}
-	finder := o.finderFor(file)
-	var ragged byte
-	o.syntax, o.cells, ragged = finder.find(text, head.Whole)
-	if ragged != 0 {
-		in.Warnf(
-			"%s was read as one column, since its rows hold differing numbers of %ss; --delimiter overrides that", file.Name, delimiterNames[ragged])
+	if o.edgeList = edgeListDelimiter(text); o.edgeList != 0 && in.Options.Header != format.WithHeader {
+		return nil
 	}
-	if o.cells > scan.MaxColumns {
-		return errTooWide(file)
-	}
-	if err := in.Session.Fit(fmt.Sprintf("the %s of %s", message.Counted(int64(o.cells), "column"), file.Name), columnBytes*float64(o.cells)); err != nil {
-		return err
-	}
-	first, err := o.findTableStart(file, head, offset)
+	o.edgeList = 0
+	first, err := o.findTable(file, head, offset, text)
 	if err != nil {
 		return err
 	}
-	if first.cells == nil {
-		return fmt.Errorf("%s: %w", in.Name(), format.ErrNoRows)
-	}
-	if first.titles == 1 && len(first.firstTitle.cells) == 1 && in.Options.Delimiter == "" && o.namesOnly(first.firstTitle, first.leadingRow) {
-		// It is the header of one column, whose values hold what looked like a delimiter.
-		o.syntax, o.cells = finder.syntax(0), 1
-		if first, err = o.findTableStart(file, head, offset); err != nil {
-			return err
-		}
-	}
 	o.noteSkipped(first.skipped)
 	o.warnOfManyTitles(file.Name, first)
-	if err := o.sampleBelow(head, first); err != nil {
+	in.Undirected, in.Bipartite = graphKind(first.skipped)
+	o.syntax.Remarks = remarksOf(o.syntax, len(first.skipped) > first.titles)
+	end, err := o.sampleBelow(head, first, true)
+	if err != nil {
 		return err
 	}
-	o.decideColumns(file.Name, first)
+	o.noteEnd(file.Name, end)
+	if err := o.decideColumns(file.Name, first); err != nil {
+		return err
+	}
 	o.trailing = max(0, o.cells-len(in.Columns), len(first.cells)-len(in.Columns))
-	o.files[o.reference] = fileLayout{Width: len(in.Columns), Trailing: o.trailing}
-	if err := o.checkWidth(file, first); err != nil {
+	o.files[o.reference] = fileLayout{Width: len(in.Columns), Trailing: o.trailing, Last: end.last}
+	if err := o.checkTop(file, head, first); err != nil {
 		return err
-	}
-	layout := &o.files[o.reference]
-	if !o.header && len(first.cells) != o.cells {
-		layout.HintLine = first.lineNumber
-		layout.Hint = titleHint(first.lineNumber)
-	} else if line := o.findLowerHeader(file, head, first); line > 0 {
-		layout.HintLine = line
-		layout.Hint = lowerHeaderHint(line)
-	}
-	if o.syntax.Delimiter == ',' && first.titles == 1 && !isText(first.cells[0]) && o.sample.couldBeDecimalCommas() && in.Options.Delimiter == "" {
-		in.Warnings = append(in.Warnings, file.Name+" was read as two columns of whole numbers; if it is one with decimal commas, give --decimal ,")
 	}
 	if o.header {
+		o.textHeader = slices.ContainsFunc(first.cells, isText)
+		o.numbersInHeader = len(seriesOf(first.cells).values) > 0
 		format.StartAt(file, head, first.end)
 		return first.checkNames(file)
+	}
+	if o.sample.repeated {
+		if _, err := o.sampleBelow(head, first, false); err != nil {
+			return err
+		}
 	}
 	format.StartAt(file, head, first.start)
 	o.sample.addFirst(first.cells)
 	return nil
 }
 
-func (o *opener) finderFor(file *split.File) *dialectFinder {
-	options := &o.in.Options
-	return &dialectFinder{options: options, extension: cmp.Or(strings.ToLower(options.Format), format.Extension(file.Name))}
+// findTable decides the syntax of the reference file, and finds its first row.
+func (o *opener) findTable(file *split.File, head *split.Head, offset int, text []byte) (tableStart, error) {
+	in := o.in
+	finder := o.finderFor(file, text, head.Whole)
+	found, err := finder.find()
+	if err != nil {
+		return tableStart{}, err
+	}
+	o.syntax, o.cells, o.filled = found.syntax, found.width, min(found.width, found.filledWidth)
+	if finder.ragged != 0 {
+		in.Warnf("%s was read as one column, since its rows hold differing numbers of %ss; --delimiter overrides that", file.Name, delimiterNames[finder.ragged])
+	}
+	if o.cells > scan.MaxColumns {
+		return tableStart{}, errTooWide(file)
+	}
+	if err := in.Session.Fit(fmt.Sprintf("the %s of %s", message.Counted(int64(o.cells), "column"), file.Name), columnBytes*float64(o.cells)); err != nil {
+		return tableStart{}, err
+	}
+	first, err := o.findTableStart(file, head, offset)
+	if err != nil {
+		return first, err
+	}
+	if first.cells == nil {
+		return first, fmt.Errorf("%s: %w", in.Name(), format.ErrNoRows)
+	}
+	if first.titles == 1 && len(first.firstTitle.cells) == 1 && in.Options.Delimiter == "" && o.namesOnly(first.firstTitle, first.leadingRow) {
+		// It is the header of one column, whose values hold what looked like a delimiter.
+		o.syntax, o.cells, o.filled = finder.syntax(0), 1, 1
+		return o.findTableStart(file, head, offset)
+	}
+	return first, nil
 }
 
-// sampleBelow samples the rows below the first. It reads further if blank lines or quoted newlines leave the sample short.
-func (o *opener) sampleBelow(head *split.Head, first tableStart) error {
+func (o *opener) finderFor(file *split.File, text []byte, whole bool) *dialectFinder {
+	options := &o.in.Options
+	extension := cmp.Or(strings.ToLower(options.Format), format.Extension(file.Name))
+	return &dialectFinder{options: options, file: file.Name, extension: extension, text: text[pastComments(text):], whole: whole}
+}
+
+// sampleBelow samples the rows below the first, but for a total and, if asked, copies of the first.
+// It reads further if blank lines or quoted newlines leave the sample short.
+func (o *opener) sampleBelow(head *split.Head, first tableStart, withoutCopies bool) (fileEnd, error) {
 	for {
+		text := head.Lines()[first.start:]
+		end := o.findTotal(text, head.Whole)
+		below := text[min(first.end-first.start, end.start):end.start]
 		o.sample = newCellSample(o.syntax, max(o.cells, len(first.cells)))
-		o.sample.add(head.Lines()[first.end:], head.Whole, fileLayout{Width: o.cells})
+		if withoutCopies && o.cells > 1 {
+			below, o.sample.repeated = withoutLine(below, first.line)
+		}
+		o.sample.add(below, head.Whole, fileLayout{Width: o.cells})
 		if o.sample.full() || head.Whole || len(head.Text)-first.end >= format.SampleBytes {
-			return nil
+			return end, nil
 		}
 		if err := head.Extend(min(2*len(head.Text), first.end+format.SampleBytes)); err != nil {
-			return err
+			return end, err
 		}
 	}
 }
 
+// withoutLine returns text without the copies of a line, and whether it had any.
+func withoutLine(text []byte, unwanted string) (kept []byte, found bool) {
+	at := 0
+	for line := range bytes.Lines(text) {
+		if len(line) <= len(unwanted)+len("\ufeff\r\n") && string(bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\ufeff"))) == unwanted {
+			if !found {
+				kept, found = slices.Clone(text[:at]), true
+			}
+		} else if found {
+			kept = append(kept, line...)
+		}
+		at += len(line)
+	}
+	if !found {
+		return text, false
+	}
+	return kept, true
+}
+
 // decideColumns decides whether the first row is a header, and names the columns.
-func (o *opener) decideColumns(file string, first tableStart) {
+func (o *opener) decideColumns(file string, first tableStart) error {
 	in, names := o.in, first.cells
 	// Trailing delimiters make cells that are empty in every row.
 	width := max(o.sample.filledWidth(), len(withoutEmptyEnd(names)))
 	if short := len(names) == width-1 && o.sample.rows > 0 && o.sample.namesRows(); short && in.Options.Header != format.NoHeader {
-		// R writes no header cell above its row names.
-		if shifted := append([]string{""}, names...); o.sample.firstRow(shifted).guessHeader(&in.Options).header ||
-			!slices.ContainsFunc(names, isNotText) && o.sample.countsRows() {
-			names = shifted
+		// R writes no header cell above its row names, and quotes every name.
+		shifted := o.sample.firstRow(append([]string{""}, names...))
+		if in.Options.Header == format.WithHeader || shifted.isNamed(in.Options.Named) || shifted.allNames() || shifted.guessFromTypes().verdict == isHeader ||
+			!slices.ContainsFunc(names, isNotText) && o.sample.countsRows() || first.allQuoted {
+			names = shifted.cells
 			o.header = true
 			o.shortHeader = true
 		}
 	}
 	if !o.header {
 		guess := o.sample.firstRow(names[:min(len(names), width)]).guessHeader(&in.Options)
-		o.header = guess.header
-		if len(guess.ifIDs) > 0 {
-			in.IDWarning = guess.warning(file, first.line)
+		o.header = guess.verdict == isHeader
+		switch {
+		case guess.verdict == isEither && len(names) >= width && len(withoutEmptyEnd(names)) <= o.cells:
+			return errors.New(guess.explain(file, first.line))
+		case len(guess.ifIDs) > 0:
+			in.IDWarning = guess.explain(file, first.line)
 			in.IDColumns = guess.ifIDs
-		} else if guess.doubt != "" {
-			in.Warnings = append(in.Warnings, guess.warning(file, first.line))
+		case guess.doubt != "":
+			in.Warnings = append(in.Warnings, guess.explain(file, first.line))
 		}
 	}
 	if o.header {
@@ -248,6 +313,7 @@ func (o *opener) decideColumns(file string, first tableStart) {
 	if o.rowNames {
 		in.Notes = append(in.Notes, "the first column has no name, so it holds row names")
 	}
+	return nil
 }
 
 func withoutEmptyEnd(cells []string) []string {

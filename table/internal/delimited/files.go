@@ -14,9 +14,13 @@ import (
 func (o *opener) matchOthers(ctx context.Context) error {
 	source := o.in.Source
 	starts := make([]tableStart, len(o.files))
+	ends := make([]fileEnd, len(o.files))
 	err := source.EachHead(ctx, func(i int, head *split.Head) (err error) {
 		if i != o.reference {
 			starts[i], err = o.match(i, head)
+			if err == nil {
+				ends[i] = o.findTotal(head.Lines()[source.Files[i].Start-head.Offset:], head.Whole)
+			}
 		}
 		return err
 	})
@@ -37,9 +41,21 @@ func (o *opener) matchOthers(ctx context.Context) error {
 		err = source.WithHead(ctx, i, func(head *split.Head) error {
 			f := &source.Files[i]
 			text, err := format.FirstLines(f.Name, head, int(f.Start-head.Offset), format.SampleRows-o.sample.rows)
+			if err == nil && head.Whole && ends[i].last == unseenLastRow {
+				ends[i] = o.findTotal(text, true)
+			}
+			if ends[i].line != "" && ends[i].last == totalLastRow && head.Whole {
+				text = text[:ends[i].start]
+			}
 			o.sample.add(text, head.Whole, o.files[i])
 			return err
 		})
+	}
+	for i, end := range ends {
+		if i != o.reference {
+			o.files[i].Last = end.last
+			o.noteEnd(source.Files[i].Name, end)
+		}
 	}
 	o.noteSkipped(skipped)
 	if len(extra) > 0 {
@@ -104,9 +120,9 @@ func (o *opener) checkDelimiter(i int, head *split.Head) error {
 	if err != nil {
 		return err
 	}
-	if syntax, width, _ := o.finderFor(&files[i]).find(text, head.Whole); width > 1 && syntax.Delimiter != o.syntax.Delimiter {
+	if found, err := o.finderFor(&files[i], text, head.Whole).find(); err == nil && found.width > 1 && found.syntax.Delimiter != o.syntax.Delimiter {
 		return fmt.Errorf("%s is %s but %s is %s: the files of one table must have one delimiter (see --delimiter)",
-			files[o.reference].Name, describeDelimiter(o.syntax.Delimiter), files[i].Name, describeDelimiter(syntax.Delimiter))
+			files[o.reference].Name, describeSyntax(o.syntax), files[i].Name, describeSyntax(found.syntax))
 	}
 	return nil
 }
@@ -127,7 +143,13 @@ func (o *opener) read(ctx context.Context, r format.Reading) (format.Rows, error
 			}
 		}
 	}
-	return parser.Read(ctx, o.in, r, o.syntax, parseParams{o.files, o.header})
+	params := parseParams{Files: o.files, TextHeader: o.textHeader, NumbersInHeader: o.numbersInHeader, RowNames: o.rowNames}
+	params.CheckQuotes = o.in.Options.Quotes == ""
+	params.WarnOfTotals = o.in.Options.LastRow == ""
+	if slices.ContainsFunc(o.files, func(l fileLayout) bool { return l.Last == unseenLastRow }) {
+		params.Sizes = sampleSizes(o.in.Columns)
+	}
+	return parser.Read(ctx, o.in, r, o.syntax, params)
 }
 
 // withDefaultNames gives each empty name the one that its column would have without a header.

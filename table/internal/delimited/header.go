@@ -2,6 +2,7 @@ package delimited
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,54 +15,28 @@ import (
 	"github.com/quarry/quarry/table/internal/message"
 )
 
-// usualNames are listed in docs/input.md.
-var usualNames = strings.Fields(`
-	source src from target dst dest destination to node vertex edge parent child start end weight
-	follower followee user customer author actor item product movie film artist track resource page url link component
-	tag keyword genre topic word term label class category type group cluster
-	text sentence document doc body content message review comment question answer description title
-	subject predicate object relation head tail entity attribute condition extent intent modus
-	id name key value score rating count date time timestamp year country city`)
-
-// stemOf reduces a name such as User_ID, FromNodeId or node2 to what usualNames would list.
-func stemOf(name string) (stem string, numbered bool) {
-	stem = strings.Map(func(r rune) rune {
-		if strings.ContainsRune("_-. #", r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-	numbered = strings.HasSuffix(stem, "1") || strings.HasSuffix(stem, "2")
-	if numbered {
-		stem = stem[:len(stem)-1]
-	}
-	for _, suffix := range [...]string{"id", "name", "node", "s"} {
-		if short := strings.TrimSuffix(stem, suffix); short != "" && !slices.Contains(usualNames, stem) {
-			stem = short
-		}
-	}
-	return stem, numbered
-}
-
-// isUsualName takes node1 for a name, but not above values such as node7.
-func isUsualName(name string, below []string) bool {
-	stem, numbered := stemOf(name)
-	return slices.Contains(usualNames, stem) && (!numbered || len(below) > 0 && !slices.ContainsFunc(below, func(cell string) bool {
-		return strings.HasPrefix(strings.ToLower(cell), stem)
-	}))
-}
-
 // A firstRow is a row that may be a header, with what lies below each of its cells.
 type firstRow struct {
 	cells []string
 	below []format.InputColumn
 	stats []format.ColumnStats
+	// repeated is set if the whole row comes again. Its copies are not among the cells below.
+	repeated bool
 }
 
-// A headerGuess says whether a first row is a header, and why that is in doubt if it is.
+// A verdict is what a first row is.
+type verdict uint8
+
+const (
+	isData verdict = iota
+	isHeader
+	isEither // an error
+)
+
+// A headerGuess is a verdict, with the reason for any doubt about it.
 type headerGuess struct {
-	header bool
-	doubt  string
+	verdict verdict
+	doubt   string
 	// ifIDs holds the numeric columns that make it a header, if the doubt arises only when they are read as ids.
 	ifIDs []int
 }
@@ -75,37 +50,34 @@ func isText(cell string) bool {
 
 func isNotText(cell string) bool { return !isText(cell) }
 
-// guessHeader applies the rules under "The header" in docs/input.md.
+// guessHeader applies the rules under "The header" in docs/input.md: a header is a row that is unlike those below it.
 func (f firstRow) guessHeader(options *format.Options) headerGuess {
-	if options.Header != format.DetectHeader {
-		return headerGuess{header: options.Header == format.WithHeader}
+	switch {
+	case options.Header == format.NoHeader:
+		return headerGuess{}
+	case options.Header == format.WithHeader, f.isNamed(options.Named), f.allNames(), f.hasEmptyCorner():
+		return headerGuess{verdict: isHeader}
+	case !slices.ContainsFunc(f.below, func(c format.InputColumn) bool { return len(c.Sample) > 0 }):
+		return headerGuess{}
 	}
-	if f.isNamed(options.Named) || f.allUsual() || f.cells[0] == "" && countsUp(f.cells[1:], 0, 0) && f.stats[0].Missing == 0 {
-		return headerGuess{header: true}
+	series := f.guessFromSeries()
+	if series.verdict == isHeader {
+		return series
 	}
-	if guess := f.guessFromNumbers(); guess.header {
+	if guess := f.guessFromTypes(); guess.verdict != isData {
 		return guess
 	}
-	switch fractions := slices.ContainsFunc(f.stats, func(t format.ColumnStats) bool { return t.Fractions > 0 }); {
-	case !slices.ContainsFunc(f.below, func(c format.InputColumn) bool { return len(c.Sample) > 0 }):
-	case countsUp(f.cells, 1800, 2200):
-		return headerGuess{doubt: "it could be a header of years"}
-	case countsUp(f.cells, 0, 0) && (fractions || len(f.cells) > 2), countsUp(f.cells, 1, 1) && fractions && len(f.cells) > 2:
-		return headerGuess{doubt: "it could be a header of column numbers"}
-	case !slices.ContainsFunc(f.cells, func(cell string) bool { return cell != "" && !isText(cell) }) && !f.recurs():
-		return headerGuess{doubt: "none of its cells recurs"}
-	case 2*f.usualOnlyHere() > len(f.cells):
-		return headerGuess{doubt: "most of its cells are usual column names"}
+	if series.doubt != "" {
+		return series
 	}
-	return headerGuess{}
+	return f.guessFromRecurrence()
 }
 
 // isNamed reports whether one of the column lists in Options.Named names a cell of the row.
 func (f firstRow) isNamed(specs []string) bool {
 	for _, spec := range specs {
 		for _, item := range append(strings.Split(spec, ","), spec) {
-			from, to, _ := strings.Cut(item, "-")
-			if strings.Trim(item, "0123456789-, ") != "" && (f.has(item) || f.has(from) && f.has(to)) {
+			if from, to, _ := strings.Cut(item, "-"); f.has(item) || f.has(from) && f.has(to) {
 				return true
 			}
 		}
@@ -113,72 +85,236 @@ func (f firstRow) isNamed(specs []string) bool {
 	return false
 }
 
+// has reports whether a name is one of the cells. Digits that could be a position are no name.
 func (f firstRow) has(name string) bool {
 	name = strings.TrimSpace(name)
-	return name != "" && slices.ContainsFunc(f.cells, func(cell string) bool { return strings.EqualFold(cell, name) })
+	if position, err := strconv.Atoi(name); name == "" || err == nil && position >= 1 && position <= len(f.cells) || name == "0" && !f.countsFrom(0, 0) {
+		return false
+	}
+	return slices.ContainsFunc(f.cells, func(cell string) bool { return strings.EqualFold(cell, name) })
 }
 
-// allUsual reports whether every cell is a usual name, apart from an empty first one.
-func (f firstRow) allUsual() bool {
-	for i, cell := range f.cells {
-		if !isUsualName(cell, f.below[i].Sample) && (i > 0 || cell != "") {
+// countsFrom reports whether the cells from one on are the whole numbers from start up.
+func (f firstRow) countsFrom(column, start int) bool {
+	for i, cell := range f.cells[column:] {
+		if cell != strconv.Itoa(start+i) {
 			return false
 		}
 	}
 	return true
 }
 
-// usualOnlyHere counts the cells that are usual names and do not recur in their columns.
-func (f firstRow) usualOnlyHere() (n int) {
+// allNames reports whether every cell is a usual or a numbered name, apart from an empty first one.
+func (f firstRow) allNames() bool {
 	for i, cell := range f.cells {
-		if below := f.below[i].Sample; isText(cell) && isUsualName(cell, below) && !slices.Contains(below, cell) {
-			n++
+		if !f.isName(i) && (i > 0 || cell != "") {
+			return false
 		}
 	}
-	return n
+	return true
 }
 
-// guessFromNumbers looks for text above numeric columns.
-func (f firstRow) guessFromNumbers() (guess headerGuess) {
-	unusual, measured := true, false
+// isName takes node1 and V1, V2… for names, but not above values such as node7.
+func (f firstRow) isName(i int) bool {
+	cell, below := f.cells[i], f.below[i].Sample
+	prefix := strings.TrimRight(cell, digits)
+	if prefix == cell {
+		return isUsualName(cell)
+	}
+	n, _ := strconv.Atoi(cell[len(prefix):])
+	counts := i > 0 && f.cells[i-1] == prefix+strconv.Itoa(n-1) || n <= 1 && i+1 < len(f.cells) && f.cells[i+1] == prefix+strconv.Itoa(n+1)
+	if len(below) == 0 || !isText(cell) || !counts && !(n <= 2 && isUsualName(prefix)) {
+		return false
+	}
+	// R's V1 and X1 are names above any other ids; a1 is not, above b1.
+	anyID := len(prefix) == 1 && prefix != "V" && prefix != "X"
+	return !slices.ContainsFunc(below, func(value string) bool {
+		other := strings.TrimRight(value, digits)
+		return other != value && (strings.EqualFold(other, prefix) || anyID && isText(value))
+	})
+}
+
+// hasEmptyCorner reports whether the row is names beside an empty cell, above a column that is never empty.
+func (f firstRow) hasEmptyCorner() bool {
+	if len(f.cells) < 2 || f.cells[0] != "" || f.stats[0].Missing > 0 || len(f.below[0].Sample) == 0 {
+		return false
+	}
+	if len(f.cells) > 2 && (f.countsFrom(1, 0) || f.countsFrom(1, 1) || slices.Equal(f.cells[1:], f.below[0].Sample)) {
+		return true
+	}
+	for i, cell := range f.cells[1:] {
+		if !isText(cell) && (cell != "0" || len(f.cells) > 2) || isText(cell) && slices.Contains(f.below[i+1].Sample, cell) {
+			return false
+		}
+	}
+	return true
+}
+
+// isTextAboveNumbers reports whether a cell could not be one of the values below it, which are numbers, amounts or dates.
+func (f firstRow) isTextAboveNumbers(i int) bool {
+	cell, t := f.cells[i], &f.stats[i]
+	return t.Quantitative() && isText(cell) && !column.IsPlaceholder(cell) && (!column.IsQuantity(cell) || !slices.ContainsFunc(f.below[i].Sample, isText) && t.Numeric())
+}
+
+// guessFromTypes looks for text above numeric columns.
+func (f firstRow) guessFromTypes() (guess headerGuess) {
+	unusual, measured, named := true, false, false
 	var numeric []int
 	for i, cell := range f.cells {
 		t := &f.stats[i]
 		if !t.Quantitative() {
 			continue
 		}
-		if isText(cell) && !column.IsQuantity(cell) && !column.IsPlaceholder(cell) {
-			guess.header = true
+		if f.isTextAboveNumbers(i) {
+			guess.verdict = isHeader
 			numeric = append(numeric, i)
-			unusual = unusual && t.Numeric() && t.Fractions == 0 && !isUsualName(cell, f.below[i].Sample)
+			named = named || f.isName(i)
+			unusual = unusual && t.Numeric() && t.Fractions == 0
 		} else if t.Fractions > 0 && strings.ContainsAny(cell, ".,") {
 			measured = true
 		}
 	}
-	if measured {
-		guess.doubt = "it holds numbers too"
-	} else if unusual {
+	switch {
+	case len(numeric) == 0, named:
+	case measured && 2*len(numeric) <= len(f.cells):
+		return headerGuess{verdict: isEither, doubt: "it has text above numbers, but holds numbers too"}
+	case unusual:
 		guess.doubt = "it could hold ids"
 		guess.ifIDs = numeric
 	}
 	return guess
 }
 
-// countsUp reports whether cells are two or more consecutive numbers, from a start within bounds.
-func countsUp(cells []string, least, most int) bool {
-	if len(cells) < 2 {
-		return false
-	}
-	start, err := strconv.Atoi(cells[0])
-	if err != nil || start < least || start > most {
-		return false
-	}
+// A series is the numbers of a row, with the columns that they stand in.
+type series struct {
+	values  []float64
+	columns []int
+}
+
+func seriesOf(cells []string) (s series) {
 	for i, cell := range cells {
-		if cell != strconv.Itoa(start+i) {
+		if x, status := (number.Style{}).Parse(view.Bytes(cell)); status == number.Valid {
+			s.values, s.columns = append(s.values, x), append(s.columns, i)
+		}
+	}
+	return s
+}
+
+// isEven reports whether there are two or more numbers, in equal steps.
+func (s series) isEven() bool {
+	v := s.values
+	for i := 2; i < len(v); i++ {
+		if math.Abs(v[i]-v[i-1]-(v[1]-v[0])) > 1e-9*math.Abs(v[1]-v[0]) {
+			return false
+		}
+	}
+	return len(v) > 1 && v[0] != v[1]
+}
+
+// isYears reports whether the numbers are years in order, with no long gap.
+func (s series) isYears() bool {
+	const longestGap = 25
+	v := s.values
+	for i, x := range v {
+		if !isYear(x) || i > 0 && ((x-v[i-1])*(v[1]-v[0]) <= 0 || math.Abs(x-v[i-1]) > longestGap) {
+			return false
+		}
+	}
+	return len(v) > 0
+}
+
+func isYear(x float64) bool { return x >= 1800 && x <= 2100 && x == math.Trunc(x) }
+
+// guessFromSeries looks for numbers that label the columns: years, pandas' 0, 1, 2…, or others in equal steps.
+func (f firstRow) guessFromSeries() headerGuess {
+	s := seriesOf(f.cells)
+	years, counts := s.isYears(), len(f.cells) > 1 && f.countsFrom(0, 0)
+	if !years && !counts && !(s.isEven() && len(s.values) > 2) {
+		return headerGuess{}
+	}
+	var unlike, far, texts, yearsBelow, numbersBelow int
+	for k, column := range s.columns {
+		below := seriesOf(f.below[column].Sample).values
+		if !f.stats[column].Numeric() || len(below) == 0 {
+			texts++
+			continue
+		}
+		if number.IsDigits(f.cells[column]) && !slices.ContainsFunc(f.below[column].Sample, number.IsDigits) && f.stats[column].Fractions > 0 {
+			unlike++
+		}
+		if low, high := slices.Min(below), slices.Max(below); len(below) > 1 && max(low-s.values[k], s.values[k]-high) > high-low {
+			far++
+		}
+		numbersBelow += len(below)
+		yearsBelow += len(slices.DeleteFunc(below, func(x float64) bool { return !isYear(x) }))
+	}
+	n := len(s.values)
+	names, labels := 0, 0
+	for i, cell := range f.cells {
+		if f.isName(i) {
+			names++
+		} else if isText(cell) && slices.Contains(f.below[i].Sample, cell) {
+			labels++
+		}
+	}
+	named := names > 0 && names+n == len(f.cells)
+	switch {
+	case labels > 0, f.repeated && !years && texts == 0 && n == len(f.cells), !years && texts == 0 && unlike < n && f.isEvenBelow(s):
+		return headerGuess{}
+	case named && (n > 1 || yearsBelow == 0), counts && (texts > 0 || unlike == n || n > 3), years && n > 1 && 2*yearsBelow < numbersBelow+texts && (far+unlike+texts == n || yearsBelow == 0):
+		return headerGuess{verdict: isHeader}
+	case years && 2*yearsBelow >= numbersBelow+texts, years && n == 1 && far+unlike == 0:
+		return headerGuess{}
+	case years, n > 4, far+unlike+texts >= n, counts && (unlike > 0 || len(f.below[0].Sample) > 2 && !f.recurs()):
+		return headerGuess{verdict: isEither, doubt: "its numbers could label the columns"}
+	case counts && n > 2:
+		return headerGuess{doubt: "its numbers could label the columns"}
+	}
+	return headerGuess{}
+}
+
+// isEvenBelow reports whether each of the next rows goes in equal steps too, as any two numbers do.
+func (f firstRow) isEvenBelow(s series) bool {
+	for row := range min(3, len(f.below[s.columns[0]].Sample)) {
+		var cells []string
+		for _, column := range s.columns {
+			if below := f.below[column].Sample; row < len(below) {
+				cells = append(cells, below[row])
+			}
+		}
+		if next := seriesOf(cells); len(s.values) < 3 || len(next.values) < len(s.values) || !next.isEven() {
 			return false
 		}
 	}
 	return true
+}
+
+// guessFromRecurrence weighs a row of text above text. Values tend to recur, and names do not.
+func (f firstRow) guessFromRecurrence() headerGuess {
+	names := 0
+	for i, cell := range f.cells {
+		if isText(cell) && f.isName(i) && !slices.Contains(f.below[i].Sample, cell) {
+			names++
+		}
+	}
+	unique := !slices.ContainsFunc(f.cells, func(cell string) bool { return cell != "" && !isText(cell) }) && !f.recurs()
+	switch {
+	case unique && 2*names >= len(f.cells):
+		return headerGuess{verdict: isHeader}
+	case 2*names > len(f.cells):
+		return headerGuess{verdict: isEither, doubt: "most of its cells are usual column names, but not all"}
+	case !unique || f.repeated:
+		return headerGuess{}
+	}
+	const doubt = "none of its cells recurs"
+	const longestName = 40
+	switch rows, alike := f.uniqueRowsBelow(); {
+	case 2*alike >= rows || f.hasShapeOfValues():
+		return headerGuess{doubt: doubt}
+	case 100*(alike+1) <= rows && !slices.ContainsFunc(f.cells, func(cell string) bool { return cell == "" || len(cell) > longestName }):
+		return headerGuess{verdict: isHeader}
+	}
+	return headerGuess{verdict: isEither, doubt: doubt + ", though those of most rows do"}
 }
 
 // recurs reports whether some cell of the row appears again below it.
@@ -192,12 +328,54 @@ func (f firstRow) recurs() bool {
 	})
 }
 
-func (guess headerGuess) warning(file, row string) string {
-	taken := "data"
-	flag := "--header if it names the columns, or --no-header"
-	if guess.header {
-		taken = "a header"
-		flag = "--no-header if it is data, or --header"
+// uniqueRowsBelow counts the rows below, and those of them that have no cell that recurs.
+func (f firstRow) uniqueRowsBelow() (rows, unique int) {
+	counts := map[string]int{}
+	for _, c := range f.below {
+		rows = max(rows, len(c.Sample))
+		for _, cell := range c.Sample {
+			counts[cell]++
+		}
 	}
-	return fmt.Sprintf("%s: the first row, %s, was read as %s, but %s; give %s to be sure", file, message.Excerpt(row), taken, guess.doubt, flag)
+	delete(counts, "")
+	for row := range rows {
+		if !slices.ContainsFunc(f.below, func(c format.InputColumn) bool { return row < len(c.Sample) && counts[c.Sample[row]] > 1 }) {
+			unique++
+		}
+	}
+	return rows, unique
+}
+
+// hasShapeOfValues reports whether a cell differs only in its digits from one below it, or each is as long as all below it.
+func (f firstRow) hasShapeOfValues() bool {
+	withoutDigits := func(cell string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsDigit(r) {
+				return -1
+			}
+			return r
+		}, cell)
+	}
+	sameLengths := true
+	for i, cell := range f.cells {
+		below := f.below[i].Sample
+		if shape := withoutDigits(cell); shape != cell && slices.ContainsFunc(below, func(value string) bool { return withoutDigits(value) == shape }) {
+			return true
+		}
+		sameLengths = sameLengths && !slices.ContainsFunc(below, func(value string) bool { return len(value) != len(cell) })
+	}
+	return sameLengths
+}
+
+// explain words a guess that is in doubt.
+func (guess headerGuess) explain(file, row string) string {
+	start := fmt.Sprintf("%s: the first row, %s,", file, message.Excerpt(row))
+	switch guess.verdict {
+	case isHeader:
+		return fmt.Sprintf("%s was read as a header, but %s; give --no-header if it is data, or --header to be sure", start, guess.doubt)
+	case isData:
+		return fmt.Sprintf("%s was read as data, but %s; give --header if it names the columns, or --no-header to be sure", start, guess.doubt)
+	default:
+		return fmt.Sprintf("%s could be a header or data: %s; give --header if it names the columns, or else --no-header", start, guess.doubt)
+	}
 }

@@ -20,8 +20,13 @@ import (
 
 // parseParams is what tasks need to know of delimited text.
 type parseParams struct {
-	Files  []fileLayout
-	Header bool
+	Files []fileLayout
+	// TextHeader is set if the header holds text, so that a row which repeats it is no data.
+	TextHeader, NumbersInHeader, RowNames bool
+	// CheckQuotes and WarnOfTotals are set unless an option has settled those doubts.
+	CheckQuotes, WarnOfTotals bool
+	// Sizes is what sampleSizes returns.
+	Sizes []float64
 }
 
 var parser = format.DefineLineParser("parse.delimited", func(t *mr.Task, d *parseParams, chunk split.Chunk, scanner *scan.Scanner, b *format.Builder) {
@@ -31,16 +36,26 @@ var parser = format.DefineLineParser("parse.delimited", func(t *mr.Task, d *pars
 	p.b = b
 	b.Quoted = p.isQuoted
 	p.copied = ""
-	format.MultilineCells.Add(t, b.ID, p.Multiline)
+	p.params = d
+	p.headers, p.soughtHeaders = 0, false
+	format.CommentLines.Add(t, b.ID, p.Remarks)
+	if chunk.Last && p.Rows > 0 {
+		if unseen, doubtful := p.omitTotal(d.Sizes); unseen {
+			format.OmittedTotals.Add(t, b.ID, 1)
+		} else if doubtful && d.WarnOfTotals && len(b.Numbers) > 0 {
+			format.TotalRows.Add(t, b.ID, 1)
+		}
+	}
+	if p.Multiline && d.CheckQuotes {
+		p.refuseSwallowedRows(scanner.Syntax)
+	}
 	p.checkText()
 	p.alignRows()
-	if len(b.Numbers) > 0 && p.endsInTotal() {
-		format.TotalRows.Add(t, b.ID, 1)
-	}
-	if d.Header && len(b.Numbers) == 0 { // Among numbers, a header is a bad row.
-		format.HeaderRows.Add(t, b.ID, p.countHeaders())
+	if len(b.Numbers) == 0 || d.NumbersInHeader { // Otherwise there is none unless a number fails to parse.
+		p.omitHeaders()
 	}
 	p.readNumbers()
+	format.HeaderRows.Add(t, b.ID, p.headers)
 	p.readText()
 	b.Hint(p.layout.Hint, p.layout.HintLine)
 })
@@ -48,17 +63,23 @@ var parser = format.DefineLineParser("parse.delimited", func(t *mr.Task, d *pars
 // A chunkParser moves the cells of a chunk into a block, a column or all the numbers at a time.
 type chunkParser struct {
 	*scan.Cells
+	params *parseParams
 	layout *fileLayout
 	b      *format.Builder
 	// copied is the chunk as a string, once text has been needed.
 	copied string
+	// headers counts the rows that repeat the header, once they have been looked for.
+	headers       int
+	soughtHeaders bool
 
 	starts, ends []uint32
 	positions    []int
 	packed       []byte
+	unquoted     scan.Scanner
 }
 
-var errStrayQuote = errors.New(`a cell opens with a quote that is not closed at its end (a quote inside quotes is written "")`)
+var errStrayQuote = errors.New(`a cell opens with a quote that is not closed at its end (a quote inside quotes is written ""; ` +
+	`give --quotes backslash if it is written \", or --quotes none if quotes are ordinary characters)`)
 
 // checkText rejects the rows that have a stray quote or invalid bytes.
 func (p *chunkParser) checkText() {
@@ -117,22 +138,43 @@ func (p *chunkParser) alignRows() {
 	p.Width = want
 }
 
-// endsInTotal reports whether the last row looks like the sum that a spreadsheet puts below a table.
-func (p *chunkParser) endsInTotal() bool {
-	if p.Rows == 0 {
-		return false
+// refuseSwallowedRows refuses a record of several lines that would each be a row if quotes were ordinary
+// characters, since two unrelated quotes look the same. Where quoting is the rule, it takes more to doubt them.
+func (p *chunkParser) refuseSwallowedRows(syntax scan.Syntax) {
+	strict := syntax.Quoting == scan.Strict
+	if strict && syntax.Delimiter == 0 {
+		return
 	}
-	cell := bytes.TrimRight(p.Raw((p.Rows-1)*p.Width), ":")
-	return slices.ContainsFunc([]string{"total", "totals", "grand total"}, func(word string) bool { return bytes.EqualFold(cell, []byte(word)) })
+	syntax.Quoting = scan.NoQuoting
+	for row := range p.Rows {
+		first, width := p.Row(row)
+		record := p.Text[p.Starts[first]:p.Ends[first+width-1]]
+		if bytes.IndexByte(record, '\n') < 0 || strict && (bytes.Count(record, []byte{'\n'}) < 2 || bytes.Contains(record, []byte{syntax.Delimiter, ' '})) {
+			continue
+		}
+		p.unquoted.Reset(syntax)
+		p.packed = append(append(p.packed[:0], record...), '\n')
+		lines, fitting := p.unquoted.Split(p.packed), 0
+		for line := range lines.Rows {
+			if _, cells := lines.Row(line); cells == width {
+				fitting++
+			}
+		}
+		if n := lines.Rows; n > 1 && (fitting == n || !strict && 2*fitting > n) {
+			p.b.Refuse(row, fmt.Errorf("a quoted cell runs over %d lines that look like rows; give --quotes none if they are, or --quotes double if it is one cell", n))
+			return
+		}
+	}
 }
 
-// countHeaders counts the rows that repeat the header, as in files that were joined end to end.
-func (p *chunkParser) countHeaders() (n int) {
+// omitHeaders leaves out the rows that repeat the header, as in files that were joined end to end.
+func (p *chunkParser) omitHeaders() {
 	names := p.b.Names
 	last := p.layout.position(len(names) - 1)
-	if len(names) == 1 || last < 0 {
-		return 0
+	if p.soughtHeaders || !p.params.TextHeader || len(names) == 1 || last < 0 {
+		return
 	}
+	p.soughtHeaders = true
 	name := names[len(names)-1]
 	text := p.Text
 	starts := p.Starts
@@ -141,16 +183,19 @@ func (p *chunkParser) countHeaders() (n int) {
 		// One test of the length and the first letter dismisses nearly every row.
 		start := int(starts[cell])
 		if start < len(text) && (int(ends[cell])-start-len(name))|int((text[start]^name[0])&^0x20) == 0 && p.isHeader(cell-last) {
-			n++
+			p.b.Omit(cell / p.Width)
+			p.headers++
 		}
 	}
-	return n
 }
 
 func (p *chunkParser) isHeader(firstCell int) bool {
 	for column, name := range p.b.Names {
 		position := p.layout.position(column)
-		if position >= 0 && !strings.EqualFold(strings.Trim(string(p.Raw(firstCell+position)), "\ufeff\""), name) {
+		if column == 0 && p.params.RowNames {
+			name = ""
+		}
+		if position >= 0 && !strings.EqualFold(string(p.Raw(firstCell+position)), name) {
 			return false
 		}
 	}
@@ -171,6 +216,7 @@ func (p *chunkParser) readNumbers() {
 	if oneMark && number.ParseCells(values, p.Text, starts, ends, style.Mark()) && !dates {
 		return
 	}
+	p.omitHeaders()
 	for i, x := range values {
 		if !oneMark || math.IsNaN(x) || dates && b.Styles[b.Numbers[i%len(b.Numbers)]].Dates != "" {
 			values[i] = b.ParseNumber(i/len(b.Numbers), b.Numbers[i%len(b.Numbers)], p.Text[starts[i]:ends[i]])

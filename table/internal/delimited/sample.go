@@ -20,6 +20,7 @@ type cellSample struct {
 	written     []bool // some cell is not empty
 	rows, bytes int
 	partial     bool // some file has more rows
+	repeated    bool // copies of the first row were left out
 	// values and copied are of the current chunk.
 	values []float64
 	copied string
@@ -134,7 +135,7 @@ func (s *cellSample) couldBeDecimalCommas() bool {
 }
 
 func (s *cellSample) firstRow(cells []string) firstRow {
-	return firstRow{cells, s.columns[:len(cells)], s.stats[:len(cells)]}
+	return firstRow{cells, s.columns[:len(cells)], s.stats[:len(cells)], s.repeated}
 }
 
 // describe gives columns their samples and types.

@@ -17,7 +17,8 @@ import (
 type leadingRow struct {
 	cells                   []string // nil past the end of the file
 	line                    string
-	strayQuote              bool
+	strayQuote, allQuoted   bool
+	afterBlank              bool
 	isComment, couldBeTitle bool
 	start, end              int
 }
@@ -37,7 +38,7 @@ func (o *opener) nextRow(scanner *scan.Scanner, file *split.File, head *split.He
 	for row.end = offset; ; {
 		text := head.Lines()[row.end:]
 		e, whole := scanner.Measure(text, 1, head.Whole || len(head.Text)-row.end > scan.MaxRecord)
-		row.isComment = isComment(text)
+		row.isComment = scan.IsRemark(bytes.TrimPrefix(text, []byte("\ufeff")))
 		if row.isComment {
 			e, whole = scan.MeasureLines(text, 1)
 		}
@@ -55,26 +56,36 @@ func (o *opener) nextRow(scanner *scan.Scanner, file *split.File, head *split.He
 		}
 		row.start, row.end = row.end, row.end+e.Bytes
 		if e.Rows == 0 {
+			row.afterBlank = true
 			continue
 		}
 		cells := scanner.Split(text[:e.Bytes])
 		if len(cells.Starts) > scan.MaxColumns {
 			return row, errTooWide(file)
 		}
-		row.line = strings.TrimRight(string(text[:e.Bytes]), "\r\n")
+		row.line = strings.TrimPrefix(strings.TrimRight(string(text[:e.Bytes]), "\r\n"), "\ufeff")
 		row.strayQuote = len(cells.Strays) > 0
 		row.cells = make([]string, len(cells.Starts))
+		row.allQuoted = true
 		for i := range row.cells {
 			row.cells[i] = cells.Value(i)
+			row.allQuoted = row.allQuoted && cells.Quoted(i)
 		}
 		row.couldBeTitle = !row.isComment && o.isTitle(cells, text[e.Bytes:])
 		return row, nil
 	}
 }
 
+// topScanner returns a scanner that leaves comments to nextRow, which quotes them.
+func (o *opener) topScanner() *scan.Scanner {
+	syntax := o.syntax
+	syntax.Remarks = scan.NoRemarks
+	return scan.New(syntax)
+}
+
 // findTableStart passes over comments and titles, from an offset in a file's head.
 func (o *opener) findTableStart(file *split.File, head *split.Head, offset int) (first tableStart, err error) {
-	scanner := scan.New(o.syntax)
+	scanner := o.topScanner()
 	var above leadingRow
 	for first.end = offset; ; above = first.leadingRow {
 		if first.leadingRow, err = o.nextRow(scanner, file, head, first.end); err != nil || first.cells == nil {
@@ -96,6 +107,7 @@ func (o *opener) findTableStart(file *split.File, head *split.Head, offset int) 
 		first.leadingRow = above
 		first.skipped = first.skipped[:len(first.skipped)-1]
 	}
+	o.skipToLowerHeader(scanner, file, head, &first)
 	first.lineNumber = format.LineAt(head, first.start)
 	return first, nil
 }
@@ -117,16 +129,11 @@ func (o *opener) isTitle(row *scan.Cells, below []byte) bool {
 			filled = i
 		}
 	}
-	if filled < 0 || o.cells == 1 || len(row.Strays) > 0 {
+	if filled < 0 || o.filled <= 1 || len(row.Strays) > 0 {
 		return false
 	}
-	// The header of a single column looks like a title if it has row names before it or a delimiter after it.
-	next, _, _ := bytes.Cut(below, []byte{'\n'})
-	trailing := bytes.HasSuffix(bytes.TrimRight(next, "\r"), []byte{o.syntax.Delimiter})
-	switch {
-	case filled == 1 && (o.cells == 2 || o.cells == 3 && trailing),
-		o.cells == 2 && row.Width == 2 && trailing,
-		o.cells == 2 && row.Width == 1 && row.Quoted(0) && bytes.HasPrefix(next, []byte(`"1"`)):
+	// The header of a single column looks like a title if it has row names before it.
+	if o.filled == 2 && (filled == 1 || row.Width == 1 && row.Quoted(0) && bytes.HasPrefix(below, []byte(`"1"`))) {
 		return false
 	}
 	words := strings.FieldsFunc(row.Value(filled), func(r rune) bool { return strings.ContainsRune(" \t,;|", r) })
@@ -141,36 +148,148 @@ func (o *opener) warnOfManyTitles(file string, first tableStart) {
 	if first.titles > maxTitles {
 		o.in.Warnf(
 			"%s: skipped %s as titles, from %s; if they are rows, they are not %s like the rest; give --skip-lines %d to be sure",
-			file, message.Counted(int64(first.titles), "line"), message.Excerpt(first.firstTitle.line), describeDelimiter(o.syntax.Delimiter), first.lineNumber-1)
+			file, message.Counted(int64(first.titles), "line"), message.Excerpt(first.firstTitle.line), describeSyntax(o.syntax), first.lineNumber-1)
 	}
 }
 
-// findLowerHeader looks for a header just below the first row, which is then a title of several cells.
-// It returns the header's line, or 0.
-func (o *opener) findLowerHeader(file *split.File, head *split.Head, first tableStart) int {
-	const depth = 3
+// skipToLowerHeader passes over titles of several cells. They must stand apart from a row that is plainly
+// the header: by having fewer cells filled than it has, or by a blank row.
+func (o *opener) skipToLowerHeader(scanner *scan.Scanner, file *split.File, head *split.Head, first *tableStart) {
 	options := &o.in.Options
-	scanner := scan.New(o.syntax)
-	if options.Header == format.NoHeader || options.SkipLines > 0 || (firstRow{cells: first.cells}).isNamed(options.Named) || o.isUsualHeader(first.cells) {
+	if options.Header == format.NoHeader || options.SkipLines > 0 || o.filled < 2 {
+		return
+	}
+	above := []leadingRow{first.leadingRow}
+	widest := countFilled(first.cells)
+	for range 2 * maxTitles {
+		row, err := o.nextRow(scanner, file, head, above[len(above)-1].end)
+		if err != nil || row.cells == nil {
+			return // Reading reports any error in its turn.
+		}
+		filled := countFilled(row.cells)
+		if filled >= o.filled-1 && len(row.cells) >= o.filled && (row.afterBlank || filled > widest) && o.isHeaderBelow(head, above, row) {
+			for _, title := range above {
+				first.skipped = append(first.skipped, title.line)
+			}
+			if first.titles == 0 {
+				first.firstTitle = above[0]
+			}
+			first.titles += len(above)
+			first.leadingRow = row
+			return
+		}
+		above = append(above, row)
+		widest = max(widest, filled)
+	}
+}
+
+func countFilled(cells []string) int {
+	return len(slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" }))
+}
+
+// isHeaderBelow reports whether a row has better evidence of being the header than any above it.
+func (o *opener) isHeaderBelow(head *split.Head, above []leadingRow, row leadingRow) bool {
+	const enoughRows = 100
+	names := withoutEmptyEnd(row.cells)
+	if row.isComment || !slices.ContainsFunc(names, isText) {
+		return false
+	}
+	text := head.Lines()[row.end:]
+	length := 0
+	for range enoughRows {
+		length += bytes.IndexByte(text[length:], '\n') + 1
+	}
+	sample := newCellSample(o.syntax, max(o.cells, len(names)))
+	sample.add(text[:length], false, fileLayout{Width: o.cells})
+	// The evidence is 2 for names, and 1 for text above every numeric column.
+	evidence := func(row leadingRow) int {
+		cells := withoutEmptyEnd(row.cells)
+		if len(cells) == o.filled-1 && row.allQuoted { // as R writes it
+			cells = append([]string{""}, cells...)
+		}
+		if len(cells) < o.filled || len(cells) > len(sample.columns) || countFilled(cells) < o.filled-1 {
+			return 0
+		}
+		f, numeric, named := sample.firstRow(cells), 0, 0
+		for i, cell := range cells {
+			if f.stats[i].Quantitative() && (i > 0 || cell != "") {
+				numeric++
+				if f.isTextAboveNumbers(i) {
+					named++
+				}
+			}
+		}
+		switch {
+		case f.isNamed(o.in.Options.Named), f.allNames():
+			return 2
+		case numeric > 0 && named == numeric, f.guessFromSeries().verdict == isHeader:
+			return 1
+		}
 		return 0
 	}
-	row := first.leadingRow
+	own := evidence(row)
+	return sample.rows > 0 && own > 0 && !slices.ContainsFunc(above, func(title leadingRow) bool {
+		cells := withoutEmptyEnd(title.cells)
+		isRow := own == 1 && len(cells) == o.filled && slices.ContainsFunc(cells[1:], isNotText) && countFilled(cells) == o.filled
+		if len(cells) < o.filled && row.afterBlank {
+			return false
+		}
+		return isRow || evidence(title) >= own
+	})
+}
+
+// checkTop refuses first rows that have two readings, and prepares a hint for a bad row among them.
+func (o *opener) checkTop(file *split.File, head *split.Head, first tableStart) error {
+	if err := o.checkWidth(file, first); err != nil {
+		return err
+	}
+	options, layout := &o.in.Options, &o.files[o.reference]
+	if o.syntax.Delimiter == ',' && first.titles == 1 && !isText(first.cells[0]) && o.sample.couldBeDecimalCommas() && options.Delimiter == "" &&
+		len(first.firstTitle.cells) == 1 && !first.afterBlank {
+		return fmt.Errorf("%s could be one column with decimal commas, or two of whole numbers below a title; give --decimal , or --delimiter comma", file.Name)
+	}
+	if !o.header && len(first.cells) != o.cells {
+		layout.HintLine, layout.Hint = first.lineNumber, titleHint(first.lineNumber)
+		return nil
+	}
+	if options.Header == format.NoHeader || options.SkipLines > 0 || (firstRow{cells: first.cells}).isNamed(options.Named) || o.isUsualHeader(first.cells) {
+		return nil
+	}
+	// A title may be as wide as the table, with the header just below it.
+	const depth = 3
+	scanner, row := o.topScanner(), first.leadingRow
 	hasNumbers := slices.ContainsFunc(o.sample.stats, func(t format.ColumnStats) bool { return t.Numeric() })
 	for range depth {
 		var err error
 		if row, err = o.nextRow(scanner, file, head, row.end); err != nil || row.cells == nil {
-			return 0 // Reading reports any error in its turn.
+			break // Reading reports any error in its turn.
 		}
-		if o.isUsualHeader(row.cells) {
-			line := format.LineAt(head, row.start)
-			o.in.Warnf("%s, line %d: %s was read as data; %s", file.Name, line, message.Excerpt(row.line), lowerHeaderHint(line))
-			return line
+		line, names := format.LineAt(head, row.start), withoutEmptyEnd(row.cells)
+		if row.isComment {
+			continue
 		}
-		if names := withoutEmptyEnd(row.cells); hasNumbers && len(names) >= o.sample.filledWidth() && !slices.ContainsFunc(names, isNotText) {
-			return format.LineAt(head, row.start)
+		if o.isUsualHeader(row.cells) && options.Header == format.DetectHeader {
+			return fmt.Errorf("%s, line %d: %s could be a header below a title, or data; %s, or else --header or --no-header for the first row",
+				file.Name, line, message.Excerpt(row.line), lowerHeaderHint(line))
+		}
+		if hasNumbers && len(names) >= o.sample.filledWidth() && !slices.ContainsFunc(names, isNotText) {
+			layout.HintLine, layout.Hint = line, lowerHeaderHint(line)
+			break
 		}
 	}
-	return 0
+	return nil
+}
+
+// graphKind reads what the comments of KONECT and SNAP say of a graph.
+func graphKind(above []string) (undirected, bipartite bool) {
+	for _, line := range above {
+		words := strings.Fields(strings.ToLower(strings.TrimLeft(line, "#%")))
+		if len(words) > 0 && scan.IsRemark([]byte(line)) {
+			undirected = undirected || words[0] == "sym" && line[0] == '%' || words[0] == "undirected"
+			bipartite = bipartite || words[0] == "bip" && line[0] == '%' || words[0] == "bipartite"
+		}
+	}
+	return undirected, bipartite
 }
 
 func lowerHeaderHint(line int) string {
@@ -180,7 +299,7 @@ func lowerHeaderHint(line int) string {
 // isUsualHeader reports whether a row is two or more usual names, one above each column.
 func (o *opener) isUsualHeader(cells []string) bool {
 	names := withoutEmptyEnd(cells)
-	return len(names) > 1 && len(names) == o.sample.filledWidth() && o.sample.firstRow(names).allUsual()
+	return len(names) > 1 && len(names) == o.sample.filledWidth() && o.sample.firstRow(names).allNames()
 }
 
 // noteSkipped quotes the lines above the table in the report.

@@ -35,6 +35,7 @@ type Builder struct {
 	states   []rowState
 	filled   []bool // by slot of Block.Text; see FilledIntegers
 	dropped  int
+	omitted  int
 	firstBad *RowError
 }
 
@@ -47,6 +48,7 @@ const (
 	goodRow rowState = iota
 	missingRow
 	badRow
+	omittedRow // no row of the table at all
 )
 
 // A RowError is why a block's first bad row is bad.
@@ -54,6 +56,7 @@ type RowError struct {
 	Row    int // within the block
 	column int // or WholeRow
 	cause  error
+	final  bool // --skip-bad-rows does not pass over it
 	// hint is another remedy, if the row proves to be on hintLine.
 	hint     string
 	hintLine int64
@@ -66,6 +69,9 @@ const WholeRow = -1
 func (f *RowError) At(location string, names []string) error {
 	if f.column != WholeRow {
 		location += fmt.Sprintf(", column %s", message.Excerpt(names[f.column]))
+	}
+	if f.final {
+		return fmt.Errorf("%s: %w", location, f.cause)
 	}
 	return fmt.Errorf("%s: %w; --skip-bad-rows leaves such rows out", location, f.cause)
 }
@@ -131,7 +137,7 @@ func (b *Builder) Begin(first int64, n int) {
 	}
 	b.beginTyped(n)
 	b.states = codec.Resized(b.states, n)
-	b.dropped = 0
+	b.dropped, b.omitted = 0, 0
 	b.firstBad = nil
 	b.NoNaN = false
 	clear(b.states)
@@ -238,9 +244,24 @@ func NotANumber(cell []byte, status number.Status, style column.Notation) error 
 // Reject marks a row as bad. The cause is asked for only if it will be shown.
 func (b *Builder) Reject(row, column int, cause func() error) {
 	b.drop(row, badRow)
-	if !b.SkipBadRows && (b.firstBad == nil || row < b.firstBad.Row) {
+	if !b.SkipBadRows && b.states[row] != omittedRow && (b.firstBad == nil || row < b.firstBad.Row) {
 		b.firstBad = &RowError{Row: row, column: column, cause: cause()}
 	}
+}
+
+// Refuse makes an error of a row that leaving out would not mend.
+func (b *Builder) Refuse(row int, cause error) {
+	if b.firstBad == nil || row <= b.firstBad.Row {
+		b.firstBad = &RowError{Row: row, column: WholeRow, cause: cause, final: true}
+	}
+}
+
+// Omit leaves out a line that is not one of the table's rows, such as a total, whatever its cells hold.
+func (b *Builder) Omit(row int) {
+	if b.states[row] != omittedRow {
+		b.omitted++
+	}
+	b.drop(row, omittedRow)
 }
 
 // Hint adds another remedy to the error for the first bad row, if that proves to be on the given line.
@@ -272,7 +293,7 @@ func (b *Builder) Finish(t *mr.Task, out *mr.Out[Block]) *RowError {
 	}
 	UsedRows.Add(t, b.ID, b.Block.Len)
 	MissingRows.Add(t, b.ID, b.dropped-bad)
-	BadRows.Add(t, b.ID, bad)
+	BadRows.Add(t, b.ID, bad-b.omitted)
 	if b.Block.Len > 0 {
 		out.Emit(b.Block)
 	}

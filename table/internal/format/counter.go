@@ -17,10 +17,12 @@ const (
 	KeptCells      Counter = "kept"       // missing cells in rows that reach the job, by column
 	LostCells      Counter = "lost"       // missing cells that cost their rows, by column
 	BadRows        Counter = "bad"        // rows left out as bad
-	MultilineCells Counter = "multiline"  // see scan.Cells.Multiline
 	TotalRows      Counter = "totals"     // rows that look like a spreadsheet's total
 	HeaderRows     Counter = "headers"    // rows that repeat the header
 	NewKeyRows     Counter = "keys"       // rows with a key that the first rows lack
+	CommentLines   Counter = "comments"   // comments among the rows
+	OmittedTotals  Counter = "omitted"    // totals left out past the sample
+	WeightedRows   Counter = "weighted"   // rows with a weight that is not used
 )
 
 // Name returns the name of the session's counter for a reading.

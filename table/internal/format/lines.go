@@ -71,6 +71,7 @@ func boundedParts(scanner *scan.Scanner, chunk split.Chunk, width int) []split.C
 			next.Rows = last.Rows - step
 			last.Bytes = last.Bytes[:len(last.Bytes)-len(next.Bytes)]
 			last.Rows = step
+			last.Last = false
 			parts = append(parts, next)
 		}
 		row++

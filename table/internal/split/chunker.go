@@ -27,6 +27,8 @@ type Chunk struct {
 	Position
 	Rows  int
 	Bytes []byte
+	// Last is set if no row of the file follows.
+	Last bool
 }
 
 // Records implements mr.Batch.
@@ -106,10 +108,24 @@ func (c *chunker) each(file int, end int64, emit func(Chunk)) error {
 		if err != nil || e.Bytes == 0 {
 			return err
 		}
-		emit(Chunk{file, c.at, e.Rows, c.text[:e.Bytes]})
+		last, err := c.endsRows(e.Bytes)
+		if err != nil {
+			return err
+		}
+		emit(Chunk{file, c.at, e.Rows, c.text[:e.Bytes], last})
 		c.advance(e)
 	}
 	return nil
+}
+
+// endsRows reports whether only a few blank lines or comments follow the first n bytes of text.
+func (c *chunker) endsRows(n int) (bool, error) {
+	const few = 1 << 10
+	if err := c.fillTo(n + few); err != nil || !c.ended || len(c.text) > n+few {
+		return false, err
+	}
+	rest, _ := c.scanner.Measure(c.text[n:], few, true)
+	return rest.Rows == 0, nil
 }
 
 func (c *chunker) advance(e scan.Extent) {

@@ -13,7 +13,7 @@ const (
 // Expected says what the files of a source may be.
 type Expected struct {
 	Encoding string // one that passes CheckEncoding
-	// BareCR lets a carriage return end lines, in a file that has no line feed near its start.
+	// BareCR lets a carriage return end lines, in a file whose first line ends so, as most near its start do.
 	BareCR bool
 	// Text refuses files that are plainly something else.
 	Text bool
@@ -121,14 +121,22 @@ func (h *Head) detectEncoding(given string) error {
 	return h.Extend(headBytes)
 }
 
+// mostlyBareCR reports whether a carriage return, outside quotes, ends the first line, and at least half of all.
+func mostlyBareCR(text []byte) bool {
+	line, _, _ := bytes.Cut(text, []byte{'\n'})
+	first, _, found := bytes.Cut(bytes.TrimRight(line, "\r"), []byte{'\r'})
+	feeds := bytes.Count(text, []byte{'\n'})
+	return found && (feeds == 0 || bytes.Count(first, []byte{'"'})%2 == 0 && bytes.Count(text, []byte{'\r'})-bytes.Count(text, []byte("\r\n")) >= feeds)
+}
+
 func (h *Head) detectBareCR(allowed bool) error {
-	if !allowed || bytes.IndexByte(h.Text, '\n') >= 0 {
+	if !allowed || bytes.IndexByte(h.Text, '\n') >= 0 && !mostlyBareCR(h.Text) {
 		return nil
 	}
 	if err := h.Extend(4 * headBytes); err != nil {
 		return err
 	}
-	if bytes.IndexByte(h.Text, '\n') >= 0 || bytes.IndexByte(h.Text[:max(0, len(h.Text)-1)], '\r') < 0 {
+	if !mostlyBareCR(h.Text) {
 		return nil
 	}
 	h.coding.BareCR = true

@@ -1,0 +1,283 @@
+package delimited
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/internal/view"
+	"github.com/quarry/quarry/table/internal/format"
+	"github.com/quarry/quarry/table/internal/message"
+)
+
+// A lastRow says what a file's last row is.
+type lastRow uint8
+
+const (
+	unseenLastRow lastRow = iota // It lies past the sample, so the task that reads it decides.
+	dataLastRow
+	totalLastRow
+)
+
+// totalWords are what spreadsheets and pivot tables call a total.
+var totalWords = strings.Fields(`total totals sum all overall totaal totale totalt summe gesamt gesamtergebnis insgesamt suma somme итого всего 合计 合計 总计 総計`)
+
+func saysTotal(cell string) bool {
+	words := strings.FieldsFunc(strings.ToLower(cell), func(r rune) bool { return !unicode.IsLetter(r) })
+	return len(words) <= 3 && slices.ContainsFunc(words, func(word string) bool { return slices.Contains(totalWords, word) })
+}
+
+// amount reads a number that may have a currency sign or a percent sign, or be negative in parentheses.
+func amount(cell []byte, style number.Style) (float64, bool) {
+	if x, status := style.Parse(cell); status != number.Invalid {
+		return x, status == number.Valid
+	}
+	x, status := style.Parse(bytes.Map(func(r rune) rune {
+		if r == '(' {
+			return '-'
+		} else if unicode.Is(unicode.Sc, r) || r == '%' || r == ')' {
+			return -1
+		}
+		return r
+	}, cell))
+	return x, status == number.Valid
+}
+
+var bothStyles = [2]number.Style{{}, {Comma: true}}
+
+// A totalCandidate is a last row, by the kinds of its cells.
+type totalCandidate struct {
+	cells   []string
+	amounts []int // the columns that hold a number other than 0
+	labels  int   // cells of text that do not say "total"
+	said    bool  // some cell does
+}
+
+func newTotalCandidate(cells []string) totalCandidate {
+	t := totalCandidate{cells: cells}
+	for i, cell := range cells {
+		x, point := amount(view.Bytes(cell), bothStyles[0])
+		y, comma := amount(view.Bytes(cell), bothStyles[1])
+		switch {
+		case point && x != 0, comma && y != 0:
+			t.amounts = append(t.amounts, i)
+		case point, comma, number.IsMissing(cell), cell == "-":
+		case saysTotal(cell):
+			t.said = true
+		default:
+			t.labels++
+		}
+	}
+	return t
+}
+
+// isLabelled reports whether the row's only text says "total", or it has none and starts with an empty cell.
+func (t totalCandidate) isLabelled() bool { return t.labels == 0 && (t.said || t.cells[0] == "") }
+
+// A columnSum adds up the cells above one cell of the last row, in both styles of number.
+type columnSum struct {
+	sums, first [2]float64
+	terms       int
+	negative    bool
+}
+
+func (s *columnSum) add(cell []byte, isFirst bool) {
+	for i, style := range bothStyles {
+		if x, ok := amount(cell, style); ok {
+			s.sums[i] += x
+			s.negative = s.negative || x < 0
+			if isFirst {
+				s.first[i] = x
+			}
+			if x != 0 && (i == 0 || bytes.IndexByte(cell, ',') >= 0 && s.sums[0] == 0) {
+				s.terms++
+			}
+		}
+	}
+}
+
+// matches reports whether a cell is the sum, with or without the first row, which may be a header of numbers.
+// Fractions may have been rounded after they were added.
+func (s *columnSum) matches(cell string) bool {
+	for i, style := range bothStyles {
+		want, ok := amount(view.Bytes(cell), style)
+		tolerance := 1e-12 * math.Abs(want)
+		if _, fraction, found := strings.Cut(cell, string(style.Mark())); found {
+			places := len(fraction) - len(strings.TrimLeft(fraction, digits))
+			tolerance += min(math.Sqrt(float64(s.terms))*math.Pow10(-places), 0.005*math.Abs(want))
+		}
+		if ok && (math.Abs(s.sums[i]-want) <= tolerance || math.Abs(s.sums[i]-s.first[i]-want) <= tolerance) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasPassed reports whether a sum of positive numbers is already far above a cell.
+func (s *columnSum) hasPassed(cell string) bool {
+	for i, style := range bothStyles {
+		if want, ok := amount(view.Bytes(cell), style); ok && s.sums[i]-s.first[i] <= 2*want {
+			return false
+		}
+	}
+	return !s.negative
+}
+
+// judge applies the rule under "Below the table" in docs/input.md to the text of the rows above.
+func (t totalCandidate) judge(scanner *scan.Scanner, above []byte) (total, doubtful bool) {
+	if len(t.amounts) == 0 {
+		return false, false
+	}
+	labelled := t.isLabelled()
+	sums := make([]columnSum, len(t.amounts))
+	// Unless the row is labelled, all its numbers must be sums, so the first is tried alone.
+	if !labelled && (!t.addUp(scanner, above, sums[:1]) || !sums[0].matches(t.cells[t.amounts[0]])) {
+		return false, false
+	}
+	clear(sums)
+	t.addUp(scanner, above, sums)
+	matched, terms, significant := 0, 0, 0
+	for k, column := range t.amounts {
+		if sums[k].matches(t.cells[column]) {
+			matched++
+			terms = max(terms, sums[k].terms)
+			significant += significantDigits(t.cells[column])
+		}
+	}
+	if labelled && t.said {
+		return matched > 0, false
+	}
+	if matched < len(t.amounts) || terms < 2 {
+		return false, false
+	}
+	// Three numbers seldom add up to a fourth by chance, if it has three digits that are not just zeros.
+	total = labelled || terms >= 3 && significant >= 4-min(t.labels, 1)
+	return total, !total && terms >= 3 && t.labels == 1
+}
+
+// addUp fills the sums of the first columns that hold amounts. It gives up on a single one that has passed its cell.
+func (t totalCandidate) addUp(scanner *scan.Scanner, above []byte, sums []columnSum) bool {
+	isFirst := true
+	for cells, rows := range sampleChunks(scanner, above, true, math.MaxInt) {
+		for row := range rows {
+			first, width := cells.Row(row)
+			for k := range sums {
+				if t.amounts[k] < width {
+					sums[k].add(cells.Raw(first+t.amounts[k]), isFirst)
+				}
+			}
+			isFirst = false
+			if row == 64 && len(sums) == 1 && !t.said && sums[0].hasPassed(t.cells[t.amounts[0]]) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func significantDigits(cell string) int {
+	kept := slices.DeleteFunc([]byte(cell), func(c byte) bool { return c < '0' || c > '9' })
+	return len(bytes.Trim(kept, "0"))
+}
+
+// A fileEnd is what was decided about the last row of a file that the sample holds whole.
+type fileEnd struct {
+	last lastRow
+	// line is the row, if it is a total or in doubt, and start is its offset in the text.
+	line  string
+	start int
+}
+
+// findTotal looks at the last row of a table's text, which starts with its first row or its header.
+func (o *opener) findTotal(text []byte, whole bool) fileEnd {
+	end := fileEnd{last: map[string]lastRow{"data": dataLastRow, "total": totalLastRow}[o.in.Options.LastRow], start: len(text)}
+	if !whole || end.last == dataLastRow {
+		return end
+	}
+	scanner := scan.New(o.syntax)
+	for stop := len(text); stop > 0; {
+		start := bytes.LastIndexByte(text[:stop-1], '\n') + 1
+		line := text[start:stop]
+		stop = start
+		row := scanner.Split(line)
+		if row.Rows == 0 {
+			continue
+		}
+		cells := make([]string, len(row.Starts))
+		for i := range cells {
+			cells[i] = row.Value(i)
+		}
+		total, doubtful := end.last == totalLastRow, false
+		if !total {
+			total, doubtful = newTotalCandidate(cells).judge(scanner, text[:start])
+		}
+		if total && start > 0 {
+			return fileEnd{totalLastRow, string(bytes.TrimSpace(line)), start}
+		} else if doubtful {
+			end.line = string(bytes.TrimSpace(line))
+		}
+		break
+	}
+	end.last = dataLastRow
+	return end
+}
+
+// noteEnd tells of a file's total, or of a last row that may be one.
+func (o *opener) noteEnd(file string, end fileEnd) {
+	switch {
+	case end.line == "":
+	case end.last == totalLastRow && o.totals == 0:
+		o.totals++
+		o.in.Notes = append(o.in.Notes, "left out "+message.Excerpt(end.line)+", the last row of "+file+", as a total; --last-row data keeps it")
+	case end.last == totalLastRow:
+		o.totals++
+	default:
+		o.in.Warnf("%s: the last row, %s, was read as data, but it is the sum of the others; give --last-row total or --last-row data",
+			file, message.Excerpt(end.line))
+	}
+}
+
+// sampleSizes returns the largest magnitude among the first numbers of each column, or nothing if a cell there says "total".
+func sampleSizes(columns []format.InputColumn) []float64 {
+	sizes := make([]float64, len(columns))
+	for i, c := range columns {
+		for _, cell := range c.Sample[:min(len(c.Sample), format.NumericSample)] {
+			if !c.Numeric && saysTotal(cell) {
+				return nil
+			} else if c.Numeric {
+				x, _ := amount(view.Bytes(cell), c.Style)
+				sizes[i] = max(sizes[i], math.Abs(x))
+			}
+		}
+	}
+	return sizes
+}
+
+// omitTotal leaves out the last row of a file if it is a total. Past the sample the sum is not known,
+// so the row must say "total" and have a number that is larger than any that was sampled.
+func (p *chunkParser) omitTotal(sizes []float64) (unseen, doubtful bool) {
+	row := p.Rows - 1
+	if p.layout.Last == totalLastRow {
+		p.b.Omit(row)
+		return false, false
+	}
+	first, width := p.Row(row)
+	cells := make([]string, width)
+	for i := range cells {
+		cells[i] = p.Value(first + i)
+	}
+	t := newTotalCandidate(cells)
+	for column, size := range sizes {
+		if position := p.layout.position(column); p.layout.Last == unseenLastRow && t.said && t.labels == 0 && size > 0 && position >= 0 && position < width {
+			if x, _ := amount(view.Bytes(cells[position]), p.b.Styles[column]); math.Abs(x) > size {
+				p.b.Omit(row)
+				return true, false
+			}
+		}
+	}
+	return false, t.said && strings.Contains(strings.ToLower(cells[0]), "total")
+}
