@@ -18,6 +18,11 @@ import (
 // ErrEmpty is returned for a graph without a node.
 var ErrEmpty = errors.New("the graph has no nodes")
 
+// An UnknownNodeError is returned for an option that names a node which is not in the graph.
+type UnknownNodeError struct{ ID string }
+
+func (e UnknownNodeError) Error() string { return fmt.Sprintf("the graph has no node %q", e.ID) }
+
 // A Size counts the parts of a graph.
 type Size struct {
 	Nodes int
@@ -142,7 +147,7 @@ func (g *numberedGraph) find(ctx context.Context, ids []string) ([]uint32, error
 	for i, id := range ids {
 		at := slices.IndexFunc(found, func(node mr.Pair[string, uint32]) bool { return node.Key == id })
 		if at < 0 {
-			return nil, fmt.Errorf("the graph has no node %q", id)
+			return nil, UnknownNodeError{id}
 		}
 		numbers[i] = found[at].Value
 	}

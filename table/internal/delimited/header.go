@@ -299,7 +299,7 @@ func (f firstRow) guessFromRecurrence() headerGuess {
 	}
 	unique := !slices.ContainsFunc(f.cells, func(cell string) bool { return cell != "" && !isText(cell) }) && !f.recurs()
 	switch {
-	case unique && 2*names >= len(f.cells):
+	case unique && (2*names >= len(f.cells) || f.isAboveMarks()):
 		return headerGuess{verdict: isHeader}
 	case 2*names > len(f.cells):
 		return headerGuess{verdict: isEither, doubt: "most of its cells are usual column names, but not all"}
@@ -315,6 +315,21 @@ func (f firstRow) guessFromRecurrence() headerGuess {
 		return headerGuess{verdict: isHeader}
 	}
 	return headerGuess{verdict: isEither, doubt: doubt + ", though those of most rows do"}
+}
+
+// isAboveMarks reports whether the row has other text above two or more columns of marks, such as X or true.
+func (f firstRow) isAboveMarks() bool {
+	isOther := func(cell string) bool {
+		_, ok := number.ParseMark(cell)
+		return !ok
+	}
+	columns := 0
+	for i, cell := range f.cells {
+		if below := f.below[i].Sample; len(below) > 1 && f.stats[i].Missing < len(below) && isOther(cell) && !slices.ContainsFunc(below, isOther) {
+			columns++
+		}
+	}
+	return columns > 1
 }
 
 // recurs reports whether some cell of the row appears again below it.

@@ -41,8 +41,12 @@ func defineBacklinks(r *frame.Run) func(context.Context) error {
 		}
 		return parsed, nil
 	})
+	flags := graphs.NewListFlags(r)
 	return func(ctx context.Context) error {
-		links, err := readLinks(ctx, r, base)
+		if err := r.Exclusive("base", "bipartite"); err != nil {
+			return err
+		}
+		links, err := readLinks(ctx, r, flags, base)
 		if err != nil {
 			return err
 		}
@@ -61,12 +65,12 @@ func defineBacklinks(r *frame.Run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		return r.WriteResult(ctx, mostLinked)
+		return r.WriteResult(ctx, flags.Label(mostLinked))
 	}
 }
 
 // readLinks returns the edges of a table or, if there is a base, the links of pages.
-func readLinks(ctx context.Context, r *frame.Run, base *url.URL) (table.Data, error) {
+func readLinks(ctx context.Context, r *frame.Run, flags *graphs.EdgeFlags, base *url.URL) (table.Data, error) {
 	site, err := text.ListSite(r.Session, r.Inputs)
 	if err != nil {
 		return table.Data{}, err
@@ -75,7 +79,8 @@ func readLinks(ctx context.Context, r *frame.Run, base *url.URL) (table.Data, er
 		if i := slices.IndexFunc(site.Pages, text.IsPage); i >= 0 && r.TableOptions.Format == "" {
 			return table.Data{}, frame.Usagef("%s is a page; --base URL says where the pages are", site.Pages[i])
 		}
-		return graphs.ReadEdges(ctx, r, "")
+		edges, _, err := flags.Read(ctx, r)
+		return edges, err
 	}
 	if len(site.Pages) == 0 {
 		return table.Data{}, fmt.Errorf("%s: there is no .html, .htm or .xhtml file", frame.List(r.Inputs))

@@ -11,6 +11,7 @@ import (
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/graphs"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
 	"github.com/quarry/quarry/cocluster"
+	"github.com/quarry/quarry/graph"
 	"github.com/quarry/quarry/table"
 )
 
@@ -19,7 +20,7 @@ func init() {
 		Name:  "cocluster",
 		Group: frame.GroupPatterns,
 		Short: "Group the rows and the columns of a binary matrix together",
-		Long: `The input is pairs, such as a user and an item, or a table of numbers in which any cell but 0 is
+		Long: `The input is pairs, such as a user and an item, or a table in which any mark or number but 0 is
 an entry. Rows and columns are regrouped in turn until the blocks are as nearly full or empty as
 they get. The result has axis (row or column), id and group, from 0. A row or a column of zeros
 has no group. The summary has the cost, in bits, and each block's size and density.`,
@@ -105,6 +106,12 @@ func readBinaryMatrix(ctx context.Context, r *frame.Run, layout matrixLayout, id
 		return table.Data{}, fmt.Errorf("%s is a sparse table; cocluster reads pairs, or Matrix Market without --layout and --id", in.Report().Description)
 	}
 	all := in.Columns()
+	if layout != asPairs && r.Columns == "" && (id == "" || names[0] == 0) {
+		if cross, _ := graph.FindMatrix(all, slices.Concat(names, chosen)); cross != nil && cross.Marked && cross.Labels == 0 { // What is refused there has no marks.
+			r.Say("Took the marks in %s as the matrix, and named the rows by %s.", frame.Count(len(cross.Columns), "column"), all[0].Name)
+			return cross.Edges(ctx, in, false)
+		}
+	}
 	if layout == asPairs || layout == "" && id == "" && cocluster.LooksLikePairs(all, chosen) {
 		r.Say("Took each row as one entry of the matrix; --layout table takes the cells instead.")
 		return graphs.ReadPairs(ctx, r, in, chosen, nil, "row", "column")

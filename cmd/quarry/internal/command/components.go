@@ -19,7 +19,7 @@ func init() {
 		Short: "Find the parts of a graph that edges connect",
 		Long: `The first two columns are the ends of an edge, and any text is an id. Direction does not matter.
 The result has node and component, in order of node. A component is named after its first id:
-whole numbers go by value, and before other text.`,
+whole numbers go by value, and before other text. With --bipartite the result gains side.`,
 		Memory:   "16 bytes for each node, and 4 more for each worker; the edges may spill.",
 		Examples: []string{"quarry components examples/roads.csv --nodes examples/places.csv"},
 		Define:   defineComponents,
@@ -30,7 +30,7 @@ func defineComponents(r *frame.Run) func(context.Context) error {
 	flags := graphs.NewEdgeFlags(r)
 	flags.Nodes = graphs.NodesFlag(r)
 	// It changes nothing, but scripts can then pass it to every graph command.
-	graphs.UndirectedFlag(r, new(bool))
+	flags.UndirectedFlag(r, new(bool))
 	r.Flags.Lookup("undirected").Hidden = true
 	return func(ctx context.Context) error {
 		edges, nodes, err := flags.Read(ctx, r)
@@ -50,7 +50,7 @@ func defineComponents(r *frame.Run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		return r.WriteResult(ctx, members)
+		return r.WriteResult(ctx, flags.Label(members))
 	}
 }
 

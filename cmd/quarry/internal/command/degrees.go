@@ -28,8 +28,8 @@ the number that have so many out. With --undirected, both count a node's distinc
 
 func defineDegrees(r *frame.Run) func(context.Context) error {
 	var options graph.DegreesOptions
-	graphs.UndirectedFlag(r, &options.Undirected)
 	flags := graphs.NewEdgeFlags(r)
+	flags.UndirectedFlag(r, &options.Undirected)
 	flags.Nodes = graphs.NodesFlag(r)
 	return func(ctx context.Context) error {
 		edges, nodes, err := flags.Read(ctx, r)

@@ -31,10 +31,10 @@ states their error. Each hop takes a pass.`,
 
 func defineDiameter(r *frame.Run) func(context.Context) error {
 	options := graph.DiameterOptions{Iterations: graph.DefaultIterations}
-	graphs.UndirectedFlag(r, &options.Undirected)
+	flags := graphs.NewEdgeFlags(r)
+	flags.UndirectedFlag(r, &options.Undirected)
 	frame.IntFlag(r.Flags, &options.SketchBits, "sketch-bits", graph.MinSketchBits, "give each node's sketch `N` bits; four times as many halve the error")
 	frame.IntFlag(r.Flags, &options.Iterations, "iterations", 1, "follow at most `N` hops")
-	flags := graphs.NewEdgeFlags(r)
 	r.SeedFlag(&options.Seed)
 	return func(ctx context.Context) error {
 		if options.SketchBits > graph.MaxSketchBits {

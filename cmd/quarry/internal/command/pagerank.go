@@ -17,7 +17,10 @@ func init() {
 		Short: "Rank the nodes of a graph by the links into them",
 		Long: `The first two columns are the source and the target of an edge, and any text is an id. A rank is
 the share of its time that a random walk spends at a node. The walk restarts at a node with no way
-out, so the ranks sum to 1. The result has node and rank, highest first, and ties go by id.`,
+out, so the ranks sum to 1. The result has node and rank, highest first, and ties go by id.
+
+Columns named as source and target come first, wherever they are. With --bipartite the result gains
+side, and --from takes COLUMN=ID; a plain id, and those of --nodes, are of the first column.`,
 		Memory: "32 bytes for each node; the edges may spill.",
 		Examples: []string{
 			"quarry pagerank examples/roads.csv --top 5",
@@ -31,10 +34,10 @@ func definePageRank(r *frame.Run) func(context.Context) error {
 	options := graph.PageRankOptions{Damping: graph.DefaultDamping, Iterations: graph.DefaultIterations, Tolerance: graph.DefaultTolerance}
 	chance := frame.Interval{Description: "above 0 and under 1", Contains: func(x float64) bool { return x > 0 && x < 1 }}
 	frame.FloatFlag(r.Flags, &options.Damping, "damping", chance, "the chance `D` of following an edge rather than restarting")
-	graphs.UndirectedFlag(r, &options.Undirected)
+	flags := graphs.NewEdgeFlags(r)
+	flags.UndirectedFlag(r, &options.Undirected)
 	r.Flags.BoolVar(&options.KeepDuplicates, "keep-duplicates", false, "let an edge count as often as it is listed")
 	r.Flags.StringArrayVar(&options.From, "from", nil, "restart only at `NODE`, to rank by nearness to it; may be repeated")
-	flags := graphs.NewEdgeFlags(r)
 	flags.Weight = r.ColumnFlag("weight", "follow edges in proportion to `COLUMN`; the weights of a repeated edge add up")
 	flags.Nodes = graphs.NodesFlag(r)
 	r.LoopFlags(&options.Iterations, &options.Tolerance, "the L1 change of the ranks")
@@ -44,9 +47,10 @@ func definePageRank(r *frame.Run) func(context.Context) error {
 			return err
 		}
 		options.Nodes = nodes
+		options.From = flags.NodeIDs(options.From)
 		ranking, err := graph.PageRank(ctx, edges, options)
 		if err != nil {
-			return err
+			return flags.Explain(err)
 		}
 		sayRanking(r, ranking, options.KeepDuplicates, edges.Width > 0)
 		drawRanking(r, ranking)
@@ -54,7 +58,7 @@ func definePageRank(r *frame.Run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		return r.WriteResult(ctx, ranks)
+		return r.WriteResult(ctx, flags.Label(ranks))
 	}
 }
 
