@@ -171,7 +171,7 @@ func openEdgeList(ctx context.Context, in *format.Input, delimiter byte) (format
 			}
 		})
 	})
-	format.InferFromSamples(in.Columns, ".")
+	format.InferFromSamples(in.Columns)
 	return func(ctx context.Context, r format.Reading) (format.Rows, error) {
 		return edgeParser.Read(ctx, in, r, edgeListSyntax, delimiter)
 	}, err

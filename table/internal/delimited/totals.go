@@ -241,16 +241,27 @@ func (o *opener) noteEnd(file string, end fileEnd) {
 	}
 }
 
+// magnitude reads a cell with a decimal point, or else with a comma.
+func magnitude(cell string) float64 {
+	for _, style := range bothStyles {
+		if x, ok := amount(view.Bytes(cell), style); ok {
+			return math.Abs(x)
+		}
+	}
+	return 0
+}
+
 // sampleSizes returns the largest magnitude among the first numbers of each column, or nothing if a cell there says "total".
 func sampleSizes(columns []format.InputColumn) []float64 {
 	sizes := make([]float64, len(columns))
-	for i, c := range columns {
+	for i := range columns {
+		c := &columns[i]
+		numeric := c.Evidence.Quantitative()
 		for _, cell := range c.Sample[:min(len(c.Sample), format.NumericSample)] {
-			if !c.Numeric && saysTotal(cell) {
+			if !numeric && saysTotal(cell) {
 				return nil
-			} else if c.Numeric {
-				x, _ := amount(view.Bytes(cell), c.Style)
-				sizes[i] = max(sizes[i], math.Abs(x))
+			} else if numeric {
+				sizes[i] = max(sizes[i], magnitude(cell))
 			}
 		}
 	}
@@ -273,7 +284,7 @@ func (p *chunkParser) omitTotal(sizes []float64) (unseen, doubtful bool) {
 	t := newTotalCandidate(cells)
 	for column, size := range sizes {
 		if position := p.layout.position(column); p.layout.Last == unseenLastRow && t.said && t.labels == 0 && size > 0 && position >= 0 && position < width {
-			if x, _ := amount(view.Bytes(cells[position]), p.b.Styles[column]); math.Abs(x) > size {
+			if magnitude(cells[position]) > size {
 				p.b.Omit(row)
 				return true, false
 			}

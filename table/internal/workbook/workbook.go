@@ -54,7 +54,7 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 			sheets = append(sheets, sheet)
 		}
 	}
-	in.Options.Format, in.Options.Delimiter = "csv", ","
+	in.Options.Format, in.Options.Delimiter, in.Options.Quotes = "csv", ",", "double"
 	if in.Options.Decimal == "" {
 		in.Options.Decimal = "."
 	}
