@@ -35,47 +35,55 @@ type assembleParams struct {
 	relation.Shape
 	// setBases holds, for each partition of the set store, what turns an offset there into a set id.
 	setBases       []uint32
-	minSizes       []int
+	filter         box.Filter
 	keepGenerators bool
+	// sets is filled if there is an index or the filter requires members.
+	sets setstore.Shared
 	// index is nil if density is skipped.
-	index      *density.Index
-	minDensity box.MinDensity
+	index *density.Index
 }
 
-// assemble runs the stages that follow the prime sets. Its results last as long as the relation.
-func assemble(ctx context.Context, input *relation.Relation, primes mr.Dataset[primeSets], options Options) (_ *setstore.Primes, _ *box.Collection, err error) {
+// assemble runs the stages that follow the prime sets. What they give lasts as long as the relation.
+func (r *Result) assemble(ctx context.Context, primes mr.Dataset[primeSets]) (err error) {
+	input, options := r.input, r.options
+	if err := r.findRequired(ctx); err != nil {
+		return err
+	}
 	p := assembleParams{
 		Shape:          input.Shape,
-		minSizes:       options.minSizes(input.Arity()),
+		filter:         box.Filter{MinSizes: options.minSizes(input.Arity()), MinDensity: box.NewMinDensity(options.MinDensity), Required: r.required},
 		keepGenerators: options.Generators,
-		minDensity:     box.NewMinDensity(options.MinDensity),
 	}
 	release := input.ReserveLargestSet(!options.SkipDensity)
 	defer release()
 	if !options.SkipDensity {
 		// The index comes first, so that its shuffles are freed before those of the sets need the memory.
 		if p.index, err = density.BuildIndex(ctx, input); err != nil {
-			return nil, nil, err
+			return err
 		}
 		defer p.index.Release(input.Session)
 	}
 	withIDs, err := identifyJob.Apply(primes, mr.None{}).Cache(ctx)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer withIDs.Release()
-	sets, err := setstore.NewPrimes(ctx, input, storeJob.Apply(withIDs.Dataset, mr.None{}))
-	if err != nil {
-		return nil, nil, err
+	if r.sets, err = setstore.NewPrimes(ctx, input, storeJob.Apply(withIDs.Dataset, mr.None{})); err != nil {
+		return err
 	}
-	p.setBases = sets.Bases
-	if p.index != nil {
-		if p.index.Sets, err = sets.Broadcast(ctx); err != nil {
-			return nil, nil, err
+	p.setBases = r.sets.Bases
+	if p.index != nil || len(r.required) > 0 {
+		if p.sets, err = r.sets.Broadcast(ctx); err != nil {
+			return err
 		}
 	}
-	boxes, err := box.Collect(ctx, input, assembleJob.Apply(input.Tuples, withIDs.Consume(), p))
-	return sets, boxes, err
+	if p.index != nil {
+		p.index.Sets = p.sets
+	}
+	if r.boxes, err = box.Collect(ctx, input, assembleJob.Apply(input.Tuples, withIDs.Consume(), p)); err != nil {
+		return err
+	}
+	return r.pick(ctx, p.index, p.filter)
 }
 
 // A setRef is a prime set's id and size. The zero value stands for a set of one, which is never sent.
@@ -113,7 +121,7 @@ func (p *assembleParams) sendSetIDs(t *mr.Task, in mr.In[identified], out *mr.Sh
 // candidatesAtOnce is how many candidates are made together: few enough to stay in the cache.
 var candidatesAtOnce = threshold.Size{Normal: 512, Tiny: 7}
 
-// mapToTriclusters gives the tricluster that each tuple generates, unless one of its sets is too small.
+// mapToTriclusters gives the tricluster that each tuple generates, unless its sets fail the filter.
 func (p *assembleParams) mapToTriclusters(t *mr.Task, tuples mr.In[relation.Tuples], assignments mr.In[assignment], out *mr.Out[box.Candidates]) error {
 	s := mr.Scratch[struct {
 		sets       []setRef // by slot
@@ -136,7 +144,7 @@ func (p *assembleParams) mapToTriclusters(t *mr.Task, tuples mr.In[relation.Tupl
 				sets := s.sets[axis*p.PartitionTuples+place:][:n]
 				fillAxis(s.candidates[axis:], p.Arity(), some[axis:], tupleWidth, sets)
 			}
-			kept := p.dropSmall(s.candidates)
+			kept := p.dropUnwanted(t, s.candidates)
 			out.Emit(box.Candidates{Len: len(kept) / width, Values: kept})
 			place += n
 		}
@@ -161,27 +169,19 @@ func fillAxis(candidates []uint32, arity int, tuples []uint32, tupleWidth int, s
 	}
 }
 
-// dropSmall takes out, in place, the candidates that have a set below its least size.
-func (p *assembleParams) dropSmall(candidates []uint32) []uint32 {
-	if slices.Max(p.minSizes) <= 1 {
+// dropUnwanted takes out, in place, the candidates that have too small a set or lack a required member.
+func (p *assembleParams) dropUnwanted(t *mr.Task, candidates []uint32) []uint32 {
+	if slices.Max(p.filter.MinSizes) <= 1 && len(p.filter.Required) == 0 {
 		return candidates
 	}
-	kept := candidates[:0]
+	kept, entries := candidates[:0], p.sets.Get(t)
 	for c := range slices.Chunk(box.Candidate(candidates), box.CandidateWidth(p.Arity())) {
-		if p.largeEnough(c.Sizes()) {
+		members := func(axis int) []uint32 { return c.Members(axis, entries[axis]) }
+		if p.filter.LargeEnough(c.Sizes()) && p.filter.Required.HeldBy(members) {
 			kept = append(kept, c...)
 		}
 	}
 	return kept
-}
-
-func (p *assembleParams) largeEnough(sizes []uint32) bool {
-	for axis, least := range p.minSizes {
-		if int(sizes[axis]) < least {
-			return false
-		}
-	}
-	return true
 }
 
 // partitionBySets sends each candidate to the partition that a hash of its set ids picks, so that equal ones meet.
@@ -210,7 +210,7 @@ func (p *assembleParams) reduceToDistinct(t *mr.Task, in mr.In[box.Candidates], 
 		return err
 	}
 	if p.index != nil {
-		p.index.Count(t, boxes, p.minDensity)
+		p.index.Count(t, boxes, p.filter.MinDensity)
 		merger.DropSparse() // Count leaves covered at 0 for a box that is not dense enough.
 	}
 	merger.Emit(out)

@@ -23,6 +23,12 @@
 // A run drops repeated triples (internal/relation), indexes them unless density is skipped
 // (internal/density), and then runs one of the three prime-set jobs, identifyJob and assembleJob.
 //
+// What makes the result readable comes after the paper:
+//
+//	picks.go       first rows that differ, and the dense boxes around them (internal/pick)
+//	suggest.go     the likeliest missing triples, and their test (internal/suggest)
+//	containing.go  the triclusters that hold a value
+//
 // The jobs call a column an axis, and work on ids in place of text. docs/triclustering.md
 // describes their cost and their limits.
 package tricluster

@@ -25,12 +25,22 @@ const (
 // MaxReducers is the most that [Options.Reducers] can be.
 const MaxReducers = 1 << 14
 
+// DefaultPick is the [Options.Pick] of the command.
+const DefaultPick = 20
+
 // Options choose the algorithm and the triclusters to keep. The zero value keeps them all.
 type Options struct {
 	// MinDensity keeps the triclusters that are at least this dense. It is compared exactly.
 	MinDensity *big.Rat
 	// MinSize keeps those whose sets are at least this large: one size for all columns, or one for each.
 	MinSize []int
+	// Containing keeps those that hold all of these members.
+	Containing []Member
+	// Pick is how many of the first rows are chosen in turn, each for the most tuples not yet covered × density.
+	// Without it, near-copies of the best tricluster come first.
+	Pick int
+	// Refine keeps only the picks, each grown and trimmed to the dense box around it, which passes the same filters.
+	Refine bool
 	// SkipDensity leaves out the count of the tuples inside each tricluster, which is the costly step.
 	SkipDensity bool
 	// Generators keeps each tricluster's generating tuples, and not only their number.
@@ -55,6 +65,12 @@ func (o Options) check(arity int, valued bool) error {
 		return fmt.Errorf("the least density must be from 0 to 1, not %s", o.MinDensity.RatString())
 	case filtersDensity && o.SkipDensity:
 		return errors.New("a least density cannot be applied when density is skipped")
+	case o.Pick < 0:
+		return errors.New("the number of picks cannot be negative")
+	case o.Pick > 0 && o.SkipDensity:
+		return errors.New("triclusters cannot be picked when density is skipped")
+	case o.Refine && o.Pick == 0:
+		return errors.New("only picks are refined, and the number of picks is 0")
 	case len(o.MinSize) > 1 && len(o.MinSize) != arity:
 		return fmt.Errorf("there are %d least sizes for %d columns", len(o.MinSize), arity)
 	case len(o.MinSize) > 0 && slices.Min(o.MinSize) < 0:

@@ -25,7 +25,8 @@ var primesJob = mr.Define("tricluster.primes", func(p primesParams, tuples mr.Fl
 
 type primesParams struct {
 	relation.Shape
-	delta float64
+	delta   float64
+	columns []string
 }
 
 // A keyedMember is one member of a prime set: the set's key, the member, the value if the data
@@ -123,7 +124,10 @@ func (r *primeReducer) reduce(out *mr.RowShuffler[primeSet, uint32]) error {
 	windows := mr.Scratch[relation.Windows](r.task)
 	for _, group := range groups {
 		value := func(i int) float64 { return r.grouper.Row(group.Start + uint32(i)).value() }
-		for members, tuples := range windows.Of(members.Of(group), tuples.Of(group), value, r.delta) {
+		if err := windows.Find(group.Len(), value, r.delta, r.columns[r.axis]); err != nil {
+			return err
+		}
+		for members, tuples := range windows.Sets(members.Of(group), tuples.Of(group)) {
 			r.emit(out, members, tuples)
 		}
 	}

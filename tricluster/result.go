@@ -8,6 +8,7 @@ import (
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/tricluster/internal/box"
+	"github.com/quarry/quarry/tricluster/internal/density"
 	"github.com/quarry/quarry/tricluster/internal/listing"
 	"github.com/quarry/quarry/tricluster/internal/relation"
 	"github.com/quarry/quarry/tricluster/internal/setstore"
@@ -26,11 +27,20 @@ type Result struct {
 	Count int64
 	// MeanDensity is 0 if there are none, or if density was skipped.
 	MeanDensity float64
+	// Picked is how many rows were picked. It is below [Options.Pick] if no other tricluster adds a tuple.
+	Picked int
+	// PickedCoverage is the share of the tuples that lie inside those.
+	PickedCoverage float64
+	// Absent holds the members of [Options.Containing] that no tuple has.
+	Absent []Member
 
-	options Options
-	input   *relation.Relation
-	sets    *setstore.Primes
-	boxes   *box.Collection
+	options  Options
+	input    *relation.Relation
+	sets     *setstore.Primes
+	boxes    *box.Collection
+	picks    []box.Box
+	required relation.Required
+	index    *density.Index // see fullIndex
 }
 
 // Release frees what the session holds for the result and for its tables.
@@ -38,7 +48,11 @@ func (r *Result) Release() { r.input.Release() }
 
 // first chooses the rows of every list, table and drawing.
 func (r *Result) first(ctx context.Context, top int) (*listing.Listing, error) {
-	return listing.New(ctx, r.input, r.sets, listing.Ranked(r.boxes, top), top)
+	l, err := listing.New(ctx, r.input, r.sets, listing.Ranked(r.boxes, r.picks, top), top)
+	if err == nil && r.input.Valued {
+		l.Legend.Values, err = r.fullIndex(ctx)
+	}
+	return l, err
 }
 
 // A Tricluster is a box with the names of its members.
@@ -53,6 +67,8 @@ type Tricluster struct {
 	Generators int64
 	// Generating holds those tuples, in order, if [Options.Generators] is set.
 	Generating [][]string
+	// Mean and Variance are those of the values inside, if the data has values. The variance is over n.
+	Mean, Variance float64
 }
 
 // Volume returns the product of the sets' sizes.
@@ -85,6 +101,9 @@ var listJob = mr.Define("tricluster.list", func(legend listing.Legend, in mr.Flo
 			for tuple := range slices.Chunk(row.Generating, b.Arity()) {
 				c.Generating = append(c.Generating, slices.Clone(decoder.Tuple(tuple)))
 			}
+			if legend.Values != nil {
+				c.Mean, c.Variance = decoder.Moments(b)
+			}
 			out.Emit(c)
 		}
 		return nil
@@ -98,8 +117,8 @@ type Listing struct {
 	Bytes int64
 }
 
-// Table returns the first top triclusters, or all if top is negative. They come by covered
-// times density, falling, or by volume if density was skipped; ties go by the least generating tuple.
+// Table returns the first top triclusters, or all if top is negative. The picks come first, and the
+// rest by covered times density, falling, or by volume if density was skipped. Ties go by the least generating tuple.
 func (r *Result) Table(ctx context.Context, top int) (Listing, error) {
 	l, err := r.first(ctx, top)
 	if err != nil {

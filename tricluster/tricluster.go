@@ -36,7 +36,7 @@ func Find(ctx context.Context, data table.Data, options Options) (*Result, error
 		if options.Algorithm == TwoStage {
 			return twoStageJob.Apply(input.Tuples, twoStageParams{input.Shape, options.GroupBy, options.Reducers}), nil
 		}
-		return primesJob.Apply(input.Tuples, primesParams{input.Shape, options.Delta}), nil
+		return primesJob.Apply(input.Tuples, primesParams{input.Shape, options.Delta, data.Text}), nil
 	})
 }
 
@@ -47,7 +47,7 @@ func find(ctx context.Context, session *mr.Session, columns []string, options Op
 	r := &Result{Columns: columns, options: options, input: &relation.Relation{Session: session}}
 	primes, err := findPrimes(r.input)
 	if err == nil {
-		r.sets, r.boxes, err = assemble(ctx, r.input, primes, options)
+		err = r.assemble(ctx, primes)
 	}
 	if err != nil {
 		r.Release()

@@ -96,8 +96,7 @@ func (m *Merger) DropSparse() {
 func (m *Merger) Emit(out *mr.Out[Batch]) {
 	generators, width := m.generators.Items, m.boxes.Width
 	for values := range slices.Chunk(m.boxes.Values, (relation.BatchValues.Get()/width+1)*width) {
-		batch := Batch{Rows: mr.Rows[Box, uint32]{Len: len(values) / width, Values: values}}
-		batch.Totals, batch.BestRank = summarise(rowlist.Of(width, values))
+		batch := NewBatch(width, values)
 		if m.keepsGenerators {
 			m.generating = m.generating[:0]
 			for _, item := range generators[:batch.Totals.Generators] {

@@ -14,6 +14,8 @@ import (
 // Totals sums up some boxes.
 type Totals struct {
 	Generators int64
+	// BestScore is the highest covered × density.
+	BestScore float64
 	// HugeVolume is set if some volume is [Huge].
 	HugeVolume bool
 	// The sum of densities is in 128-bit fixed point, so that no order of adding changes it.
@@ -25,6 +27,7 @@ const densityFractionBits = 62
 func (t *Totals) add(other Totals) {
 	t.Generators += other.Generators
 	t.HugeVolume = t.HugeVolume || other.HugeVolume
+	t.BestScore = max(t.BestScore, other.BestScore)
 	var carry uint64
 	t.densityLow, carry = bits.Add64(t.densityLow, other.densityLow, 0)
 	t.densityHigh += other.densityHigh + carry
@@ -45,12 +48,10 @@ func summarise(boxes rowlist.List) (totals Totals, bestRank uint64) {
 	if first.Covered() == 0 { // Density was skipped, so they rank by volume.
 		return totals, ^largest
 	}
-	bestRank = math.MaxUint64
 	for b := range slices.Chunk(Box(boxes.Values), boxes.Width) {
-		bestRank = min(bestRank, b.Rank())
-		totals.add(Totals{densityLow: uint64(int64(b.Density() * (1 << densityFractionBits)))})
+		totals.add(Totals{BestScore: b.Gain(b.Covered()), densityLow: uint64(int64(b.Density() * (1 << densityFractionBits)))})
 	}
-	return totals, bestRank
+	return totals, ^mr.FloatKey(totals.BestScore)
 }
 
 // A Collection is all the boxes that passed the filters.

@@ -67,7 +67,7 @@ func (w *walker) countMarked(leaves []uint32) (n uint64) {
 	for _, leaf := range leaves {
 		switch {
 		case leaf&setstore.Singleton != 0:
-			n += marks.bit(leaf &^ setstore.Singleton)
+			n += marks.Bit(leaf &^ setstore.Singleton)
 		case entries[leaf] <= shortLeaf:
 			n += marks.count(setstore.At(entries, leaf))
 		default:

@@ -41,7 +41,7 @@ func Covered(ctx context.Context, r *relation.Relation, sets *setstore.Primes, b
 }
 
 // coverageJob walks a numbered index as Count does, and sets a bit for each tuple that it meets.
-var coverageJob = mr.Define("tricluster.coverage", func(x Index, in mr.Flow[box.Batch]) mr.Flow[bitmap] {
+var coverageJob = mr.Define("tricluster.coverage", func(x Index, in mr.Flow[box.Batch]) mr.Flow[Bitmap] {
 	// One batch for each partition brings together the boxes that share a largest set.
 	joined := mr.MapPartitions(in, func(_ *mr.Task, in mr.In[box.Batch], out *mr.Out[box.Batch]) error {
 		var all box.Batch
@@ -52,17 +52,17 @@ var coverageJob = mr.Define("tricluster.coverage", func(x Index, in mr.Flow[box.
 		out.Emit(all)
 		return nil
 	})
-	return mr.Aggregate(joined, mr.Aggregator[box.Batch, bitmap]{
+	return mr.Aggregate(joined, mr.Aggregator[box.Batch, Bitmap]{
 		Exact: true,
-		Zero:  func() bitmap { return make(bitmap, bitmapWords(x.TupleNumbers())) },
-		Add: func(t *mr.Task, inside *bitmap, batches []box.Batch) {
+		Zero:  func() Bitmap { return make(Bitmap, bitmapWords(x.TupleNumbers())) },
+		Add: func(t *mr.Task, inside *Bitmap, batches []box.Batch) {
 			w, steps := x.walker(t), searchSteps.Get()
 			everyBox := func(box.Box) (uint64, bool) { return 0, true }
 			for _, boxes := range batches {
 				w.walk(boxes.Values, everyBox, func(_ *traversal, leaves []uint32) { w.cover(leaves, *inside, steps) })
 			}
 		},
-		Merge: func(sum, later *bitmap) {
+		Merge: func(sum, later *Bitmap) {
 			for i, word := range *later {
 				(*sum)[i] |= word
 			}
@@ -71,7 +71,7 @@ var coverageJob = mr.Define("tricluster.coverage", func(x Index, in mr.Flow[box.
 })
 
 // cover sets the bits of those tuples of some leaves whose ids are marked.
-func (w *walker) cover(leaves []uint32, inside bitmap, searchSteps int) {
+func (w *walker) cover(leaves []uint32, inside Bitmap, searchSteps int) {
 	for _, leaf := range leaves {
 		if _, known := w.memoOf(leaf); known {
 			continue
@@ -80,7 +80,7 @@ func (w *walker) cover(leaves []uint32, inside bitmap, searchSteps int) {
 		tuples := w.leaves[w.axis][int(leaf)+1+len(ids):]
 		if len(ids) <= searchSteps*len(w.marked) {
 			for i, id := range ids {
-				inside[tuples[i]/64] |= w.marks.bit(id) << (tuples[i] % 64)
+				inside[tuples[i]/64] |= w.marks.Bit(id) << (tuples[i] % 64)
 			}
 			continue
 		}

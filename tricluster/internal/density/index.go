@@ -32,8 +32,12 @@ type Index struct {
 	relation.Shape
 	// Sets holds the sets that boxes refer to. The caller sets it before the first walk.
 	Sets setstore.Shared
+	// LineCounts holds the number of leaves on each axis.
+	LineCounts []int64
 
 	levels       []setstore.Shared
+	numbered     bool
+	values       mr.Shared[float64] // by tuple number; see BuildValuedIndex
 	minBitmapIDs int
 }
 
@@ -45,6 +49,7 @@ func (x *Index) Release(session *mr.Session) {
 	for _, level := range x.levels {
 		level.Entries.Release(session)
 	}
+	x.values.Release(session)
 }
 
 // BuildIndex returns the index of a relation, for the caller to release.
@@ -54,7 +59,7 @@ func BuildIndex(ctx context.Context, r *relation.Relation) (*Index, error) {
 
 // buildIndex builds the levels from the leaves up, each by a shuffle on a shorter key.
 func buildIndex(ctx context.Context, r *relation.Relation, numbered bool) (_ *Index, err error) {
-	x := &Index{Shape: r.Shape, levels: make([]setstore.Shared, r.Arity()), minBitmapIDs: minBitmapIDs.Get()}
+	x := &Index{Shape: r.Shape, levels: make([]setstore.Shared, r.Arity()), numbered: numbered, minBitmapIDs: minBitmapIDs.Get()}
 	var level mr.Cached[nodes]
 	defer func() {
 		level.Release()
@@ -62,7 +67,7 @@ func buildIndex(ctx context.Context, r *relation.Relation, numbered bool) (_ *In
 			x.Release(r.Session)
 		}
 	}()
-	p := levelParams{Index: Index{Shape: x.Shape, minBitmapIDs: x.minBitmapIDs}, numbered: numbered}
+	p := levelParams{Index: Index{Shape: x.Shape, numbered: numbered, minBitmapIDs: x.minBitmapIDs}}
 	for p.depth = r.Arity() - 1; p.depth >= 0; p.depth-- {
 		below := level
 		if p.atLeaves() {
@@ -73,6 +78,12 @@ func buildIndex(ctx context.Context, r *relation.Relation, numbered bool) (_ *In
 		below.Release()
 		if err != nil {
 			return nil, err
+		}
+		if p.atLeaves() {
+			x.LineCounts = make([]int64, r.Arity())
+			for partition, leaves := range level.Sizes {
+				x.LineCounts[r.AxisOf(partition)] += leaves
+			}
 		}
 		entries := entriesJob.Apply(level.Dataset, mr.None{})
 		sizes, err := sizesJob.Apply(entries, mr.None{}).Collect(ctx)
@@ -97,7 +108,6 @@ type levelParams struct {
 	Index
 	depth      int // also the length of its nodes' keys
 	basesBelow []uint32
-	numbered   bool
 }
 
 func (p *levelParams) atLeaves() bool { return p.depth == p.Arity()-1 }
@@ -207,7 +217,7 @@ func (p *levelParams) addNode(store *setstore.Writer, ids, children []uint32, ax
 	if p.numbered {
 		copy(store.Extend(len(children)), children)
 	} else if p.hasBitmap(len(ids), axisSize) {
-		bitmapAt(store.Extend(2*bitmapWords(axisSize)), axisSize).flip(ids)
+		bitmapAt(store.Extend(2*bitmapWords(axisSize)), axisSize).Flip(ids)
 	}
 	return offset
 }

@@ -35,6 +35,19 @@ func addTable(store *setstore.Writer, ids, children []uint32) (offset uint32) {
 	return offset
 }
 
+// child returns what an id leads to in the table with the given header.
+func child(tables []lookup.Slot, header, id uint32) (node uint32, found bool) {
+	for at := header + home(id, tables[header].Low()); tables[at] != 0; at++ {
+		if tables[at].High() == id+1 {
+			return tables[at].Low(), true
+		}
+	}
+	return 0, false
+}
+
+// searchCost is about what it costs to search a set for a slot's id, in lookups of a member in the table.
+const searchCost = 2
+
 // A lookupQueue holds the lookups that are waiting at one depth of the tries.
 type lookupQueue struct {
 	tables [][]lookup.Slot // by axis
@@ -51,7 +64,6 @@ type span struct{ traversal, end int32 }
 
 // add queues a lookup for each member of a set or, if the table is much the smaller, for each of its ids that is a member.
 func (q *lookupQueue) add(tables []lookup.Slot, header uint32, set []uint32) {
-	const searchCost = 2
 	homes, slots := tables[header].Low(), tables[header].High()
 	if int(slots)*searchCost >= len(set) {
 		first := len(q.at)

@@ -53,7 +53,7 @@ type walker struct {
 	markedKey  uint64
 	marked     []uint32
 	singleton  [1]uint32
-	marks      bitmap
+	marks      Bitmap
 	generation uint64 // counts the sets marked so far
 	memos      []memo
 	memoShift  uint
@@ -104,7 +104,7 @@ func (x *Index) walker(t *mr.Task) *walker {
 		lookupsAtOnce: lookupsAtOnce.Get(),
 		shortLeaf:     uint32(shortLeaf.Get()),
 		markedKey:     math.MaxUint64,
-		marks:         make(bitmap, bitmapWords(slices.Max(x.Sizes))),
+		marks:         make(Bitmap, bitmapWords(slices.Max(x.Sizes))),
 		memos:         make([]memo, 1<<memoBits.Get()),
 		memoShift:     uint(64 - memoBits.Get()),
 	}
@@ -165,7 +165,7 @@ func (w *walker) descend(depth int, spans []span, nodes []uint32) {
 	start := int32(0)
 	for _, s := range spans {
 		t := &w.traversals[s.traversal]
-		set := w.members(t.box, axis)
+		set := t.box.Members(axis, w.sets[axis])
 		for _, node := range nodes[start:s.end] {
 			if t.slack < 0 {
 				break
@@ -182,13 +182,6 @@ func (w *walker) descend(depth int, spans []span, nodes []uint32) {
 		start = s.end
 	}
 	w.drain(depth)
-}
-
-func (w *walker) members(b box.Box, axis int) []uint32 {
-	if id := b.Set(axis); id&setstore.Singleton == 0 {
-		return setstore.At(w.sets[axis], id)
-	}
-	return b.LeastGenerator()[axis : axis+1]
 }
 
 // drain makes the lookups that wait at a depth, and goes on from the children that they find.
@@ -259,10 +252,10 @@ func (w *walker) prefetchLeaves(leaves []uint32) {
 // mark makes a set the marked one.
 func (w *walker) mark(set uint32) {
 	if key := setstore.Key(w.axis, set); key != w.markedKey {
-		w.marks.flip(w.marked)
+		w.marks.Flip(w.marked)
 		w.markedKey = key
 		w.marked = setstore.Members(w.sets[w.axis], set, &w.singleton)
-		w.marks.flip(w.marked)
+		w.marks.Flip(w.marked)
 		w.generation++
 	}
 }

@@ -41,7 +41,7 @@ func Measure(ctx context.Context, r *relation.Relation, sets *setstore.Primes, b
 	if err != nil {
 		return Overlap{}, err
 	}
-	if p.boxes, err = mr.Broadcast(ctx, setIDsJob.Apply(listing.Ranked(boxes, -1), mr.None{})); err != nil {
+	if p.boxes, err = mr.Broadcast(ctx, setIDsJob.Apply(listing.Ranked(boxes, nil, -1), mr.None{})); err != nil {
 		return Overlap{}, err
 	}
 	defer p.boxes.Release(r.Session)

@@ -8,6 +8,8 @@ import (
 	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/tricluster/internal/box"
+	"github.com/quarry/quarry/tricluster/internal/density"
 	"github.com/quarry/quarry/tricluster/internal/relation"
 	"github.com/quarry/quarry/tricluster/internal/setstore"
 )
@@ -28,6 +30,8 @@ type Listing struct {
 type Legend struct {
 	sets  setstore.Shared
 	names []dictionary.Names
+	// Values, if it is set, gives the values of the tuples.
+	Values *density.Index
 }
 
 // New returns the listing of some rows, of which there are at most top unless that is negative.
@@ -136,6 +140,8 @@ type Decoder struct {
 	names     []*dictionary.Lookup
 	singleton [1]uint32
 	buffer    []string
+	values    *density.Reader
+	box       [][]uint32
 }
 
 // Decoder returns the task's decoder.
@@ -143,6 +149,9 @@ func (l Legend) Decoder(t *mr.Task) *Decoder {
 	d := mr.Scratch[Decoder](t)
 	if d.sets == nil {
 		d.sets = l.sets.Get(t)
+		if l.Values != nil {
+			d.values = l.Values.Reader(t)
+		}
 		for _, names := range l.names {
 			d.names = append(d.names, names.Get(t))
 		}
@@ -152,6 +161,15 @@ func (l Legend) Decoder(t *mr.Task) *Decoder {
 
 func (d *Decoder) members(axis int, id uint32) []uint32 {
 	return setstore.Members(d.sets[axis], id, &d.singleton)
+}
+
+// Moments returns the mean and the variance of the values inside a box. The legend must have Values.
+func (d *Decoder) Moments(b box.Box) (mean, variance float64) {
+	d.box = d.box[:0]
+	for axis, entries := range d.sets {
+		d.box = append(d.box, b.Members(axis, entries))
+	}
+	return d.values.Moments(d.box)
 }
 
 // Set returns the names in a set.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/tricluster/internal/box"
+	"github.com/quarry/quarry/tricluster/internal/lookup"
 )
 
 // A Row is one tricluster on its way to being listed.
@@ -35,9 +36,9 @@ var rowOrder = mr.Order[Row]{
 	},
 }
 
-// Ranked returns the first top boxes by [box.Box.Rank], or all if top is negative.
-func Ranked(boxes *box.Collection, top int) mr.Dataset[Row] {
-	p := orderParams{top: top, cutoff: math.MaxUint64}
+// Ranked returns the first top boxes, or all if top is negative: the picks, and then the rest by [box.Box.Rank].
+func Ranked(boxes *box.Collection, picks []box.Box, top int) mr.Dataset[Row] {
+	p := orderParams{top: top, cutoff: math.MaxUint64, picks: picks}
 	if top >= 0 && top < len(boxes.BestRanks) {
 		p.cutoff = boxes.BestRanks[top]
 	}
@@ -48,33 +49,42 @@ type orderParams struct {
 	top int
 	// cutoff is a rank that at least top rows reach, so those after it need not be sorted.
 	cutoff uint64
+	picks  []box.Box
 }
 
+// orderJob sorts the boxes. A pick's rank is its turn, which is below that of any other box.
+//
+//	in:  the boxes
+//	out: the first top of them, as rows
 var orderJob = mr.Define("tricluster.order", func(p orderParams, in mr.Flow[box.Batch]) mr.Flow[Row] {
+	turns := map[string]uint64{}
+	var worstPick uint64
+	for turn, b := range p.picks {
+		turns[lookup.AsString(b.Sets())] = uint64(turn)
+		worstPick = max(worstPick, b.Rank())
+	}
 	candidates := mr.MapBlocks(in, func(t *mr.Task, batches []box.Batch, out *mr.Out[Row]) error {
-		rows := mr.Scratch[[]Row](t)
+		buffer := mr.Scratch[[]Row](t)
 		for _, boxes := range batches {
-			if boxes.BestRank <= p.cutoff {
-				*rows = appendRows((*rows)[:0], &boxes, p.cutoff)
-				out.EmitBlock(*rows)
+			if boxes.BestRank > max(p.cutoff, worstPick) {
+				continue
 			}
+			rows := (*buffer)[:0]
+			for b, generating := range boxes.WithGenerators() {
+				rank := b.Rank()
+				if rank <= worstPick {
+					if turn, picked := turns[lookup.AsString(b.Sets())]; picked {
+						rank = turn
+					}
+				}
+				if rank <= p.cutoff {
+					rows = append(rows, Row{b, generating, rank})
+				}
+			}
+			out.EmitBlock(rows)
+			*buffer = rows
 		}
 		return nil
 	})
 	return mr.Top(candidates, p.top, rowOrder)
 })
-
-func appendRows(rows []Row, boxes *box.Batch, cutoff uint64) []Row {
-	generating := boxes.Generating
-	for b := range boxes.All() {
-		r := Row{Box: b, rank: b.Rank()}
-		if len(generating) > 0 {
-			n := int(b.Generators()) * b.Arity()
-			r.Generating, generating = generating[:n], generating[n:]
-		}
-		if r.rank <= cutoff {
-			rows = append(rows, r)
-		}
-	}
-	return rows
-}

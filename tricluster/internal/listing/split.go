@@ -128,6 +128,6 @@ var setsTableJob = mr.Define("tricluster.sets-table", func(p setsTableParams, in
 	return table.Tabulate(numberSets(in, p.firsts), func(t *mr.Task, set numberedSet, cells *table.Row) {
 		axis, id := setstore.SplitKey(set.Key)
 		members := p.Decoder(t).Set(axis, id)
-		cells.Int(set.Value).Text(setName(axis, len(p.names))).Int(int64(len(members))).List(members)
+		cells.Int(set.Value).Text(SetName(axis, len(p.names))).Int(int64(len(members))).List(members)
 	})
 })

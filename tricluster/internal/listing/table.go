@@ -35,8 +35,8 @@ type tableParams struct {
 	numbers *setNumbers
 }
 
-// setName returns the name of the result's column for an axis.
-func setName(axis, arity int) string {
+// SetName returns the name of the result's column for an axis.
+func SetName(axis, arity int) string {
 	if arity == 3 {
 		return [...]string{"extent", "intent", "modus"}[axis]
 	}
@@ -53,7 +53,7 @@ func (p *tableParams) fields() (fields []table.Field) {
 		volumeKind = table.Text
 	}
 	for axis := range p.names {
-		add(setName(axis, len(p.names)), setKind)
+		add(SetName(axis, len(p.names)), setKind)
 	}
 	if p.Density {
 		add("density", table.Float)
@@ -63,8 +63,12 @@ func (p *tableParams) fields() (fields []table.Field) {
 	add("generators", table.Int)
 	if p.Generating {
 		for axis := range p.names {
-			add("generating_"+setName(axis, len(p.names)), table.TextList)
+			add("generating_"+SetName(axis, len(p.names)), table.TextList)
 		}
+	}
+	if p.Values != nil {
+		add("mean", table.Float)
+		add("variance", table.Float)
 	}
 	return fields
 }
@@ -95,6 +99,9 @@ var tableJob = mr.Define("tricluster.table", func(p tableParams, in mr.Flow[Row]
 			for axis := range b.Arity() {
 				cells.List(decoder.column(axis, r.Generating))
 			}
+		}
+		if p.Values != nil {
+			cells.Float(decoder.Moments(b))
 		}
 	})
 })

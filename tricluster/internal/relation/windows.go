@@ -1,6 +1,7 @@
 package relation
 
 import (
+	"fmt"
 	"iter"
 	"math"
 	"math/big"
@@ -17,35 +18,63 @@ type Windows struct {
 	byValue, scratch []radix.Item[uint32]
 	members, tuples  []uint32
 	values           []float64
+	windows          []window
 }
 
-// Of takes the members of one key, with the number and the value of each one's tuple. The prime set
-// of tuple i is {members[j] : |value(j) - value(i)| <= delta}. Of yields each distinct one, sorted,
-// with its tuples. In order of value such a set is a window, whose ends only move forwards.
-func (w *Windows) Of(members, tuples []uint32, value func(i int) float64, delta float64) iter.Seq2[[]uint32, []uint32] {
-	return func(yield func(members, tuples []uint32) bool) {
-		w.sortByValue(len(members), value)
-		sorted := func(i int) float64 { return w.values[w.byValue[i].Value] }
-		w.tuples = w.tuples[:0]
-		start, end := 0, 0
-		for i, item := range w.byValue {
-			nextStart, nextEnd := start, end
-			for !within(sorted(nextStart), sorted(i), delta) {
-				nextStart++
-			}
-			for nextEnd < len(members) && within(sorted(i), sorted(nextEnd), delta) {
-				nextEnd++
-			}
-			if i > 0 && (nextStart != start || nextEnd != end) {
-				if !yield(w.window(members, start, end), w.tuples) {
-					return
-				}
-				w.tuples = w.tuples[:0]
-			}
-			start, end = nextStart, nextEnd
-			w.tuples = append(w.tuples, tuples[item.Value])
+// A window is a prime set, as a range of the key's members in order of value. Its tuples start
+// where those of the one before end.
+type window struct{ start, end, tuplesEnd int }
+
+// The prime sets of a key with n members can have n² members in all. They may have this many, or
+// so many for each of the key's own, whichever is more.
+const (
+	maxWindowMembers    = 1 << 24
+	maxWindowsPerMember = 256
+)
+
+// Find takes the values of one key's n members. The prime set of member i is
+// {j : |value(j) - value(i)| <= delta}. In order of value such a set is a window, whose ends only
+// move forwards, so their sizes are known in linear time. Column names the members, for an error.
+func (w *Windows) Find(n int, value func(i int) float64, delta float64, column string) error {
+	w.sortByValue(n, value)
+	sorted := func(i int) float64 { return w.values[w.byValue[i].Value] }
+	w.windows = w.windows[:0]
+	start, end, total := 0, 0, 0
+	for i := range n {
+		for !within(sorted(start), sorted(i), delta) {
+			start++
 		}
-		yield(w.window(members, start, end), w.tuples)
+		for end < n && within(sorted(i), sorted(end), delta) {
+			end++
+		}
+		if last := len(w.windows) - 1; last >= 0 && w.windows[last].start == start && w.windows[last].end == end {
+			w.windows[last].tuplesEnd++
+			continue
+		}
+		w.windows = append(w.windows, window{start, end, i + 1})
+		total += end - start
+	}
+	if limit := max(maxWindowMembers, maxWindowsPerMember*n); total > limit {
+		return fmt.Errorf("%d rows that differ only in %s and their value give %d prime sets, with %d members in all, and the limit is %d; "+
+			"round the values to at most %d levels, or use a smaller delta", n, column, len(w.windows), total, limit, maxWindowsPerMember)
+	}
+	return nil
+}
+
+// Sets yields each distinct prime set that Find found, sorted, with the tuples that have it.
+// It takes each member's id and the number of its tuple.
+func (w *Windows) Sets(members, tuples []uint32) iter.Seq2[[]uint32, []uint32] {
+	return func(yield func(members, tuples []uint32) bool) {
+		first := 0
+		for _, set := range w.windows {
+			w.members = w.gather(w.members, members, set.start, set.end)
+			w.tuples = w.gather(w.tuples, tuples, first, set.tuplesEnd)
+			slices.Sort(w.members)
+			if !yield(w.members, w.tuples) {
+				return
+			}
+			first = set.tuplesEnd
+		}
 	}
 }
 
@@ -59,14 +88,17 @@ func (w *Windows) sortByValue(n int, value func(i int) float64) {
 	radix.Sort(w.byValue, w.scratch)
 }
 
-func (w *Windows) window(members []uint32, start, end int) []uint32 {
-	w.members = w.members[:0]
+// gather returns a range of a column in order of value, in the buffer's memory.
+func (w *Windows) gather(buffer, column []uint32, start, end int) []uint32 {
+	buffer = buffer[:0]
 	for _, item := range w.byValue[start:end] {
-		w.members = append(w.members, members[item.Value])
+		buffer = append(buffer, column[item.Value])
 	}
-	slices.Sort(w.members)
-	return w.members
+	return buffer
 }
+
+// Near reports whether two values differ by at most delta, reckoned in decimal.
+func Near(a, b, delta float64) bool { return within(min(a, b), max(a, b), delta) }
 
 // within reports whether high - low <= delta, for the shortest decimals that the floats stand
 // for. In binary, 0.8 - 0.7 is more than 0.1, and the bound would not be inclusive.

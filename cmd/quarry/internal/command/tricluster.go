@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,12 +28,22 @@ change nothing. --columns picks the columns, which can also be two, or more than
 
 The result has the sets (extent, intent and modus, or set1, set2...), density,
 covered (the triples inside), volume and generators (how many triples generate it).
-Rows come by covered × density, falling, or by volume with --skip-density.`,
+With --value it also has the mean and variance of the values inside.
+
+The first rows are picked in turn, each for the most triples not yet covered ×
+density, so that they differ. The rest come by covered × density, falling. With
+--skip-density, all come by volume.
+
+--suggest gives instead the likeliest triples that the input lacks: their columns,
+a score, and the sets of the tricluster that explains each.`,
 		Memory: `the largest prime set, at 100 bytes a member or 200 with density, and with
 --algorithm online all the triples. Density reads an index of about 50 bytes a
-triple, which is a mapped file outside --memory.`,
+triple, which is a mapped file outside --memory. Suggestions and the rows of --test
+are held whole.`,
 		Examples: []string{
 			"quarry tricluster examples/tags.csv --min-size 2",
+			"quarry tricluster examples/bookmarks.csv --refine --pick 3",
+			"quarry tricluster examples/bookmarks.csv --suggest 5 --containing user=chef --test examples/bookmarks-later.csv",
 			"quarry tricluster examples/tags.csv --min-density 0.9 --quality --sets sets.csv -o triclusters.csv",
 			"quarry tricluster examples/tags.csv --algorithm two-stage --group-by tag --reducers 4 --top 3",
 			"quarry tricluster examples/tags.csv --state tags.state --top 1",
@@ -51,12 +62,24 @@ type triclusterRun struct {
 	sets           *frame.Output
 	quality        bool
 	seed           uint64
+	containing []string
+	suggest int
+	test *string
+
+	// positions holds the input's columns that make a tuple, and heldOut the same from the file of --test.
+	positions []int
+	heldOut table.Data
 }
 
 func defineTricluster(r *frame.Run) func(context.Context) error {
-	t, f := &triclusterRun{Run: r, search: tricluster.Options{Algorithm: tricluster.Keys}}, r.Flags
+	t, f := &triclusterRun{Run: r, search: tricluster.Options{Algorithm: tricluster.Keys, Pick: tricluster.DefaultPick}}, r.Flags
 	frame.ParsedFlag(f, &t.search.MinDensity, "min-density", "keep triclusters at least this dense: a `SHARE` such as 0.5 or 2/3, compared exactly", parseDensity)
 	frame.ListFlag(f, &t.search.MinSize, "min-size", "keep those whose sets have at least `N` members, or N,N,N", parseLeastSizes)
+	f.StringArrayVar(&t.containing, "containing", nil, "keep those that hold a `VALUE`, or COLUMN=VALUE; repeat it to require several")
+	frame.IntFlag(f, &t.search.Pick, "pick", 0, "choose the first `N` rows for what they add; 0 keeps near-copies together")
+	f.BoolVar(&t.search.Refine, "refine", false, "give only the picks, each grown and trimmed to the dense box around it")
+	frame.IntFlag(f, &t.suggest, "suggest", 1, "give the `N` likeliest triples that the input lacks")
+	t.test = r.InputFlag("test", "score suggestions on the held-back triples in `FILE`, beside popularity")
 	f.BoolVar(&t.search.SkipDensity, "skip-density", false, "leave out density and covered, which take most of the time")
 	f.BoolVar(&t.search.Generators, "generators", false, "also list the generating triples, as one list for each column")
 	t.sets = r.TableFlag("sets", "write each distinct set once to `FILE`, and give its number in the result")
@@ -107,6 +130,9 @@ func (t *triclusterRun) work(ctx context.Context) error {
 	if err := t.summarise(ctx, found); err != nil {
 		return err
 	}
+	if err := t.summariseTest(ctx, found); err != nil {
+		return err
+	}
 	if err := t.Draw(func(page *report.Page) error { return t.draw(ctx, page, found) }); err != nil {
 		return err
 	}
@@ -121,10 +147,41 @@ func (t *triclusterRun) find(ctx context.Context) (*tricluster.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := t.prepare(ctx, data.Text); err != nil {
+		return nil, err
+	}
 	return tricluster.Find(ctx, data, t.search)
 }
 
+// prepare reads the flags that depend on the names of the columns.
+func (t *triclusterRun) prepare(ctx context.Context, columns []string) error {
+	t.findMembers(columns)
+	return t.openTest(ctx, columns)
+}
+
+// checkResultFlags refuses flags that ask for different results.
+func (t *triclusterRun) checkResultFlags() error {
+	if t.search.SkipDensity {
+		if t.Given("pick") && t.search.Pick > 0 || t.search.Refine || t.Given("suggest") || t.Given("test") {
+			return frame.Usagef("--pick, --refine, --suggest and --test need density, and cannot be used with --skip-density")
+		}
+		t.search.Pick = 0
+	}
+	switch {
+	case t.search.Refine && t.search.Pick == 0:
+		return frame.Usagef("--refine works on the picks, and --pick 0 leaves none")
+	case t.Given("test") && *t.test == "":
+		return frame.Usagef("--test needs the name of a file")
+	case slices.Contains(t.containing, ""):
+		return frame.Usagef("--containing needs a value")
+	}
+	return cmp.Or(t.Exclusive("suggest", "sets"), t.Exclusive("suggest", "generators"))
+}
+
 func (t *triclusterRun) checkFlags() error {
+	if err := t.checkResultFlags(); err != nil {
+		return err
+	}
 	twoStageFlags := t.Given("group-by") || t.Given("reducers")
 	if !t.Given("algorithm") && t.state != "" {
 		t.search.Algorithm = tricluster.OnePass
@@ -166,6 +223,7 @@ func (t *triclusterRun) read(ctx context.Context, earlier []string) (table.Data,
 	if err != nil {
 		return table.Data{}, err
 	}
+	t.positions = columns
 	if err := t.checkSizes(len(columns)); err != nil {
 		return table.Data{}, err
 	}
@@ -187,7 +245,7 @@ func (t *triclusterRun) tupleColumns(in *table.Input, value []int, earlier []str
 	if err != nil {
 		return nil, err
 	}
-	if matched, _ := in.Match(earlier); earlier != nil && t.Columns == "" && slices.Equal(slices.Sorted(slices.Values(matched)), columns) {
+	if matched, _ := in.Match(earlier); hasHeader(earlier) && slices.Equal(slices.Sorted(slices.Values(matched)), slices.Sorted(slices.Values(columns))) {
 		return matched, nil // The state's columns, perhaps in another order.
 	}
 	names, source := frame.ColumnNames(in, columns), in.Report().Description
@@ -201,7 +259,7 @@ func (t *triclusterRun) tupleColumns(in *table.Input, value []int, earlier []str
 	case earlier != nil && len(columns) != len(earlier):
 		return nil, fmt.Errorf("%s holds %d columns (%s), and the input gives %d; choose them with --columns", t.state, len(earlier), frame.List(earlier), len(columns))
 	case earlier != nil && !slices.Equal(names, earlier):
-		t.Warn(fmt.Sprintf("the input's columns %s were added, by position, to the state's %s", frame.List(names), frame.List(earlier)))
+		return columns, t.checkPositions(names, earlier)
 	}
 	return columns, nil
 }

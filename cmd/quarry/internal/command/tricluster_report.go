@@ -24,6 +24,9 @@ func (t *triclusterRun) draw(ctx context.Context, page *report.Page, found *tric
 		}
 		t.drawMeasures(page, sample, shown)
 	}
+	if t.suggest > 0 {
+		return nil // The page lists the suggestions.
+	}
 	first, err := found.Table(ctx, frame.ListedRows)
 	if err != nil {
 		return err

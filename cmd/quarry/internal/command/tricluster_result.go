@@ -37,8 +37,11 @@ func (t *triclusterRun) summarise(ctx context.Context, found *tricluster.Result)
 	}
 	t.Say("Used %s of %s.", frame.Count(found.Tuples, "distinct "+tuple), strings.Join(sizes, " × "))
 	outcome := "Found " + frame.Count(found.Count, cluster)
-	if t.Given("min-density") || t.Given("min-size") {
+	if t.Given("min-density") || t.Given("min-size") || t.Given("containing") {
 		outcome = "The filters kept " + frame.Count(found.Count, cluster)
+	}
+	if t.search.Refine {
+		outcome = "Refining the picks gave " + frame.Count(found.Count, cluster)
 	}
 	frame.Record[*float64](t.Run, "mean_density", nil)
 	if !t.search.SkipDensity && found.Count > 0 {
@@ -46,10 +49,24 @@ func (t *triclusterRun) summarise(ctx context.Context, found *tricluster.Result)
 		outcome += fmt.Sprintf(", of mean density %.3g", found.MeanDensity)
 	}
 	t.SayFinding("%s.", outcome)
+	t.summarisePicks(found)
+	t.warnOfAbsent(found)
 	if !t.quality {
 		return nil
 	}
 	return t.summariseQuality(ctx, found)
+}
+
+func (t *triclusterRun) summarisePicks(found *tricluster.Result) {
+	if t.search.Pick == 0 {
+		frame.Record[*float64](t.Run, "picked_coverage", nil)
+		return
+	}
+	frame.Record(t.Run, "picked", found.Picked)
+	frame.Record(t.Run, "picked_coverage", found.PickedCoverage)
+	if tuple, _ := tupleNouns(len(found.Columns)); found.Picked > 0 && t.suggest == 0 {
+		t.Say("%.3g%% of the %ss lie in the %s at the top.", 100*found.PickedCoverage, tuple, frame.Count(found.Picked, "pick"))
+	}
 }
 
 func (t *triclusterRun) summariseQuality(ctx context.Context, found *tricluster.Result) error {
@@ -73,6 +90,9 @@ func (t *triclusterRun) summariseQuality(ctx context.Context, found *tricluster.
 }
 
 func (t *triclusterRun) write(ctx context.Context, found *tricluster.Result) error {
+	if t.suggest > 0 {
+		return t.writeSuggestions(ctx, found)
+	}
 	top := t.RowsWanted()
 	if !t.sets.Wanted() {
 		listing, err := found.Table(ctx, top)

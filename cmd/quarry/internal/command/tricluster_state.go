@@ -1,11 +1,16 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -30,7 +35,7 @@ func (t *triclusterRun) findWithState(ctx context.Context) (_ *tricluster.Result
 	if len(t.Inputs) > 0 {
 		online, err = t.addBatch(ctx)
 	} else if online, err = loadState(t.state); err == nil {
-		err = t.checkSizes(len(online.Columns()))
+		err = cmp.Or(t.checkSizes(len(online.Columns())), t.prepare(ctx, online.Columns()))
 	}
 	if err != nil {
 		return nil, err
@@ -59,6 +64,9 @@ func (t *triclusterRun) addBatch(ctx context.Context) (*tricluster.Online, error
 	if online == nil {
 		online = tricluster.NewOnline(data.Text...)
 	}
+	if err := t.prepare(ctx, online.Columns()); err != nil {
+		return nil, err
+	}
 	before := online.Len()
 	if err := online.AddData(ctx, data); err != nil {
 		return nil, err
@@ -81,7 +89,8 @@ func (t *triclusterRun) lockState(ctx context.Context) (*flock.Flock, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	lock := flock.New(path+".lock", flock.SetPermissions(0o666))
+	// NFS gives an exclusive lock only on a file that is open for writing.
+	lock := flock.New(path+".lock", flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
 		if !t.Quiet {
@@ -102,4 +111,30 @@ func loadState(path string) (*tricluster.Online, error) {
 	}
 	defer file.Close()
 	return tricluster.LoadOnline(file)
+}
+
+var numberedColumn = regexp.MustCompile(`^c\d+$`)
+
+// hasHeader reports whether columns have names of their own, and not the c1, c2… of a file without a header.
+func hasHeader(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return !numberedColumn.MatchString(name) })
+}
+
+// checkPositions decides whether a batch whose names are not the state's may be added by position.
+// That cannot be undone, so it takes a side without a header, or a --columns that no name contradicts.
+func (t *triclusterRun) checkPositions(names, earlier []string) error {
+	if hasHeader(names) && hasHeader(earlier) {
+		const advice = "list the input's columns in the state's order with --columns"
+		mismatch := fmt.Sprintf("%s holds %s, and the input has %s", t.state, frame.List(earlier), frame.List(names))
+		for i, name := range names {
+			if j := slices.IndexFunc(earlier, func(other string) bool { return strings.EqualFold(name, other) }); j >= 0 && j != i {
+				return fmt.Errorf("%s, so its %s would be stored as %s; %s", mismatch, name, earlier[i], advice)
+			}
+		}
+		if t.Columns == "" {
+			return fmt.Errorf("%s; %s", mismatch, advice)
+		}
+	}
+	t.Warn(fmt.Sprintf("the input's columns %s were added, by position, to the state's %s", frame.List(names), frame.List(earlier)))
+	return nil
 }

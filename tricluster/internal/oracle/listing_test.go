@@ -1,4 +1,4 @@
-package tricluster
+package oracle
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/internal/threshold"
+	. "github.com/quarry/quarry/tricluster"
 )
 
 func TestALongListingsSizeIsEstimated(t *testing.T) {

@@ -1,4 +1,4 @@
-package tricluster
+package oracle
 
 import (
 	"errors"
@@ -18,6 +18,7 @@ import (
 	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
+	. "github.com/quarry/quarry/tricluster"
 	"github.com/quarry/quarry/tricluster/internal/relation"
 )
 
@@ -100,14 +101,28 @@ func testAgainstBruteForce(t *testing.T) {
 			}
 		}
 		distinct := input.distinct()
-		want := distinct.triclusters(options, deltaTenths)
+		if !options.SkipDensity {
+			options.Pick = []int{0, 3, 8, DefaultPick}[random.IntN(4)]
+		}
+		for range []int{0, 0, 0, 1, 2}[random.IntN(5)] {
+			tuple := input.tuples[random.IntN(len(input.tuples))]
+			first := Member{Column: "set1", Value: tuple[0]}
+			if arity == 3 {
+				first.Column = "extent"
+			}
+			options.Containing = append(options.Containing, []Member{first, {Value: tuple[1]}}[random.IntN(2)])
+		}
+		want, picked := distinct.greedy(distinct.triclusters(options, deltaTenths), options.Pick)
 
 		r := must(Find(ctx, must(table.FromSlices(session, given)), options))
-		if got := must(r.List(ctx, -1)); !reflect.DeepEqual(got, want) {
+		if got := must(r.List(ctx, -1)); !sameRows(got, want) {
 			t.Fatalf("seed %d, %+v:\n got %v\nwant %v", seed, options, got, want)
 		}
+		if r.Picked != picked || r.PickedCoverage != distinct.coverage(want[:picked]) {
+			t.Fatalf("seed %d: %d picks cover %v, want %d", seed, r.Picked, r.PickedCoverage, picked)
+		}
 		top := min(random.IntN(9), len(want))
-		if fmt.Sprint(must(r.List(ctx, top))) != fmt.Sprint(want[:top]) {
+		if !sameRows(must(r.List(ctx, top)), want[:top]) {
 			t.Fatalf("seed %d: the first %d differ", seed, top)
 		}
 		mean := 0.0
@@ -124,16 +139,6 @@ func testAgainstBruteForce(t *testing.T) {
 			t.Fatalf("seed %d: diversity is %+v, want %v", seed, got, want)
 		}
 		r.Release()
-	}
-}
-
-func TestSampledDiversityIsWithinItsError(t *testing.T) {
-	ctx, session := t.Context(), testkit.Session(t)
-	input := randomInput(rand.New(rand.NewPCG(5, 0)), 3, 300).distinct()
-	want := diversityOf(input.triclusters(Options{}, math.MaxInt))
-	got := must(must(Find(ctx, dataOf(session, input.tuples), Options{})).diversityWithin(ctx, 1, 0))
-	if got.SampledPairs == 0 || got.Error > 0.001 || math.Abs(got.Value-want) > got.Error || want == 0 || want == 1 {
-		t.Fatalf("got %+v, want %v", got, want)
 	}
 }
 
@@ -208,6 +213,7 @@ func testRefusals(t *testing.T) {
 	for _, options := range []Options{
 		{MinDensity: big.NewRat(3, 2)}, {MinDensity: big.NewRat(1, 2), SkipDensity: true}, {MinSize: []int{1, 2}},
 		{Delta: 1}, {Algorithm: "other"}, {GroupBy: 3}, {Reducers: -1},
+		{Pick: -1}, {Pick: 1, SkipDensity: true}, {Refine: true}, {Containing: []Member{{Column: "other", Value: "a"}}},
 	} {
 		if _, err := Find(ctx, dataOf(session, tuplesOf("a b c")), options); err == nil {
 			t.Errorf("%+v was taken", options)
@@ -223,14 +229,14 @@ func TestTheSameTablesEveryWay(t *testing.T) {
 		tuples = append(tuples, []string{fmt.Sprint("u", random.IntN(40)), fmt.Sprint(random.IntN(1 + random.IntN(300))), fmt.Sprint("p", random.IntN(200))})
 	}
 	run := func(session *mr.Session, options Options) (string, error) {
-		options.MinDensity, options.Generators = big.NewRat(3, 4), true
+		options.MinDensity, options.Generators, options.Pick = big.NewRat(3, 4), true, DefaultPick
 		r, err := Find(t.Context(), dataOf(session, tuples), options)
 		if err != nil {
 			return "", err
 		}
 		var text strings.Builder
 		rows, sets, err := r.SplitTable(t.Context(), -1)
-		for _, result := range []table.Result{rows, sets, must(r.Table(t.Context(), 500)).Result} {
+		for _, result := range []table.Result{rows, sets, must(r.Table(t.Context(), 500)).Result, must(r.Suggest(t.Context(), 50))} {
 			must(table.Write(t.Context(), &text, result, table.TSV))
 		}
 		return fmt.Sprint(r.MeanDensity, must(r.Coverage(t.Context())), text.String()), err

@@ -1,4 +1,4 @@
-package tricluster
+package oracle
 
 import (
 	"math"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/model"
+	. "github.com/quarry/quarry/tricluster"
 )
 
 func load(path string) (*Online, error) {

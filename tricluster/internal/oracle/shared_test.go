@@ -1,4 +1,4 @@
-package tricluster
+package oracle
 
 import (
 	"math/big"
@@ -9,6 +9,7 @@ import (
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
+	. "github.com/quarry/quarry/tricluster"
 )
 
 var minDensities = []int64{0, 1, 2, 3, 5, 7, 9, 10} // in tenths

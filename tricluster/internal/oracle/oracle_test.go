@@ -1,13 +1,16 @@
-package tricluster
+package oracle
 
 import (
 	"cmp"
 	"maps"
+	"math"
 	"math/big"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/quarry/quarry/table"
+	. "github.com/quarry/quarry/tricluster"
 )
 
 // An oracle is tuples with their values in tenths. Its methods follow the definitions and nothing else.
@@ -47,6 +50,41 @@ func (r oracle) primeSet(i, axis, deltaTenths int) (set []string) {
 	return set
 }
 
+func passes(c Tricluster, options Options) bool {
+	keep := options.MinDensity == nil || new(big.Rat).SetFrac(big.NewInt(c.Covered), c.Volume()).Cmp(options.MinDensity) >= 0
+	for axis, set := range c.Sets {
+		keep = keep && (len(options.MinSize) == 0 || len(set) >= options.MinSize[min(axis, len(options.MinSize)-1)])
+	}
+	for _, m := range options.Containing {
+		members := slices.Concat(c.Sets...)
+		if m.Column != "" { // The tests name only the first set.
+			members = c.Sets[0]
+		}
+		keep = keep && slices.Contains(members, m.Value)
+	}
+	return keep
+}
+
+// moments returns the mean and the variance of the values inside, from exact sums.
+func (r oracle) moments(c Tricluster) (mean, variance float64) {
+	var n, sum, squares int
+	for i, tuple := range r.tuples {
+		if inside(c, tuple) {
+			n, sum, squares = n+1, sum+r.tenths[i], squares+r.tenths[i]*r.tenths[i]
+		}
+	}
+	return float64(sum) / float64(10*n), float64(n*squares-sum*sum) / float64(100*n*n)
+}
+
+// sameRows allows for rounding in the mean and the variance.
+func sameRows(got, want []Tricluster) bool {
+	return slices.EqualFunc(got, want, func(a, b Tricluster) bool {
+		near := math.Abs(a.Mean-b.Mean)+math.Abs(a.Variance-b.Variance) < 1e-12
+		a.Mean, a.Variance = b.Mean, b.Variance
+		return near && reflect.DeepEqual(a, b)
+	})
+}
+
 // triclusters takes distinct tuples.
 func (r oracle) triclusters(options Options, deltaTenths int) (kept []Tricluster) {
 	found := map[string]Tricluster{}
@@ -66,13 +104,11 @@ func (r oracle) triclusters(options Options, deltaTenths int) (kept []Tricluster
 				c.Covered++
 			}
 		}
-		density := new(big.Rat).SetFrac(big.NewInt(c.Covered), c.Volume())
-		c.Density, _ = density.Float64()
-		keep := options.MinDensity == nil || density.Cmp(options.MinDensity) >= 0
-		for axis, set := range c.Sets {
-			keep = keep && (len(options.MinSize) == 0 || len(set) >= options.MinSize[min(axis, len(options.MinSize)-1)])
+		c.Density, _ = new(big.Rat).SetFrac(big.NewInt(c.Covered), c.Volume()).Float64()
+		if deltaTenths != math.MaxInt {
+			c.Mean, c.Variance = r.moments(c)
 		}
-		if keep {
+		if passes(c, options) {
 			kept = append(kept, c)
 		}
 	}
