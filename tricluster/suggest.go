@@ -52,7 +52,7 @@ func (r *Result) Test(ctx context.Context, heldOut table.Data) (Scores, error) {
 	if err != nil {
 		return Scores{}, err
 	}
-	scores, err := suggest.Evaluate(ctx, r.input, rule, r.boxes, heldOut)
+	scores, err := suggest.Evaluate(ctx, r.input, rule, r.boxes, heldOut.Complete())
 	return Scores(scores), err
 }
 

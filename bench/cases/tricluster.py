@@ -41,7 +41,7 @@ def case(name: str, workload: Workload, mode: str, target: float, flags: str = "
 
 CASES = [
     case("tricluster-count", FOLKSONOMY, "count", 3),
-    case("tricluster-density", FOLKSONOMY, "density", 30),
+    case("tricluster-density", FOLKSONOMY, "density", 50),
     case("tricluster-count-skewed", SKEWED, "count", 3),
     *(
         case(f"paper-{name}-{algorithm}", workload, "count", 1, f"--algorithm {algorithm}")

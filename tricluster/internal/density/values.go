@@ -27,7 +27,7 @@ func BuildValuedIndex(ctx context.Context, r *relation.Relation) (*Index, error)
 var valuesJob = mr.Define("tricluster.values", func(s relation.Shape, tuples mr.Flow[relation.Tuples]) mr.Flow[float64] {
 	return mr.MapPartitions(tuples, func(_ *mr.Task, in mr.In[relation.Tuples], out *mr.Out[float64]) error {
 		values := make([]float64, 0, 1<<s.PlaceBits)
-		for batch := range in.Records() {
+		for batch := range in.Borrowed() {
 			for tuple := range batch.All() {
 				values = append(values, tuple.Value())
 			}

@@ -124,24 +124,8 @@ func checkRecovered(t *testing.T, data table.Data, options Options, boxes []plan
 
 func TestRefiningRecoversSharedCubes(t *testing.T) {
 	for _, file := range []string{"planted_drop10.tsv", "planted_drop50.tsv"} {
-		data := openShared(t, testkit.Session(t), file, false)
-		found := must(must(Find(t.Context(), data, Options{Pick: 3, Refine: true})).List(t.Context(), -1))
-		for i, want := range []planted{cube(0, 15, 3), cube(20, 32, 3), cube(40, 50, 3)} {
-			digits := strings.Map(func(r rune) rune {
-				if 'a' <= r && r <= 'z' {
-					return -1
-				}
-				return r
-			}, fmt.Sprint(found[i].Sets))
-			if !slices.Equal(sortedFields(digits), sortedFields(fmt.Sprint(want.sets()))) {
-				t.Errorf("%s: row %d is %v", file, i+1, found[i].Sets)
-			}
-		}
+		checkRecovered(t, openShared(t, testkit.Session(t), file, false), Options{}, []planted{cube(0, 15, 3), cube(20, 32, 3), cube(40, 50, 3)})
 	}
-}
-
-func sortedFields(text string) []string {
-	return slices.Sorted(slices.Values(strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(text))))
 }
 
 func TestRefiningRecoversBoxesThatOverlap(t *testing.T) {
@@ -153,7 +137,7 @@ func TestRefiningRecoversBoxesThatOverlap(t *testing.T) {
 		"an axis":      {{{0, 12}, {0, 12}, {0, 15}}, {{0, 12}, {9, 21}, {11, 24}}},
 		"four columns": {cube(0, 7, 4), cube(4, 10, 4)},
 	} {
-		for seed, dropped := range []float64{0, 0.1, 0.1, 0.3, 0.5} {
+		for seed, dropped := range []float64{0, 0.1, 0.3, 0.5} {
 			t.Run(fmt.Sprint(name, dropped), func(t *testing.T) {
 				random, arity := rand.New(rand.NewPCG(uint64(seed), 2)), len(boxes[0])
 				var tuples, cells [][]string

@@ -204,7 +204,7 @@ var updateJob = mr.Define("tricluster.gains", func(p updateParams, in mr.Flow[en
 		}
 		u.best = leader{}
 		most := valuesAtOnce.Get()
-		for batch := range in.Records() {
+		for batch := range in.Borrowed() {
 			u.values = append(u.values, batch.Values...)
 			if len(u.values) >= most {
 				u.flush(p.floor, out)

@@ -82,7 +82,7 @@ var rankByBoxesJob = mr.Define("tricluster.test", func(p rankParams, in mr.Flow[
 		s := p.rule.scorer(t)
 		var sets [][]uint32
 		var crossing []int
-		for batch := range in.Records() {
+		for batch := range in.Borrowed() {
 			for b := range batch.All() {
 				if isFull(b) {
 					continue
@@ -157,7 +157,7 @@ var rankByPopularityJob = mr.Define("tricluster.baseline", func(p rankParams, in
 	}
 	ones := mr.MapPartitions(in, func(t *mr.Task, in mr.In[relation.Tuples], out *mr.Out[scoredCandidate]) error {
 		p.emitGroups(t, groups, out)
-		for batch := range in.Records() {
+		for batch := range in.Borrowed() {
 			for tuple := range batch.All() {
 				for _, axis := range []int{0, last} {
 					if group, wanted := numbers[groupKey{axis, lookup.AsString(tuple[1:last])}]; wanted {
