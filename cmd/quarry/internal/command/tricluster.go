@@ -62,13 +62,13 @@ type triclusterRun struct {
 	sets           *frame.Output
 	quality        bool
 	seed           uint64
-	containing []string
-	suggest int
-	test *string
+	containing     []string
+	suggest        int
+	test           *string
 
 	// positions holds the input's columns that make a tuple, and heldOut the same from the file of --test.
 	positions []int
-	heldOut table.Data
+	heldOut   table.Data
 }
 
 func defineTricluster(r *frame.Run) func(context.Context) error {
