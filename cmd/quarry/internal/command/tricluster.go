@@ -211,7 +211,7 @@ func (t *triclusterRun) checkFlags() error {
 
 // read reads the input. Earlier names the columns of the batches before it, if there were any.
 func (t *triclusterRun) read(ctx context.Context, earlier []string) (table.Data, error) {
-	in, err := t.OpenTable(ctx, earlier...) // A first row with the state's names is a header.
+	in, err := t.OpenTable(ctx, ownNames(earlier)...) // A first row with the state's names is a header.
 	if err != nil {
 		return table.Data{}, err
 	}

@@ -115,10 +115,12 @@ func loadState(path string) (*tricluster.Online, error) {
 
 var numberedColumn = regexp.MustCompile(`^c\d+$`)
 
-// hasHeader reports whether columns have names of their own, and not the c1, c2… of a file without a header.
-func hasHeader(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return !numberedColumn.MatchString(name) })
+// ownNames leaves out the names c1, c2… that a file without a header is given.
+func ownNames(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), numberedColumn.MatchString)
 }
+
+func hasHeader(names []string) bool { return len(ownNames(names)) > 0 }
 
 // checkPositions decides whether a batch whose names are not the state's may be added by position.
 // That cannot be undone, so it takes a side without a header, or a --columns that no name contradicts.

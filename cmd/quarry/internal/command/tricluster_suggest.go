@@ -42,7 +42,7 @@ func (t *triclusterRun) openTest(ctx context.Context, names []string) error {
 	if *t.test == "" {
 		return nil
 	}
-	in, err := t.OpenOther(ctx, []string{*t.test}, t.ReadOptions(names...))
+	in, err := t.OpenOther(ctx, []string{*t.test}, t.ReadOptions(ownNames(names)...))
 	if err != nil {
 		return err
 	}
