@@ -39,7 +39,7 @@ type Bayes struct {
 
 // NaiveBayes fits p(class | x) ∝ p(class)·Π p(x[j] | class). It takes one pass, that of [learn.Survey],
 // whose map counts and sums each feature by class and whose reduce merges those tables. Words and sparse counts are multinomial,
-// other numbers are Gaussian, and categories are categorical.
+// other numbers are Gaussian, and categories are categorical. A row with a weight counts so many times.
 func NaiveBayes(ctx context.Context, examples learn.Examples, options BayesOptions) (*Bayes, error) {
 	alpha := cmp.Or(options.Alpha, 1)
 	if !(alpha > 0 && alpha <= 1e100) {
@@ -49,13 +49,20 @@ func NaiveBayes(ctx context.Context, examples learn.Examples, options BayesOptio
 	if err != nil {
 		return nil, err
 	}
-	b := &Bayes{Encoder: stats.Encoder}
-	for _, rows := range stats.ClassRows {
-		b.Priors = append(b.Priors, float64(rows)/float64(stats.Rows))
+	classWeights, err := stats.Weigh(ctx, examples)
+	if err != nil {
+		return nil, err
+	}
+	b, total := &Bayes{Encoder: stats.Encoder}, floats.Sum(classWeights)
+	for _, weight := range classWeights {
+		b.Priors = append(b.Priors, weight/total)
 	}
 	if stats.Counts {
 		for at, mean := range stats.Means {
-			stats.Means[at] = math.Round(mean * float64(stats.ClassRows[at%len(b.Priors)]))
+			stats.Means[at] = mean * classWeights[at%len(b.Priors)]
+			if !examples.Weighted() {
+				stats.Means[at] = math.Round(stats.Means[at])
+			}
 		}
 		b.addRates(stats.Means, alpha)
 	} else {

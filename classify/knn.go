@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/quarry/quarry/classify/internal/neighbours"
 	"github.com/quarry/quarry/learn"
+	"github.com/quarry/quarry/metric"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -19,7 +21,9 @@ type KNN struct {
 	Encoder learn.Encoder `json:"features"`
 	KNNOptions
 	// Kept holds the training rows once [KNN.Keep] has fetched them. Until then they stay in their dataset.
-	Kept     []KeptRows `json:"rows"`
+	Kept []KeptRows `json:"rows"`
+	// Weighted is set if the rows have weights, which their votes then carry.
+	Weighted bool `json:"weighted,omitempty"`
 	training mr.Dataset[learn.Rows]
 }
 
@@ -31,6 +35,7 @@ type KeptRows struct {
 	Sparse  model.Floats `json:"sparse,omitempty"`
 	Classes []int32      `json:"classes,omitempty"`
 	Values  model.Floats `json:"values,omitempty"`
+	Weights model.Floats `json:"weights,omitempty"`
 }
 
 // NearestNeighbours learns how to encode the examples. The work is done when it predicts.
@@ -39,8 +44,51 @@ func NearestNeighbours(ctx context.Context, examples learn.Examples, options KNN
 	if err != nil {
 		return nil, err
 	}
-	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: o.Scale})
-	return &KNN{Encoder: training.Encoder, KNNOptions: o, training: training.Rows}, err
+	// A cosine compares directions from zero, which centring would change.
+	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: o.Scale, ScaleUnlike: !o.NoScale && o.Distance != metric.Cosine})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := training.Weigh(ctx, examples); err != nil {
+		return nil, err
+	}
+	o.Scale = o.Scale || len(training.Encoder.Scaling.Factor) > 0
+	return &KNN{Encoder: training.Encoder, KNNOptions: o, Weighted: examples.Weighted(), training: training.Rows}, nil
+}
+
+// NeighboursMethod is [NearestNeighbours] for [learn.Train], with some values of K to choose among. They share one search of each fold.
+func NeighboursMethod(ctx context.Context, options KNNOptions, ks ...int) learn.Method[*KNN] {
+	fit := func(examples learn.Examples, k float64) (*KNN, error) {
+		o := options
+		o.K = cmp.Or(int(k), o.K)
+		return NearestNeighbours(ctx, examples, o)
+	}
+	method := learn.Method[*KNN]{Fit: fit, Measure: learn.Accuracy}
+	for _, k := range ks {
+		method.Values = append(method.Values, float64(k))
+	}
+	method.Sweep = func(fold learn.Fold) (func(float64) learn.Model, error) {
+		if slices.Min(ks) < 1 {
+			return nil, fmt.Errorf("cannot find %d neighbours", slices.Min(ks))
+		}
+		m, err := fit(fold.Train, float64(slices.Max(ks)))
+		if err != nil {
+			return nil, err
+		}
+		found, err := m.search(ctx, fold.Test.Data)
+		return func(k float64) learn.Model { return searched{m, found.Nearest(int(k))} }, err
+	}
+	return method
+}
+
+// searched is a model that has found the neighbours of the one table that it will be asked about.
+type searched struct {
+	*KNN
+	found neighbours.Result
+}
+
+func (s searched) Predict(_ context.Context, data table.Data) (mr.Dataset[learn.Predictions], error) {
+	return s.vote(s.found, data), nil
 }
 
 // Keep fetches the training rows, which must fit in memory, so that the model can be saved or can outlive its session.
@@ -53,9 +101,9 @@ func (m *KNN) Keep(ctx context.Context) error {
 		for _, b := range blocks {
 			m.Kept = append(m.Kept, KeptRows{
 				slices.Clone(b.Numbers), slices.Clone(b.Sparse.Ends), slices.Clone(b.Sparse.Columns),
-				slices.Clone(b.Sparse.Values), slices.Clone(b.Classes), slices.Clone(b.Values),
+				slices.Clone(b.Sparse.Values), slices.Clone(b.Classes), slices.Clone(b.Values), slices.Clone(b.Weights),
 			})
-			values += b.Len + len(b.Numbers) + 2*len(b.Sparse.Values)
+			values += b.Len + len(b.Weights) + len(b.Numbers) + 2*len(b.Sparse.Values)
 		}
 		return m.training.Session().Fit("the training rows, as they are saved,", 3*8*float64(values))
 	})
@@ -67,6 +115,7 @@ func (m *KNN) rows(session *mr.Session) mr.Dataset[learn.Rows] {
 	}
 	blocks, first := make([]learn.Rows, len(m.Kept)), int64(1)
 	for i, kept := range m.Kept {
+		blocks[i].Weights = kept.Weights
 		blocks[i].Truth = learn.Truth{Classes: kept.Classes, Values: kept.Values}
 		blocks[i].Block = table.Block{
 			Len: len(kept.Classes) + len(kept.Values), First: first, Numbers: kept.Numbers,
@@ -96,6 +145,7 @@ func (m *KNN) Validate() error {
 	for _, kept := range m.Kept {
 		n := len(kept.Classes) + len(kept.Values)
 		if len(kept.Numbers) != n*m.Encoder.DenseWidth() || len(kept.Columns) != len(kept.Sparse) ||
+			m.Weighted && len(kept.Weights) != n || slices.ContainsFunc(kept.Weights, func(w float64) bool { return !(w > 0) }) ||
 			slices.ContainsFunc(kept.Classes, func(c int32) bool { return c < 0 || int(c) >= len(m.Encoder.Classes) }) {
 			err = errors.New("its rows do not fit its features")
 		}
@@ -114,25 +164,34 @@ func (m *KNN) space() neighbours.Space {
 }
 
 func (m *KNN) search(ctx context.Context, data table.Data) (neighbours.Result, error) {
-	return neighbours.Search(ctx, m.space(), m.rows(data.Session()), m.Encoder.Encode(data), m.K, false)
+	rows := m.rows(data.Session())
+	found, err := neighbours.Search(ctx, m.space(), rows, m.Encoder.Encode(data), m.K, false)
+	if err == nil && m.Weighted {
+		err = found.FetchWeights(ctx, rows)
+	}
+	return found, err
 }
 
 // Answer returns what a neighbourhood from Find predicts: a value, or a position in the encoder's classes.
 func (m *KNN) Answer(n Neighbourhood) float64 {
-	return answer(n.Nearest, make([]float64, len(m.Encoder.Classes)))
+	return answer(&n, make([]float64, len(m.Encoder.Classes)))
 }
 
 // answer returns the neighbours' mean label or, given a share for each class, their commonest class. It fills in the shares of the votes.
-func answer(nearest []Neighbour, shares []float64) (label float64) {
+func answer(around *Neighbourhood, shares []float64) (label float64) {
+	nearest, total := around.Nearest, 0.0
+	for i := range nearest {
+		total += around.Weight(i)
+	}
 	if len(shares) == 0 {
-		for _, n := range nearest {
-			label += n.Label
+		for i, n := range nearest {
+			label += around.Weight(i) * n.Label
 		}
-		return label / float64(len(nearest))
+		return label / total
 	}
 	clear(shares)
-	for _, n := range nearest {
-		shares[int(n.Label)]++
+	for i, n := range nearest {
+		shares[int(n.Label)] += around.Weight(i)
 	}
 	label = nearest[0].Label
 	for _, n := range nearest {
@@ -141,7 +200,7 @@ func answer(nearest []Neighbour, shares []float64) (label float64) {
 		}
 	}
 	for c := range shares {
-		shares[c] /= float64(len(nearest))
+		shares[c] /= total
 	}
 	return label
 }
@@ -149,7 +208,11 @@ func answer(nearest []Neighbour, shares []float64) (label float64) {
 // Predict implements [learn.Model]. The rows' features and neighbours must fit in memory.
 func (m *KNN) Predict(ctx context.Context, data table.Data) (mr.Dataset[learn.Predictions], error) {
 	found, err := m.search(ctx, data)
-	return voteJob.Apply(m.Encoder.Encode(data), votes{found, len(m.Encoder.Classes)}), err
+	return m.vote(found, data), err
+}
+
+func (m *KNN) vote(found neighbours.Result, data table.Data) mr.Dataset[learn.Predictions] {
+	return voteJob.Apply(m.Encoder.Encode(data), votes{found, len(m.Encoder.Classes)})
 }
 
 type votes struct {
@@ -164,11 +227,11 @@ var voteJob = mr.Define("knn.predict", func(v votes, blocks mr.Flow[learn.Rows])
 			p.Reset(&rows, v.classes)
 			for i, n := range rest[:rows.Len] {
 				if v.classes == 0 {
-					p.Values[i] = answer(n.Nearest, nil)
+					p.Values[i] = answer(&n, nil)
 					continue
 				}
 				shares := p.Probabilities[i*v.classes:][:v.classes]
-				p.Classes[i] = int32(answer(n.Nearest, shares))
+				p.Classes[i] = int32(answer(&n, shares))
 				if v.classes == 2 {
 					p.Scores[i] = shares[1] - shares[0]
 				}

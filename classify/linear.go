@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quarry/quarry/classify/internal/linear"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -44,8 +46,8 @@ var linearMethods = map[Loss]linearMethod{LogLoss: logLossMethod, SquaredHinge: 
 
 // LinearOptions configure [LogisticRegression] and [SVM].
 type LinearOptions struct {
-	// L2 adds L2/2·‖w‖² to the loss, where w leaves out the intercept. The default is 1; a negative one means none.
-	L2 float64
+	// L2 adds L2/2·‖w‖² to the loss, where w leaves out the intercept. Nil means 1, and new(0.0) no penalty.
+	L2 *float64
 	// Scale standardises the numeric columns, so that the weights and their penalty are in deviations.
 	Scale bool
 	// Iterations is the most passes.
@@ -72,11 +74,11 @@ type Linear struct {
 	Dependent []string `json:"-"`
 }
 
-// fitLinear minimises Σ loss + L2/2·‖w‖².
+// fitLinear minimises Σ weight·loss + L2/2·‖w‖².
 func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options LinearOptions) (*Linear, error) {
-	l2 := max(0, cmp.Or(options.L2, 1))
-	if !(l2 <= 1e100) || options.Iterations < 0 {
-		return nil, fmt.Errorf("the penalty (%v) must be at most 1e100, and the iterations (%d) not negative", l2, options.Iterations)
+	l2 := *cmp.Or(options.L2, new(1.0))
+	if !(l2 >= 0 && l2 <= 1e100) || options.Iterations < 0 {
+		return nil, fmt.Errorf("the penalty (%v) must be from 0 to 1e100, and the iterations (%d) not negative", l2, options.Iterations)
 	}
 	if err := examples.Expect(true); err != nil {
 		return nil, err
@@ -96,16 +98,22 @@ func fitLinear(ctx context.Context, examples learn.Examples, loss Loss, options 
 			return nil, err
 		}
 	}
+	// The search works with weights of mean 1, so the whole objective is divided by their true mean.
+	meanWeight, err := training.Weigh(ctx, examples)
+	if err != nil {
+		return nil, err
+	}
 	trainer := linearMethods[loss].twoClasses
 	if len(training.Encoder.Classes) > 2 {
 		trainer = linearMethods[loss].manyClasses
 	}
 	found, err := trainer.Fit(ctx, &training, linear.Options{
-		L2: l2, Iterations: cmp.Or(options.Iterations, DefaultLinearIterations), Tolerance: options.Tolerance,
+		L2: l2 / meanWeight, Iterations: cmp.Or(options.Iterations, DefaultLinearIterations), Tolerance: options.Tolerance,
 	})
 	if err != nil {
 		return nil, err
 	}
+	floats.Scale(meanWeight, found.Objectives)
 	m := &Linear{
 		Encoder: training.Encoder, Loss: loss, Centre: found.Centre, Weights: found.Weights,
 		FitStats: found.FitStats, Separable: found.Separable,
@@ -132,6 +140,49 @@ func (m *Linear) Coefficients(k int) (intercept float64, weights []float64) {
 	perScore := len(m.Weights) / len(m.Scored())
 	weights = m.Weights[k*perScore+1 : (k+1)*perScore]
 	return m.Weights[k*perScore] - floats.Dot(m.Centre, weights[:len(m.Centre)]), weights
+}
+
+// Table returns the first rows, or all if that is negative, of a table of class, term and coefficient. Each class starts with its
+// intercept. A model of text then lists its strongest terms first, and any other lists them as the input does.
+func (m *Linear) Table(session *mr.Session, wanted int) table.Result {
+	terms, classes := m.Encoder.Terms(), m.Scored()
+	perClass := 1 + len(terms)
+	rows := len(classes) * perClass
+	if wanted >= 0 {
+		rows = min(rows, wanted)
+	}
+	var weights []float64
+	order := make([]int, len(terms))
+	fields := []table.Field{{Name: "class", Kind: table.Text}, {Name: "term", Kind: table.Text}, {Name: "coefficient", Kind: table.Float}}
+	return table.NewResult(session, fields, rows, func(i int, row *table.Row) {
+		k, j := i/perClass, i%perClass
+		row.Text(classes[k])
+		if j > 0 {
+			row.Text(terms[order[j-1]]).Float(weights[order[j-1]])
+			return
+		}
+		var intercept float64
+		intercept, weights = m.Coefficients(k)
+		row.Text("intercept").Float(intercept)
+		m.orderTerms(order, weights)
+	})
+}
+
+func (m *Linear) orderTerms(order []int, weights []float64) {
+	for j := range order {
+		order[j] = j
+	}
+	if m.Encoder.Document == "" {
+		return
+	}
+	items := make([]radix.Item[int], len(order))
+	for j, weight := range weights {
+		items[j] = radix.Item[int]{Key: ^mr.FloatKey(math.Abs(weight)), Value: j}
+	}
+	radix.Sort(items, make([]radix.Item[int], len(items)))
+	for j, item := range items {
+		order[j] = item.Value
+	}
 }
 
 // Features implements [learn.Model].

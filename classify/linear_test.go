@@ -168,9 +168,9 @@ func TestLinearFitsIgnoreOffsetsUnitsAndRedundantColumns(t *testing.T) {
 		session := testkit.Session(t)
 		a, b := labelled(t, session, plain), labelled(t, session, moved)
 		for method, fit := range linearMethods {
-			want, err := fit(t.Context(), a, classify.LinearOptions{L2: -1})
+			want, err := fit(t.Context(), a, classify.LinearOptions{L2: new(0.0)})
 			testkit.Check(t, err)
-			got, err := fit(t.Context(), b, classify.LinearOptions{L2: -1})
+			got, err := fit(t.Context(), b, classify.LinearOptions{L2: new(0.0)})
 			testkit.Check(t, err)
 			sameWithin(t, method+"'s probabilities", probabilitiesOf(t, got, b.Data), probabilitiesOf(t, want, a.Data), 1e-6)
 			if !slices.Equal(got.Dependent, []string{"c2", "c4"}) {
@@ -196,7 +196,7 @@ func TestSeparableClassesAreReported(t *testing.T) {
 		for i, x := range c.x {
 			s.Numbers, s.Text = append(s.Numbers, []float64{x}), append(s.Text, []string{c.labels[i : i+1]})
 		}
-		m, err := classify.LogisticRegression(t.Context(), labelled(t, testkit.Session(t), s), classify.LinearOptions{L2: -1})
+		m, err := classify.LogisticRegression(t.Context(), labelled(t, testkit.Session(t), s), classify.LinearOptions{L2: new(0.0)})
 		testkit.Check(t, err)
 		if m.Separable != c.want || !m.Converged {
 			t.Errorf("separable %s: Separable is %v and Converged is %v", name, m.Separable, m.Converged)

@@ -46,9 +46,9 @@ func (logisticLoss) Evaluate(b *linear.Batch, sums []float64) {
 		wrong := (1 - math.Copysign(1, margin)) / 2 // 1 or 0, without a branch
 		scores[i] = -y * likelier * (wrong + (1-wrong)*e)
 		hessians[i] = e * likelier * likelier
-		sum -= wrong * margin
+		sum -= wrong * margin * b.Weight(i)
 	}
-	sums[0] += sum + sumLog1p(odds, &b.Scratch[1])
+	sums[0] += sum + sumLog1p(odds, b)
 }
 
 // softmaxLoss is log Σ exp(s[k]) − s[class], for a score for each class.
@@ -69,7 +69,7 @@ func (softmaxLoss) Evaluate(b *linear.Batch, sums []float64) {
 		}
 		clear(shifted[len(scores):])
 		b.Hessians.Data[i*b.Hessians.RowStep] = float64(top) // It is kept there for the second loop.
-		sum -= shifted[class]
+		sum -= shifted[class] * b.Weight(i)
 	}
 	kernel.Exp(b.Probabilities.Data, b.Probabilities.Data)
 	others := kernel.Resize(&b.Scratch[0], len(b.Classes))
@@ -91,16 +91,19 @@ func (softmaxLoss) Evaluate(b *linear.Batch, sums []float64) {
 			gradients[class] = -others[i] * pTop
 		}
 	}
-	sums[0] += sum + sumLog1p(others, &b.Scratch[1])
+	sums[0] += sum + sumLog1p(others, b)
 }
 
-// sumLog1p returns Σ log(1 + x), and puts back what adding 1 rounds away.
-func sumLog1p(values []float64, buffer *[]float64) (sum float64) {
-	logs := kernel.Resize(buffer, len(values))
+// sumLog1p returns Σ weight·log(1 + x), and puts back what adding 1 rounds away.
+func sumLog1p(values []float64, b *linear.Batch) (sum float64) {
+	logs := kernel.Resize(&b.Scratch[1], len(values))
 	for i, x := range values {
 		logs[i] = 1 + x
-		sum += x - (logs[i] - 1)
+		sum += (x - (logs[i] - 1)) * b.Weight(i)
 	}
 	kernel.Log(logs, logs)
+	if len(b.Weights) > 0 {
+		floats.Mul(logs, b.Weights)
+	}
 	return sum + floats.Sum(logs)
 }

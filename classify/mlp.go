@@ -10,7 +10,6 @@ import (
 
 	"github.com/quarry/quarry/classify/internal/network"
 	"github.com/quarry/quarry/internal/moments"
-	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -21,15 +20,18 @@ import (
 type MLPOptions struct {
 	// Hidden holds the size of each hidden layer. The default is one of 64.
 	Hidden []int
-	// Iterations is the number of epochs: by default enough for about 6,000 steps, and from 10 to 300.
+	// Iterations is the number of epochs. By default, and unless Tolerance is set, the run stops where the loss on validation rows is least.
 	Iterations int
-	// Tolerance ends the run when ten epochs have not lowered the loss by this much. The default is to run them all.
+	// Tolerance ends the run when ten epochs have not lowered the loss by this much.
 	Tolerance float64
 	// Rate is Adam's at the start. The default is 0.02, and less for wide layers.
 	Rate float64
 	// Seed decides the random choices.
 	Seed uint64
 }
+
+// Validates reports whether validation decides when to stop.
+func (o MLPOptions) Validates() bool { return o.Iterations == 0 && o.Tolerance <= 0 }
 
 // MLP is a feed-forward network of rectified units.
 type MLP struct {
@@ -41,6 +43,8 @@ type MLP struct {
 	Target  network.TargetScale `json:"target"`
 	// Objectives holds each epoch's mean: the log loss, or the squared error in the label's units.
 	model.FitStats `json:"-"`
+	// ValidationLosses holds the same for the validation rows, for each epoch that was tried. It is empty if there were none.
+	ValidationLosses []float64 `json:"-"`
 }
 
 // MaxMLPFeatures is the widest input, since rows are held with their zeros.
@@ -59,6 +63,15 @@ func NeuralNetwork(ctx context.Context, examples learn.Examples, options MLPOpti
 	}
 	if len(options.Hidden) > 0 && slices.Min(options.Hidden) < 1 || options.Iterations < 0 || options.Rate < 0 {
 		return nil, errors.New("the layers' sizes, the epochs and the rate must be above 0")
+	}
+	if options.Validates() {
+		// The rows are read several times, to be split.
+		parsed, err := examples.Blocks.Cache(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer parsed.Release()
+		examples.Blocks = parsed.Dataset
 	}
 	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: true})
 	if err != nil {
@@ -79,12 +92,11 @@ func NeuralNetwork(ctx context.Context, examples learn.Examples, options MLPOpti
 	if err != nil {
 		return nil, err
 	}
-	shards, err := network.Shuffle(ctx, &training, rows, m.Target, options.Seed)
-	if err != nil {
+	if _, err := training.Weigh(ctx, examples); err != nil {
 		return nil, err
 	}
-	defer shards.Release()
-	return m, m.train(ctx, shards, options)
+	trainer := mlpTrainer{MLP: m, options: options, training: &training, rows: rows}
+	return m, trainer.fit(ctx, examples)
 }
 
 // measureTarget sets the scale of a numeric label, and returns the number of rows.
@@ -106,35 +118,6 @@ func (m *MLP) measureTarget(ctx context.Context, training learn.Training) (rows 
 var labelValues = mr.Define("mlp.labels", func(_ mr.None, blocks mr.Flow[learn.Rows]) mr.Flow[table.Block] {
 	return mr.Map(blocks, func(b learn.Rows) table.Block { return table.Block{Len: b.Len, Numbers: b.Values} })
 })
-
-func (m *MLP) train(ctx context.Context, shards mr.Cached[network.Shard], options MLPOptions) error {
-	training := network.NewTraining(shards, m.Sizes, network.Options{Epochs: options.Iterations, Rate: options.Rate, Seed: options.Seed})
-	for !training.Done() && !m.Converged {
-		loss, err := training.Epoch(ctx)
-		if err != nil {
-			return err
-		}
-		m.Iterations++
-		if m.Encoder.Regress {
-			loss *= 2 * m.Target.Deviation * m.Target.Deviation
-		}
-		if !number.IsFinite(loss) {
-			return fmt.Errorf("%w in epoch %d", ErrLossOverflow, m.Iterations)
-		}
-		m.Objectives = append(m.Objectives, loss)
-		m.Converged = m.stalled(options.Tolerance)
-		shards.Session().ReportPass(mr.Pass{Number: m.Iterations, Measure: "loss", Objective: loss})
-	}
-	m.Weights = training.Weights()
-	return nil
-}
-
-// stalled reports whether the latest epochs have lowered the best loss by less than the tolerance.
-func (m *MLP) stalled(tolerance float64) bool {
-	const patience = 10
-	recent := len(m.Objectives) - patience
-	return tolerance > 0 && recent > 0 && slices.Min(m.Objectives[:recent])-slices.Min(m.Objectives[recent:]) < tolerance
-}
 
 // savedMLP is an [MLP] as JSON holds it. Unlike other models, it keeps its objectives.
 type savedMLP struct {

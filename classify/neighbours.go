@@ -24,6 +24,8 @@ type KNNOptions struct {
 	Distance metric.Distance `json:"distance"` // Euclidean by default
 	// Scale standardises each numeric column by the training rows.
 	Scale bool `json:"scale"`
+	// NoScale keeps [NearestNeighbours] from setting Scale, as it does where the columns' units plainly differ.
+	NoScale bool `json:"-"`
 }
 
 func (o KNNOptions) withDefaults() (KNNOptions, error) {

@@ -46,14 +46,14 @@ func (squaredHingeLoss) Evaluate(b *linear.Batch, sums []float64) {
 			hessian := 1 + math.Copysign(1, gap) // 2 inside the margin and 0 outside, without a branch
 			scores[at] = -y * gap * hessian
 			hessians[at] = hessian
-			sum += gap * gap * hessian
+			sum += gap * gap * hessian * b.Weight(i)
 		}
 		sums[k] += sum / 2
 	}
 }
 
 func (squaredHingeLoss) SolveMargin(rows *linear.Margin, inversePenalty []float64) []float64 {
-	problem := dual.Problem{Signs: rows.Signs, Dense: rows.Dense, Sparse: rows.Sparse, InversePenalty: inversePenalty}
+	problem := dual.Problem{Signs: rows.Signs, Weights: rows.Weights, Dense: rows.Dense, Sparse: rows.Sparse, InversePenalty: inversePenalty}
 	return problem.Solve()
 }
 

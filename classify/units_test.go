@@ -13,10 +13,10 @@ func TestPredictionsDoNotDependOnTheUnit(t *testing.T) {
 	ctx, plain := t.Context(), problem{rows: 150, classes: 3, numbers: 2}.slices()
 	for name, fit := range map[string]func(learn.Examples) (learn.Model, error){
 		"logreg": func(e learn.Examples) (learn.Model, error) {
-			return classify.LogisticRegression(ctx, e, classify.LinearOptions{L2: -1})
+			return classify.LogisticRegression(ctx, e, classify.LinearOptions{L2: new(0.0)})
 		},
 		"svm": func(e learn.Examples) (learn.Model, error) {
-			return classify.SVM(ctx, e, classify.LinearOptions{L2: -1})
+			return classify.SVM(ctx, e, classify.LinearOptions{L2: new(0.0)})
 		},
 		"scaled": func(e learn.Examples) (learn.Model, error) {
 			return classify.SVM(ctx, e, classify.LinearOptions{Scale: true})
@@ -81,7 +81,7 @@ func TestAVanishingSpreadIsRefusedOnlyIfDividedBy(t *testing.T) {
 	}
 	sameWithin(t, "the probabilities", probabilities(1e-315), probabilities(0), 1e-6)
 	_, scaled := classify.SVM(ctx, shrunk(1e-315, true), classify.LinearOptions{Scale: true})
-	_, free := classify.LogisticRegression(ctx, shrunk(1e-315, true), classify.LinearOptions{L2: -1})
+	_, free := classify.LogisticRegression(ctx, shrunk(1e-315, true), classify.LinearOptions{L2: new(0.0)})
 	if _, bayes := classify.NaiveBayes(ctx, shrunk(1e-315, true), classify.BayesOptions{}); scaled == nil || free == nil || bayes == nil {
 		t.Errorf("the errors are %v, %v and %v", scaled, free, bayes)
 	}

@@ -3,6 +3,7 @@ package learn
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -49,7 +50,10 @@ func measure(ctx context.Context, m Model, data table.Data) (o scoreSums, err er
 	if err != nil {
 		return o, err
 	}
-	classes := m.Features().Classes
+	return sumScores(ctx, predictions, m.Features().Classes)
+}
+
+func sumScores(ctx context.Context, predictions mr.Dataset[Predictions], classes []string) (o scoreSums, err error) {
 	if len(classes) != 2 {
 		return scoreJob.Apply(predictions, classes).One(ctx)
 	}
@@ -74,7 +78,7 @@ func measure(ctx context.Context, m Model, data table.Data) (o scoreSums, err er
 
 var dropUnscoredJob = mr.Define("learn.predict", func(_ mr.None, in mr.Flow[Predictions]) mr.Flow[Predictions] {
 	return mr.Map(in, func(p Predictions) Predictions {
-		p.Original, p.Probabilities = nil, nil
+		p.Original = nil
 		return p
 	})
 })
@@ -85,8 +89,12 @@ type scoreSums struct {
 	confusion               map[classPair]int64
 	ranking                 ranking
 
-	values       moments.Spread
-	squaredError moments.Squares
+	logLoss float64
+	folds   []*Scores
+
+	absoluteError float64
+	values        moments.Spread
+	squaredError  moments.Squares
 	// sample holds the rows with the lowest random priorities. Once it is full, none from cutOff up can enter.
 	sample []sampledResidual
 	cutOff uint64
@@ -116,6 +124,9 @@ var scoreJob = mr.Define("learn.score", func(classes []string, in mr.Flow[Predic
 	})
 })
 
+// leastProbability bounds what one row adds to the log loss, at about 36.
+const leastProbability = 0x1p-52
+
 // addClasses counts the right answers by position first, since most are, and a map is slow.
 func (o *scoreSums) addClasses(p *Predictions, classes []string, right *[]int64) {
 	*right = codec.Extended(*right, len(classes))
@@ -124,7 +135,12 @@ func (o *scoreSums) addClasses(p *Predictions, classes []string, right *[]int64)
 			continue
 		}
 		o.rows++
-		switch actual := int(p.Truth.Classes[i]); {
+		actual, probability := int(p.Truth.Classes[i]), 0.0
+		if actual < len(classes) {
+			probability = p.Probabilities[i*len(classes)+actual]
+		}
+		o.logLoss -= math.Log(max(probability, leastProbability))
+		switch {
 		case actual == int(predicted):
 			(*right)[actual]++
 		case actual < len(classes):
@@ -151,6 +167,7 @@ func (o *scoreSums) addValues(p *Predictions, key uint64) {
 		o.rows++
 		o.values.Add(1, actual)
 		o.squaredError.Add(1, actual-predicted)
+		o.absoluteError += math.Abs(actual - predicted)
 		if priority := mix(key + uint64(o.rows)); o.cutOff == 0 || priority < o.cutOff {
 			o.sample = append(o.sample, sampledResidual{Residual{actual, predicted}, priority})
 			if len(o.sample) >= 4*ResidualSample {
@@ -167,10 +184,20 @@ func (o *scoreSums) trimSample() {
 	}
 }
 
+// addFold merges a fold's sums, and keeps its own measures.
+func (o *scoreSums) addFold(fold *scoreSums) {
+	own := fold.scores()
+	own.Classes, own.Confusion, own.ByClass, own.ROC, own.Residuals = nil, nil, nil, nil, nil
+	o.folds = append(o.folds, own)
+	o.merge(fold)
+}
+
 func (o *scoreSums) merge(later *scoreSums) {
 	o.rows += later.rows
 	o.unseen += later.unseen
 	o.strangers += later.strangers
+	o.logLoss += later.logLoss
+	o.absoluteError += later.absoluteError
 	if o.confusion == nil {
 		o.confusion = map[classPair]int64{}
 	}

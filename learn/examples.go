@@ -32,6 +32,9 @@ type Examples struct {
 	// It is a feature too, unless TimeIsNoFeature is set.
 	Time            string
 	TimeIsNoFeature bool
+
+	// splitAtRandom makes a split pass over Group and Time.
+	splitAtRandom bool
 }
 
 // isFeature reports whether a column is one that has no other role.
@@ -78,6 +81,8 @@ func (e Examples) partialEncoder() Encoder {
 type Options struct {
 	// Scale centres each number and divides it by its deviation over n. Numbers that stay sparse are only divided.
 	Scale bool
+	// ScaleUnlike is Scale, but only where the columns' units plainly differ. It suits a method that measures distances.
+	ScaleUnlike bool
 	// Coding says which values of a category get an indicator.
 	Coding Coding
 	// Cache parses the input only once, for a method that reads its rows again and again.
@@ -106,6 +111,9 @@ type Training struct {
 	Means, Deviations []float64
 	// Release frees what was cached.
 	Release func()
+
+	// classFactors multiply the weights of each class's rows, once they have been weighed.
+	classFactors []float64
 }
 
 // Prepare learns the encoding of examples. That takes a pass, unless the label
@@ -121,8 +129,9 @@ func Prepare(ctx context.Context, examples Examples, options Options) (t Trainin
 		}
 		examples.Blocks, t.Release = parsed.Dataset, parsed.Release
 	}
-	if !t.Encoder.Regress || len(t.Encoder.Numbers) == 0 || !t.Encoder.onlyNumbers() || options.Scale || options.Measure || examples.Partial {
+	if !t.Encoder.Regress || len(t.Encoder.Numbers) == 0 || !t.Encoder.onlyNumbers() || options.Scale || options.Measure || options.ScaleUnlike || examples.Partial {
 		statistics, err := survey(ctx, examples, surveyPlan{Moments: options.Scale || options.Measure || !examples.Sparse})
+		options.Scale = options.Scale || err == nil && options.ScaleUnlike && statistics.unitsDiffer()
 		if err == nil && options.Scale {
 			err = statistics.CheckDeviations()
 		}
@@ -139,7 +148,7 @@ func Prepare(ctx context.Context, examples Examples, options Options) (t Trainin
 			}
 		}
 	}
-	t.Rows = encodeJob.Apply(examples.Blocks, encodePlan{t.Encoder, columnNamesOf(examples.Data, examples.Weight), !examples.Partial})
+	t.Rows = t.Encoder.encodeExamples(examples)
 	if options.Cache && !t.Encoder.onlyNumbers() {
 		defer t.Release()
 		encoded, err := t.Rows.Cache(ctx)
@@ -149,6 +158,11 @@ func Prepare(ctx context.Context, examples Examples, options Options) (t Trainin
 		t.Rows, t.Release = encoded.Dataset, encoded.Release
 	}
 	return t, nil
+}
+
+// encodeExamples is [Encoder.Encode] for examples, whose weights it keeps.
+func (e *Encoder) encodeExamples(examples Examples) mr.Dataset[Rows] {
+	return encodeJob.Apply(examples.Blocks, encodePlan{*e, columnNamesOf(examples.Data, examples.Weight), !examples.Partial})
 }
 
 // Len returns the number of rows, if the label is a class.

@@ -26,7 +26,10 @@ type Model interface {
 
 // Predictions are a model's answers for a block of rows.
 type Predictions struct {
-	Len      int
+	Len int
+	// First and Gaps number the rows, as in a [table.Block].
+	First    int64
+	Gaps     []uint32
 	Original []table.Column
 	Truth    Truth
 	// Incomplete and Unseen are those of the [Rows]. An incomplete row's answers mean nothing.
@@ -47,9 +50,13 @@ type Predictions struct {
 // Records implements mr.Batch.
 func (p *Predictions) Records() int { return p.Len }
 
+// Row returns the number of row i.
+func (p *Predictions) Row(i int) int64 { return (&table.Block{First: p.First, Gaps: p.Gaps}).Row(i) }
+
 // Reset takes over what the rows carry, and sizes the slices for answers among so many classes, or for values if there are none.
 func (p *Predictions) Reset(rows *Rows, classes int) {
 	p.Len, p.Original, p.Truth, p.Incomplete, p.Unseen = rows.Len, rows.Original, rows.Truth, rows.Incomplete, rows.Unseen
+	p.First, p.Gaps = rows.First, rows.Gaps
 	if classes == 0 {
 		kernel.Resize(&p.Values, p.Len)
 		return
@@ -127,16 +134,19 @@ func Table(ctx context.Context, m Model, data table.Data) (table.Result, error) 
 	if err != nil {
 		return table.Result{}, err
 	}
-	classes := m.Features().Classes
+	return tableOf(predictions, m.Features().Classes, data.Original), nil
+}
+
+func tableOf(predictions mr.Dataset[Predictions], classes []string, original []table.Field) table.Result {
 	prediction := table.Field{Name: "prediction", Kind: table.Text}
 	if len(classes) == 0 {
 		prediction.Kind = table.Float
 	}
-	fields := append(slices.Clone(data.Original), prediction)
+	fields := append(slices.Clone(original), prediction)
 	for _, class := range classes {
 		fields = append(fields, table.Field{Name: "p_" + class, Kind: table.Float})
 	}
-	return table.Result{Fields: fields, Batches: tableJob.Apply(predictions, classes)}, nil
+	return table.Result{Fields: fields, Batches: tableJob.Apply(predictions, classes)}
 }
 
 var tableJob = mr.Define("learn.table", func(classes []string, in mr.Flow[Predictions]) mr.Flow[table.Batch] {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/quarry/quarry/internal/moments"
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/table"
 )
 
@@ -26,15 +28,86 @@ type Scores struct {
 	Accuracy, Baseline float64
 	Commonest          string
 	MacroF1            float64
+	// ByClass has the scores of each of Classes, and BalancedAccuracy is the mean recall of those that occur.
+	ByClass          []ClassScores
+	BalancedAccuracy float64
+	// LogLoss is the mean of −ln p(actual class), where p is taken as at least 2⁻⁵².
+	LogLoss float64
+	// AveragePrecision is for the second of two classes. Across folds it is their mean, weighted by their rows of that class.
+	AveragePrecision float64
 	// AUC is for two classes. Across folds it is their mean, weighted by their pairs of rows.
 	AUC float64
 	// ROC holds the true positive rate at evenly spaced false positive rates from 0 to 1, where AUC is defined.
 	ROC []float64
 
 	// RMSE is over n.
-	RMSE, RSquared float64
+	RMSE, MAE, RSquared float64
 	// Residuals is a random sample of at most [ResidualSample] rows.
 	Residuals []Residual
+
+	// Folds holds each fold's own scores, if these are those of a cross-validation. They have the measures alone.
+	Folds []*Scores
+}
+
+// ClassScores say how well one class is found. A ratio of no rows is 0.
+type ClassScores struct {
+	Class     string  `json:"class"`
+	Rows      int64   `json:"rows"`
+	Precision float64 `json:"precision"`
+	Recall    float64 `json:"recall"`
+	F1        float64 `json:"f1"`
+}
+
+// A Measure names one of the numbers in [Scores].
+type Measure string
+
+// The measures.
+const (
+	Accuracy         Measure = "accuracy"
+	BalancedAccuracy Measure = "balanced_accuracy"
+	MacroF1          Measure = "macro_f1"
+	AUC              Measure = "auc"
+	AveragePrecision Measure = "average_precision"
+	LogLoss          Measure = "log_loss"
+	RMSE             Measure = "rmse"
+	MAE              Measure = "mae"
+	RSquared         Measure = "r_squared"
+)
+
+// Measures returns those of the measures that the rows define.
+func (s *Scores) Measures() map[Measure]float64 {
+	all := map[Measure]float64{
+		Accuracy: s.Accuracy, BalancedAccuracy: s.BalancedAccuracy, MacroF1: s.MacroF1, AUC: s.AUC, AveragePrecision: s.AveragePrecision,
+		LogLoss: s.LogLoss, RMSE: s.RMSE, MAE: s.MAE, RSquared: s.RSquared,
+	}
+	maps.DeleteFunc(all, func(_ Measure, x float64) bool { return !number.IsFinite(x) })
+	return all
+}
+
+// Deviation returns each measure's standard deviation, over n, among the folds that define it.
+func (s *Scores) Deviation() map[Measure]float64 {
+	spreads := map[Measure]moments.Spread{}
+	for _, fold := range s.Folds {
+		for measure, x := range fold.Measures() {
+			spread := spreads[measure]
+			spread.Add(1, x)
+			spreads[measure] = spread
+		}
+	}
+	deviations := map[Measure]float64{}
+	for measure, spread := range spreads {
+		deviations[measure] = spread.Deviation()
+	}
+	return deviations
+}
+
+// UndefinedScores returns the scores of so many rows, with every measure NaN.
+func UndefinedScores(rows int64) *Scores {
+	nan := math.NaN()
+	return &Scores{
+		Rows: rows, Accuracy: nan, Baseline: nan, BalancedAccuracy: nan, MacroF1: nan, AUC: nan, AveragePrecision: nan,
+		LogLoss: nan, RMSE: nan, MAE: nan, RSquared: nan,
+	}
 }
 
 // A Confusion counts the rows of one class that were given another, or the same one.
@@ -72,13 +145,14 @@ func (s *Scores) position(class string) int {
 }
 
 func (o *scoreSums) scores() *Scores {
-	undefined := math.NaN()
-	s := &Scores{Rows: o.rows, Unseen: o.unseen, Strangers: o.strangers,
-		Accuracy: undefined, Baseline: undefined, MacroF1: undefined, AUC: undefined, RMSE: undefined, RSquared: undefined}
+	s := UndefinedScores(o.rows)
+	s.Unseen, s.Strangers, s.Folds = o.unseen, o.strangers, o.folds
 	if len(o.confusion) > 0 {
 		s.scoreClasses(o.confusion)
+		s.LogLoss = o.logLoss / float64(o.rows)
 	} else {
 		s.RMSE = o.squaredError.Root(float64(o.rows))
+		s.MAE = o.absoluteError / float64(o.rows)
 	}
 	if o.values.Deviation() > 0 {
 		s.RSquared = 1 - o.squaredError.Over(o.values.Squares)
@@ -89,6 +163,7 @@ func (o *scoreSums) scores() *Scores {
 	}
 	if o.ranking.pairs > 0 {
 		s.AUC = o.ranking.ordered / o.ranking.pairs
+		s.AveragePrecision = o.ranking.precisions / o.ranking.positives
 		for _, height := range o.ranking.curve {
 			s.ROC = append(s.ROC, height/o.ranking.pairs)
 		}
@@ -109,14 +184,23 @@ func (s *Scores) scoreClasses(confusion map[classPair]int64) {
 	})
 	s.Classes = slices.SortedFunc(maps.Keys(actual), table.CompareIDs)
 	s.Commonest, s.MacroF1 = s.Classes[0], 0
+	var recalls, occurring float64
 	for _, class := range s.Classes {
 		right := confusion[classPair{class, class}]
 		s.Correct += right
-		s.MacroF1 += 2 * float64(right) / float64(actual[class]+predicted[class])
+		own := ClassScores{
+			Class: class, Rows: actual[class], Precision: float64(right) / float64(max(1, predicted[class])),
+			Recall: float64(right) / float64(max(1, actual[class])), F1: 2 * float64(right) / float64(actual[class]+predicted[class]),
+		}
+		s.ByClass = append(s.ByClass, own)
+		s.MacroF1 += own.F1
+		recalls += own.Recall
+		occurring += float64(min(1, own.Rows))
 		if actual[class] > actual[s.Commonest] {
 			s.Commonest = class
 		}
 	}
 	s.MacroF1 /= float64(len(s.Classes))
+	s.BalancedAccuracy = recalls / occurring
 	s.Accuracy, s.Baseline = float64(s.Correct)/float64(s.Rows), float64(actual[s.Commonest])/float64(s.Rows)
 }

@@ -71,6 +71,9 @@ func LeastSquares(ctx context.Context, examples learn.Examples, options LinearOp
 	if err := cmp.Or(examples.Expect(false), options.check()); err != nil {
 		return nil, err
 	}
+	if examples.Balance {
+		return nil, errors.New("only classes can be balanced, and a line predicts values")
+	}
 	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: options.Scale, Coding: options.coding()})
 	if err != nil {
 		return nil, err
@@ -134,7 +137,9 @@ func (o LinearOptions) coding() learn.Coding {
 
 // TrainingScores returns the scores on the training rows, which the fit gives without another pass.
 func (m *Linear) TrainingScores() *learn.Scores {
-	return &learn.Scores{Rows: m.Rows, RMSE: m.RMSE, RSquared: m.RSquared}
+	s := learn.UndefinedScores(m.Rows)
+	s.RMSE, s.RSquared = m.RMSE, m.RSquared
+	return s
 }
 
 // Features implements [learn.Model].

@@ -34,6 +34,7 @@ type Local struct {
 	Widened int
 
 	training learn.Training
+	weighted bool
 	frame    frame
 	// slopes are those of the ordinary fit, which is the limit of a wide bandwidth.
 	slopes []float64
@@ -57,14 +58,18 @@ func LocallyWeighted(ctx context.Context, examples learn.Examples, options Local
 	if err := examples.Expect(false); err != nil {
 		return nil, err
 	}
-	if !(options.Bandwidth >= 0) || examples.Weight != "" {
-		return nil, errors.New("a local regression takes a bandwidth above 0, and no column of weights")
+	if !(options.Bandwidth >= 0) {
+		return nil, errors.New("a local regression takes a bandwidth above 0")
 	}
 	training, err := learn.Prepare(ctx, examples, learn.Options{Scale: options.Scale, Cache: true})
 	if err != nil {
 		return nil, err
 	}
-	m := &Local{Encoder: training.Encoder, Bandwidth: options.Bandwidth, training: training, unit: 1}
+	if _, err := training.Weigh(ctx, examples); err != nil {
+		training.Release()
+		return nil, err
+	}
+	m := &Local{Encoder: training.Encoder, Bandwidth: options.Bandwidth, training: training, weighted: examples.Weighted(), unit: 1}
 	rows, err := m.fitWhole(ctx)
 	if err == nil && !moments.IsOrdinary(m.radius) {
 		m.unit = moments.Unit(m.radius)
@@ -95,7 +100,7 @@ func (m *Local) fitWhole(ctx context.Context) (int64, error) {
 	if width > MaxLocalFeatures {
 		return 0, fmt.Errorf("%w: there would be %d, and the limit for a local fit is %d", ErrTooManyTerms, width, MaxLocalFeatures)
 	}
-	f, err := factorise(ctx, m.training.Rows, basis{Width: width}, false)
+	f, err := factorise(ctx, m.training.Rows, basis{Width: width}, m.weighted)
 	if err != nil {
 		return 0, err
 	}
@@ -134,14 +139,14 @@ func (m *Local) chooseBandwidth(ctx context.Context, rows float64) (float64, err
 	}
 	bandwidth := func(k int) float64 { return widest * m.radius * math.Exp2(-float64(k)/2) }
 	var queries []query
-	var labels []float64
+	var labels, weights []float64
 	for _, block := range sample {
 		for i, label := range block.Values {
 			point := block.Dense(new([]float64), i, i+1, len(m.slopes))
 			for k := range candidates {
 				queries = append(queries, query{Point: point, Bandwidth: bandwidth(k)})
 			}
-			labels = append(labels, label)
+			labels, weights = append(labels, label), append(weights, block.Weight(i))
 		}
 	}
 	if err := m.fitByNormalEquations(ctx, queries); err != nil {
@@ -152,10 +157,10 @@ func (m *Local) chooseBandwidth(ctx context.Context, rows float64) (float64, err
 		// Where a bandwidth is too narrow for a row, the next wider one answers, much as in Predict.
 		miss := label - m.wholeFit(queries[i*candidates].Point)
 		for k, q := range queries[i*candidates:][:candidates] {
-			if q.answered && q.leverage < 1-1e-6 {
-				miss = (label - q.answer) / (1 - q.leverage)
+			if own := weights[i] * q.leverage; q.answered && own < 1-1e-6 {
+				miss = (label - q.answer) / (1 - own)
 			}
-			misses[k] = math.Hypot(misses[k], miss)
+			misses[k] = math.Hypot(misses[k], math.Sqrt(weights[i])*miss)
 		}
 	}
 	return bandwidth(floats.MinIdx(misses)), nil

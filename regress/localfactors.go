@@ -94,19 +94,19 @@ var factorsJob = mr.Define("lwlr.factors", func(p factorsPlan, rows mr.Flow[lear
 // nearRows finds the rows of a block that are near a query.
 type nearRows struct {
 	batchFactoriser
-	labels   []float64
+	block    *learn.Rows
 	features kernel.Matrix[float64]
 	buffer   []float64
 }
 
 func (g *nearRows) take(block *learn.Rows, width int) {
-	g.labels, g.features = block.Values, kernel.Dense(block.Dense(&g.buffer, 0, block.Len, width), block.Len, width)
+	g.block, g.features = block, kernel.Dense(block.Dense(&g.buffer, 0, block.Len, width), block.Len, width)
 }
 
 func (g *nearRows) addNear(sum *neighbourhood, q *query, kept []int) {
 	g.reset(len(kept) + 2)
 	variance, nearest := max(q.Bandwidth*q.Bandwidth, math.SmallestNonzeroFloat64), sum.nearest
-	for i, label := range g.labels {
+	for i, label := range g.block.Values {
 		row, squared := g.features.Row(i), 0.0
 		for j, x := range q.Point {
 			squared += (row[j] - x) * (row[j] - x)
@@ -119,7 +119,7 @@ func (g *nearRows) addNear(sum *neighbourhood, q *query, kept []int) {
 			for k, j := range kept {
 				terms[k] = row[j]
 			}
-			g.weigh(math.Exp(-squared / variance / 2))
+			g.weigh(g.block.Weight(i) * math.Exp(-squared/variance/2))
 		}
 	}
 	g.flush()

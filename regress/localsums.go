@@ -135,6 +135,7 @@ func (w *tile) fill(f *frame, block *learn.Rows, start, n int) {
 		point[width], point[width+1] = floats.Dot(centred, centred), 1
 		w.terms = append(f.terms(w.terms[:0], centred), block.Values[start+i]-f.Level)
 		for j, a := range w.terms[:len(w.terms)-1] {
+			a *= block.Weight(start + i)
 			for _, b := range w.terms[j:] {
 				w.products = append(w.products, a*b)
 			}

@@ -1,8 +1,8 @@
 // Package dual minimises the squared hinge loss of the rows inside a margin, in as many unknowns as there are rows.
 //
-// For rows X, signs y and a diagonal penalty P, the weights are P⁻¹Xᵀα, where
+// For rows X, signs y, a diagonal W of row weights and a diagonal penalty P, the coefficients are P⁻¹Xᵀα, where
 //
-//	(XP⁻¹Xᵀ + I/2)α + intercept = y,  Σα = 0.
+//	(XP⁻¹Xᵀ + W⁻¹/2)α + intercept = y,  Σα = 0.
 package dual
 
 import (
@@ -22,8 +22,8 @@ var MaxFactorised = threshold.Size{Normal: 4096, Tiny: 32}
 
 // A Problem is some rows, whose first features are dense, and a penalty.
 type Problem struct {
-	Signs, Dense []float64
-	Sparse       table.SparseRows
+	Signs, Weights, Dense []float64
+	Sparse                table.SparseRows
 	// InversePenalty is the diagonal of P⁻¹.
 	InversePenalty []float64
 }
@@ -61,12 +61,12 @@ func (d *Problem) combine(weights, alphas []float64) {
 	floats.Mul(weights, d.InversePenalty)
 }
 
-// multiply sets image to (XP⁻¹Xᵀ + I/2)α, by way of the weights.
+// multiply sets image to (XP⁻¹Xᵀ + W⁻¹/2)α, by way of the weights.
 func (d *Problem) multiply(image, weights, alphas []float64) {
 	d.combine(weights, alphas)
 	kernel.MulVec(image, d.denseRows(), weights[:d.denseRows().Columns])
 	for i, alpha := range alphas {
-		sum := alpha / 2
+		sum := alpha / 2 / d.Weights[i]
 		columns, values := d.Sparse.Row(i)
 		for k, j := range columns {
 			sum += values[k] * weights[j]
@@ -114,21 +114,21 @@ func (d *Problem) solveByCholesky() (alphas []float64, intercept float64) {
 	return alphas, intercept
 }
 
-// products returns the upper triangle of XP⁻¹Xᵀ + I/2.
+// products returns the upper triangle of XP⁻¹Xᵀ + W⁻¹/2.
 func (d *Problem) products() triangular.Matrix {
 	n, width := len(d.Signs), d.denseRows().Columns
 	products, columns := triangular.New(n), kernel.Dense(make([]float64, width*n), width, n)
 	kernel.Transpose(columns, d.denseRows())
 	kernel.AddGram(products.View(), columns, d.InversePenalty[:width])
 
-	// The sparse part is added column by column, so only the pairs of rows that alpha a column are visited.
+	// The sparse part is added column by column, so only the pairs of rows that share a column are visited.
 	type cell struct {
 		row   int
 		value float64
 	}
 	var cells []radix.Item[cell]
 	for i := range n {
-		products.Row(i)[i] += 0.5
+		products.Row(i)[i] += 0.5 / d.Weights[i]
 		columns, values := d.Sparse.Row(i)
 		for k, j := range columns {
 			cells = append(cells, radix.Item[cell]{Key: uint64(j), Value: cell{i, values[k]}})

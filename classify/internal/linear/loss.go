@@ -1,13 +1,19 @@
 // Package linear fits linear scores to classes, under any [Loss]:
 //
-//	minimise Σ loss(class, intercept + w·x) + l2/2·‖w‖²
+//	minimise Σ weight·loss(class, intercept + w·x) + l2/2·‖w‖²
 //
 // Each pass is one job (objective.go). Its map adds up the loss, the gradient and some of the Hessian
 // over a partition's rows, and its reduce adds those sums. The driver then adds the penalty, and
 // a search chooses the next weights (solver.go).
 package linear
 
-import "github.com/quarry/quarry/internal/kernel"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quarry/quarry/internal/kernel"
+)
 
 // A Loss is what a linear classifier pays for a row, as a function of the row's scores.
 // There is a score for each class or, with two classes, one for the second.
@@ -38,6 +44,8 @@ type MarginLoss interface {
 type Batch struct {
 	// Classes holds the class of each row, and Targets the class that each score stands for.
 	Classes, Targets []int32
+	// Weights holds a weight for each row, or is empty. A loss weighs the values that it sums, and not its derivatives.
+	Weights []float64
 	// Gradients holds the scores at first. A loss replaces them with its derivatives.
 	Gradients kernel.Matrix[float64]
 	// Hessians holds zeros at first, and gets the second derivative in each score.
@@ -46,6 +54,23 @@ type Batch struct {
 	Probabilities kernel.Matrix[float64]
 	// Scratch is for the loss's own use.
 	Scratch [2][]float64
+}
+
+// Weight returns the weight of row i.
+func (b *Batch) Weight(i int) float64 {
+	if len(b.Weights) == 0 {
+		return 1
+	}
+	return b.Weights[i]
+}
+
+// weighDerivatives multiplies each row's derivatives by its weight.
+func (b *Batch) weighDerivatives() {
+	for i, weight := range b.Weights {
+		floats.Scale(weight, b.Gradients.Row(i))
+		floats.Scale(weight, b.Hessians.Row(i))
+		floats.Scale(math.Sqrt(weight), b.Probabilities.Row(i)) // They are only ever multiplied in pairs.
+	}
 }
 
 // Sign is 1 for a row of a score's target class, and -1 for any other. It compiles to no branch.

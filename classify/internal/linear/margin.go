@@ -10,8 +10,8 @@ var maxMarginValues = threshold.Size{Normal: 16 << 20, Tiny: 64 << 10}
 
 // A Margin holds the rows on which a [MarginLoss] of one score is not zero, unless they are too many.
 type Margin struct {
-	// Signs holds the [Sign] of each row.
-	Signs []float64
+	// Signs holds the [Sign] of each row, and Weights its weight.
+	Signs, Weights []float64
 	// Dense holds centred features.
 	Dense  []float64
 	Sparse table.SparseRows
@@ -35,6 +35,7 @@ func (m *Margin) add(e *evaluator, k, limit int) {
 	for i, class := range e.Classes {
 		if e.Hessians.Row(i)[k] > 0 {
 			m.Signs = append(m.Signs, Sign(class, e.Targets[k]))
+			m.Weights = append(m.Weights, e.Weight(i))
 			m.Dense = append(m.Dense, e.dense.Row(i)...)
 			m.Sparse.AppendRow(&e.rows.Sparse, e.start+i)
 		}
@@ -45,6 +46,7 @@ func (m *Margin) add(e *evaluator, k, limit int) {
 func (m *Margin) merge(later *Margin, limit int) {
 	m.tooMany = m.tooMany || later.tooMany
 	m.Signs = append(m.Signs, later.Signs...)
+	m.Weights = append(m.Weights, later.Weights...)
 	m.Dense = append(m.Dense, later.Dense...)
 	for i := range later.Signs {
 		m.Sparse.AppendRow(&later.Sparse, i)

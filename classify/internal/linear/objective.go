@@ -78,6 +78,7 @@ func (e *evaluator) add(sums *lossSums, loss Loss, r *lossRequest, blocks []lear
 			e.resetBatch(r)
 			r.score(e.Gradients, &e.chunk)
 			loss.Evaluate(&e.Batch, sums.losses)
+			e.weighDerivatives()
 			r.addTransposed(sums.gradient, e.Gradients, &e.chunk, nil)
 			e.addCurvature(sums.hessian, r)
 			for k, limit := range r.MarginLimits {
@@ -95,5 +96,8 @@ func (e *evaluator) resetBatch(r *lossRequest) {
 	}
 	clear(e.Hessians.Data)
 	e.Classes = e.rows.Classes[e.start:][:n]
-	e.Targets = r.Targets
+	e.Targets, e.Weights = r.Targets, nil
+	if len(e.rows.Weights) > 0 {
+		e.Weights = e.rows.Weights[e.start:][:n]
+	}
 }

@@ -32,6 +32,8 @@ type Neighbour struct {
 type Neighbourhood struct {
 	Query   int64
 	Nearest []Neighbour
+	// Weights holds the weight of each of them, if the rows have weights.
+	Weights []float64
 }
 
 // A Result holds an answer for every query.

@@ -78,20 +78,40 @@ func (n *network[T]) forward(weights []T, rows int) []T {
 	return values
 }
 
-// backward sets gradient to that of the summed loss, and returns that loss. With one output it is half
-// the squared error, and with more the cross-entropy of their softmax; a target is then a class.
-func (n *network[T]) backward(gradient, weights, targets []T) (loss float64) {
+// loss returns the summed loss of the last forward pass, and sets the last layer's deltas. With one output it is half
+// the squared error, and with more the cross-entropy of their softmax; a target is then a class. RowWeights may be empty.
+func (n *network[T]) loss(targets, rowWeights []T) (loss float64) {
 	last := len(n.sizes) - 1
-	if n.sizes[last] == 1 {
+	outputs := n.sizes[last]
+	deltas := n.deltas[last].Data[:n.rows*outputs]
+	if outputs == 1 {
 		for i, target := range targets {
 			gap := n.values[last].Data[i] - target
-			n.deltas[last].Data[i] = gap
-			loss += float64(gap*gap) / 2
+			deltas[i] = gap
+			loss += weightOf(rowWeights, i) * float64(gap*gap) / 2
 		}
 	} else {
-		loss = crossEntropy(n.deltas[last].Data[:n.rows*n.sizes[last]], n.values[last].Data, targets)
+		loss = crossEntropy(deltas, n.values[last].Data, targets, rowWeights)
 	}
-	for l := last; l > 0; l-- {
+	for i, weight := range rowWeights {
+		for c := range outputs {
+			deltas[i*outputs+c] *= weight
+		}
+	}
+	return loss
+}
+
+func weightOf[T kernel.Float](rowWeights []T, i int) float64 {
+	if len(rowWeights) == 0 {
+		return 1
+	}
+	return float64(rowWeights[i])
+}
+
+// backward sets gradient to that of the summed loss, and returns that loss.
+func (n *network[T]) backward(gradient, weights, targets, rowWeights []T) (loss float64) {
+	loss = n.loss(targets, rowWeights)
+	for l := len(n.sizes) - 1; l > 0; l-- {
 		deltas, below := n.deltas[l].Part(0, 0, n.rows, n.sizes[l]), n.sizes[l-1]
 		kernel.Mul(n.layer(gradient, l), n.values[l-1].Part(0, 0, n.rows, below+1).T(), deltas)
 		if l > 1 {
@@ -104,7 +124,7 @@ func (n *network[T]) backward(gradient, weights, targets []T) (loss float64) {
 }
 
 // crossEntropy sets deltas to the probabilities less the truth. It overwrites the scores.
-func crossEntropy[T kernel.Float](deltas, scores, targets []T) (loss float64) {
+func crossEntropy[T kernel.Float](deltas, scores, targets, rowWeights []T) (loss float64) {
 	classes := len(deltas) / len(targets)
 	for i, target := range targets {
 		row := scores[i*classes:][:classes]
@@ -112,7 +132,7 @@ func crossEntropy[T kernel.Float](deltas, scores, targets []T) (loss float64) {
 		for c, score := range row {
 			deltas[i*classes+c] = max(score-top, -50) // Anything less would go subnormal in the products.
 		}
-		loss += float64(top - row[int(target)])
+		loss += weightOf(rowWeights, i) * float64(top-row[int(target)])
 	}
 	kernel.Exp(deltas, deltas)
 	totals := scores[:len(targets)]
@@ -129,8 +149,8 @@ func crossEntropy[T kernel.Float](deltas, scores, targets []T) (loss float64) {
 		totals[i] = total
 	}
 	kernel.Log(totals, totals)
-	for _, logTotal := range totals {
-		loss += float64(logTotal)
+	for i, logTotal := range totals {
+		loss += weightOf(rowWeights, i) * float64(logTotal)
 	}
 	return loss
 }

@@ -17,13 +17,16 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 				n.input(i)[j] = random.NormFloat64()
 			}
 		}
-		var weights []float64
+		var weights, rowWeights []float64
+		for range rows * (len(sizes) % 2) {
+			rowWeights = append(rowWeights, 3*random.Float64())
+		}
 		for _, w := range randomWeights(sizes, random) {
 			weights = append(weights, float64(w))
 		}
 		loss := func(gradient []float64) float64 {
 			n.forward(weights, rows)
-			return n.backward(gradient, weights, targets)
+			return n.backward(gradient, weights, targets, rowWeights)
 		}
 		gradient, unused := make([]float64, len(weights)), make([]float64, len(weights))
 		loss(gradient)

@@ -30,7 +30,7 @@ func (t TargetScale) target(rows *learn.Rows, i int) float64 {
 	return (rows.Values[i] - t.Mean) / t.Deviation
 }
 
-// An example is a row's features, followed by its target.
+// An example is a row's features, followed by its target and, if the rows have weights, its weight.
 type example []float32
 
 // A Shard is the examples of one partition, end to end.
@@ -39,14 +39,16 @@ type Shard struct {
 	values       []float32
 }
 
+// stride returns the length of an example.
+func (s *Shard) stride() int { return len(s.values) / s.rows }
+
 // Records implements mr.Batch.
 func (s *Shard) Records() int { return s.rows }
 
 // Shuffle sends each of so many rows to a random shard, so that each shard is a fair sample even of a sorted table.
-func Shuffle(ctx context.Context, training *learn.Training, rows int64, target TargetScale, seed uint64) (mr.Cached[Shard], error) {
-	width := training.Encoder.Width()
+func Shuffle(ctx context.Context, blocks mr.Dataset[learn.Rows], width int, rows int64, target TargetScale, seed uint64) (mr.Cached[Shard], error) {
 	shards := int((rows*int64(width+1)-1)/int64(shardValues.Get()) + 1)
-	return shuffleJob.Apply(training.Rows, shuffleParams{width, shards, seed, target}).Cache(ctx)
+	return shuffleJob.Apply(blocks, shuffleParams{width, shards, seed, target}).Cache(ctx)
 }
 
 type shuffleParams struct {
@@ -62,11 +64,14 @@ var shuffleJob = mr.Define("mlp.shuffle", func(p shuffleParams, blocks mr.Flow[l
 		for block := range in.Borrowed() {
 			for i := range block.Len {
 				features := block.Dense(buffer, i, i+1, p.width)
-				row := out.NewRow(hashing.Bucket(random.Uint64(), p.shards), p.width+1)
+				row := out.NewRow(hashing.Bucket(random.Uint64(), p.shards), p.width+1+min(1, len(block.Weights)))
 				for j, x := range features {
 					row[j] = float32(x)
 				}
 				row[p.width] = float32(p.scale.target(&block, i))
+				if len(block.Weights) > 0 {
+					row[p.width+1] = float32(block.Weights[i])
+				}
 			}
 		}
 		return nil

@@ -22,25 +22,36 @@ type Options struct {
 	Epochs int
 	Rate   float64
 	Seed   uint64
+	// Average makes the result a running mean of the weights, which is as good at any epoch as if the rate had fallen to 0 there.
+	Average bool
 }
 
 // A Training is a network part of the way through its epochs.
 type Training struct {
 	shards mr.Cached[Shard]
 	params epochParams
+	// average is the running mean of the weights, if that was asked for.
+	average []float32
 }
 
 // NewTraining starts from random weights. Sizes holds the size of the input and of each layer.
 func NewTraining(shards mr.Cached[Shard], sizes []int, options Options) *Training {
 	shardRows := int(shards.Len())/shards.Partitions() + 1
-	p := epochParams{sizes: sizes, batch: min(max(shardRows/32, 8), MaxBatch), seed: options.Seed}
+	p := epochParams{sizes: sizes, batch: min(max(shardRows/32, 8), MaxBatch), seed: options.Seed, average: options.Average}
 	p.steps = (shardRows + p.batch - 1) / p.batch
 	p.epochs = cmp.Or(options.Epochs, min(max(6000/p.steps, 10), 300))
 	p.rate = cmp.Or(options.Rate, 0.02/math.Sqrt(max(1, float64(slices.Max(sizes))/64)))
 	weights := randomWeights(sizes, rand.New(rand.NewPCG(options.Seed, math.MaxUint64)))
 	p.state = slices.Concat(weights, make([]float32, 2*len(weights)))
-	return &Training{shards, p}
+	t := &Training{shards: shards, params: p}
+	if options.Average {
+		t.average = weights
+	}
+	return t
 }
+
+// Epochs returns how many epochs the run may have.
+func (t *Training) Epochs() int { return t.params.epochs }
 
 // Done reports whether all the epochs have been run.
 func (t *Training) Done() bool { return t.params.epoch >= t.params.epochs }
@@ -60,6 +71,11 @@ func (t *Training) Epoch(ctx context.Context) (loss float64, err error) {
 			state[i] = max(state[i], 0) // Rounding must not make a mean square negative.
 		}
 	}
+	// The mean is over about the last third of the epochs, so it forgets the start.
+	share := float32(min(1, 3/float64(t.params.epoch+1)))
+	for i := range t.average {
+		t.average[i] += share * (float32(sums[len(state)+1+i]/rows) - t.average[i])
+	}
 	if !number.IsFinite(floats.Sum(sums[:weights])) {
 		return math.NaN(), nil
 	}
@@ -69,10 +85,17 @@ func (t *Training) Epoch(ctx context.Context) (loss float64, err error) {
 // Weights returns, layer by layer, a row for each unit below and then a row of biases.
 func (t *Training) Weights() []float64 {
 	weights := make([]float64, len(t.params.state)/3)
-	for i := range weights {
-		weights[i] = float64(t.params.state[i])
+	for i, w := range t.result() {
+		weights[i] = float64(w)
 	}
 	return weights
+}
+
+func (t *Training) result() []float32 {
+	if t.params.average {
+		return t.average
+	}
+	return t.params.state[:len(t.params.state)/3]
 }
 
 type epochParams struct {
@@ -83,27 +106,56 @@ type epochParams struct {
 	batch, steps  int // rows in a step, and steps in an epoch of an average shard
 	rate          float64
 	seed          uint64
+	average       bool
 }
 
 // epochJob maps each shard to the change that its own steps make to the shared state, times its
-// number of rows, followed by its loss. The reduce adds these vectors.
+// number of rows, followed by its loss and, if wanted, its mean weights times its rows. The reduce adds these vectors.
 var epochJob = mr.Define("mlp.epoch", func(p epochParams, shards mr.Flow[Shard]) mr.Flow[[]float64] {
-	return mr.Aggregate(shards, mr.VectorSum(len(p.state)+1, func(t *mr.Task, sums []float64, shards []Shard) {
+	size := len(p.state) + 1
+	if p.average {
+		size += len(p.state) / 3
+	}
+	return mr.Aggregate(shards, mr.VectorSum(size, func(t *mr.Task, sums []float64, shards []Shard) {
 		st := mr.Scratch[shardTrainer](t)
 		for _, s := range shards {
 			sums[len(p.state)] += st.run(p, s)
 			for i, x := range st.state {
 				sums[i] += float64(s.rows) * float64(x-p.state[i])
 			}
+			for i, x := range st.weightSums {
+				sums[len(p.state)+1+i] += float64(s.rows) * float64(x) / float64(st.summed)
+			}
 		}
 	}))
 })
 
+// averagingPeriod is how many steps apart the weights are averaged. Nearer ones differ little.
+const averagingPeriod = 4
+
 // A shardTrainer takes the steps of one shard, with one goroutine's buffers.
 type shardTrainer struct {
 	*network[float32]
-	state, gradient, targets []float32
-	order                    []int32
+	state, gradient, targets, rowWeights []float32
+	order                                []int32
+	// weightSums adds up the weights after so many of the steps.
+	weightSums []float32
+	summed     int
+}
+
+// load makes some of a shard's examples the input.
+func (st *shardTrainer) load(s *Shard, batch []int32) {
+	width, stride := st.sizes[0], s.stride()
+	st.targets, st.rowWeights = st.targets[:0], st.rowWeights[:0]
+	for _, row := range batch { // This short loop also prefetches the rows.
+		st.targets = append(st.targets, s.values[int(row)*stride+width])
+	}
+	for i, row := range batch {
+		copy(st.input(i), s.values[int(row)*stride:])
+		if stride > width+1 {
+			st.rowWeights = append(st.rowWeights, s.values[int(row)*stride+width+1])
+		}
+	}
 }
 
 // run goes once through a shard in a random order, from the shared state, and returns the summed loss.
@@ -111,9 +163,13 @@ func (st *shardTrainer) run(p epochParams, s Shard) (loss float64) {
 	if st.network == nil {
 		st.network = newNetwork[float32](p.sizes, p.batch)
 	}
-	count, width := len(p.state)/3, p.sizes[0]
+	count := len(p.state) / 3
 	copy(kernel.Resize(&st.state, len(p.state)), p.state)
 	kernel.Resize(&st.gradient, count)
+	if p.average {
+		clear(kernel.Resize(&st.weightSums, count))
+		st.summed = 0
+	}
 	random := rand.New(rand.NewPCG(p.seed, uint64(p.epoch)<<32|uint64(s.number)))
 	for i := range kernel.Resize(&st.order, s.rows) {
 		j := random.IntN(i + 1)
@@ -122,18 +178,18 @@ func (st *shardTrainer) run(p epochParams, s Shard) (loss float64) {
 	steps := (s.rows + p.batch - 1) / p.batch
 	for step := range steps {
 		batch := st.order[step*s.rows/steps : (step+1)*s.rows/steps]
-		st.targets = st.targets[:0]
-		for _, row := range batch { // This short loop also prefetches the rows.
-			st.targets = append(st.targets, s.values[int(row)*(width+1)+width])
-		}
-		for i, row := range batch {
-			copy(st.input(i), s.values[int(row)*(width+1):])
-		}
+		st.load(&s, batch)
 		st.forward(st.state, len(batch))
-		loss += st.backward(st.gradient, st.state, st.targets)
+		loss += st.backward(st.gradient, st.state, st.targets, st.rowWeights)
 		// The rate falls evenly to zero over the whole run.
 		left := 1 - (float64(p.epoch)+float64(step)/float64(steps))/float64(p.epochs)
 		st.adam(p.rate*left, p.epoch*p.steps+step+1, len(batch))
+		if p.average && (steps-1-step)%averagingPeriod == 0 {
+			for i, w := range st.state[:count] {
+				st.weightSums[i] += w
+			}
+			st.summed++
+		}
 	}
 	return loss
 }

@@ -24,7 +24,7 @@ func shardsOf(t *testing.T, rows int) (training *Training, shards []Shard) {
 	testkit.Check(t, err)
 	prepared, err := learn.Prepare(t.Context(), learn.Examples{Data: data, Label: "c3"}, learn.Options{})
 	testkit.Check(t, err)
-	cached, err := Shuffle(t.Context(), &prepared, int64(rows), TargetScale{Mean: 2, Deviation: 0.5}, 1)
+	cached, err := Shuffle(t.Context(), prepared.Rows, 2, int64(rows), TargetScale{Mean: 2, Deviation: 0.5}, 1)
 	testkit.Check(t, err)
 	shards, err = cached.Collect(t.Context())
 	testkit.Check(t, err)

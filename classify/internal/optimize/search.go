@@ -114,10 +114,8 @@ func (s *Search) advanceLineSearch(value float64, gradient []float64) bool {
 	}
 	var latest step
 	if len(s.history) == s.options.Memory {
-		// The new step overwrites the vectors of the oldest one that is kept, and not those of the one that is dropped.
-		// That departs from L-BFGS once the history is full. Changing it changes the last digits of long fits.
+		latest = s.history[0] // The oldest step is dropped, and its vectors are used again.
 		s.history = slices.Delete(s.history, 0, 1)
-		latest = s.history[0]
 	}
 	floats.SubTo(kernel.Resize(&latest.move, len(gradient)), s.Trial, s.Point)
 	floats.SubTo(kernel.Resize(&latest.change, len(gradient)), gradient, s.gradient)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/quarry/quarry/classify"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
-	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/supervised"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/table"
@@ -33,21 +32,26 @@ lists those that speak for the class most.`,
 var bayesModel = supervised.Register[classify.Bayes]("bayes")
 
 func defineBayes(r *frame.Run) func(context.Context) error {
-	s := supervised.NewTraining(r).WithText()
-	options := classify.BayesOptions{Alpha: 1}
-	frame.FloatFlag(r.Flags, &options.Alpha, "alpha", frame.Positive, "add `A` to every count")
-	keep := models.NewFlags(r)
+	s := supervised.NewTraining(r).WithText().WithBalance()
+	alphas := []float64{1}
+	frame.FloatCandidatesFlag(r.Flags, &alphas, "alpha", frame.Positive, "add `A` to every count"+supervised.AboutCandidates)
+	s.WithModel()
 	return func(ctx context.Context) error {
+		s.SplitsItself = len(alphas) > 1
 		examples, err := s.Read(ctx, learn.Classification)
 		if err != nil {
 			return err
 		}
-		options.Scale = s.Scale
-		m, err := supervised.FitAndTest(ctx, s, examples, func(e learn.Examples) (*classify.Bayes, error) { return classify.NaiveBayes(ctx, e, options) })
+		m, err := supervised.ChooseAndTest(ctx, s, examples, "alpha", learn.Method[*classify.Bayes]{
+			Values: alphas, Measure: learn.Accuracy,
+			Fit: func(e learn.Examples, alpha float64) (*classify.Bayes, error) {
+				return classify.NaiveBayes(ctx, e, classify.BayesOptions{Alpha: alpha, Scale: s.Scale})
+			},
+		})
 		if err != nil {
 			return err
 		}
-		if err := bayesModel.SaveAndAssign(ctx, r, keep, m); err != nil {
+		if err := supervised.SaveAndAssign(ctx, s, bayesModel, m); err != nil {
 			return err
 		}
 		if err := s.DrawTraining(ctx, m, examples); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/points"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
+	"github.com/quarry/quarry/table"
 )
 
 func init() {
@@ -36,7 +37,8 @@ var gmmModel = models.Register("gmm", points.Predict[*cluster.Mixture])
 
 func defineGMM(r *frame.Run) func(context.Context) error {
 	options := cluster.GMMOptions{Covariance: cluster.Full, Iterations: cluster.DefaultGMMIterations}
-	frame.IntFlag(r.Flags, &options.K, "k", 1, "fit `N` components")
+	var ks []int
+	frame.IntCandidatesFlag(r.Flags, &ks, "k", 1, "fit `N` components; of a list such as 2..6, keep the fit with the lowest BIC")
 	frame.ChoiceFlag(r.Flags, &options.Covariance, "covariance", "the covariances' `FORM`", cluster.Full, cluster.Diagonal)
 	start := r.InputFlag("init", "start from the means in `FILE`, with equal weights and identity covariances")
 	frame.IntFlag(r.Flags, &options.Restarts, "restarts", 1, "try `N` starts (default: from 10 on a small table down to 2)")
@@ -47,6 +49,9 @@ func defineGMM(r *frame.Run) func(context.Context) error {
 		if err := r.Require("k"); err != nil && *start == "" {
 			return err
 		}
+		if len(ks) > 1 && *start != "" {
+			return frame.Usagef("--init settles the number of components, so -k cannot be a list")
+		}
 		data, err := flags.Read(ctx, r)
 		if err == nil && *start != "" {
 			options.Means, err = clustering.ReadStart(ctx, r, *start, data)
@@ -54,7 +59,7 @@ func defineGMM(r *frame.Run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		found, err := cluster.GMM(ctx, data, options)
+		found, err := fitGMM(ctx, r, data, options, ks)
 		if err != nil {
 			return points.NameScaleFlag(err)
 		}
@@ -67,6 +72,21 @@ func defineGMM(r *frame.Run) func(context.Context) error {
 		}
 		return r.WriteResult(ctx, found.Table(r.Session))
 	}
+}
+
+func fitGMM(ctx context.Context, r *frame.Run, data table.Data, options cluster.GMMOptions, ks []int) (*cluster.GMMResult, error) {
+	if len(ks) == 1 {
+		options.K = ks[0]
+	}
+	if len(ks) <= 1 {
+		return cluster.GMM(ctx, data, options)
+	}
+	found, candidates, err := cluster.ChooseGMM(ctx, data, options, ks)
+	if err == nil {
+		frame.Record(r, "candidates", candidates)
+		r.SayFinding("Chose -k %d out of %s, for the lowest BIC.", len(found.Weights), frame.Count(len(ks), "value"))
+	}
+	return found, err
 }
 
 func sayGMM(r *frame.Run, found *cluster.GMMResult, rows int64) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/quarry/quarry/classify"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
-	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/points"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/supervised"
 	"github.com/quarry/quarry/learn"
@@ -27,7 +26,8 @@ count from 1 or are named by --id. Without --query, each row is a query among th
 
 With --label, the result has query and prediction, for the rows of --query or else of --test: the
 neighbours' commonest class, or their mean. A tied vote goes to the class with the nearest member.
-A label of text or whole numbers is a class, unless --regress is given.`,
+It then scales the columns if their units plainly differ, unless --no-scale is given.
+` + supervised.AboutLabels,
 		Memory: "the queries and their neighbours; with --model, the training rows too.",
 		Examples: []string{
 			"quarry knn examples/stones.csv -k 2 --id sample --scale --top 6",
@@ -44,20 +44,29 @@ type knnCommand struct {
 	*supervised.Training
 	options classify.KNNOptions
 	query   *string
-	task    func() learn.Task
-	keep    models.Flags
+	ks      []int
+	read    func(context.Context) (learn.Examples, error)
 }
 
 func defineKNN(r *frame.Run) func(context.Context) error {
-	c := knnCommand{options: classify.KNNOptions{K: classify.DefaultNeighbours, Distance: metric.Euclidean}}
-	frame.IntFlag(r.Flags, &c.options.K, "k", 1, "find `N` neighbours")
+	c := knnCommand{options: classify.KNNOptions{Distance: metric.Euclidean}, ks: []int{classify.DefaultNeighbours}}
+	frame.IntCandidatesFlag(r.Flags, &c.ks, "k", 1, "find `N` neighbours; with --label, of a list such as 1..20, keep the best by cross-validation")
 	c.query = r.InputFlag("query", "answer for the rows of `FILE`")
 	frame.ChoiceFlag(r.Flags, &c.options.Distance, "distance", "the `MEASURE`", metric.Euclidean, metric.Manhattan, metric.Cosine)
-	c.Training, c.task, c.keep = supervised.NewTraining(r), supervised.RegressFlag(r), models.NewFlags(r)
+	r.Flags.BoolVar(&c.options.NoScale, "no-scale", false, "with --label, keep the input's units even where they plainly differ")
+	c.Training = supervised.NewTraining(r)
+	c.read = c.TaskFlags()
+	c.WithModel()
 	return func(ctx context.Context) error {
+		if c.Scale && c.options.NoScale {
+			return frame.Usagef("--scale and --no-scale cannot be used together")
+		}
+		c.options.K, c.SplitsItself = c.ks[0], len(c.ks) > 1
+		c.options.NoScale = c.options.NoScale || r.Given("scale")
 		c.options.Scale, c.Numbered, r.NumberRows = c.Scale, true, true
 		frame.Record(r, "k", c.options.K)
-		if *c.Label != "" || c.Evaluates() || c.keep.Model.Wanted() || c.keep.Assign.Wanted() || r.Given("regress") {
+		if *c.Label != "" || c.Evaluates() || len(c.ks) > 1 ||
+			slices.ContainsFunc([]string{"model", "assign", "regress", "classify", "balance", "weight", "group", "time"}, r.Given) {
 			return c.predict(ctx)
 		}
 		return c.list(ctx)
@@ -116,20 +125,21 @@ func (c *knnCommand) list(ctx context.Context) error {
 
 func (c *knnCommand) predict(ctx context.Context) error {
 	r := c.Run
-	examples, err := c.Read(ctx, c.task())
+	examples, err := c.read(ctx)
 	if err != nil {
 		return err
 	}
-	m, err := supervised.FitAndTest(ctx, c.Training, examples, func(e learn.Examples) (*classify.KNN, error) {
-		return classify.NearestNeighbours(ctx, e, c.options)
-	})
-	if err == nil && c.keep.Model.Wanted() {
+	m, err := supervised.ChooseAndTest(ctx, c.Training, examples, "k", classify.NeighboursMethod(ctx, c.options, c.ks...))
+	if err == nil && c.Keep.Model.Wanted() {
 		err = m.Keep(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	c.DoubtClasses(&m.Encoder)
+	frame.Record(r, "scaled", m.Scale)
+	if m.Scale && !c.Scale {
+		r.Say("Scaled the columns, as their units differ; --no-scale keeps them.")
+	}
 	if *c.query == "" && *c.TestFile == "" {
 		r.Say("No predictions are listed: --query FILE gives the rows to predict.")
 	}
@@ -137,7 +147,7 @@ func (c *knnCommand) predict(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := knnModel.SaveAndAssign(ctx, r, c.keep, m); err != nil {
+	if err := supervised.SaveAndAssign(ctx, c.Training, knnModel, m); err != nil {
 		return err
 	}
 	return r.WriteResult(ctx, result)

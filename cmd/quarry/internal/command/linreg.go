@@ -3,9 +3,9 @@ package command
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
-	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/supervised"
 	"github.com/quarry/quarry/learn"
 	"github.com/quarry/quarry/regress"
@@ -35,22 +35,41 @@ var linregModel = supervised.Register[regress.Linear]("linreg")
 func defineLinreg(r *frame.Run) func(context.Context) error {
 	s := supervised.NewTraining(r)
 	s.PrefersCompleteRows = true
-	options := regress.LinearOptions{Degree: 1}
-	frame.IntFlag(r.Flags, &options.Degree, "degree", 1, "use the powers of each numeric column up to `N`")
+	var options regress.LinearOptions
+	degrees, penalties := []int{1}, []float64{0}
+	frame.IntCandidatesFlag(r.Flags, &degrees, "degree", 1, "use the powers of each numeric column up to `N`"+supervised.AboutCandidates)
 	r.Flags.BoolVar(&options.NoIntercept, "no-intercept", false, "fit through zero")
-	frame.FloatFlag(r.Flags, &options.L2, "l2", frame.NonNegative, "add `L` times the squared coefficients to the squared errors (ridge)")
-	s.Weight = r.ColumnFlag("weight", "weigh each row's squared error by `COLUMN`")
-	keep := models.NewFlags(r)
+	frame.FloatCandidatesFlag(r.Flags, &penalties, "l2", frame.NonNegative, "add `L` times the squared coefficients to the squared errors (ridge)"+supervised.AboutCandidates)
+	s.WithModel()
 	return func(ctx context.Context) error {
-		if options.Degree > regress.MaxDegree {
+		if slices.Max(degrees) > regress.MaxDegree {
 			return frame.Usagef("--degree can be at most %d", regress.MaxDegree)
 		}
+		if len(degrees) > 1 && len(penalties) > 1 {
+			return frame.Usagef("only one of --degree and --l2 can be a list")
+		}
+		s.SplitsItself = len(degrees) > 1 || len(penalties) > 1
 		examples, err := s.Read(ctx, learn.Regression)
 		if err != nil {
 			return err
 		}
-		options.Scale = s.Scale
-		m, err := supervised.FitAndTest(ctx, s, examples, func(e learn.Examples) (*regress.Linear, error) { return regress.LeastSquares(ctx, e, options) })
+		options.Scale, options.Degree, options.L2 = s.Scale, degrees[0], penalties[0]
+		flag, method := "l2", learn.Method[*regress.Linear]{Values: penalties}
+		if len(degrees) > 1 {
+			flag, method.Values = "degree", nil
+			for _, degree := range degrees {
+				method.Values = append(method.Values, float64(degree))
+			}
+		}
+		method.Fit = func(e learn.Examples, value float64) (*regress.Linear, error) {
+			if flag == "degree" {
+				options.Degree = int(value)
+			} else {
+				options.L2 = value
+			}
+			return regress.LeastSquares(ctx, e, options)
+		}
+		m, err := supervised.ChooseAndTest(ctx, s, examples, flag, method)
 		if err := cmp.Or(s.CheckCompleteRows(examples.Label), err); err != nil {
 			return supervised.WithTermsHint(err)
 		}
@@ -59,7 +78,7 @@ func defineLinreg(r *frame.Run) func(context.Context) error {
 		if err := cmp.Or(s.DrawTraining(ctx, m, examples), drawTerms(r, m)); err != nil {
 			return err
 		}
-		if err := linregModel.SaveAndAssign(ctx, r, keep, m); err != nil {
+		if err := supervised.SaveAndAssign(ctx, s, linregModel, m); err != nil {
 			return err
 		}
 		fields := []table.Field{{Name: "term", Kind: table.Text}}

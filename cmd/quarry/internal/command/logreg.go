@@ -16,7 +16,7 @@ const (
 	aboutLinearClassifier = `
 It minimises Σ loss + L/2·‖w‖² with a free intercept, in the input's own units. On --text the
 features are tf-idf rows of unit length. The result has class, term and coefficient; with two
-classes, for the one that sorts last.`
+classes, for the one that sorts last. With --text, each class's strongest terms come first.`
 	linearClassifierMemory = "About 25 numbers for each class and feature, and a Hessian of up to 128 MiB. The rows are cached, and spill."
 )
 
@@ -31,7 +31,7 @@ func init() {
 			"quarry logreg examples/stones.csv --label stone --holdout 0.2 --model logreg.model",
 			"quarry predict examples/stones.csv --model logreg.model --top 5",
 		},
-		Define: defineLinearClassifier(supervised.Register[classify.Linear]("logreg"), classify.LogisticRegression),
+		Define: defineLinearClassifier(supervised.Register[classify.Linear]("logreg"), classify.LogisticRegression, learn.LogLoss),
 	})
 	frame.Register(frame.Command{
 		Name:   "svm",
@@ -43,27 +43,35 @@ func init() {
 			"quarry svm examples/messages.csv --label team --text message --model svm.model --top 5",
 			"quarry predict examples/messages.csv --model svm.model --top 5",
 		},
-		Define: defineLinearClassifier(supervised.Register[classify.Linear]("svm"), classify.SVM),
+		Define: defineLinearClassifier(supervised.Register[classify.Linear]("svm"), classify.SVM, learn.Accuracy),
 	})
 }
 
 type linearMethod func(context.Context, learn.Examples, classify.LinearOptions) (*classify.Linear, error)
 
-func defineLinearClassifier(kind models.Kind[classify.Linear], method linearMethod) func(*frame.Run) func(context.Context) error {
+func defineLinearClassifier(kind models.Kind[classify.Linear], method linearMethod, measure learn.Measure) func(*frame.Run) func(context.Context) error {
 	return func(r *frame.Run) func(context.Context) error {
-		s := supervised.NewTraining(r).WithText()
-		options := classify.LinearOptions{L2: 1, Iterations: classify.DefaultLinearIterations}
-		frame.OptionalFlag(r.Flags, &options.L2, "l2", "add `L`/2 times the squared weights to the loss")
+		s := supervised.NewTraining(r).WithText().WithBalance()
+		options := classify.LinearOptions{Iterations: classify.DefaultLinearIterations}
+		penalties := []float64{1}
+		frame.FloatCandidatesFlag(r.Flags, &penalties, "l2", frame.NonNegative, "add `L`/2 times the squared weights to the loss"+supervised.AboutCandidates)
 		r.LoopFlags(&options.Iterations, &options.Tolerance, "the share of the objective left to gain")
 		r.Flags.Lookup("tolerance").Usage += " (default: 1e-12, or 1e-8 past 262,144 weights)"
-		keep := models.NewFlags(r)
+		s.WithModel()
 		return func(ctx context.Context) error {
+			s.SplitsItself = len(penalties) > 1
 			examples, err := s.Read(ctx, learn.Classification)
 			if err != nil {
 				return err
 			}
 			options.Scale = s.Scale
-			m, err := supervised.FitAndTest(ctx, s, examples, func(e learn.Examples) (*classify.Linear, error) { return method(ctx, e, options) })
+			m, err := supervised.ChooseAndTest(ctx, s, examples, "l2", learn.Method[*classify.Linear]{
+				Values: penalties, Measure: measure,
+				Fit: func(e learn.Examples, l2 float64) (*classify.Linear, error) {
+					options.L2 = &l2
+					return method(ctx, e, options)
+				},
+			})
 			if err != nil {
 				return err
 			}
@@ -79,31 +87,10 @@ func defineLinearClassifier(kind models.Kind[classify.Linear], method linearMeth
 			if err := cmp.Or(s.DrawTraining(ctx, m, examples), drawLinearClassifier(r, m)); err != nil {
 				return err
 			}
-			if err := kind.SaveAndAssign(ctx, r, keep, m); err != nil {
+			if err := supervised.SaveAndAssign(ctx, s, kind, m); err != nil {
 				return err
 			}
-			return r.WriteFirstRows(ctx, func(rows int) table.Result { return coefficientTable(r, m, rows) })
+			return r.WriteFirstRows(ctx, func(rows int) table.Result { return m.Table(r.Session, rows) })
 		}
 	}
-}
-
-// coefficientTable returns as many rows as are wanted, or all if that is negative.
-func coefficientTable(r *frame.Run, m *classify.Linear, wanted int) table.Result {
-	terms, classes := append([]string{"intercept"}, m.Encoder.Terms()...), m.Scored()
-	rows := len(classes) * len(terms)
-	if wanted >= 0 {
-		rows = min(rows, wanted)
-	}
-	var intercept float64
-	var weights []float64
-	fields := []table.Field{{Name: "class", Kind: table.Text}, {Name: "term", Kind: table.Text}, {Name: "coefficient", Kind: table.Float}}
-	return table.NewResult(r.Session, fields, rows, func(i int, row *table.Row) {
-		k, j := i/len(terms), i%len(terms)
-		if row.Text(classes[k]).Text(terms[j]); j == 0 {
-			intercept, weights = m.Coefficients(k)
-			row.Float(intercept)
-		} else {
-			row.Float(weights[j-1])
-		}
-	})
 }

@@ -31,15 +31,20 @@ that has too few rows within reach gets a wider bandwidth. Time grows with rows 
 func defineLwlr(r *frame.Run) func(context.Context) error {
 	s := supervised.NewTraining(r)
 	queries := r.InputFlag("query", "predict the rows of `FILE`")
-	var options regress.LocalOptions
-	frame.FloatFlag(r.Flags, &options.Bandwidth, "bandwidth", frame.Positive, "the distance `T` over which weights fall off (default: by cross-validation)")
+	var bandwidths []float64
+	frame.FloatCandidatesFlag(r.Flags, &bandwidths, "bandwidth", frame.Positive, "the distance `T` over which weights fall off"+supervised.AboutCandidates+" (default: the best of many)")
 	return func(ctx context.Context) error {
+		s.SplitsItself = len(bandwidths) > 1
 		examples, err := s.Read(ctx, learn.Regression)
 		if err != nil {
 			return err
 		}
-		options.Scale = s.Scale
-		m, err := supervised.FitAndTest(ctx, s, examples, func(e learn.Examples) (*regress.Local, error) { return regress.LocallyWeighted(ctx, e, options) })
+		m, err := supervised.ChooseAndTest(ctx, s, examples, "bandwidth", learn.Method[*regress.Local]{
+			Values: bandwidths,
+			Fit: func(e learn.Examples, bandwidth float64) (*regress.Local, error) {
+				return regress.LocallyWeighted(ctx, e, regress.LocalOptions{Bandwidth: bandwidth, Scale: s.Scale})
+			},
+		})
 		if err != nil {
 			return supervised.WithTermsHint(err)
 		}

@@ -79,11 +79,14 @@ func ParsedFlag[T comparable](f *pflag.FlagSet, value *T, name, usage string, pa
 	if *value != *new(T) {
 		parsed.shown = fmt.Sprint(*value)
 	}
-	shorthand := ""
+	f.VarP(parsed, name, shorthandOf(name), usage)
+}
+
+func shorthandOf(name string) string {
 	if len(name) == 1 {
-		shorthand = name
+		return name
 	}
-	f.VarP(parsed, name, shorthand, usage)
+	return ""
 }
 
 // ListFlag declares a flag that is parsed into a list, and has no default.

@@ -48,16 +48,21 @@ func NewFlags(r *frame.Run) Flags {
 	}
 }
 
-// SaveAndAssign writes the model, and its predictions on the table that it learnt from, where the flags ask for them.
-func (k Kind[M]) SaveAndAssign(ctx context.Context, r *frame.Run, flags Flags, m *M) error {
+// Save writes the model, if the flags ask for it.
+func (k Kind[M]) Save(r *frame.Run, flags Flags, m *M) error {
 	if flags.Model.Wanted() {
 		if err := model.Write(flags.Model, k.name, func(w *model.Writer) error { return model.WriteValue(w, m) }); err != nil {
 			return err
 		}
 		r.Say("Saved the model to %s.", flags.Model.Path)
 	}
-	if !flags.Assign.Wanted() {
-		return nil
+	return nil
+}
+
+// SaveAndAssign writes the model, and its predictions on the table that it learnt from, where the flags ask for them.
+func (k Kind[M]) SaveAndAssign(ctx context.Context, r *frame.Run, flags Flags, m *M) error {
+	if err := k.Save(r, flags, m); err != nil || !flags.Assign.Wanted() {
+		return err
 	}
 	r.FreezeInputReports()
 	// What predict would say of these rows is no part of this command's summary.

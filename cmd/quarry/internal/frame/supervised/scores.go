@@ -1,9 +1,11 @@
 package supervised
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,16 +51,28 @@ func sayEncoder(r *frame.Run, e *learn.Encoder) {
 type scoreFacts struct {
 	Rows     int64    `json:"rows"`
 	RMSE     *float64 `json:"rmse,omitempty"`
+	MAE      *float64 `json:"mae,omitempty"`
 	RSquared *float64 `json:"r_squared,omitempty"`
 
-	Accuracy  *float64          `json:"accuracy,omitempty"`
-	Correct   *int64            `json:"correct,omitempty"`
-	Baseline  *float64          `json:"baseline,omitempty"`
-	MacroF1   *float64          `json:"macro_f1,omitempty"`
-	AUC       *float64          `json:"auc,omitempty"`
-	Classes   []string          `json:"classes,omitempty"`
-	Confusion [][]int64         `json:"confusion,omitempty"`
-	Worst     []learn.Confusion `json:"worst,omitempty"`
+	Accuracy         *float64            `json:"accuracy,omitempty"`
+	Correct          *int64              `json:"correct,omitempty"`
+	Baseline         *float64            `json:"baseline,omitempty"`
+	MacroF1          *float64            `json:"macro_f1,omitempty"`
+	AUC              *float64            `json:"auc,omitempty"`
+	AveragePrecision *float64            `json:"average_precision,omitempty"`
+	LogLoss          *float64            `json:"log_loss,omitempty"`
+	BalancedAccuracy *float64            `json:"balanced_accuracy,omitempty"`
+	Classes          []learn.ClassScores `json:"classes,omitempty"`
+	Confusion        [][]int64           `json:"confusion,omitempty"`
+	Worst            []learn.Confusion   `json:"worst,omitempty"`
+
+	Deviation map[learn.Measure]float64 `json:"deviation,omitempty"`
+}
+
+// measureNames are the measures as a sentence has them.
+var measureNames = map[learn.Measure]string{
+	learn.Accuracy: "accuracy", learn.BalancedAccuracy: "balanced accuracy", learn.MacroF1: "macro-F1", learn.AUC: "AUC",
+	learn.AveragePrecision: "average precision", learn.LogLoss: "log loss", learn.RMSE: "RMSE", learn.MAE: "MAE", learn.RSquared: "R²",
 }
 
 // matrixClasses is the most classes for which the summary holds the whole confusion matrix.
@@ -77,14 +91,15 @@ func sayScores(r *frame.Run, key, where string, s *learn.Scores) {
 	if s == nil {
 		return
 	}
-	facts := scoreFacts{Rows: s.Rows, RMSE: Defined(s.RMSE), RSquared: Defined(s.RSquared)}
+	facts := scoreFacts{Rows: s.Rows, RMSE: Defined(s.RMSE), MAE: Defined(s.MAE), RSquared: Defined(s.RSquared), Deviation: s.Deviation()}
 	if len(s.Classes) == 0 {
 		frame.Record(r, key, facts)
 		r.SayFinding("%s: RMSE %.6g%s, on %s.", where, s.RMSE, ifDefined(", R² %.6g", s.RSquared), frame.Count(s.Rows, "row"))
 		return
 	}
 	facts.Accuracy, facts.Correct, facts.Baseline, facts.MacroF1, facts.AUC = &s.Accuracy, &s.Correct, &s.Baseline, &s.MacroF1, Defined(s.AUC)
-	facts.Classes, facts.Worst = s.Classes, s.Worst(10)
+	facts.AveragePrecision, facts.LogLoss, facts.BalancedAccuracy = Defined(s.AveragePrecision), Defined(s.LogLoss), &s.BalancedAccuracy
+	facts.Classes, facts.Worst = s.ByClass, s.Worst(10)
 	if len(s.Classes) <= matrixClasses {
 		facts.Confusion = s.Matrix()
 	}
@@ -98,6 +113,7 @@ func sayScores(r *frame.Run, key, where string, s *learn.Scores) {
 
 // detailScores says and draws more of the scores that matter most, and reports whether it drew any.
 func detailScores(r *frame.Run, where string, s *learn.Scores) bool {
+	sayMoreScores(r, s)
 	var worst []string
 	for _, c := range s.Worst(3) {
 		worst = append(worst, fmt.Sprintf("%s taken for %s (%s)", c.Actual, c.Predicted, humanize.Comma(c.Rows)))
@@ -106,6 +122,32 @@ func detailScores(r *frame.Run, where string, s *learn.Scores) bool {
 		r.Say("Most confused: %s.", frame.List(worst))
 	}
 	return drawScores(r, where, s)
+}
+
+// sayMoreScores gives the measures that the first line lacks, the classes that are found least, and the spread over folds.
+func sayMoreScores(r *frame.Run, s *learn.Scores) {
+	const listedClasses = 3
+	if len(s.Classes) > 0 {
+		r.Say("Log loss %.4g%s.", s.LogLoss, ifDefined(", average precision %.3f", s.AveragePrecision))
+		weakest := slices.SortedStableFunc(slices.Values(s.ByClass), func(a, b learn.ClassScores) int { return cmp.Compare(a.F1, b.F1) })
+		var listed []string
+		for _, c := range weakest[:min(len(weakest), listedClasses)] {
+			listed = append(listed, fmt.Sprintf("%s %.1f%% and %.1f%%", c.Class, 100*c.Precision, 100*c.Recall))
+		}
+		r.Say("Precision and recall, from the weakest class: %s.", strings.Join(listed, "; "))
+	} else if len(s.Residuals) > 0 { // Scores that a fit gave have neither residuals nor an MAE.
+		r.Say("The mean absolute error is %.6g.", s.MAE)
+	}
+	var spreads []string
+	deviation := s.Deviation()
+	for _, measure := range []learn.Measure{learn.Accuracy, learn.AUC, learn.LogLoss, learn.RMSE, learn.MAE} {
+		if x, defined := deviation[measure]; defined {
+			spreads = append(spreads, fmt.Sprintf("%s %.3g", measureNames[measure], x))
+		}
+	}
+	if len(spreads) > 0 {
+		r.Say("Deviation from fold to fold: %s.", strings.Join(spreads, ", "))
+	}
 }
 
 func ifDefined(format string, x float64) string {

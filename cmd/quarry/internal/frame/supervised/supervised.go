@@ -2,6 +2,7 @@
 package supervised
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +16,10 @@ import (
 )
 
 // A Training is what the supervised commands share: their flags, their examples and their scores.
-// A command declares it, calls Read and then FitAndTest.
+// A command declares it, calls Read, then FitAndTest or ChooseAndTest, and then SaveAndAssign.
 type Training struct {
 	Run *frame.Run
-	// These columns are set by flags. A command that has --weight sets Weight itself.
+	// These columns are set by flags.
 	Label, ID, categorical, text, Weight, group, time *string
 	words                                             *words.Options
 
@@ -33,27 +34,36 @@ type Training struct {
 	Numbered bool
 	// PrefersCompleteRows is set by a command that fills missing values only if --missing says so.
 	PrefersCompleteRows bool
+	// SplitsItself is set by a command that will split its training rows, to choose a value or to know when to stop.
+	SplitsItself bool
+	// Keep is --model and --assign, if the command has them.
+	Keep models.Flags
 
 	// Input and TestInput are the training table and that of --test, once they have been read.
 	Input, TestInput *table.Input
 	// train and test are the scores, where they were measured.
 	train, test *learn.Scores
+	// assign gives the table of --assign, if that is to hold the predictions of the test.
+	assign func(context.Context, table.Data) (table.Result, error)
 	// drawn is set once the report has pictures of scores.
 	drawn bool
 }
 
 // NewTraining declares the flags that all supervised commands have.
 func NewTraining(r *frame.Run) *Training {
-	s := &Training{Run: r, text: new(string), Weight: new(string), group: new(string), time: new(string), words: new(words.Options)}
+	s := &Training{Run: r, text: new(string), words: new(words.Options)}
 	s.Label = r.ColumnFlag("label", "the `COLUMN` to predict")
 	s.categorical = r.ColumnFlag("categorical", "give each value of these `COLUMNS` an indicator, whatever they look like")
 	s.ID = r.IDFlag()
 	r.MissingFlag()
+	s.Weight = r.ColumnFlag("weight", "weigh each row by `COLUMN`")
 	r.ScaleFlag(&s.Scale)
 	s.TestFile = r.InputFlag("test", "score the model on the rows of `FILE`")
 	share := frame.Interval{Description: "between 0 and 1", Contains: func(x float64) bool { return x > 0 && x < 1 }}
 	frame.FloatFlag(r.Flags, &s.holdout, "holdout", share, "learn without a random `SHARE` of each class's rows, and score the model on them")
 	frame.IntFlag(r.Flags, &s.folds, "folds", 2, "score by cross-validation over `N` folds, and learn from all rows")
+	s.group = r.ColumnFlag("group", "when splitting the rows, keep together those that have the same `COLUMN`")
+	s.time = r.ColumnFlag("time", "when splitting the rows, test only on those whose `COLUMN` is later than any learnt from")
 	r.Flags.BoolVar(&s.trainMetrics, "train-metrics", false, "score the model on its training rows, even if that takes another pass")
 	r.SeedFlag(&s.Seed)
 	return s
@@ -63,79 +73,52 @@ func NewTraining(r *frame.Run) *Training {
 func (s *Training) WithText() *Training {
 	s.text = s.Run.ColumnFlag("text", "learn from the words of `COLUMN`, and from other columns only if --columns names them")
 	s.words = corpus.WordFlags(s.Run)
+	frame.IntFlag(s.Run.Flags, &s.words.NGrams, "ngrams", 1, "with --text, also use runs of up to `N` words")
 	return s
 }
 
-// checkFlags refuses flags that do not go together.
-func (s *Training) checkFlags() error { return s.Run.Exclusive("test", "holdout", "folds") }
+// WithBalance adds --balance, for a command that predicts classes.
+func (s *Training) WithBalance() *Training {
+	s.Run.Flags.BoolVar(&s.balance, "balance", false, "weigh the rows so that every class counts alike")
+	return s
+}
+
+// WithModel adds --model and --assign, for [SaveAndAssign].
+func (s *Training) WithModel() *Training {
+	s.Keep = models.NewFlags(s.Run)
+	return s
+}
+
+// checkFlags refuses flags that do not go together, or that would do nothing.
+func (s *Training) checkFlags() error {
+	r := s.Run
+	if err := cmp.Or(r.Exclusive("test", "holdout", "folds"), r.Exclusive("group", "time")); err != nil {
+		return err
+	}
+	for _, name := range []string{"group", "time"} {
+		if r.Given(name) && s.holdout == 0 && s.folds == 0 && !s.SplitsItself {
+			return frame.Usagef("--%s says how to split the rows, and needs --holdout, --folds or a list of values to try", name)
+		}
+	}
+	if r.Given("ngrams") && *s.text == "" {
+		return frame.Usagef("--ngrams needs --text")
+	}
+	if s.words.NGrams > maxNGrams {
+		return frame.Usagef("--ngrams can be at most %d", maxNGrams)
+	}
+	s.Numbered = s.Numbered || s.keepsPredictions()
+	return nil
+}
+
+const maxNGrams = 10
+
+// keepsPredictions reports whether --assign is to say which rows were tested.
+func (s *Training) keepsPredictions() bool {
+	return s.Keep.Assign != nil && s.Keep.Assign.Wanted() && (s.holdout > 0 || s.folds > 0)
+}
 
 // Evaluates reports whether the flags ask for a test.
 func (s *Training) Evaluates() bool { return *s.TestFile != "" || s.holdout > 0 || s.folds > 0 }
-
-// FitAndTest fits a model, to all the examples or to those that are not held out, and scores it as the flags ask.
-func FitAndTest[M learn.Model](ctx context.Context, s *Training, examples learn.Examples, fit func(learn.Examples) (M, error)) (m M, err error) {
-	defer func() { err = withLearningHint(err) }()
-	var held learn.Examples
-	if s.holdout > 0 {
-		if examples, held, err = learn.Holdout(ctx, examples, s.holdout, s.Seed); err != nil {
-			return m, err
-		}
-	}
-	if m, err = fit(examples); err != nil {
-		return m, err
-	}
-	sayEncoder(s.Run, m.Features())
-	if s.train, err = s.scoreTraining(ctx, m, examples); err != nil {
-		return m, err
-	}
-	sayScores(s.Run, "train", "Training rows", s.train)
-	var where string
-	switch {
-	case s.holdout > 0:
-		where = "Held-out rows"
-		s.test, err = learn.Evaluate(ctx, m, held.Data)
-	case s.folds > 0:
-		where = fmt.Sprintf("Over %d folds", s.folds)
-		s.test, err = learn.CrossValidate(ctx, examples, s.folds, s.Seed, fit)
-	case *s.TestFile != "":
-		where = "Test rows"
-		s.test, err = s.scoreTestFile(ctx, m)
-	case s.train == nil:
-		s.Run.Say("Not scored: --holdout 0.2, --folds 5 or --test FILE shows how well it predicts.")
-	}
-	sayScores(s.Run, "test", where, s.test)
-	if s.test != nil {
-		sayUnseen(s.Run, s.test.Unseen)
-		s.drawn = detailScores(s.Run, where, s.test)
-	} else if s.train != nil {
-		s.drawn = detailScores(s.Run, "Training rows", s.train)
-	}
-	return m, err
-}
-
-func (s *Training) scoreTraining(ctx context.Context, m learn.Model, examples learn.Examples) (*learn.Scores, error) {
-	if s.trainMetrics {
-		return learn.Evaluate(ctx, m, examples.Data)
-	}
-	return learn.CheapTrainingScores(ctx, m, examples, s.Input.Report().Rows)
-}
-
-func (s *Training) scoreTestFile(ctx context.Context, m learn.Model) (*learn.Scores, error) {
-	in, err := OpenFor(ctx, s.Run, *s.TestFile, m.Features())
-	if err != nil {
-		return nil, err
-	}
-	s.TestInput = in
-	data, err := m.Features().Read(ctx, in, table.Request{Unnumbered: !s.Numbered}, true)
-	if err != nil {
-		return nil, err
-	}
-	scores, err := learn.Evaluate(ctx, m, data)
-	if err == nil && scores.Rows == 0 {
-		return nil, fmt.Errorf("%s has no complete row to test on", *s.TestFile)
-	}
-	return scores, err
-}
 
 // OpenFor opens a further table, which is expected to have a model's columns.
 func OpenFor(ctx context.Context, r *frame.Run, path string, e *learn.Encoder) (*table.Input, error) {

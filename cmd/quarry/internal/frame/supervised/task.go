@@ -1,33 +1,40 @@
 package supervised
 
 import (
-	"fmt"
-	"slices"
-	"strconv"
+	"context"
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/learn"
 )
 
-// RegressFlag declares --regress, for a command that predicts either classes or values.
-func RegressFlag(r *frame.Run) func() learn.Task {
-	regress := r.Flags.Bool("regress", false, "take a label of whole numbers as a value, not a class")
-	return func() learn.Task {
-		if *regress {
-			return learn.Regression
-		}
-		return learn.ByLabel
-	}
-}
+// AboutLabels is the help's account of [Training.TaskFlags].
+const AboutLabels = "A numeric label with fractions or many values is a value, and any other a class; --regress and --classify decide."
 
-// DoubtClasses warns of a label of whole numbers that has so many that it is more likely a measurement.
-func (s *Training) DoubtClasses(e *learn.Encoder) {
-	const many = 30
-	isText := func(class string) bool {
-		_, err := strconv.ParseFloat(class, 64)
-		return err != nil
-	}
-	if len(e.Classes) > many && !slices.ContainsFunc(e.Classes, isText) {
-		s.Run.Warn(fmt.Sprintf("each of the %d numbers in %s was taken as a class; --regress takes them as values", len(e.Classes), e.Label))
+// TaskFlags declares --regress, --classify and --balance, for a command that predicts either classes or values.
+// It returns what reads the examples in place of [Training.Read].
+func (s *Training) TaskFlags() func(context.Context) (learn.Examples, error) {
+	r := s.Run
+	regress := r.Flags.Bool("regress", false, "take the label as a value, however few numbers it has")
+	classify := r.Flags.Bool("classify", false, "take the label as a class, however many numbers it has")
+	s.WithBalance()
+	return func(ctx context.Context) (learn.Examples, error) {
+		task := learn.ByLabel
+		switch {
+		case *regress && (*classify || s.balance):
+			return learn.Examples{}, frame.Usagef("--regress cannot be used with --classify or --balance")
+		case *regress:
+			task = learn.Regression
+		case *classify:
+			task = learn.Classification
+		}
+		examples, err := s.Read(ctx, task)
+		if err != nil || task != learn.ByLabel || !examples.Regress {
+			return examples, err
+		}
+		if s.balance {
+			return examples, frame.Usagef("--balance is for classes, and %s looks like a value; --classify takes its numbers as classes", examples.Label)
+		}
+		r.Say("Took %s as a value; --classify takes its numbers as classes.", examples.Label)
+		return examples, nil
 	}
 }
