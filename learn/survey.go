@@ -44,6 +44,8 @@ type surveySums struct {
 	words      counts
 	// lastRow holds the last row that had each word.
 	lastRow []int64
+	// refused is the memory that a merge would have needed. The tables are then dropped.
+	refused float64
 }
 
 var surveyJob = mr.Define("learn.survey", func(p surveyPlan, blocks mr.Flow[table.Block]) mr.Flow[surveySums] {
@@ -61,7 +63,7 @@ var surveyJob = mr.Define("learn.survey", func(p surveyPlan, blocks mr.Flow[tabl
 				t.Fail(s.add(&blocks[i]))
 			}
 		},
-		Merge: func(sum, later *surveySums) { sum.merge(later, p.ByClass) },
+		Merge: func(sum, later *surveySums) { sum.mergeWithin(p.Budget, later, p.ByClass) },
 		Exact: !p.Moments || len(l.numbers) == 0 && !p.Partial.Sparse,
 	})
 })
@@ -168,6 +170,9 @@ func (s *surveyor) addWords(documents []string) {
 				ids = f.newInRow(ids, f.rows+int64(i)+1)
 			}
 			f.words.count(s.groups[i], ids)
+			if len(piece) < len(document) && f.need() > s.Budget {
+				return
+			}
 		}
 	}
 }
@@ -185,15 +190,32 @@ func (f *surveySums) newInRow(ids []uint32, row int64) []uint32 {
 	return fresh
 }
 
-func (f *surveySums) checkBudget(budget float64) error {
-	need := f.columns.bytes() + f.words.bytes()
+// surveyCopies is how many times their size the tables take: they grow by doubling, and
+// each task has its own, which is encoded, sent and merged.
+const surveyCopies = 14
+
+func (f *surveySums) need() float64 {
+	size := f.columns.bytes() + f.words.bytes()
 	for j := range f.levels {
-		need += f.levels[j].bytes()
+		size += f.levels[j].bytes()
 	}
-	if need > budget {
-		return &mr.MemoryError{What: "the counts of the features' values", Need: need, Budget: budget}
+	return max(surveyCopies*size, f.refused)
+}
+
+func (f *surveySums) checkBudget(budget float64) error {
+	if need := f.need(); need > budget {
+		return &mr.MemoryError{What: "the counts of the features' values so far", Need: need, Budget: budget}
 	}
 	return nil
+}
+
+// mergeWithin merges unless a sum has passed the budget. A merge cannot fail, so it leaves that for checkBudget to find.
+func (f *surveySums) mergeWithin(budget float64, later *surveySums, byClass bool) {
+	if need := max(f.need(), later.need()); need > budget {
+		*f = surveySums{refused: need}
+		return
+	}
+	f.merge(later, byClass)
 }
 
 func (f *surveySums) merge(later *surveySums, byClass bool) {

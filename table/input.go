@@ -140,6 +140,7 @@ func openFiles(session *mr.Session, paths []string, options Options, expected sp
 		return opened{}, err
 	}
 	expected.Encoding = options.Encoding
+	expected.Lines = lineBudget(session, options)
 	source, err := split.List(session, paths, split.Options{Expected: expected, Stdin: options.Stdin, SplitBytes: options.SplitBytes})
 	if err != nil {
 		return opened{}, err
@@ -149,6 +150,14 @@ func openFiles(session *mr.Session, paths []string, options Options, expected sp
 		in.Notes = append(in.Notes, fmt.Sprintf("passed over %s (hidden, unfinished or a pipe): %s", message.Counted(int64(len(passed)), "file"), message.Listed(passed)))
 	}
 	return opened{options: options, input: in}, nil
+}
+
+// lineBudget allows for a line being copied into cells, words and ids, unless it is only searched as bytes.
+func lineBudget(session *mr.Session, options Options) split.LineBudget {
+	if options.AnyBytes {
+		return split.LineBudget{Memory: session.Memory(), Copies: 4}
+	}
+	return split.LineBudget{Memory: session.Memory(), Copies: 32}
 }
 
 var lastReading atomic.Int64

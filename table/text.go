@@ -112,7 +112,7 @@ func (in *TextInput) Documents(ctx context.Context, options DocumentOptions) (Da
 	}
 	data := Data{Text: []string{"text"}}
 	if options.PerFile {
-		data.Blocks = fileDocumentsJob.Apply(chunks, fileDocuments{in.newReading(), in.Files()})
+		data.Blocks = fileDocumentsJob.Apply(chunks, fileDocuments{in.newReading(), in.Files(), lineBudget(chunks.Session(), in.options)})
 	} else {
 		data.Blocks = lineDocumentsJob.Apply(chunks, in.newReading())
 	}
@@ -152,6 +152,7 @@ var lineDocumentsJob = mr.Define("read.documents", func(reading int64, chunks mr
 type fileDocuments struct {
 	Reading int64
 	Names   []string
+	Budget  split.LineBudget
 }
 
 var fileDocumentsJob = mr.Define("read.files", func(p fileDocuments, chunks mr.Flow[split.Chunk]) mr.Flow[Block] {
@@ -178,6 +179,9 @@ var fileDocumentsJob = mr.Define("read.files", func(p fileDocuments, chunks mr.F
 			if text.Len() > scan.MaxRecord {
 				return fmt.Errorf("%s is over %d MiB, the limit for one document; without --per-file each line is one",
 					p.Names[file], scan.MaxRecord>>20)
+			}
+			if text.Len() > p.Budget.Longest() {
+				return fmt.Errorf("%s: %w", p.Names[file], p.Budget.Refuse("a document"))
 			}
 		}
 		flush()

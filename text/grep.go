@@ -57,7 +57,7 @@ func (m *Matches) Lines() iter.Seq2[int64, []byte] {
 // Grep selects the lines that match a pattern in RE2 syntax, or any of several on lines
 // of their own. It only maps. The error is that of a bad pattern; nothing runs yet.
 func Grep(chunks mr.Dataset[table.Chunk], pattern string, options GrepOptions) (mr.Dataset[Matches], error) {
-	query := grepQuery{pattern, options}
+	query := grepQuery{pattern, options, chunks.Session().Memory()}
 	if _, err := query.compile(); err != nil {
 		return mr.Dataset[Matches]{}, err
 	}
@@ -91,6 +91,7 @@ func EachMatch(ctx context.Context, matches mr.Dataset[Matches], f func(*Matches
 type grepQuery struct {
 	pattern string
 	GrepOptions
+	memory int64
 }
 
 func (q grepQuery) compile() (*linematch.Pattern, error) {
@@ -107,9 +108,13 @@ var selectLines = mr.Define("grep", func(query grepQuery, chunks mr.Flow[table.C
 		if s.matcher == nil {
 			s.matcher = pattern.NewMatcher()
 			s.GrepOptions = query.GrepOptions
+			s.memory = query.memory
 		}
 		for _, chunk := range chunks {
 			s.read(chunk)
+			if s.err != nil {
+				return s.err
+			}
 			out.Emit(s.found)
 		}
 		return nil
@@ -121,7 +126,15 @@ type selector struct {
 	GrepOptions
 	matcher *linematch.Matcher
 	found   Matches
+	memory  int64
+	err     error
 }
+
+// A selected line is copied on its way out. These say how often, in all the tasks together, and below what length that does not matter.
+const (
+	selectedCopies = 16
+	shortLine      = 4 << 20
+)
 
 func (s *selector) read(chunk table.Chunk) {
 	s.found = Matches{File: chunk.File, FirstLine: chunk.FirstLine, offsets: s.found.offsets[:0], text: s.found.text[:0]}
@@ -155,7 +168,11 @@ func (s *selector) addLine(line []byte, selected bool) {
 	m := &s.found
 	if selected {
 		m.Count++
-		if !s.CountOnly {
+		switch need := selectedCopies * int64(len(line)); {
+		case s.CountOnly:
+		case len(line) > shortLine && need > s.memory:
+			s.err = &mr.MemoryError{What: "passing on the longest selected line", Need: float64(need), Budget: float64(s.memory)}
+		default:
 			m.offsets = append(m.offsets, uint32(m.lines))
 			m.text = append(m.text, line...)
 		}

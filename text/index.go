@@ -41,7 +41,7 @@ func BuildIndex(ctx context.Context, documents table.Data, options words.Options
 	if len(documents.Text) != 1 {
 		return nil, errors.New("an index needs one text column")
 	}
-	lists, err := invert.Apply(documents.Blocks, options).Cache(ctx)
+	lists, err := invert.Apply(documents.Blocks, invertParams{options, documents.Session().Memory()}).Cache(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -61,12 +61,17 @@ func (x *Index) ByWord(n int) mr.Dataset[Term] { return listTerms.Apply(x.lists.
 // Release frees the index.
 func (x *Index) Release() { x.lists.Release() }
 
+type invertParams struct {
+	options words.Options
+	memory  int64
+}
+
 // invert builds the index:
 //
 //	map:    (document, text)  → (term, document) for each word, batched by runs of documents
 //	reduce: (term, documents) → the term's postings: each document, and how often it holds the term
-var invert = mr.Define("index", func(options words.Options, blocks mr.Flow[table.Block]) mr.Flow[postings.List] {
-	runs := postings.Invert(blocks, options, mr.Reducers(blocks.Partitions())).Named("index.invert")
+var invert = mr.Define("index", func(p invertParams, blocks mr.Flow[table.Block]) mr.Flow[postings.List] {
+	runs := postings.Invert(blocks, p.options, mr.Reducers(blocks.Partitions()), p.memory).Named("index.invert")
 	lists := mr.MapPartitions(runs, postings.Merge)
 	order := mr.Order[postings.List]{
 		Key:     func(p *postings.List) uint64 { return postings.Hash(p.Term) },

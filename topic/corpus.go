@@ -31,9 +31,11 @@ func (r Reading) check(data table.Data) error {
 	return nil
 }
 
+// A document is some words. A long text comes as several, in turn, of which all but the last have more set.
 type document struct {
 	user  string
 	words []string
+	more  bool
 }
 
 func (r Reading) documents(blocks mr.Flow[table.Block]) mr.Flow[document] {
@@ -46,8 +48,12 @@ func (r Reading) documents(blocks mr.Flow[table.Block]) mr.Flow[document] {
 		defer splitter.Done(t)
 		for _, block := range blocks {
 			for _, text := range block.Text[0] {
-				d.words = splitter.Append(d.words[:0], text)
-				out.Emit(*d)
+				left := len(text)
+				for piece := range splitter.Pieces(text) {
+					left -= len(piece)
+					d.words, d.more = splitter.Append(d.words[:0], piece), left > 0
+					out.Emit(*d)
+				}
 			}
 		}
 		return nil
@@ -61,7 +67,7 @@ func byUser(blocks mr.Flow[table.Block]) mr.Flow[document] {
 		}
 	})
 	return mr.Sort(mr.Reduce(pairs, func(user string, items iter.Seq[string], out *mr.Out[document]) {
-		out.Emit(document{user, slices.Collect(items)})
+		out.Emit(document{user: user, words: slices.Collect(items)})
 	}), mr.Order[document]{
 		Key:     func(d *document) uint64 { return table.IDKey(d.user) },
 		Compare: func(a, b *document) int { return table.CompareIDs(a.user, b.user) },
@@ -90,14 +96,13 @@ func newVocabularyTable(vocabulary []string) *intern.Table {
 	return known
 }
 
-// add appends a document, less the words that are unknown.
+// add puts words in the current document, less those that are unknown.
 func (b *wordCounter) add(known *intern.Table, words []string) {
 	if b.places == nil {
 		b.places = make([]uint32, known.Len())
 	}
 	b.ids = codec.Resized(b.ids[:0], len(words))
 	known.Find(b.ids, words)
-	start := len(b.Columns)
 	for _, id := range b.ids {
 		switch {
 		case id == intern.Absent:
@@ -108,6 +113,14 @@ func (b *wordCounter) add(known *intern.Table, words []string) {
 			b.Values = append(b.Values, 1)
 			b.places[id] = uint32(len(b.Values))
 		}
+	}
+}
+
+// endDocument ends the current document.
+func (b *wordCounter) endDocument() {
+	var start uint32
+	if len(b.Ends) > 0 {
+		start = b.Ends[len(b.Ends)-1]
 	}
 	for _, id := range b.Columns[start:] {
 		b.places[id] = 0
@@ -130,6 +143,10 @@ var makeBags = mr.Define("topics.bags", func(p bagParams, blocks mr.Flow[table.B
 		b := mr.Scratch[wordCounter](t)
 		for d := range in.Borrowed() {
 			b.add(known, d.words)
+			if d.more {
+				continue
+			}
+			b.endDocument()
 			if len(b.Columns)+len(b.Ends) >= bagEntries.Get() {
 				out.Emit(b.bags)
 				b.reset()

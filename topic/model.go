@@ -57,7 +57,9 @@ var predict = mr.Define("topics.predict", func(m Model, blocks mr.Flow[table.Blo
 	infer := m.inferrer()
 	if m.Pairs {
 		return table.Tabulate(byUser(blocks), func(t *mr.Task, d document, row *table.Row) {
-			row.Text(d.user).Float(infer.mixture(mr.Scratch[inference](t), d.words)...)
+			s := mr.Scratch[inference](t)
+			infer.take(s, d.words)
+			row.Text(d.user).Float(infer.mixture(s)...)
 		})
 	}
 	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[table.Batch]) error {
@@ -67,8 +69,11 @@ var predict = mr.Define("topics.predict", func(m Model, blocks mr.Flow[table.Blo
 		for _, block := range blocks {
 			columns := make([]table.Column, infer.k)
 			for _, text := range block.Text[0] {
-				s.words = splitter.Append(s.words[:0], text)
-				for j, share := range infer.mixture(s, s.words) {
+				for piece := range splitter.Pieces(text) {
+					s.words = splitter.Append(s.words[:0], piece)
+					infer.take(s, s.words)
+				}
+				for j, share := range infer.mixture(s) {
 					columns[j].Floats = append(columns[j].Floats, share)
 				}
 			}
@@ -104,10 +109,15 @@ var score = mr.Define("topics.score", func(m Model, blocks mr.Flow[table.Block])
 	return mr.Aggregate(m.documents(blocks), mr.VectorSum(3, func(t *mr.Task, sums []float64, documents []document) {
 		s := mr.Scratch[inference](t)
 		for _, d := range documents {
-			infer.mixture(s, d.words)
+			infer.take(s, d.words)
+			sums[2] += float64(len(d.words))
+			if d.more {
+				continue
+			}
+			infer.mixture(s)
 			s.expect(infer.of(infer.values, 0), s.Columns, s.Values, s.shares)
 			known := floats.Sum(s.Values)
-			floats.Add(sums, []float64{s.logLikelihood(s.Values), known, float64(len(d.words)) - known})
+			floats.Add(sums, []float64{s.logLikelihood(s.Values), known, -known})
 		}
 	}))
 })
@@ -133,10 +143,17 @@ func (m *Model) inferrer() inferrer {
 	return inferrer{t, newVocabularyTable(m.Vocabulary)}
 }
 
-// mixture runs EM from an even mixture until no share moves by 1e-5, or for 500 steps.
-func (in inferrer) mixture(s *inference, words []string) []float64 {
-	s.reset()
+// take adds words to the document whose mixture is wanted next.
+func (in inferrer) take(s *inference, words []string) {
+	if len(s.Ends) > 0 {
+		s.reset()
+	}
 	s.add(in.known, words)
+}
+
+// mixture ends that document, and runs EM from an even mixture until no share moves by 1e-5, or for 500 steps.
+func (in inferrer) mixture(s *inference) []float64 {
+	s.endDocument()
 	in.setUniform(kernel.Resize(&s.shares, in.width()))
 	for range 100 {
 		s.before = append(s.before[:0], s.shares...)

@@ -30,11 +30,12 @@ const totalsKey = ""
 type vocabularyParams struct {
 	reading Reading
 	most    int
+	memory  int64
 }
 
 // commonestWords gives the totals and then the commonest words.
 var commonestWords = mr.Define("topics.vocabulary", func(p vocabularyParams, blocks mr.Flow[table.Block]) mr.Flow[wordFrequency] {
-	return mr.Top(mr.ReduceByKey(mr.MapPartitions(p.reading.documents(blocks), countFrequencies), frequency.plus), p.most+1, mr.Order[wordFrequency]{
+	return mr.Top(mr.ReduceByKey(mr.MapPartitions(p.reading.documents(blocks), p.countFrequencies), frequency.plus), p.most+1, mr.Order[wordFrequency]{
 		Key:     func(u *wordFrequency) uint64 { return ^uint64(u.Value.occurrences) },
 		Compare: func(a, b *wordFrequency) int { return strings.Compare(a.Key, b.Key) },
 	})
@@ -43,7 +44,7 @@ var commonestWords = mr.Define("topics.vocabulary", func(p vocabularyParams, blo
 // tableBytes bounds the table of one task.
 var tableBytes = threshold.Size{Normal: 8 << 20, Tiny: 1 << 10}
 
-func countFrequencies(_ *mr.Task, in mr.In[document], out *mr.Out[wordFrequency]) error {
+func (p vocabularyParams) countFrequencies(_ *mr.Task, in mr.In[document], out *mr.Out[wordFrequency]) error {
 	type wordState struct {
 		frequency
 		lastDocument int64
@@ -59,8 +60,14 @@ func countFrequencies(_ *mr.Task, in mr.In[document], out *mr.Out[wordFrequency]
 		seen.Reset()
 		states = states[:0]
 	}
+	continues, known := false, 0
 	for d := range in.Borrowed() {
-		total = total.plus(frequency{int64(len(d.words)), 1})
+		if !continues {
+			total.documents++
+			known = seen.Len()
+		}
+		continues = d.more
+		total.occurrences += int64(len(d.words))
 		ids = codec.Resized(ids[:0], len(d.words))
 		seen.Add(ids, d.words)
 		states = append(states, make([]wordState, seen.Len()-len(states))...)
@@ -70,7 +77,10 @@ func countFrequencies(_ *mr.Task, in mr.In[document], out *mr.Out[wordFrequency]
 			t.documents += min(total.documents-t.lastDocument, 1) // 1 the first time in a document
 			t.lastDocument = total.documents
 		}
-		if seen.Size() > tableBytes.Get() {
+		if err := words.FitDistinct(seen.Len()-known, p.memory); err != nil {
+			return err
+		}
+		if seen.Size() > tableBytes.Get() && !continues {
 			flush()
 		}
 	}
@@ -96,7 +106,7 @@ var ErrNoWordLeft = errors.New("no word is left; lower MinDocuments or raise Max
 const fewDocuments = 20
 
 func findVocabulary(ctx context.Context, data table.Data, o Options) (vocabulary, error) {
-	frequencies, err := commonestWords.Apply(data.Blocks, vocabularyParams{o.Reading, o.MaxWords}).Collect(ctx)
+	frequencies, err := commonestWords.Apply(data.Blocks, vocabularyParams{o.Reading, o.MaxWords, data.Session().Memory()}).Collect(ctx)
 	if err != nil {
 		return vocabulary{}, err
 	}

@@ -6,6 +6,7 @@
 package words
 
 import (
+	"fmt"
 	"iter"
 	"math/bits"
 	"slices"
@@ -100,6 +101,18 @@ func Pieces(document string) iter.Seq[string] {
 			document = document[end:]
 		}
 	}
+}
+
+// FitDistinct refuses a document with so many different words that their tables, which are held whole, would pass the budget.
+func FitDistinct(distinct int, memory int64) error {
+	const (
+		fitsAnyWorker = 1 << 17
+		bytesEach     = 600 // in all the tasks together, with the growth of the tables and the copies sent on
+	)
+	if need := bytesEach * float64(distinct); distinct > fitsAnyWorker && need > float64(memory) {
+		return &mr.MemoryError{What: fmt.Sprintf("a document has over %d different words; twice as many", distinct-1), Need: 2 * need, Budget: float64(memory)}
+	}
+	return nil
 }
 
 // Break returns the first place from at on that is not inside a word, or the document's length.

@@ -39,6 +39,7 @@ type tablePlan struct {
 	Files      []format.BinaryFile
 	Leaves     []leafColumn
 	Partitions [][]rowRange
+	Memory     int64
 }
 
 // A leafColumn is a column of the files. It fills Column, or as a vector Members columns from there on.
@@ -46,6 +47,7 @@ type leafColumn struct {
 	Name            string
 	List            bool
 	Column, Members int
+	Longest         int // of the sampled cells
 }
 
 // A rowRange is some rows of one row group.
@@ -145,7 +147,10 @@ func (o *opener) addFooter(i int, file io.ReaderAt, size int64) error {
 			tasks = append(tasks, sampleTask{sample, positions[match]})
 		}
 	}
-	readSamples(file, &footer, tasks)
+	o.table.Memory = o.in.Session.Memory()
+	if err := readSamples(file, &footer, tasks, o.table.Memory); err != nil {
+		return fmt.Errorf("%s: %w", o.table.Files[i].Name, err)
+	}
 	o.addRanges(i, footer.Groups)
 	return nil
 }

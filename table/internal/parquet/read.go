@@ -74,6 +74,7 @@ type leafReader struct {
 
 func (r *taskReader) prepare(b *format.Builder, table *tablePlan) {
 	r.b, r.table, r.file = b, table, -1
+	r.source.Admit = func(bytes, _ int) error { return fitPage(bytes, table.Memory) }
 	for i, leaf := range table.Leaves {
 		l := &leafReader{leafColumn: leaf, index: i}
 		for column := leaf.Column; column < leaf.Column+max(leaf.Members, 1); column++ {
@@ -139,7 +140,7 @@ func (r *taskReader) readRange(t *mr.Task, part rowRange, out *mr.Out[format.Blo
 		if err := l.start(&r.source, &r.footer.Columns[r.positions[l.index]], chunk, part.Start); err != nil {
 			return unreadable(l, err)
 		}
-		values += max(l.Members, int(min(chunk.Values/group.Rows, int64(blockValues.Get()))))
+		values += max(l.Members, int(min(chunk.Values/group.Rows, int64(blockValues.Get())))) + valuesLike(l.Longest)
 	}
 	step := max(blockValues.Get()/values, min(minBlockRows.Get(), 1+(1<<20)/values))
 	for done := 0; done < part.Rows; done += step {

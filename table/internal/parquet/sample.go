@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"slices"
@@ -27,6 +28,10 @@ type leafSample struct {
 	ends    []uint32 // of the lists that are not null
 	rows    int
 	lengths format.ListLengths
+
+	bytes, longest int  // of its cells
+	full           bool // it wants no more, because they are long
+	err            error
 }
 
 // A sampleTask is a sample that wants more rows, and its column's position in a file.
@@ -36,7 +41,7 @@ type sampleTask struct {
 }
 
 // readSamples uses a few goroutines, since the first rows of each column cost a whole page.
-func readSamples(file io.ReaderAt, footer *parquetfile.Footer, tasks []sampleTask) {
+func readSamples(file io.ReaderAt, footer *parquetfile.Footer, tasks []sampleTask, memory int64) error {
 	shares := min(runtime.GOMAXPROCS(0), 4)
 	var running sync.WaitGroup
 	for share := range slices.Chunk(tasks, 1+len(tasks)/shares) {
@@ -44,6 +49,7 @@ func readSamples(file io.ReaderAt, footer *parquetfile.Footer, tasks []sampleTas
 			source := &parquetfile.Source{File: file}
 			reader := new(parquetfile.Reader[string])
 			for _, task := range share {
+				source.Admit = func(bytes, values int) error { return task.sample.admit(bytes, values, memory) }
 				for _, group := range footer.Groups {
 					if rows := min(int(group.Rows), task.sample.rowsWanted()); rows > 0 {
 						reader.Reset(source, &footer.Columns[task.position], group.Chunks[task.position])
@@ -54,6 +60,12 @@ func readSamples(file io.ReaderAt, footer *parquetfile.Footer, tasks []sampleTas
 		})
 	}
 	running.Wait()
+	for _, task := range tasks {
+		if s := task.sample; s.err != nil {
+			return fmt.Errorf("column %s: %w", message.Excerpt(s.column.Name), s.err)
+		}
+	}
+	return nil
 }
 
 // meet takes the type that a later file gives the column. Nulls say nothing of a type, so the first
@@ -72,7 +84,7 @@ func (s *leafSample) meet(column *parquetfile.Column) {
 // rowsWanted returns how many more rows the sample wants.
 func (s *leafSample) rowsWanted() int {
 	switch {
-	case len(s.cells) >= maxSampleCells:
+	case s.full || len(s.cells) >= maxSampleCells:
 		return 0
 	case s.column.IsNumber() && !s.column.IsList():
 		return format.NumericSample - s.rows
@@ -84,20 +96,27 @@ func (s *leafSample) rowsWanted() int {
 func (s *leafSample) read(reader *parquetfile.Reader[string], rows int) {
 	s.rows += rows
 	if !s.column.IsList() {
-		cells := make([]string, rows)
-		if reader.Read(cells) == nil {
-			s.cells = append(s.cells, cells...)
+		for batch := 16; rows > 0 && !s.full; batch = min(2*batch, 256) {
+			first, n := len(s.cells), min(batch, rows)
+			s.cells = slices.Grow(s.cells, n)
+			if reader.Read(s.cells[first:first+n]) != nil {
+				return
+			}
+			s.cells, rows = s.cells[:first+n], rows-n
+			s.weigh(first)
 		}
 		return
 	}
-	for ; rows > 0 && len(s.cells) < maxSampleCells; rows-- {
+	for ; rows > 0 && !s.full && len(s.cells) < maxSampleCells; rows-- {
 		cells, present, err := reader.AppendList(s.cells)
 		if err != nil {
 			return
 		}
 		if present {
-			s.lengths.Add(len(cells) - len(s.cells))
+			first := len(s.cells)
+			s.lengths.Add(len(cells) - first)
 			s.cells, s.ends = cells, append(s.ends, uint32(len(cells)))
+			s.weigh(first)
 		}
 	}
 }
@@ -134,6 +153,7 @@ func (o *opener) decideColumns() (err error) {
 	for i := range o.samples {
 		leaf := &o.table.Leaves[i]
 		s := &o.samples[i]
+		leaf.Longest = s.longest
 		if leaf.List && s.column.IsNumber() {
 			leaf.Members = s.lengths.VectorLength(o.in, leaf.Name)
 		}

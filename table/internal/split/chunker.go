@@ -62,6 +62,7 @@ type chunker struct {
 	// linesAreRows spares the search for quotes and blank rows, where a scan has found none.
 	linesAreRows bool
 
+	name   string // of the file
 	in     io.Reader
 	at     Position
 	buffer []byte
@@ -71,7 +72,8 @@ type chunker struct {
 	stopped bool
 }
 
-func (c *chunker) start(in io.Reader, at Position, linesAreRows bool) {
+func (c *chunker) start(name string, in io.Reader, at Position, linesAreRows bool) {
+	c.name = name
 	c.in = in
 	c.at = at
 	c.linesAreRows = linesAreRows
@@ -141,7 +143,11 @@ func (c *chunker) next(limit int) (scan.Extent, error) {
 		}
 		e, whole := c.measure(c.text, limit, c.ended)
 		if !whole && !c.ended && len(c.text) <= e.Bytes+scan.MaxRecord {
-			want = min(4*len(c.text), e.Bytes+scan.MaxRecord+1)
+			record, err := c.expected.Lines.grow(c.text[e.Bytes:], min(4*len(c.text)-e.Bytes, scan.MaxRecord+1))
+			if err != nil {
+				return e, fmt.Errorf("%s: %w", c.name, err)
+			}
+			want = e.Bytes + record
 			continue
 		}
 		if !whole && !c.ended {

@@ -124,7 +124,7 @@ func (c *chunker) readRange(files engine.FileSystem, f *File, p byteRange, emit 
 	if !p.Aligned {
 		p.Start.Offset--
 	}
-	c.start(io.NewSectionReader(opened, p.Start.Offset, max(0, f.Size-p.Start.Offset)), p.Start, p.LinesAreRows)
+	c.start(f.Name, io.NewSectionReader(opened, p.Start.Offset, max(0, f.Size-p.Start.Offset)), p.Start, p.LinesAreRows)
 	if !p.Aligned {
 		if err := c.passLineEnd(p.End); err != nil {
 			return 0, err
@@ -145,7 +145,7 @@ func (c *chunker) detectAndRead(files engine.FileSystem, f *File, p byteRange, e
 	if err := c.head.detect(f, c.expected); err != nil {
 		return err
 	}
-	c.start(c.head.Rest(), p.Start, p.LinesAreRows)
+	c.start(f.Name, c.head.Rest(), p.Start, p.LinesAreRows)
 	return c.each(p.File, math.MaxInt64, emit)
 }
 

@@ -21,6 +21,8 @@ type Expected struct {
 	Zeros bool
 	// Table says that the files are one table, and JSON that they may be JSON.
 	Table, JSON bool
+	// Lines refuses lines that the memory budget cannot hold.
+	Lines LineBudget
 }
 
 // detect reads a file's start, and adds the layers of the coding that it finds there.

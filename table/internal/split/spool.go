@@ -119,7 +119,7 @@ func (c *chunker) readStream(in io.Reader, offset int64, f *File, file int, emit
 	}
 	ahead, stop := readAhead(in)
 	defer stop()
-	c.start(ahead, Position{Offset: f.Start, Line: f.Line}, false)
+	c.start(f.Name, ahead, Position{Offset: f.Start, Line: f.Line}, false)
 	return c.withLine(f, c.each(file, math.MaxInt64, emit))
 }
 

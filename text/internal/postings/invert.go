@@ -73,7 +73,7 @@ type inverter struct {
 }
 
 // Invert cuts documents into words, and sends each reducer the occurrences of its terms, a run of documents at a time.
-func Invert(blocks mr.Flow[table.Block], options words.Options, reducers int) mr.Flow[Run] {
+func Invert(blocks mr.Flow[table.Block], options words.Options, reducers int, memory int64) mr.Flow[Run] {
 	maxRows := int64(runRows.Get())
 	maxWords := runWords.Get()
 	maxTerms := runTerms.Get()
@@ -91,7 +91,9 @@ func Invert(blocks mr.Flow[table.Block], options words.Options, reducers int) mr
 				if row-v.first >= maxRows || len(v.ids) >= maxWords || len(v.present) >= maxTerms {
 					v.flush(out)
 				}
-				v.add(row, document, splitter)
+				if err := v.add(row, document, splitter, memory); err != nil {
+					return err
+				}
 			}
 		}
 		v.flush(out)
@@ -99,20 +101,24 @@ func Invert(blocks mr.Flow[table.Block], options words.Options, reducers int) mr
 	})
 }
 
-func (v *inverter) add(row int64, document string, splitter *words.Splitter) {
+func (v *inverter) add(row int64, document string, splitter *words.Splitter, memory int64) error {
 	if len(v.lengths) == 0 {
 		v.first = row
 	}
-	before := len(v.ids) + len(v.words)
+	before, known := len(v.ids)+len(v.words), len(v.present)
 	for part := range words.Pieces(document) {
 		v.words = splitter.Append(v.words, part)
 		if len(v.words) >= v.batchWords {
 			v.lookUpWords()
+			if err := words.FitDistinct(len(v.present)-known, memory); err != nil {
+				return err
+			}
 		}
 	}
 	skippedRows := int(row-v.first) - len(v.lengths)
 	v.lengths = append(v.lengths, make([]uint32, skippedRows)...)
 	v.lengths = append(v.lengths, uint32(1+len(v.ids)+len(v.words)-before))
+	return nil
 }
 
 // lookUpWords turns the waiting words into ids, and counts them.

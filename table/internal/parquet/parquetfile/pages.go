@@ -20,7 +20,9 @@ var errPageLimit = errors.New("a Parquet page is over the limit of 512 MiB")
 
 // A Source reads pages from a file for the column readers of one goroutine, which share its buffers.
 type Source struct {
-	File   io.ReaderAt
+	File io.ReaderAt
+	// Admit, if set, may refuse a page of so many bytes and values before memory is set aside for it.
+	Admit  func(bytes, values int) error
 	packed []byte
 	zstd   *zstd.Decoder
 }
@@ -70,6 +72,12 @@ func (p *pages) advance(n int) {
 
 // read returns the page of the last header, decompressed into buffer.
 func (p *pages) read(buffer []byte, header *format.PageHeader) ([]byte, error) {
+	if admit := p.source.Admit; admit != nil {
+		values := max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues, header.DictionaryPageHeader.V.NumValues)
+		if err := admit(int(max(header.UncompressedPageSize, header.CompressedPageSize)), int(values)); err != nil {
+			return nil, err
+		}
+	}
 	stored := p.Codec == format.Uncompressed
 	levels := 0
 	if v2, ok := header.DataPageHeaderV2.Get(); ok {
