@@ -6,6 +6,7 @@ import (
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
 	"github.com/quarry/quarry/internal/threshold"
+	"github.com/quarry/quarry/mr"
 )
 
 // counterBytes is what the counters of all columns may take together. It is fixed, and not
@@ -14,6 +15,9 @@ var counterBytes = threshold.Size{Normal: 32 << 20, Tiny: 1 << 20}
 
 // minShare is about what a sketch takes, so a smaller counter stays exact in any table.
 const minShare = 32 << 10
+
+// A block has under fewRows if its table is very wide.
+const fewRows = 128
 
 // A counter counts the values of a column, until they are too many and it keeps only a HyperLogLog sketch.
 type counter struct {
@@ -54,6 +58,9 @@ func (t *counter) add(c *cells, r *counterScratch) {
 // intern returns the ids of the scratch's keys, and gives the new ones a count.
 func (t *counter) intern(r *counterScratch) []uint32 {
 	r.ids = codec.Resized(r.ids, len(r.keys))
+	if len(r.keys) < fewRows {
+		t.keys.StartSmall()
+	}
 	t.keys.Add(r.ids, r.keys)
 	t.counts = codec.Extended(t.counts, t.keys.Len())
 	return r.ids
@@ -105,6 +112,26 @@ func (t *counter) distinct() int64 {
 
 // counters are those of all the columns.
 type counters []counter
+
+// fit refuses the counters of a table so wide that their least shares pass the budget.
+func (all counters) fit(memory int64) error {
+	const copies = 16 // in all the tasks, as they grow, and on their way to being merged
+	if len(all) <= counterBytes.Normal/minShare {
+		return nil
+	}
+	size := 0
+	for i := range all {
+		if all[i].sketched() {
+			size += len(all[i].sketch)
+		} else {
+			size += all[i].size()
+		}
+	}
+	if need := copies * float64(size); need > float64(memory) {
+		return &mr.MemoryError{What: "the tallies of the columns so far", Need: need, Budget: float64(memory)}
+	}
+	return nil
+}
 
 // limitMemory sketches the counters that pass an equal share of what the smaller ones leave. More rows
 // only lower that share, so which are sketched in the end does not depend on their order.

@@ -18,8 +18,8 @@ import (
 // MaxSparseColumns is the most columns that a sparse table may have for them to be described.
 const MaxSparseColumns = 1024
 
-// minColumnBytes is what a column's counter takes before it holds anything.
-const minColumnBytes = 8 << 10
+// minColumnBytes is what a column's sums take with few rows, in the tasks and in the driver together.
+const minColumnBytes = 16 << 10
 
 // A Column is what is known of one column.
 type Column struct {
@@ -126,7 +126,7 @@ func Data(ctx context.Context, data table.Data) ([]Column, error) {
 }
 
 func describe(ctx context.Context, data table.Data, plan []source) ([]Column, error) {
-	p := layout{Sources: plan, Numbers: len(data.Numbers)}
+	p := layout{Sources: plan, Numbers: len(data.Numbers), Memory: data.Session().Memory()}
 	if data.Sparse && data.Width <= MaxSparseColumns {
 		p.Sparse = data.Width
 		for i := range p.Sparse {

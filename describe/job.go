@@ -11,6 +11,7 @@ type layout struct {
 	Sources []source
 	// The sparse columns are numbered after the dense ones.
 	Numbers, Sparse int
+	Memory          int64
 }
 
 // A source is a column's place among a block's numbers and its text, or -1. If it has
@@ -57,6 +58,7 @@ var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.F
 				(*all)[c.column].add(c, mr.Scratch[counterScratch](t))
 				if c.column == width-1 {
 					all.limitMemory()
+					t.Fail(all.fit(p.Memory))
 				}
 			}
 		},

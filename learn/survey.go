@@ -3,6 +3,7 @@ package learn
 import (
 	"fmt"
 	"math"
+	"sync/atomic"
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
@@ -53,9 +54,13 @@ var surveyJob = mr.Define("learn.survey", func(p surveyPlan, blocks mr.Flow[tabl
 	if err != nil {
 		return mr.Fail[surveySums](err)
 	}
+	var refusal atomic.Pointer[error] // of a merge, which the process's tasks need not read on to meet
 	return mr.Aggregate(blocks, mr.Aggregator[table.Block, surveySums]{
 		Zero: func() surveySums { return surveySums{levels: make([]counts, len(p.Partial.Categories))} },
 		Add: func(t *mr.Task, sum *surveySums, blocks []table.Block) {
+			if err := refusal.Load(); err != nil {
+				t.Fail(*err)
+			}
 			s := mr.Scratch[surveyor](t)
 			s.surveyPlan, s.layout, s.sum, s.splitter = &p, &l, sum, words.For(t, p.Partial.Words)
 			defer s.splitter.Done(t)
@@ -63,7 +68,12 @@ var surveyJob = mr.Define("learn.survey", func(p surveyPlan, blocks mr.Flow[tabl
 				t.Fail(s.add(&blocks[i]))
 			}
 		},
-		Merge: func(sum, later *surveySums) { sum.mergeWithin(p.Budget, later, p.ByClass) },
+		Merge: func(sum, later *surveySums) {
+			sum.mergeWithin(p.Budget, later, p.ByClass)
+			if err := sum.checkBudget(p.Budget); err != nil {
+				refusal.Store(&err)
+			}
+		},
 		Exact: !p.Moments || len(l.numbers) == 0 && !p.Partial.Sparse,
 	})
 })

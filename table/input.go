@@ -154,7 +154,7 @@ func openFiles(session *mr.Session, paths []string, options Options, expected sp
 
 // lineBudget allows for a line being copied into cells, words and ids, unless it is only searched as bytes.
 func lineBudget(session *mr.Session, options Options) split.LineBudget {
-	if options.AnyBytes {
+	if options.AnyBytes || options.RawLines {
 		return split.LineBudget{Memory: session.Memory(), Copies: 4}
 	}
 	return split.LineBudget{Memory: session.Memory(), Copies: 32}

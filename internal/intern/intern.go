@@ -53,9 +53,20 @@ func (t *Table) Key(id uint32) string {
 // Add sets ids[i] to the id of keys[i], and keeps a copy of each key that is new.
 func (t *Table) Add(ids []uint32, keys []string) {
 	if t.slots == nil {
-		t.slots, t.entries = make([]uint32, firstSlots), []entry{{high: (inlineBytes + 1) << 56}}
+		t.start(firstSlots)
 	}
 	t.resolve(ids, keys, true)
+}
+
+// StartSmall makes a new table take little memory at first, and so more collisions, for those who hold thousands.
+func (t *Table) StartSmall() {
+	if t.slots == nil {
+		t.start(16)
+	}
+}
+
+func (t *Table) start(slots int) {
+	t.slots, t.entries = make([]uint32, slots), []entry{{high: (inlineBytes + 1) << 56}}
 }
 
 // Absent is the id that Find gives to an unknown key.

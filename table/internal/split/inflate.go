@@ -136,7 +136,7 @@ func (in *inflater) restart(f *File) error {
 		return err
 	}
 	in.prepare(&in.chunker)
-	in.chunker.start(text, Position{Offset: f.Start, Line: f.Line, Row: 1}, false)
+	in.chunker.start(f.Name, text, Position{Offset: f.Start, Line: f.Line, Row: 1}, false)
 	_, err := io.CopyN(io.Discard, text, f.Start)
 	return err
 }
