@@ -207,7 +207,7 @@ const surveyCopies = 14
 func (f *surveySums) need() float64 {
 	size := f.columns.bytes() + f.words.bytes()
 	for j := range f.levels {
-		size += f.levels[j].bytes()
+		size += 2.5 * f.levels[j].bytes() // These are summed by partition, so more copies wait to be merged.
 	}
 	return max(surveyCopies*size, f.refused)
 }
