@@ -107,6 +107,26 @@ func TestRowsWithoutTheirFolderKeyAreLeftOut(t *testing.T) {
 	}
 }
 
+type partitionedRow struct {
+	Year int
+	X    int64
+	Rate float64
+	Name string
+}
+
+var partitionedRows = table.Define[partitionedRow]("test.partitioned")
+
+func TestFolderKeysFillStructs(t *testing.T) {
+	folder := folderOf(t, "year=2024/rate=0.5/p.csv", "name,x\na,1\nb,2\n")
+	in, err := table.Open(t.Context(), testkit.Session(t), []string{folder}, table.Options{})
+	testkit.Check(t, err)
+	rows, err := partitionedRows.Read(t.Context(), in)
+	testkit.Check(t, err)
+	if got, err := rows.Collect(t.Context()); fmt.Sprint(got) != "[{2024 1 0.5 a} {2024 2 0.5 b}]" {
+		t.Error(got, err)
+	}
+}
+
 func linesOfText(t testing.TB, options table.Options, path string) ([]string, error) {
 	in, err := table.OpenText(t.Context(), testkit.Session(t), []string{path}, options)
 	if err != nil {

@@ -23,6 +23,8 @@ func init() {
 		{"a.json", "\ufeff[\r\n {\"x\": 1,\n  \"s\": \"],\\\"{\"},\n {\"x\": 2, \"p\": {\"q\": [3]}}\n]\n[{\"x\":4}]", `[x p.q_1] [s] / 1 [1 NaN] "],\"{" / 2 [2 3] "" / 3 [4 NaN] ""`, ""},
 		{"a.json", `[{"x":1},{"x":2},{"x":}]`, "", "a.json, object 3: the JSON is not valid"},
 		{"a.json", `[{"x":1},{"x":2}`, "", "truncated"},
+		{"a.json", `{"x":{"0":1,"1":2},"y":{"0":3,"1":4}}`, "", `orient="records"`},
+		{"a.json", `{"columns":["x"],"data":[[1],[2]]}`, "", `orient="records"`},
 		{"a.json", `[{"x":1}] 2`, "", "follows the JSON array"},
 
 		{"a.mtx", banner + "coordinate real general\n% why\n\n4 3 4\n3 2 1.5\n1 3 -2\n3 2 1e0\n1 1 0\n", "[] [] width 4 / 1 [][3] [-2] / 2 [][] [] / 3 [][2] [2.5] / 4 [][] []", ""},

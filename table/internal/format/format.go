@@ -72,4 +72,6 @@ type Reading struct {
 	Fields      []Field           // of Block.Original
 	Typed       []TypedColumn     // of Block.Typed
 	SkipBadRows bool
+	// Partial is set if some optional columns are read elsewhere, so that a row may have a value although it has none here.
+	Partial bool
 }

@@ -44,7 +44,7 @@ func (m *missingCells) plan(r *Reading) {
 		}
 	}
 	for slot, i := range r.Numbers {
-		m.needsValue = m.needsValue || m.optional[i]
+		m.needsValue = m.needsValue || m.optional[i] && !r.Partial
 		if values := r.Styles[i].MarkerValues(); values != nil {
 			m.markerValues = codec.Extended(m.markerValues, len(r.Numbers))
 			m.markerValues[slot] = values

@@ -11,9 +11,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/scan"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/jsonline"
@@ -88,6 +90,8 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 		return nil, err
 	case len(lines) == 0, errors.Is(firstErr, errArray):
 		return nil, fmt.Errorf("%s is not JSON Lines: %w", in.Name(), firstErr)
+	case len(lines) == 1 && root.holdsWholeTable():
+		return nil, fmt.Errorf(`%s is one object with a table inside it; write an object for each row, as pandas does with orient="records"`, in.Name())
 	case len(root.Fields) == 0:
 		return nil, fmt.Errorf("%s: the first rows have no keys", in.Name())
 	}
@@ -112,6 +116,19 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	return func(ctx context.Context, r format.Reading) (format.Rows, error) {
 		return parser.Read(ctx, in, r, scan.Syntax{}, root)
 	}, nil
+}
+
+// holdsWholeTable reports whether an object has its rows in a list under "data", or has only
+// objects that are keyed by row number, or is itself so keyed.
+func (f *field) holdsWholeTable() bool {
+	numbered := func(f field) bool {
+		return len(f.Fields) > 1 && !slices.ContainsFunc(f.Fields, func(member field) bool { return !number.IsDigits(member.Key) })
+	}
+	if data, has := f.Indices["data"]; has && f.Fields[data].seen.nested {
+		return true
+	}
+	onlyObjects := len(f.Fields) > 0 && !slices.ContainsFunc(f.Fields, func(member field) bool { return len(member.Fields) == 0 })
+	return onlyObjects && (numbered(*f) || numbered(f.Fields[0]))
 }
 
 func checkObject(s *jsonline.Scanner, line []byte) error {

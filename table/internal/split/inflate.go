@@ -147,7 +147,7 @@ func (in *inflater) takeTurn(ctx context.Context, partition int) (int, error) {
 		in.mu.Lock()
 		at, changed := in.next, in.changed
 		free := !in.taken
-		mine := free && (at >= partition || waited)
+		mine := free && (at == partition || partition == 0 || waited)
 		in.taken = in.taken || mine
 		in.mu.Unlock()
 		if mine {

@@ -19,8 +19,12 @@ import (
 	"github.com/quarry/quarry/table/internal/message"
 )
 
-// maxCells bounds the rectangle from A1 to a sheet's last row and column, which a few far cells can make huge.
-const maxCells = 1 << 25
+// A few far cells can make the rectangle from A1 to a sheet's last row and column huge. It may
+// have freeCells, and beyond that cellsPerValue for each cell that is filled.
+const (
+	freeCells     = 1 << 22
+	cellsPerValue = 100
+)
 
 var raw = excelize.Options{RawCellValue: true}
 
@@ -151,6 +155,7 @@ type grid struct {
 	rows []gridRow
 	// left and right bound the columns that are in use.
 	left, right int
+	filled      int
 	limit       int64
 }
 
@@ -168,6 +173,9 @@ func (g *grid) add(cells []string) error {
 		if i > 0 {
 			g.text = append(g.text, ',')
 		}
+		if cell != "" {
+			g.filled++
+		}
 		if strings.ContainsAny(cell, ",\"\r\n") {
 			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 		}
@@ -181,8 +189,8 @@ func (g *grid) add(cells []string) error {
 		return nil
 	}
 	g.left, g.right = min(g.left, left), max(g.right, len(cells))
-	if len(g.rows)*g.right > maxCells {
-		return fmt.Errorf("it spreads past the limit of %s", message.Counted(maxCells, "cell"))
+	if len(g.rows)*g.right > max(freeCells, cellsPerValue*g.filled) {
+		return fmt.Errorf("it spreads past the limit of %s with under 1 in %d filled", message.Counted(freeCells, "cell"), cellsPerValue)
 	}
 	return nil
 }
