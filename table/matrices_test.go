@@ -79,7 +79,7 @@ func TestEveryBitOfTheCSVIsInTheOtherFormats(t *testing.T) {
 
 func TestMatrixMarketAsEntries(t *testing.T) {
 	got, _, err := asTyped(t, table.Options{Tuples: true}, savedAs(t, "a", banner+"coordinate real symmetric\n3 3 2\n2 1 0.5\n3 3 2\n")...)
-	if want := "row|column|value: / 2|1|0.5 / 1|2|0.5 / 3|3|2"; got != want {
+	if want := "row:|column:|value: / 2|1|0.5 / 1|2|0.5 / 3|3|2"; got != want {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -112,7 +112,7 @@ func readBinaryMatrix(ctx context.Context, r *frame.Run, layout matrixLayout, id
 			return cross.Edges(ctx, in, false)
 		}
 	}
-	if layout == asPairs || layout == "" && id == "" && cocluster.LooksLikePairs(all, chosen) {
+	if layout == asPairs || r.TableOptions.Tuples && in.Format() == "mtx" || layout == "" && id == "" && cocluster.LooksLikePairs(all, chosen) {
 		r.Say("Took each row as one entry of the matrix; --layout table takes the cells instead.")
 		return graphs.ReadPairs(ctx, r, in, chosen, nil, "row", "column")
 	}
