@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/format"
 )
 
@@ -112,6 +113,9 @@ func (in *Input) readTyped(ctx context.Context, fields []structField) (none mr.D
 	}
 	reading := in.readingFor(request)
 	reading.Typed = columns
+	for i := range reading.Styles {
+		reading.Styles[i].Spelling = column.Spelling{} // A string is the cell as it stands.
+	}
 	in.requests = append(in.requests, request)
 	rows, err := in.reader(ctx, reading)
 	return rows.Blocks, columns, err
@@ -119,19 +123,19 @@ func (in *Input) readTyped(ctx context.Context, fields []structField) (none mr.D
 
 // find returns the index of the field's column.
 func (f *structField) find(names []string) (int, error) {
-	column, err := findColumn(names, f.name, false)
+	found, err := findColumn(names, f.name, false)
 	if err == nil || f.tagged {
-		return column, err
+		return found, err
 	}
 	matches := func(name string) bool { return strings.EqualFold(lettersAndDigits(name), lettersAndDigits(f.name)) }
-	column = slices.IndexFunc(names, matches)
-	if column < 0 {
+	found = slices.IndexFunc(names, matches)
+	if found < 0 {
 		return 0, err
 	}
-	if other := slices.IndexFunc(names[column+1:], matches); other >= 0 {
-		return 0, fmt.Errorf(`it could be %q or %q: choose with a tag, such as table:"%d"`, names[column], names[column+1+other], column+1)
+	if other := slices.IndexFunc(names[found+1:], matches); other >= 0 {
+		return 0, fmt.Errorf(`it could be %q or %q: choose with a tag, such as table:"%d"`, names[found], names[found+1+other], found+1)
 	}
-	return column, nil
+	return found, nil
 }
 
 func lettersAndDigits(name string) string {

@@ -207,3 +207,19 @@ func TestAnOptionalColumnCostsNoRowsUnlessAsked(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+var parts = table.Define[struct {
+	Part, Parent string
+	Count        *int
+	Weight       *float64
+}]("test.parts")
+
+func TestStructsKeepSpellingsAndHeedMarkers(t *testing.T) {
+	got, err := structsOf(t, parts, table.Options{Markers: []string{"-999"}}, "part,parent,count,weight\n1,1.0,4,0.5\n2,1.0,-999,-999\n3,2.0,,\n")
+	if err != nil || len(got) != 3 || got[1].Parent != "1.0" || *got[0].Count != 4 || got[1].Count != nil || got[1].Weight != nil || got[2].Count != nil {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if _, err := structsOf(t, parts, table.Options{}, "part,parent,count,weight\n1,1,2024-01-31,1\n"); err == nil {
+		t.Error("a date was read as a whole number")
+	}
+}

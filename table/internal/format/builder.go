@@ -281,12 +281,12 @@ func (b *Builder) drop(row int, state rowState) {
 
 // Finish emits the rows that are to be kept, or returns the first bad one.
 func (b *Builder) Finish(t *mr.Task, out *mr.Out[Block]) *RowError {
+	b.normalise()
 	b.convertTyped()
 	if b.firstBad != nil {
 		return b.firstBad
 	}
 	bad := b.dropped
-	b.normalise()
 	b.findMissing(t)
 	if b.dropped > 0 {
 		b.Block.keepGood(b.states, b.Fields)

@@ -49,7 +49,7 @@ type TypedColumn struct {
 // else nil. A format may fill that, and call [Builder.FilledIntegers], in place of setting the column's text.
 func (b *Builder) Integers(slot int) *Column {
 	for i, c := range b.Typed {
-		if c.Slot == slot && c.Type == SignedType {
+		if c.Slot == slot && c.Type == SignedType && len(b.Styles[c.Column].Markers) == 0 {
 			return &b.Block.Typed[i]
 		}
 	}
@@ -83,13 +83,12 @@ func (b *Builder) convertTyped() {
 		switch {
 		case c.Type == FloatType:
 			b.checkFloats(c, values)
-		case c.Type == StringType && !c.Optional:
-		case !b.filled[c.Slot]:
-			for row, cell := range b.Block.Text[c.Slot] {
-				if err := b.convert(c, values, row, cell); err != nil {
-					b.Reject(row, c.Column, func() error { return err })
-				}
+		case c.Type == StringType:
+			for row := 0; c.Optional && row < b.Block.Len; row++ {
+				values.Missing[row] = b.Block.Text[c.Slot][row] == ""
 			}
+		case !b.filled[c.Slot]:
+			b.convertCells(c, values)
 		}
 		for row := 0; c.Type == SignedType && c.Bits < 64 && row < len(values.Ints); row++ {
 			if n, unused := values.Ints[row], 64-c.Bits; n<<unused>>unused != n && !values.Missing[row] {
@@ -130,11 +129,22 @@ func (b *Builder) checkFloats(c *TypedColumn, values *Column) {
 	}
 }
 
+func (b *Builder) convertCells(c *TypedColumn, values *Column) {
+	for row, cell := range b.Block.Text[c.Slot] {
+		if c.Type == SignedType {
+			if n, plain := PlainInteger(view.Bytes(cell)); plain {
+				values.Ints[row] = n
+				continue
+			}
+		}
+		if err := b.convert(c, values, row, cell); err != nil {
+			b.Reject(row, c.Column, func() error { return err })
+		}
+	}
+}
+
 func (b *Builder) convert(c *TypedColumn, values *Column, row int, cell string) (err error) {
 	switch c.Type {
-	case StringType:
-		values.Missing[row] = cell == ""
-		return nil
 	case ListType:
 		return appendList(values, cell)
 	case BoolType:
@@ -147,7 +157,7 @@ func (b *Builder) convert(c *TypedColumn, values *Column, row int, cell string) 
 		values.Ints[row], err = c.parseInteger(cell, &b.Styles[c.Column])
 	}
 	if err != nil {
-		if _, status := b.Styles[c.Column].Parse(view.Bytes(cell)); status == number.Missing {
+		if _, status := b.Styles[c.Column].Parse(view.Bytes(cell)); status == number.Missing || cell == "" {
 			values.Missing[row] = true
 			return nil
 		}
@@ -159,9 +169,6 @@ var errEmpty = errors.New("the cell is empty")
 
 // parseInteger is exact. It also takes what other programs make of whole numbers, such as 3.0, 1e3 and 1,200.
 func (c *TypedColumn) parseInteger(cell string, style *column.Notation) (int64, error) {
-	if n, plain := PlainInteger(view.Bytes(cell)); plain && c.Type == SignedType {
-		return n, nil
-	}
 	if cell == "" {
 		return 0, errEmpty
 	}
@@ -172,6 +179,8 @@ func (c *TypedColumn) parseInteger(cell string, style *column.Notation) (int64, 
 		before, after, _ := strings.Cut(digits, string(style.Mark()))
 		_, _, wholeBefore := number.SplitInteger(before)
 		switch {
+		case style.Dates != "":
+			return 0, fmt.Errorf("%s is among dates, so make the field %s a time.Time", message.Excerpt(cell), c.Field)
 		case status != number.Valid:
 			return 0, NotANumber(view.Bytes(cell), status, *style)
 		case x == math.Trunc(x) && math.Abs(x) < exactFloats:
