@@ -99,6 +99,7 @@ func (e *execution) runStage(number int, do action) error {
 		Broadcasts: s.broadcasts,
 		Merges:     s.end.merges,
 		InOrder:    s.inOrder,
+		Reads:      s.reads,
 		Run:        s.run,
 		Program:    func() []byte { return encodeProgram(e.origin, number) },
 		Done:       e.session.beginStage(s.name, s.partitions),

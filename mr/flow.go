@@ -38,6 +38,8 @@ type node struct {
 	broadcasts []engine.ID
 	// counted holds what the step has added to the session's counters, under the session's lock.
 	counted map[string]int64
+	// reads is set by [Flow.Reading].
+	reads func(partition int) []engine.FileRange
 	// err fails the plan, and cannotTravel fails it if the records leave their task.
 	err, cannotTravel error
 }
@@ -60,6 +62,12 @@ func (f Flow[T]) Partitions() int { return f.node.partitions }
 // errors and Spark's pages. Steps that are left take their job's name.
 func (f Flow[T]) Named(name string) Flow[T] {
 	f.node.label(name)
+	return f
+}
+
+// Reading says which parts of files each partition of a source reads. A cluster then prefers the hosts that hold them.
+func (f Flow[T]) Reading(ranges func(partition int) []engine.FileRange) Flow[T] {
+	f.node.reads = ranges
 	return f
 }
 

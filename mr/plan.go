@@ -18,6 +18,7 @@ type stage struct {
 	steps       []*node
 	spoilsLoans bool
 	inOrder     bool
+	reads       func(partition int) []engine.FileRange
 }
 
 func (s *stage) run(ctx context.Context, host engine.Host) (engine.Counters, error) {
@@ -103,5 +104,8 @@ func (p *planner) findInputs(s *stage, n *node) {
 		} else {
 			p.findInputs(s, input.from)
 		}
+	}
+	if n.reads != nil {
+		s.reads = n.reads
 	}
 }

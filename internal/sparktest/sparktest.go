@@ -11,7 +11,6 @@ import (
 
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
-	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/spark"
 )
 
@@ -23,7 +22,6 @@ func Options() spark.Options {
 	return spark.Options{
 		Master: cmp.Or(os.Getenv("QUARRY_TEST_MASTER"), "local-cluster[2,1,2048]"),
 		Conf: []string{
-			"spark.ui.enabled=false",
 			"spark.driver.host=127.0.0.1",
 			"spark.hadoop.fs.viewfs.mounttable.test.link./root=file:///", // a file system that needs no server
 			"spark.driver.maxResultSize=8m",                              // so that a modest result has to come in pages
@@ -50,6 +48,11 @@ var (
 		}
 		options := Options()
 		options.TempDir = scratch
+		if canBuildFaults() {
+			if err := addFaults(&options, scratch); err != nil {
+				return err
+			}
+		}
 		started, err = spark.Start(context.Background(), options)
 		return err
 	})
@@ -60,12 +63,14 @@ func Session(t testing.TB) *mr.Session {
 	t.Helper()
 	Require(t)
 	testkit.Check(t, start())
-	return mr.Open(shared{started})
+	return mr.Open(Engine{started})
 }
 
-type shared struct{ engine.Engine }
+// Engine is the shared application.
+type Engine struct{ *spark.Engine }
 
-func (shared) Close() error { return nil }
+// Close leaves it running for the next test.
+func (Engine) Close() error { return nil }
 
 // Tests are a package's tests, for TestMain to run.
 type Tests struct{ *testing.M }

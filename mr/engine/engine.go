@@ -54,6 +54,8 @@ type Stage struct {
 	Merges bool
 	// InOrder asks that tasks take one partition at a time, in order, even if the stage merges. An engine may ignore it.
 	InOrder bool
+	// Reads, if set, returns the parts of files that a partition reads, so that its task can run near them.
+	Reads func(partition int) []FileRange
 	// Run runs one task in this process.
 	Run func(context.Context, Host) (Counters, error)
 	// Program returns the bytes from which another process of this binary rebuilds Run.

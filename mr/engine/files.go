@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 )
 
@@ -32,6 +34,29 @@ func (f FileInfo) Unchanged(size, modified int64) error {
 	return nil
 }
 
+// A FileRange is the bytes of a file from Start up to, but not including, End.
+type FileRange struct {
+	Path       string
+	Start, End int64
+}
+
+// An Uploader is an engine whose driver can write a single file at a URI.
+type Uploader interface {
+	// Upload starts a file, which lasts no longer than the context unless it is committed.
+	Upload(ctx context.Context, uri string) (Upload, error)
+}
+
+// An Upload is a file that appears whole or not at all. Until then, an earlier file of its name is intact.
+type Upload interface {
+	io.Writer
+	// Commit gives the file its name.
+	Commit() error
+	// CommitIfUnchanged is Commit, but fails if another writer has made or replaced the file since the upload began.
+	CommitIfUnchanged() error
+	// Discard drops the file. After a commit it does nothing.
+	Discard()
+}
+
 // ErrURI is what an engine without Hadoop's file systems says of a URI.
 var ErrURI = errors.New("only Spark can reach a URI; add --spark")
 
@@ -46,6 +71,19 @@ func IsURI(path string) bool {
 type File interface {
 	io.ReaderAt
 	io.Closer
+}
+
+// OpenPath opens the one file that a path names, and returns its size.
+func OpenPath(files FileSystem, path string) (File, int64, error) {
+	listed, err := files.List(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	if len(listed) != 1 || listed[0].Size < 0 || filepath.Base(listed[0].Path) != filepath.Base(path) {
+		return nil, 0, fmt.Errorf("%s: a single file is wanted, not a folder, a pattern or a pipe", path)
+	}
+	file, err := files.Open(listed[0])
+	return file, listed[0].Size, err
 }
 
 // Hidden reports whether a name in a folder is a marker or a checksum rather than data.

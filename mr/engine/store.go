@@ -43,7 +43,7 @@ func NewStore(limit int64, folder string) *Store {
 	return &Store{folder: folder, unmapped: limit}
 }
 
-// Grow raises the limit.
+// Grow raises the limit, or lowers it by a negative number.
 func (s *Store) Grow(bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -57,6 +57,20 @@ func (s *Store) Reserve(bytes int64) {
 	defer s.mu.Unlock()
 	s.replaceSpare(nil)
 	s.unmapped -= bytes
+	s.trim()
+}
+
+// Trim returns to the system the idle memory that is past the limit.
+func (s *Store) Trim() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.trim()
+}
+
+func (s *Store) trim() {
+	if s.unmapped < 0 {
+		s.replaceSpare(nil)
+	}
 	for s.unmapped < 0 && len(s.idle) > 0 {
 		s.unmap(s.popIdle())
 	}

@@ -48,6 +48,11 @@ func (a *application) converse(ctx context.Context, use func(*wire.Conn) error) 
 		conn.Cancel(patience)
 		conn.Drain()
 	}
+	return a.explain(ctx, err)
+}
+
+// explain adds Spark's log to an error that is Spark's own.
+func (a *application) explain(ctx context.Context, err error) error {
 	refusal, refused := errors.AsType[*wire.Refusal](err)
 	switch {
 	case ctx.Err() != nil:

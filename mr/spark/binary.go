@@ -3,8 +3,11 @@ package spark
 import (
 	"bytes"
 	"debug/buildinfo"
+	"debug/elf"
 	"errors"
 	"fmt"
+	"net/netip"
+	"net/url"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -24,7 +27,11 @@ func taskBinary(options Options) ([]byte, error) {
 		if runtime.GOOS != "linux" && !isLocal(options.Master) {
 			return nil, fmt.Errorf("a cluster is unlikely to run this %s binary: build the program with GOOS=linux, and name that with --task-binary", runtime.GOOS)
 		}
-		return os.ReadFile(self)
+		binary, err := os.ReadFile(self)
+		if err == nil && isRemote(options.Master) && isDynamic(binary) {
+			return nil, errDynamic
+		}
+		return binary, err
 	}
 	binary, err := os.ReadFile(options.TaskBinary)
 	if err != nil {
@@ -34,6 +41,28 @@ func taskBinary(options Options) ([]byte, error) {
 		return nil, fmt.Errorf("%s cannot be the task binary: %w", options.TaskBinary, err)
 	}
 	return binary, nil
+}
+
+var errDynamic = errors.New("this program is linked to this machine's C library, which the executors may lack: " +
+	"build it with CGO_ENABLED=0 or, if they do have that library, name it with --task-binary")
+
+// isDynamic reports whether a Linux binary needs shared libraries, as Go's do by default where there is a C compiler.
+func isDynamic(binary []byte) bool {
+	file, err := elf.NewFile(bytes.NewReader(binary))
+	if err != nil {
+		return false
+	}
+	libraries, _ := file.ImportedLibraries() // A static binary has no such table.
+	return len(libraries) > 0
+}
+
+// isRemote reports whether a master is known to have executors that may be on other machines.
+func isRemote(master string) bool {
+	if address, err := url.Parse(master); err == nil && address.Scheme == "spark" {
+		ip, _ := netip.ParseAddr(address.Hostname())
+		return address.Hostname() != "localhost" && !ip.IsLoopback()
+	}
+	return master != "" && !isLocal(master)
 }
 
 // checkBinary refuses what would fail on the executors or, worse, read the driver's records as other types.

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/quarry/quarry/internal/testkit"
+	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/mr/internal/wire"
 )
 
@@ -63,5 +66,39 @@ func TestTheTaskBinaryIsChecked(t *testing.T) {
 		if err := checkBinary(binary); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestADynamicBinaryIsNotSentToOtherMachines(t *testing.T) {
+	for master, want := range map[string]bool{
+		"yarn": true, "k8s://cluster": true, "spark://master:7077": true,
+		"local[2]": false, "spark://127.0.0.1:7077": false, "spark://localhost:7077": false, "": false,
+	} {
+		if isRemote(master) != want {
+			t.Errorf("%q is remote: got %v", master, !want)
+		}
+	}
+	if runtime.GOOS != "linux" {
+		return
+	}
+	java, err := exec.LookPath("java") // It is always linked to the C library.
+	if err != nil {
+		testkit.Skip(t, "this test needs Java")
+	}
+	dynamic, err := os.ReadFile(java)
+	testkit.Check(t, err)
+	if !isDynamic(dynamic) {
+		t.Errorf("%s was taken for a static binary", java)
+	}
+}
+
+func TestATasksRangesAreJoined(t *testing.T) {
+	reads := func(partition int) []engine.FileRange {
+		path := []string{"hdfs:/a", "hdfs:/a", "hdfs:/a", "/local", "hdfs:/b"}[partition]
+		return []engine.FileRange{{Path: path, Start: int64(10 * partition), End: int64(10*partition + 10)}}
+	}
+	want := []engine.FileRange{{Path: "hdfs:/a", Start: 10, End: 30}, {Path: "hdfs:/b", Start: 40, End: 50}}
+	if got := remoteRanges(reads, engine.Range{Start: 1, End: 5}); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

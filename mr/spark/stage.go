@@ -136,6 +136,9 @@ type plan struct {
 
 func (r *run) execute(ctx context.Context, p plan) (counters engine.Counters, err error) {
 	err = r.engine.app.converse(ctx, func(conn *wire.Conn) error {
+		if err := r.place(conn); err != nil {
+			return err
+		}
 		if err := r.define(conn, p); err != nil {
 			return err
 		}

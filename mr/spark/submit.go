@@ -69,7 +69,7 @@ func (a *application) start(ctx context.Context, sparkSubmit string, binary []by
 		return err
 	}
 
-	args := append(submitFlags(options), jar, task, strconv.FormatInt(options.Memory, 10))
+	args := append(submitFlags(options), jar, task, strconv.FormatInt(wire.TaskFootprint(options.Memory), 10))
 	cmd := exec.Command(sparkSubmit, append(args, wire.TaskEnvironment(options.Memory)...)...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = a.log, a.log, ownGroup()
 	if isLocal(options.Master) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"time"
 
 	"github.com/quarry/quarry/mr/engine"
 )
@@ -92,6 +93,19 @@ func (f remoteFile) Close() error { return f.unchanged() }
 
 func (f remoteFile) unchanged() error {
 	var changed error
-	err := f.files.ask(StatFile, f.listed.Path, nil, func(now Frame) { changed = f.listed.Unchanged(now.Numbers[0], now.Numbers[1]) })
+	err := f.files.ask(StatFile, f.listed.Path, nil, func(now Frame) {
+		size, modified := now.Numbers[0], now.Numbers[1]
+		if sameTime(modified, f.listed.Modified) {
+			modified = f.listed.Modified
+		}
+		changed = f.listed.Unchanged(size, modified)
+	})
 	return errors.Join(err, changed)
+}
+
+// sameTime compares at the coarser precision: some object stores list a file's time in
+// milliseconds, and give it in whole seconds when asked for that file alone.
+func sameTime(a, b int64) bool {
+	const second = int64(time.Second)
+	return a == b || (a%second == 0 || b%second == 0) && max(a-b, b-a) < second
 }

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"net"
 	"sync"
@@ -24,7 +25,7 @@ import (
 )
 
 // Protocol names this version of the frames and of what they hold.
-const Protocol = "quarry-task-protocol-1"
+const Protocol = "quarry-task-protocol-2"
 
 // A Kind says what a frame means. The comments give its numbers, then its data.
 type Kind byte
@@ -38,9 +39,12 @@ const (
 
 // Requests for files, by the driver to the bridge or by a task to its host.
 const (
-	ListFiles Kind = iota + 10 // nothing; a pattern. Gives Data (size, time; path) for each file
-	StatFile                   // nothing; a path. Ends with size and time
-	ReadFile                   // offset, length; a path. Ends with the bytes
+	ListFiles  Kind = iota + 10 // nothing; a pattern. Gives Data (size, time; path) for each file
+	StatFile                    // nothing; a path. Ends with size and time
+	ReadFile                    // offset, length; a path. Ends with the bytes
+	CreateFile                  // nothing; a path. Only the driver asks, and the file is dropped if the connection ends
+	WriteFile                   // nothing; more of that file
+	CommitFile                  // 1 to fail if the path has changed since CreateFile, or 0; nothing
 )
 
 // Frames between a host and a task.
@@ -63,6 +67,7 @@ const (
 	CollectStage
 	SaveStage
 	Release
+	PlaceTask
 )
 
 // A Frame is one message.
@@ -145,6 +150,11 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Reason }
+
+// Is lets the bridge's word for a missing file stand for the system's.
+func (r *Refusal) Is(target error) bool {
+	return target == fs.ErrNotExist && r.Reason == "no such file or directory"
+}
 
 // Stream returns a reader of the Data frames that come before the next End.
 func (c *Conn) Stream() io.Reader { return &stream{conn: c} }

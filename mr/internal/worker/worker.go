@@ -45,7 +45,9 @@ func Init(run Runner) {
 	_ = os.Unsetenv(wire.ProtocolVariable) // A program that a task starts is no task process.
 	os.Stdout = os.Stderr
 	debug.SetGCPercent(gcPercent)
-	w := &worker{run: run, taskMemory: memory, store: engine.NewStore(0, os.Getenv(wire.ScratchVariable))}
+	w := &worker{run: run, store: engine.NewStore(0, os.Getenv(wire.ScratchVariable))}
+	w.budget = budget{perTask: wire.TaskFootprint(memory), store: w.store, cache: &w.cache}
+	go w.budget.followHeap()
 	wire.ServeParent(os.Stdin, w.serve)
 	os.Exit(0)
 }
@@ -59,24 +61,10 @@ func Executable() (string, error) {
 }
 
 type worker struct {
-	run        Runner
-	taskMemory int64
-	store      *engine.Store
-	cache      cache
-
-	mu    sync.Mutex
-	slots int64
-}
-
-// budgetFor raises the budget to that of the most tasks that have run at once.
-func (w *worker) budgetFor(tasks int64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if tasks > w.slots {
-		w.store.Grow((tasks - w.slots) * max(w.taskMemory-engine.WorkerMemory, 0))
-		debug.SetMemoryLimit(tasks * max(w.taskMemory/4*3, 2*engine.WorkerMemory))
-		w.slots = tasks
-	}
+	run    Runner
+	store  *engine.Store
+	cache  cache
+	budget budget
 }
 
 func (w *worker) serve(conn *wire.Conn) {
@@ -87,7 +75,7 @@ func (w *worker) serve(conn *wire.Conn) {
 			return
 		}
 		number := int(start.Numbers[0])
-		w.budgetFor(start.Numbers[1])
+		w.budget.allow(start.Numbers[1])
 		w.cache.keepOnly(start.Numbers[2:])
 		counters, err := w.runTask(conn, wire.Decode[wire.Spec](start.Data), number)
 		if conn.SendReport(number, counters, err) != nil {

@@ -10,6 +10,7 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -42,7 +43,7 @@ public final class Bridge {
     }
 
     bridge.connections.shutdown();
-    if (bridge.driver.isDone()) {
+    if (bridge.driver.isDone() && !bridge.driver.isCompletedExceptionally()) {
       bridge.connections.awaitTermination(PATIENCE_SECONDS, TimeUnit.SECONDS);
       bridge.driver.join().stop();
     }
@@ -57,6 +58,8 @@ public final class Bridge {
   private void start(File binary, long taskMemory, List<String> environment) {
     try {
       driver.complete(new Driver(binary, taskMemory, environment));
+    } catch (Settings.Refused e) {
+      driver.completeExceptionally(e);
     } catch (Throwable e) {
       e.printStackTrace();
       System.exit(1);
@@ -66,11 +69,13 @@ public final class Bridge {
   /** Requests run on a second thread, so that this one can interrupt them when the driver hangs up. */
   private void serve(UnixDomainSocketAddress address) {
     ExecutorService requests = Executors.newSingleThreadExecutor();
-    try (Link link = new Link(SocketChannel.open(address)); FileServer files = new FileServer(() -> driver.join().hadoop())) {
+    try (Link link = new Link(SocketChannel.open(address));
+        FileServer files = new FileServer(() -> driver.join().hadoop());
+        Upload upload = new Upload()) {
       try {
         while (true) {
           Frame request = link.receive();
-          requests.execute(() -> driver.join().answer(request, link, files));
+          requests.execute(() -> answer(request, link, files, upload));
         }
       } catch (Link.Broken e) {
         requests.shutdownNow();
@@ -78,6 +83,14 @@ public final class Bridge {
       }
     } catch (IOException | InterruptedException e) {
       e.printStackTrace();
+    }
+  }
+
+  private void answer(Frame request, Link link, FileServer files, Upload upload) {
+    try {
+      driver.join().answer(request, link, files, upload);
+    } catch (CompletionException e) {
+      link.send(Frame.failed(e.getCause()));
     }
   }
 }

@@ -13,7 +13,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
@@ -36,6 +38,9 @@ final class Driver {
   private final Map<Long, Stage> stages = new ConcurrentHashMap<>();
   /** The broadcasts that Spark would need in order to compute a dataset again. */
   private final Set<Long> inLineage = ConcurrentHashMap.newKeySet();
+  private final Locality locality = new Locality();
+  /** The hosts that tasks prefer, by stage and task, until the stage is defined. */
+  private final Map<Long, Map<Integer, List<String>>> places = new ConcurrentHashMap<>();
 
   Driver(File binary, long taskMemory, List<String> variables) {
     spark = new JavaSparkContext(Settings.of(taskMemory));
@@ -67,16 +72,17 @@ final class Driver {
   }
 
   /** Sends the frames that a request gives. A failure of Spark itself carries the number 1. */
-  void answer(Frame request, Link link, FileServer files) {
+  void answer(Frame request, Link link, FileServer files, Upload upload) {
     try {
       switch (request.kind()) {
-        case Frame.DESCRIBE -> link.send(Frame.of(Frame.END, spark.version(), spark.defaultParallelism()));
+        case Frame.DESCRIBE -> link.send(Frame.of(Frame.END, spark.version(), slots()));
         case Frame.ADD_CHUNK -> link.send(addChunk(request));
         case Frame.DEFINE_PUT -> link.send(definePut(request));
         case Frame.DEFINE_STAGE -> link.send(defineStage(request));
         case Frame.RUN_STAGE, Frame.COLLECT_STAGE, Frame.SAVE_STAGE -> link.send(run(request, link));
         case Frame.RELEASE -> link.send(release(request.numbers()[0]));
-        default -> files.answer(request, link);
+        case Frame.PLACE_TASK -> link.send(placeTask(request));
+        default -> answerAboutFiles(request, link, files, upload);
       }
     } catch (Link.Broken e) {
       // The driver has hung up.
@@ -88,6 +94,38 @@ final class Driver {
         link.send(Frame.failed(e, 1));
       }
     }
+  }
+
+  private long slots() {
+    return Math.max(spark.defaultParallelism(), Settings.slotsWanted(spark.getConf()));
+  }
+
+  private void answerAboutFiles(Frame request, Link link, FileServer files, Upload upload) throws IOException, InterruptedException {
+    try {
+      switch (request.kind()) {
+        case Frame.CREATE_FILE -> upload.create(new Path(request.text()), hadoop());
+        case Frame.WRITE_FILE -> upload.write(request.data());
+        case Frame.COMMIT_FILE -> upload.commit(request.number(0) == 1);
+        default -> {
+          files.answer(request, link);
+          return;
+        }
+      }
+      link.send(Frame.end());
+    } catch (Link.Broken e) {
+      throw e;
+    } catch (RuntimeException e) {
+      throw new IOException(e.getMessage(), e); // Hadoop says so of a bad URI or a missing driver, which is no failure of Spark.
+    }
+  }
+
+  /** Numbers: the stage's ID, the task, and then as {@link Locality#hosts} wants. */
+  private Frame placeTask(Frame request) {
+    List<String> hosts = locality.hosts(new Frame(request.kind(), request.data(), request.numbersFrom(2)), hadoop());
+    if (!hosts.isEmpty()) {
+      places.computeIfAbsent(request.numbers()[0], id -> new HashMap<>()).put(request.number(1), hosts);
+    }
+    return Frame.end();
   }
 
   /** Numbers: the ID, and the first and last partition in the chunk. */
@@ -128,7 +166,7 @@ final class Driver {
     Task.Plan plan = new Task.Plan(id, spec, environment, broadcasts, hadoop, reports);
 
     JavaPairRDD<Integer, byte[]> output =
-        zip(tasks, Arrays.copyOf(request.numbersFrom(6), inputs)).mapPartitionsToPair(one -> new Task(plan, one.next()));
+        zip(id, tasks, Arrays.copyOf(request.numbersFrom(6), inputs)).mapPartitionsToPair(one -> new Task(plan, one.next()));
     output.setName(name);
     JavaRDD<byte[]> batches = (readers == 0 ? output : output.partitionBy(new HashPartitioner(readers))).values().setName(name);
     boolean persists = request.number(3) == 1;
@@ -145,9 +183,9 @@ final class Driver {
   }
 
   /** Returns an RDD whose one record in each partition is the unread batches of each input. */
-  private JavaRDD<List<Iterator<byte[]>>> zip(int tasks, long[] inputs) {
+  private JavaRDD<List<Iterator<byte[]>>> zip(long stage, int tasks, long[] inputs) {
     if (inputs.length == 0) {
-      return tasks(tasks).map(task -> List.of());
+      return placedTasks(stage, tasks).map(task -> List.of());
     }
     JavaRDD<List<Iterator<byte[]>>> zipped =
         datasets.get(inputs[0]).mapPartitions(first -> List.<List<Iterator<byte[]>>>of(new ArrayList<>(List.of(first))).iterator());
@@ -159,6 +197,14 @@ final class Driver {
       });
     }
     return zipped;
+  }
+
+  private JavaRDD<Integer> placedTasks(long stage, int count) {
+    Map<Integer, List<String>> hosts = places.remove(stage);
+    if (hosts == null) {
+      return tasks(count);
+    }
+    return Locality.tasks(spark, IntStream.range(0, count).mapToObj(task -> hosts.getOrDefault(task, List.of())).toList());
   }
 
   private JavaRDD<Integer> tasks(int count) {
@@ -180,6 +226,7 @@ final class Driver {
 
   private Frame release(long id) {
     stages.remove(id);
+    places.remove(id);
     JavaRDD<byte[]> batches = datasets.remove(id);
     if (batches != null && batches.getStorageLevel().useDisk()) {
       batches.unpersist(false);

@@ -8,10 +8,10 @@ import java.util.Arrays;
 /** One message. The Go package mr/internal/wire says what each kind holds. */
 record Frame(int kind, byte[] data, long... numbers) implements Serializable {
   static final int DATA = 0, END = 1, FAILED = 2;
-  static final int LIST_FILES = 10, STAT_FILE = 11, READ_FILE = 12;
+  static final int LIST_FILES = 10, STAT_FILE = 11, READ_FILE = 12, CREATE_FILE = 13, WRITE_FILE = 14, COMMIT_FILE = 15;
   static final int START = 20, READ_INPUT = 21, READ_BROADCAST = 22, OUTPUT = 23, ALIVE = 24, REPORT = 25;
   static final int DESCRIBE = 30, ADD_CHUNK = 31, DEFINE_PUT = 32, DEFINE_STAGE = 33;
-  static final int RUN_STAGE = 34, COLLECT_STAGE = 35, SAVE_STAGE = 36, RELEASE = 37;
+  static final int RUN_STAGE = 34, COLLECT_STAGE = 35, SAVE_STAGE = 36, RELEASE = 37, PLACE_TASK = 38;
 
   static Frame end(long... numbers) {
     return new Frame(END, new byte[0], numbers);

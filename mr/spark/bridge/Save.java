@@ -6,6 +6,7 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.Locale;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
@@ -24,6 +25,7 @@ import org.apache.hadoop.mapreduce.lib.output.PathOutputCommitterFactory;
 import org.apache.hadoop.mapreduce.task.TaskAttemptContextImpl;
 import org.apache.spark.TaskContext;
 import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.mapred.SparkHadoopMapRedUtil;
 import org.apache.spark.util.SerializableConfiguration;
 import scala.Tuple2;
 
@@ -31,13 +33,14 @@ import scala.Tuple2;
  * Writes part files through the file system's committer. Spark's own save would commit after a task
  * that reported an error instead of throwing it, and could give each task only one file.
  */
-record Save(String folder, String suffix, String run, int stage, Broadcast<SerializableConfiguration> hadoop) implements Serializable {
+record Save(String folder, String suffix, String run, String uuid, int stage, Broadcast<SerializableConfiguration> hadoop)
+    implements Serializable {
   private static final int POLL_MILLIS = 200, POLLS = 50;
 
   /** The target is the folder and the files' suffix, with a NUL between. */
   static void run(Job job, String target, Broadcast<SerializableConfiguration> hadoop) throws IOException {
     String[] parts = target.split("\0", 2);
-    new Save(parts[0], parts[1], Long.toString(System.currentTimeMillis()), (int) job.stage.id(), hadoop).drive(job);
+    new Save(parts[0], parts[1], Long.toString(System.currentTimeMillis()), UUID.randomUUID().toString(), (int) job.stage.id(), hadoop).drive(job);
   }
 
   private void drive(Job job) throws IOException {
@@ -110,24 +113,46 @@ record Save(String folder, String suffix, String run, int stage, Broadcast<Seria
       throw new IOException(folder + " is not shared between the driver and the executors");
     }
     committer.setupTask(context);
+    boolean committed = false;
+    try {
+      writeParts(blocks, files, committer.getWorkPath());
+      if (!Task.hasFailed(TaskContext.get())) {
+        // The driver lets one attempt at each task commit, so one that Spark has given up on cannot replace its successor's parts.
+        SparkHadoopMapRedUtil.commitTask(committer, context, stage, TaskContext.getPartitionId());
+        committed = true;
+      }
+    } finally {
+      if (!committed) {
+        abort(committer, context);
+      }
+    }
+  }
+
+  private static void abort(PathOutputCommitter committer, TaskAttemptContext context) {
+    try {
+      committer.abortTask(context);
+    } catch (IOException e) {
+      e.printStackTrace(); // The first failure is the one to report, and the job's end clears what is left.
+    }
+  }
+
+  private void writeParts(Iterator<Tuple2<Integer, byte[]>> blocks, FileSystem files, Path work) throws IOException {
     Tuple2<Integer, byte[]> block = blocks.hasNext() ? blocks.next() : null;
     while (block != null) {
       int partition = block._1();
-      Path part = new Path(committer.getWorkPath(), String.format(Locale.ROOT, "part-%05d%s", partition, suffix));
+      Path part = new Path(work, String.format(Locale.ROOT, "part-%05d%s", partition, suffix));
       try (OutputStream file = files.create(part, false)) {
         for (; block != null && block._1() == partition; block = blocks.hasNext() ? blocks.next() : null) {
           file.write(block._2());
         }
       }
     }
-    if (committer.needsTaskCommit(context)) {
-      committer.commitTask(context);
-    }
   }
 
   private TaskAttemptContext context(int task, int attempt) {
     Configuration configuration = new Configuration(hadoop.value().value());
     configuration.set(FileOutputFormat.OUTDIR, folder);
+    configuration.set("spark.sql.sources.writeJobUUID", uuid); // S3A's committers tell jobs apart by it.
     return new TaskAttemptContextImpl(configuration, new TaskAttemptID(new TaskID(new JobID(run, stage), TaskType.MAP, task), attempt));
   }
 

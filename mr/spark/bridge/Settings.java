@@ -1,17 +1,37 @@
 package quarry.bridge;
 
+import java.util.UUID;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 
 /** Spark's properties as Quarry wants them. The user's own take precedence over the defaults. */
 final class Settings {
+  private static final Pattern WITHOUT_RETRIES = Pattern.compile("local(?:\\[([0-9]+|\\*)\\])?");
+  /** The tasks in a stage when dynamic allocation has no upper bound. */
+  private static final int UNBOUNDED_TASKS = 200;
+
+  /** Says that Quarry cannot run with the user's properties. */
+  static final class Refused extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    Refused(String reason) {
+      super(reason);
+    }
+  }
+
   private Settings() {}
 
   static SparkConf of(long taskMemory) {
     SparkConf conf = new SparkConf();
+    if (conf.getBoolean("spark.io.encryption.enabled", false)) {
+      throw new Refused("spark.io.encryption.enabled is set, but Quarry's tasks spill to the executors' disks unencrypted; "
+          + "if that is acceptable, as on encrypted disks, set it to false for this run");
+    }
     // Records are large arrays, which Java's serialiser copies as they are but keeps hold of until it is reset.
     conf.set("spark.serializer", "org.apache.spark.serializer.JavaSerializer");
     conf.set("spark.serializer.objectStreamReset", "1");
-    // Two attempts at one task could both commit its files.
+    // A second attempt would fetch a task's cached input again, and count against its executor's memory.
     conf.set("spark.speculation", "false");
 
     conf.setIfMissing("spark.log.level", "WARN");
@@ -26,11 +46,60 @@ final class Settings {
     // Only a garbage collection tells Spark that a shuffle's files are no longer needed.
     conf.setIfMissing("spark.cleaner.periodicGC.interval", "2min");
 
-    // Tasks live outside the heap, where YARN and Kubernetes allow only this much.
-    long jvmOverhead = Math.max(384, conf.getSizeAsMb("spark.executor.memory", "1g") / 10);
-    long tasks = conf.getInt("spark.executor.cores", 1) * taskMemory >> 20;
-    conf.setIfMissing("spark.executor.memoryOverhead", (jvmOverhead + tasks) + "m");
+    retryLocally(conf);
+    closePorts(conf);
+    reserveMemory(conf, taskMemory);
     return conf;
+  }
+
+  /** A local master gives each task one attempt, whatever spark.task.maxFailures is, unless its name says otherwise. */
+  private static void retryLocally(SparkConf conf) {
+    Matcher local = WITHOUT_RETRIES.matcher(conf.get("spark.master"));
+    if (local.matches()) {
+      conf.setMaster("local[" + (local.group(1) == null ? "1" : local.group(1)) + "," + conf.getInt("spark.task.maxFailures", 4) + "]");
+    }
+  }
+
+  /** Whoever can reach an application's ports can read its data and run code as its user. */
+  private static void closePorts(SparkConf conf) {
+    conf.setIfMissing("spark.ui.enabled", Boolean.toString(conf.contains("spark.ui.port")));
+    // A standalone master or an external shuffle service has to agree, so there it is the site's choice.
+    String master = conf.get("spark.master");
+    if (master.startsWith("local") || hasContainers(conf) && !conf.getBoolean("spark.shuffle.service.enabled", false)) {
+      conf.setIfMissing("spark.authenticate", "true");
+    }
+    if (master.startsWith("local-cluster")) { // Under the other masters Spark makes a secret itself.
+      conf.setIfMissing("spark.authenticate.secret", UUID.randomUUID().toString());
+      conf.setIfMissing("spark.ui.killEnabled", "false");
+    }
+  }
+
+  /** Tasks live outside the heap, where YARN and Kubernetes allow only the overhead. What a site sets is the JVM's own need. */
+  private static void reserveMemory(SparkConf conf, long taskMemory) {
+    double share = conf.getSizeAsMb("spark.executor.memory", "1g") * conf.getDouble("spark.executor.memoryOverheadFactor", 0.1);
+    long usual = Math.max(conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m"), (long) share);
+    long jvm = conf.getSizeAsMb("spark.executor.memoryOverhead", usual + "m");
+    conf.set("spark.executor.memoryOverhead", (jvm + (slotsPerExecutor(conf) * taskMemory >> 20)) + "m");
+  }
+
+  private static boolean hasContainers(SparkConf conf) {
+    return conf.get("spark.master").equals("yarn") || conf.get("spark.master").startsWith("k8s");
+  }
+
+  private static long slotsPerExecutor(SparkConf conf) {
+    return Math.max(conf.getInt("spark.executor.cores", 1) / conf.getInt("spark.task.cpus", 1), 1);
+  }
+
+  /** Returns how many tasks could run at once if the cluster granted all that is asked for. Waiting tasks are what makes it grow. */
+  static long slotsWanted(SparkConf conf) {
+    if (conf.contains("spark.default.parallelism") || conf.get("spark.master").startsWith("local[")) {
+      return 0;
+    }
+    if (conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
+      int most = conf.getInt("spark.dynamicAllocation.maxExecutors", Integer.MAX_VALUE);
+      return most == Integer.MAX_VALUE ? UNBOUNDED_TASKS : most * slotsPerExecutor(conf);
+    }
+    return hasContainers(conf) ? conf.getInt("spark.executor.instances", 0) * slotsPerExecutor(conf) : 0;
   }
 
   /** Returns how many bytes of results one job may bring to the driver. */

@@ -32,7 +32,7 @@ record Spool(FileChannel file, long size, long checksum) {
 
   /** Writes the current task's spool. */
   static Spool write(long stage, byte[] first, Iterator<byte[]> rest) throws IOException {
-    Path path = Files.createTempFile(Path.of(TaskProcess.scratchFolder()), "quarry-", null);
+    Path path = Files.createTempFile(LocalFolders.scratch(), "quarry-", null);
     FileChannel file = FileChannel.open(path, READ, WRITE, DELETE_ON_CLOSE), unwanted = file;
     try {
       CRC32C checksum = new CRC32C();

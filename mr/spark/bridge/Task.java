@@ -32,6 +32,10 @@ final class Task implements Iterator<Tuple2<Integer, byte[]>> {
 
   /** The attempts running on this executor, each of which adds to the task process's memory budget. */
   private static final Set<Long> running = ConcurrentHashMap.newKeySet();
+  /** Those of them that have reported an error, and whose output must not be committed. */
+  private static final Set<Long> failed = ConcurrentHashMap.newKeySet();
+  /** The outcome that wire.SendReport gives to a task that could not use its scratch files. */
+  private static final int FAILED_FOR_SCRATCH = 2;
 
   private final TaskContext context = TaskContext.get();
   private final Plan plan;
@@ -65,6 +69,10 @@ final class Task implements Iterator<Tuple2<Integer, byte[]>> {
 
   static boolean isFailure(Frame report) {
     return report.number(1) != 0;
+  }
+
+  static boolean hasFailed(TaskContext attempt) {
+    return failed.contains(attempt.taskAttemptId());
   }
 
   @Override
@@ -103,7 +111,15 @@ final class Task implements Iterator<Tuple2<Integer, byte[]>> {
       case Frame.READ_INPUT -> stream(inputs.get(request.number(0)));
       case Frame.READ_BROADCAST -> streamBroadcast(request.numbers()[0]);
       case Frame.REPORT -> end(request);
-      default -> files.answer(request, link);
+      default -> serveFile(request);
+    }
+  }
+
+  private void serveFile(Frame request) {
+    try {
+      files.answer(request, link);
+    } catch (IOException e) {
+      throw new UncheckedIOException(request.text() + ": " + e, e); // Spark runs the task again, perhaps elsewhere.
     }
   }
 
@@ -127,6 +143,13 @@ final class Task implements Iterator<Tuple2<Integer, byte[]>> {
   private void end(Frame report) {
     process.giveBack(link);
     link = null;
+    if (report.number(1) == FAILED_FOR_SCRATCH) {
+      process.endIfFolderIsDead();
+      throw new IllegalStateException(report.text() + "; to give executors more room, " + LocalFolders.ADVICE);
+    }
+    if (isFailure(report)) {
+      failed.add(context.taskAttemptId());
+    }
     if (Long.toString(plan.stage()).equals(context.getLocalProperty(Job.AWAITED))) {
       plan.reports().add(report);
     } else if (isFailure(report)) {
@@ -136,6 +159,7 @@ final class Task implements Iterator<Tuple2<Integer, byte[]>> {
 
   private void close() {
     running.remove(context.taskAttemptId());
+    failed.remove(context.taskAttemptId());
     try (files) {
       if (link != null) {
         link.close();

@@ -12,12 +12,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
-import org.apache.spark.SparkEnv;
-import org.apache.spark.SparkFiles;
 
 /** An executor's one Go process, with a connection for each task that runs at once. It ends when the executor does. */
 final class TaskProcess {
@@ -26,6 +22,7 @@ final class TaskProcess {
   private static TaskProcess current;
 
   private final Process process;
+  private final Path scratch = LocalFolders.scratch();
   private final Thread copier = new Thread(this::copyOutput);
   private final Deque<Link> idle = new ConcurrentLinkedDeque<>();
   private final List<String> lastWords = new ArrayList<>();
@@ -38,8 +35,8 @@ final class TaskProcess {
   }
 
   private TaskProcess(List<String> environment) throws IOException {
-    ProcessBuilder builder = new ProcessBuilder(SparkFiles.get("quarry-task")).redirectErrorStream(true);
-    builder.environment().put("QUARRY_TASK_SCRATCH", scratchFolder());
+    ProcessBuilder builder = new ProcessBuilder(LocalFolders.binary().toString()).redirectErrorStream(true);
+    builder.environment().put("QUARRY_TASK_SCRATCH", scratch.toString());
     for (String variable : environment) {
       String[] parts = variable.split("=", 2);
       builder.environment().put(parts[0], parts[1]);
@@ -49,14 +46,11 @@ final class TaskProcess {
     copier.start();
   }
 
-  /** Returns the first of the executor's local folders, in Spark's own order of precedence. */
-  static String scratchFolder() {
-    return Stream.of("LOCAL_DIRS", "SPARK_EXECUTOR_DIRS", "SPARK_LOCAL_DIRS")
-        .map(System::getenv)
-        .filter(Objects::nonNull)
-        .findFirst()
-        .orElse(SparkEnv.get().conf().get("spark.local.dir", System.getProperty("java.io.tmpdir")))
-        .split("[,:]")[0];
+  /** Makes way for a process that spills to the next folder. Spark runs again any other task that this one has. */
+  void endIfFolderIsDead() {
+    if (!LocalFolders.works(scratch)) {
+      process.destroyForcibly().onExit().join();
+    }
   }
 
   /** Copies what the process prints to the executor's log, and keeps the end, or else the start of a crash. */

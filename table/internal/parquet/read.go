@@ -35,7 +35,7 @@ var readJob = mr.DefineSource("read.parquet", func(p readParams) mr.Flow[format.
 			}
 		}
 		return nil
-	})
+	}).Reading(p.Table.fileRanges)
 })
 
 // taskReader reads ranges of row groups into blocks, for one task.

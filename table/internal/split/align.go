@@ -28,7 +28,7 @@ var scanJob = mr.DefineSource("scan", func(r readParams) mr.Flow[scanResult] {
 			out.Emit(scanResult{begin, c.at, tooLong})
 		}
 		return nil
-	})
+	}).Reading(r.fileRanges)
 })
 
 // alignRanges gives every range its exact start, and returns the number of rows in each file.

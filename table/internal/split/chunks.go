@@ -94,7 +94,7 @@ var readJob = mr.DefineSource("read", func(r readParams) mr.Flow[Chunk] {
 			}
 		}
 		return nil
-	})
+	}).Reading(r.fileRanges)
 })
 
 func (r *readParams) chunker(t *mr.Task) *chunker {

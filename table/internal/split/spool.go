@@ -72,7 +72,7 @@ var decodeJob = mr.DefineSource("decode", func(r readParams) mr.Flow[Chunk] {
 			}
 		}
 		return nil
-	})
+	}).Reading(r.fileRanges)
 })
 
 // decodeInDriver is for pipes, which no other process can read.

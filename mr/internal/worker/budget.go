@@ -1,0 +1,64 @@
+package worker
+
+import (
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+
+	"github.com/quarry/quarry/mr/engine"
+)
+
+const (
+	// programBytes is for what neither the heap's limit nor the store counts, chiefly the binary's own pages.
+	programBytes = 32 << 20
+	// taskHeap is the least heap for a task: its tables and buffers, and as much again for garbage.
+	taskHeap = 2 * engine.WorkerMemory
+	// heapPoll is how often the heap is looked at.
+	heapPoll = 50 * time.Millisecond
+)
+
+// A budget divides a process's memory between Go's heap and the store, so that together they stay
+// within what its container has asked for. The store can spill, so it is the one to give way.
+type budget struct {
+	perTask int64
+	store   *engine.Store
+	cache   *cache
+
+	mu         sync.Mutex
+	tasks      int64 // the most that have run at once
+	live       int64 // the most heap that a collection has found in use
+	storeLimit int64
+}
+
+// allow raises the budget to that of so many tasks.
+func (b *budget) allow(tasks int64) { b.raise(tasks, 0) }
+
+// followHeap makes room for a heap that outgrows its share, as it does with a large model.
+func (b *budget) followHeap() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for range time.Tick(heapPoll) {
+		metrics.Read(live)
+		b.raise(0, int64(live[0].Value.Uint64()))
+	}
+}
+
+func (b *budget) raise(tasks, live int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tasks, b.live = max(b.tasks, tasks), max(b.live, live)
+	if b.tasks == 0 {
+		return
+	}
+	total := b.tasks*b.perTask - programBytes
+	heap := min(max(b.tasks*taskHeap, b.live*3/2), total)
+	if storeLimit := total - heap; storeLimit != b.storeLimit || tasks > 0 {
+		debug.SetMemoryLimit(heap)
+		b.store.Grow(storeLimit - b.storeLimit)
+		b.storeLimit = storeLimit
+	}
+	if b.store.Available() < 0 {
+		b.cache.keepOnly(nil) // What is wanted again is fetched again, and then spills.
+	}
+	b.store.Trim()
+}
