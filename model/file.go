@@ -1,8 +1,10 @@
 package model
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,12 +13,13 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/quarry/quarry/internal/patherr"
+	"github.com/quarry/quarry/mr/engine"
 )
 
 // A File is open for reading. Only its directory has been read; a page is checked when it is used.
 type File struct {
 	path      string
-	file      *os.File
+	file      engine.File
 	directory directory
 	size      int64 // of the pages
 	sums      []byte
@@ -32,38 +35,66 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, patherr.Named(path, err)
 	}
+	info, err := opened.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("a model is read from a file, not from a folder or a pipe")
+	}
+	if err != nil {
+		_ = opened.Close()
+		return nil, patherr.Named(path, err)
+	}
+	return newFile(path, opened, info.Size())
+}
+
+// OpenIn is [Open] on a session's file system, where the path may be a URI. The file lasts no longer than the session.
+func OpenIn(files engine.FileSystem, path string) (*File, error) {
+	opened, size, err := engine.OpenPath(files, path)
+	if err != nil {
+		return nil, err
+	}
+	return newFile(path, opened, size)
+}
+
+func newFile(path string, opened engine.File, size int64) (*File, error) {
 	f := &File{path: path, file: opened}
-	if err := f.readDirectory(); err != nil {
+	if err := f.readDirectory(size - footerSize); err != nil {
 		_ = f.Close()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *File) readDirectory() error {
-	if info, err := f.file.Stat(); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s: a model is read from a file, not from a folder or a pipe", f.path)
+// read fills p. If the file is too short the rest is left as it was, for the caller's check to find.
+func (f *File) read(p []byte, offset int64) error {
+	if _, err := f.file.ReadAt(p, max(offset, 0)); err != nil && !errors.Is(err, io.EOF) {
+		return err
 	}
-	header := make([]byte, headerSize)
-	if _, err := f.file.ReadAt(header, 0); err != nil || string(header[:len(magic)]) != magic {
+	return nil
+}
+
+// readDirectory is given the offset of the footer.
+func (f *File) readDirectory(end int64) error {
+	header, footer := make([]byte, headerSize), make([]byte, footerSize)
+	if err := cmp.Or(f.read(header, 0), f.read(footer, end)); err != nil {
+		return err
+	}
+	if end+footerSize < int64(headerSize) || string(header[:len(magic)]) != magic {
 		return fmt.Errorf("%s: not a file that Quarry saved, or a damaged one", f.path)
 	}
 	if version := binary.LittleEndian.Uint64(header[len(magic):]); version > Version {
 		return fmt.Errorf("%s: damaged, or saved by a newer Quarry (format %d; this one reads up to %d)", f.path, version, Version)
 	}
-	end, err := f.file.Seek(-footerSize, io.SeekEnd)
-	footer := make([]byte, footerSize)
-	if err == nil {
-		_, err = f.file.ReadAt(footer, end)
-	}
 	size, listing := binary.LittleEndian.Uint64(footer), binary.LittleEndian.Uint64(footer[8:])
 	sums := (size + pageSize - 1) / pageSize * 8
-	if err != nil || size > uint64(end) || listing > uint64(end) || size+sums+listing != uint64(end) {
+	if end < 0 || size > uint64(end) || listing > uint64(end) || size+sums+listing != uint64(end) {
 		return f.Damaged("it is cut short or has been added to")
 	}
 	f.size = int64(size)
 	tail := make([]byte, sums+listing+16)
-	if _, err := f.file.ReadAt(tail, f.size); err != nil || xxh3.Hash(tail) != binary.LittleEndian.Uint64(footer[16:]) {
+	if err := f.read(tail, f.size); err != nil {
+		return err
+	}
+	if xxh3.Hash(tail) != binary.LittleEndian.Uint64(footer[16:]) {
 		return f.Damaged("its checksum is wrong")
 	}
 	if err := json.Unmarshal(tail[sums:sums+listing], &f.directory); err != nil {
@@ -129,8 +160,10 @@ func (f *File) load(at int64) error {
 	}
 	page := f.page[:min(pageSize, f.size-at)]
 	f.page = f.page[:0]
-	if _, err := f.file.ReadAt(page, at); err != nil || len(page) == 0 ||
-		xxh3.Hash(page) != binary.LittleEndian.Uint64(f.sums[at/pageSize*8:]) {
+	if err := f.read(page, at); err != nil {
+		return err
+	}
+	if len(page) == 0 || xxh3.Hash(page) != binary.LittleEndian.Uint64(f.sums[at/pageSize*8:]) {
 		return f.Damaged("its checksum is wrong")
 	}
 	f.page, f.pageAt = page, at

@@ -25,8 +25,8 @@ const lockRetry = 20 * time.Millisecond
 
 // findWithState adds the input to the saved state, and returns the triclusters of all that it holds.
 func (t *triclusterRun) findWithState(ctx context.Context) (_ *tricluster.Result, err error) {
-	if t.state == frame.StandardOutput || engine.IsURI(t.state) {
-		return nil, frame.Usagef("--state %s: the state must be a local file", t.state)
+	if t.state == frame.StandardOutput {
+		return nil, frame.Usagef("--state %s: the state must be a file", t.state)
 	}
 	if err := t.CheckOwnFile("state", t.state); err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (t *triclusterRun) findWithState(ctx context.Context) (_ *tricluster.Result
 	var online *tricluster.Online
 	if len(t.Inputs) > 0 {
 		online, err = t.addBatch(ctx)
-	} else if online, err = loadState(t.state); err == nil {
+	} else if online, err = t.loadState(); err == nil {
 		err = cmp.Or(t.checkSizes(len(online.Columns())), t.prepare(ctx, online.Columns()))
 	}
 	if err != nil {
@@ -43,15 +43,14 @@ func (t *triclusterRun) findWithState(ctx context.Context) (_ *tricluster.Result
 	return online.Triclusters(ctx, t.Session, t.search)
 }
 
-// addBatch holds a lock from reading the state until it has been replaced, so that no other run's batch is lost.
 func (t *triclusterRun) addBatch(ctx context.Context) (*tricluster.Online, error) {
-	lock, err := t.lockState(ctx)
+	replace, release, err := t.claimState(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
+	defer release()
 	var earlier []string
-	online, err := loadState(t.state)
+	online, err := t.loadState()
 	if err == nil {
 		earlier = online.Columns()
 	} else if !errors.Is(err, fs.ErrNotExist) {
@@ -78,8 +77,28 @@ func (t *triclusterRun) addBatch(ctx context.Context) (*tricluster.Online, error
 	if added == 0 {
 		return online, nil
 	}
-	save := func() error { return model.Create(t.state, tricluster.StateKind, online.Save) }
+	save := func() error { return replace(online) }
 	return online, t.ChangeOwnFile(ctx, "the batch has been added to "+t.state, save)
+}
+
+// claimState sees to it that no other run's batch is lost between reading the state and replacing it.
+// A local state is locked meanwhile. At a URI a lock could outlive its machine, so the later of two runs fails instead.
+func (t *triclusterRun) claimState(ctx context.Context) (replace func(*tricluster.Online) error, release func(), err error) {
+	if !engine.IsURI(t.state) {
+		lock, err := t.lockState(ctx)
+		replace = func(online *tricluster.Online) error { return model.Create(t.state, tricluster.StateKind, online.Save) }
+		return replace, func() { _ = lock.Close() }, err
+	}
+	upload, err := t.Upload(ctx, t.state)
+	if err != nil {
+		return nil, nil, err
+	}
+	return func(online *tricluster.Online) error {
+		if err := model.Write(upload, tricluster.StateKind, online.Save); err != nil {
+			return err
+		}
+		return upload.CommitIfUnchanged()
+	}, upload.Discard, nil
 }
 
 // lockState locks a file beside the state, which itself is replaced on each save. The
@@ -104,8 +123,8 @@ func (t *triclusterRun) lockState(ctx context.Context) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func loadState(path string) (*tricluster.Online, error) {
-	file, err := model.Open(path)
+func (t *triclusterRun) loadState() (*tricluster.Online, error) {
+	file, err := t.OpenSaved(t.state)
 	if err != nil {
 		return nil, err
 	}

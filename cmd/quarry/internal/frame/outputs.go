@@ -35,6 +35,7 @@ type Output struct {
 	isTable bool
 	format  table.Format
 	file    *atomicfile.File
+	upload  engine.Upload
 	// written lists what the run has put in a folder, and last the folder if it made that, for a later failure to remove.
 	written []string
 }
@@ -81,8 +82,7 @@ func (r *Run) openOutputs() error {
 			o.Writer = r.openStandardOutput(o)
 		case o.isFolder():
 			err = o.checkFolder()
-		case engine.IsURI(o.Path):
-			err = Usagef("%s %s: only a folder of parts, ending in /, can be written to a URI", o.flag, o.Path)
+		case engine.IsURI(o.Path): // See openRemoteOutputs.
 		default:
 			err = r.openFile(o)
 		}
@@ -249,6 +249,9 @@ func (r *Run) commitOutputs() error {
 				return err
 			}
 		}
+	}
+	if err := r.commitUploads(); err != nil {
+		return err
 	}
 	for _, o := range r.outputs {
 		if o.file != nil {

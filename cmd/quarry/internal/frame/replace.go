@@ -4,7 +4,6 @@ package frame
 // "index --model *.txt", would cost the user the first of their inputs.
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -61,16 +60,16 @@ func savedKind(command string) fileKind {
 }
 
 // kindOf tells Quarry's own files by their contents. Tables bear no mark, and so count as foreign.
-func kindOf(path string) fileKind {
-	if saved, err := model.Open(path); err == nil {
+func kindOf(files engine.FileSystem, path string) fileKind {
+	if saved, err := model.OpenIn(files, path); err == nil {
 		defer saved.Close()
 		return savedKind(saved.Kind())
 	}
 	const profileHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x04\xff" // gzip at its fastest, with no name or time
-	switch head := headOf(path); {
+	switch head := headOf(files, path); {
 	case strings.HasPrefix(head, "<!doctype html>") && strings.Contains(head, "<title>quarry "):
 		return reportFile
-	case strings.HasPrefix(strings.Join(strings.Fields(head), ""), `{"command":`) && hasStages(path):
+	case strings.HasPrefix(strings.Join(strings.Fields(head), ""), `{"command":`) && hasStages(files, path):
 		return summaryFile
 	case strings.HasPrefix(head, profileHeader):
 		return profileFile
@@ -78,25 +77,24 @@ func kindOf(path string) fileKind {
 	return foreignFile
 }
 
-func headOf(path string) string {
-	file, err := os.Open(path)
+func headOf(files engine.FileSystem, path string) string {
+	file, size, err := engine.OpenPath(files, path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	var head bytes.Buffer
-	_, _ = io.CopyN(&head, file, 4<<10) // What cannot be read is of no known kind.
-	return head.String()
+	head, _ := io.ReadAll(io.NewSectionReader(file, 0, min(size, 4<<10))) // What cannot be read is of no known kind.
+	return string(head)
 }
 
-func hasStages(path string) bool {
-	file, err := os.Open(path)
+func hasStages(files engine.FileSystem, path string) bool {
+	file, size, err := engine.OpenPath(files, path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
 	var summary struct{ Stages json.RawMessage }
-	return json.NewDecoder(file).Decode(&summary) == nil && summary.Stages != nil
+	return json.NewDecoder(io.NewSectionReader(file, 0, size)).Decode(&summary) == nil && summary.Stages != nil
 }
 
 // replacesData reports whether an output names a file that holds something.
@@ -110,7 +108,11 @@ func (r *Run) refuseOtherKind(o *Output) error {
 	if !o.replacesData() {
 		return nil
 	}
-	want, found := r.kindWritten(o), kindOf(o.Path)
+	return r.refuseKind(o, kindOf(engine.LocalFiles{}, o.Path))
+}
+
+func (r *Run) refuseKind(o *Output, found fileKind) error {
+	want := r.kindWritten(o)
 	switch {
 	case found == want, want == tableFile && (found == foreignFile || found == profileFile): // Any gzip file may be a table.
 		return nil
@@ -148,7 +150,7 @@ func (r *Run) nextMatch(o *Output) string {
 
 // mayBeResult reports whether an output's file starts as a result does, and has other columns than an input.
 func (r *Run) mayBeResult(ctx context.Context, o *Output, input string) bool {
-	first, _, _ := strings.Cut(headOf(o.Path), "\n")
+	first, _, _ := strings.Cut(headOf(engine.LocalFiles{}, o.Path), "\n")
 	if o.IsLines {
 		// Printed lines start with a file's name, unless a flag says otherwise; then only the order of the names can tell.
 		name, _, _ := strings.Cut(first, ":")

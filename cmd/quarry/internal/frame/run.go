@@ -106,6 +106,12 @@ func (r *Run) runWithOutputs(ctx context.Context, work func(context.Context) err
 	if r.Session, err = r.env.Open(ctx, &r.engine); err != nil {
 		return err
 	}
+	if r.uploads() {
+		defer r.closeAfterUploads()
+	}
+	if err := r.openRemoteOutputs(ctx); err != nil {
+		return cmp.Or(err, r.closeUnlessUploading())
+	}
 	Record(r, "start_seconds", time.Since(r.started).Seconds())
 	r.Session.Watch(r.progress.Watcher())
 	stopProfiles := r.profiles.start()
@@ -160,5 +166,5 @@ func (r *Run) runWork(ctx context.Context, work func(context.Context) error) (er
 	if ctx.Err() != nil {
 		err = errInterrupted
 	}
-	return cmp.Or(err, r.Session.Close())
+	return cmp.Or(err, r.closeUnlessUploading())
 }

@@ -80,6 +80,6 @@ func SavedFlag(r *frame.Run, usage string) func() (*model.File, error) {
 		if err := r.Require("model"); err != nil {
 			return nil, err
 		}
-		return model.Open(*path)
+		return r.OpenSaved(*path)
 	}
 }
