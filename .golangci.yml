@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [yarn]
 linters:
   default: standard
   enable:

@@ -48,15 +48,17 @@ func TestConformance(t *testing.T) {
 	}
 }
 
+func onSpark(t *testing.T) (*mr.Session, error) { return sparktest.Session(t), nil }
+
+var shortForm = []string{"tricluster", "kmeans", "wordcount", "folders", "streams", "bad row"}
+
 func TestConformanceOnSpark(t *testing.T) {
 	sparktest.Require(t)
-	shortForm := []string{"tricluster", "kmeans", "wordcount", "folders", "streams", "bad row"}
 	for _, s := range scenarios(t) {
 		if testing.Short() && !slices.Contains(shortForm, s.name) {
 			continue
 		}
 		t.Run(s.name, func(t *testing.T) {
-			onSpark := func(t *testing.T) (*mr.Session, error) { return sparktest.Session(t), nil }
 			s.run(t, oneWorker).compare(t, "on Spark", s.run(t, onSpark))
 		})
 	}

@@ -70,6 +70,15 @@ func (s *step) flag(name, otherwise string) string {
 	return otherwise
 }
 
+// withSplitSize returns a copy of the step, with --split-size if its command reads files.
+func (s step) withSplitSize() step {
+	s.args = slices.Clone(s.args)
+	if !slices.ContainsFunc(frame.Commands(), func(c *frame.Command) bool { return c.Name == s.args[0] && c.NoInputs }) {
+		s.flag("--split-size", splitSize)
+	}
+	return s
+}
+
 func (s scenario) run(t *testing.T, open sessionOpener) (outcomes transcript) {
 	folder := t.TempDir()
 	home := testkit.Root(t)
@@ -81,10 +90,7 @@ func (s scenario) run(t *testing.T, open sessionOpener) (outcomes transcript) {
 		testkit.Check(t, os.WriteFile(name, []byte(contents), 0o600))
 	}
 	for _, step := range s.steps {
-		if !slices.ContainsFunc(frame.Commands(), func(c *frame.Command) bool { return c.Name == step.args[0] && c.NoInputs }) {
-			step.args = slices.Clone(step.args)
-			step.flag("--split-size", splitSize)
-		}
+		step = step.withSplitSize()
 		var stdout, stderr strings.Builder
 		status := frame.Execute(t.Context(), step.args, frame.Environment{
 			Stdin: strings.NewReader(step.stdin), Stdout: &stdout, Stderr: &stderr,
