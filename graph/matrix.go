@@ -53,8 +53,8 @@ func FindMatrix(all []table.InputColumn, chosen []int) (*Matrix, error) {
 	cells, ok := m.countCells(all)
 	rows, width := len(all[m.Columns[0]].Sample), len(m.Columns)
 	switch {
-	case !ok:
-	case m.Adjacency:
+	case !ok && (!m.Adjacency || all[0].Numeric && !all[1].Numeric):
+	case m.Adjacency: // Reading reports any cell that is no number.
 		if width > 2 || !m.Weighted || !all[0].Numeric { // Otherwise it is pandas' index, over two edges.
 			return m, nil
 		}
@@ -85,7 +85,7 @@ func withLabels(all []table.InputColumn, chosen []int) *Matrix {
 		return &Matrix{Labels: -1, Columns: chosen}
 	}
 	sorted := slices.Sorted(slices.Values(labels))
-	square := slices.Equal(sorted, slices.Sorted(slices.Values(names))) || len(labels) >= manyRows && isPrefix(labels, names)
+	square := slices.Equal(sorted, slices.Sorted(slices.Values(names))) || len(labels) > 2 && isPrefix(labels, names)
 	if square || (all[0].RowNames || !all[0].Numeric) && len(slices.Compact(sorted)) == len(labels) {
 		return &Matrix{Labels: 0, Columns: columns, Adjacency: square}
 	}

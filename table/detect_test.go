@@ -138,6 +138,7 @@ func TestWhatSurroundsATable(t *testing.T) {
 		{"a.csv", "Desk report, / , / text,category / good stone,a", auto, "text¦category / good stone¦a"},
 		{"a.csv", "Made by,Ann, / On,Monday, / x,y,z / 1,2,4 / 5,6,8", auto, "x¦y¦z / 1¦2¦4 / 5¦6¦8"},
 		{"a.csv", "Sales, by month / x,y,z / 1,2,4 / 5,6,8", auto, "x¦y¦z / 1¦2¦4 / 5¦6¦8"},
+		{"a.csv", "Ends,,Load / pit,yard,lorries / a,b,4 / b,c,5", auto, "pit¦yard¦lorries / a¦b¦4 / b¦c¦5"},
 		{"a.csv", "Made by,Ann /  / user,tag / a,b / c,b", auto, "user¦tag / a¦b / c¦b"},
 		{"a.csv", "name,x /  / a,oops / b,2 / c,3", auto, "name¦x / a¦oops / b¦2 / c¦3"},
 		{"a.txt", "Edge list / source target / a b / b a", auto, "error: --skip-lines 1"},
@@ -153,6 +154,7 @@ func TestTotals(t *testing.T) {
 		{"a.csv", "shop,x / a,1 / b,2 / c,9 / Mean,4", table.Options{LastRow: "total"}, shops},
 		{"a.csv", "shop,x / a,1 / b,2 / c,9 / All,12", table.Options{LastRow: "data"}, shops + " / All¦12"},
 		{"a.csv", "shop,x / a,1 / b,2 / c,9 / All,5", auto, shops + " / All¦5"},
+		{"a.csv", "shop,x / a,1 / b,2 / ,3", auto, "shop¦x / a¦1 / b¦2 / ¦3"},
 		{"a.csv", "shop,x / a,1 / b,2 / c,3", auto, "shop¦x / a¦1 / b¦2 / c¦3"},
 		{"a.csv", "year;x;mean / 2019;1,25;4 / 2020;2,5;6 / Grand Total;3,75;5", auto, "year¦x¦mean / 2019¦1,25¦4 / 2020¦2,5¦6"},
 		{"a.csv", "shop,2019,2020 / a,1,20 / b,2,31 / c,9,7 / Razem,12,58", auto, "shop¦2019¦2020 / a¦1¦20 / b¦2¦31 / c¦9¦7"},
@@ -190,6 +192,8 @@ var networkxCases = []layoutCase{
 	{"a.csv", `Ann Lee,Bob,{'note': "it's, {x}", 'weight': np.float64(0.5), 'at': (1, 2)}`, auto, "source¦target¦note¦weight¦at / Ann Lee¦Bob¦it's, {x}¦0.5¦(1, 2)"},
 	{"a.txt", "(0, 0) (0, 1) {}", auto, "source¦target / (0, 0)¦(0, 1)"},
 	{"a.txt", "a b {} / Ann Lee Bob {}", auto, "error: line 2: the row is not two nodes"},
+	{"a.txt", "Edges / a b {} / b c {}", auto, "error: line 1: the row is not two nodes"},
+	{"a.csv", "id,x,more / 1,2,{} / 3,4,{}", auto, "id¦x¦more / 1¦2¦{} / 3¦4¦{}"},
 	{"a.txt", "Ann Lee Bob Ray {}", auto, "error: line 1: the row is not two nodes"},
 }
 

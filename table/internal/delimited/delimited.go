@@ -148,10 +148,10 @@ func (o *opener) decide(head *split.Head) error {
 	if err != nil {
 		return err
 	}
-	if o.edgeList = edgeListDelimiter(text); o.edgeList != 0 && in.Options.Header != format.WithHeader {
+	if delimiter := edgeListDelimiter(text); delimiter != 0 && in.Options.Header != format.WithHeader {
+		o.edgeList = delimiter
 		return nil
 	}
-	o.edgeList = 0
 	first, err := o.findTable(file, head, offset, text)
 	if err != nil {
 		return err

@@ -23,27 +23,32 @@ var edgeListSyntax = scan.Syntax{Remarks: scan.AllRemarks}
 
 var edgeLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^{"]+([ \t,;|])\{(?:'[^']*': .*)?\}\s*$`) })
 
-// edgeListDelimiter returns the delimiter of text whose first lines are all such edges, or 0.
+// edgeListDelimiter returns the delimiter of text whose first lines are such edges, or 0.
+// Between spaces most of them are enough, and the others are bad rows. Elsewhere one of those may be a table's header.
 func edgeListDelimiter(text []byte) (delimiter byte) {
 	const enough = 20
-	lines := 0
+	edges, others := 0, 0
 	for line := range bytes.Lines(text) {
 		line = bytes.TrimSpace(line)
 		if len(line) == 0 || scan.IsRemark(line) {
 			continue
 		}
-		if !bytes.HasSuffix(line, []byte{'}'}) {
-			return 0
+		var match [][]byte
+		if bytes.HasSuffix(line, []byte{'}'}) {
+			match = edgeLine().FindSubmatch(line)
 		}
-		match := edgeLine().FindSubmatch(line)
-		if match == nil || lines == 0 && hasMoreColumns(line, match[1][0]) {
-			return 0
+		if match == nil || edges == 0 && hasMoreColumns(line, match[1][0]) {
+			others++
+		} else {
+			delimiter = match[1][0]
+			edges++
 		}
-		delimiter = match[1][0]
-		lines++
-		if lines == enough {
+		if edges+others == enough {
 			break
 		}
+	}
+	if others > 0 && (delimiter != ' ' || others >= edges || bytes.IndexByte(text, '\t') >= 0) {
+		return 0
 	}
 	return delimiter
 }
@@ -147,8 +152,10 @@ func edgeCells(line []byte, delimiter byte, names []string, set func(column int,
 		column := nodes
 		if key == nil {
 			nodes++
-		} else if column = slices.Index(names[2:], string(key)); column >= 0 {
-			column += 2
+		} else if i := slices.Index(names[2:], string(key)); i >= 0 {
+			column = 2 + i
+		} else {
+			column = -1
 		}
 		set(column, key, value)
 	})

@@ -231,7 +231,9 @@ func (o *opener) isHeaderBelow(head *split.Head, above []leadingRow, row leading
 	return sample.rows > 0 && own > 0 && !slices.ContainsFunc(above, func(title leadingRow) bool {
 		cells := withoutEmptyEnd(title.cells)
 		isRow := own == 1 && len(cells) == o.filled && slices.ContainsFunc(cells[1:], isNotText) && countFilled(cells) == o.filled
-		if len(cells) < o.filled && row.afterBlank {
+		// A row that groups the columns has gaps, where its cells were merged.
+		hasGaps := len(cells) > 1 && slices.Contains(cells[1:], "") && !slices.ContainsFunc(names, isNotText) && evidence(title) < 2
+		if hasGaps || len(cells) < o.filled && row.afterBlank {
 			return false
 		}
 		return isRow || evidence(title) >= own
@@ -321,8 +323,12 @@ func (o *opener) checkWidth(file *split.File, first tableStart) error {
 	if !o.header || o.sample.rows < 2 || o.cells >= width && o.sample.filledWidth() <= width || o.cells == width {
 		return nil
 	}
+	hint := titleHint(first.lineNumber)
+	if o.syntax.Delimiter == scan.Spaces && o.cells > width {
+		hint += "; a value with a space needs quotes, or gaps of two spaces around it"
+	}
 	return fmt.Errorf("%s, line %d: the header, %s, has %s but most rows have %d; %s",
-		file.Name, first.lineNumber, message.Excerpt(first.line), message.Counted(int64(width), "cell"), o.cells, titleHint(first.lineNumber))
+		file.Name, first.lineNumber, message.Excerpt(first.line), message.Counted(int64(width), "cell"), o.cells, hint)
 }
 
 func titleHint(line int) string { return fmt.Sprintf("if it is a title, give --skip-lines %d", line) }

@@ -151,7 +151,7 @@ func (t totalCandidate) judge(scanner *scan.Scanner, above []byte) (total, doubt
 	if labelled && t.said {
 		return matched > 0, false
 	}
-	if matched < len(t.amounts) || terms < 2 {
+	if matched < len(t.amounts) || terms < 3 && (terms < 2 || len(t.amounts) < 2) {
 		return false, false
 	}
 	// Three numbers seldom add up to a fourth by chance, if it has three digits that are not just zeros.
