@@ -62,8 +62,7 @@ func (o *Online) Add(tuple ...string) error {
 
 // AddData adds the rows of data's text columns, by position. It is an error for them to outgrow the session's budget.
 func (o *Online) AddData(ctx context.Context, data table.Data) error {
-	data = data.Complete()
-	return o.state.AddData(ctx, data)
+	return o.state.AddData(ctx, data.Complete())
 }
 
 // Sets returns the current sets of the tricluster that a tuple generates, or nil if the

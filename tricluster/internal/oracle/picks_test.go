@@ -75,7 +75,7 @@ func TestPicksCoverPublicData(t *testing.T) {
 	} {
 		data := openShared(t, testkit.Session(t), c.file, false)
 		r := must(Find(t.Context(), data, Options{Pick: DefaultPick, MinDensity: big.NewRat(1, 2), MinSize: []int{c.minSize}}))
-		if t.Log(c.file, r.PickedCoverage); r.PickedCoverage < c.share-0.0005 {
+		if r.PickedCoverage < c.share-0.0005 {
 			t.Errorf("%s: the picks cover %v, want %v", c.file, r.PickedCoverage, c.share)
 		}
 	}

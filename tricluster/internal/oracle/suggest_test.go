@@ -204,7 +204,7 @@ func TestSuggestionsOnPublicData(t *testing.T) {
 		session := testkit.Session(t)
 		open := func(part string) table.Data { return openShared(t, session, name+"."+part+".tsv", false) }
 		got := must(must(Find(t.Context(), open("train"), Options{})).Test(t.Context(), open("test")))
-		if t.Logf("%s: %+v", name, got); got.MRR < want.MRR || math.Abs(got.BaselineMRR-want.BaselineMRR) > 0.0005 {
+		if got.MRR < want.MRR || math.Abs(got.BaselineMRR-want.BaselineMRR) > 0.0005 {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
 	}

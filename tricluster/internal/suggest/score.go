@@ -105,7 +105,8 @@ type scorer struct {
 
 func (r *Rule) scorer(t *mr.Task) *scorer {
 	s := mr.Scratch[scorer](t)
-	if arity := r.index.Arity(); s.task == nil {
+	if s.task == nil {
+		arity := r.index.Arity()
 		*s = scorer{
 			Rule: r, task: t, reader: r.index.Reader(t),
 			lines: make([][]uint32, arity), lineStrides: make([][]int, arity), places: make([]int, arity), cell: make([]uint32, arity),

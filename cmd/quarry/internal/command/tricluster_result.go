@@ -64,7 +64,8 @@ func (t *triclusterRun) summarisePicks(found *tricluster.Result) {
 	}
 	frame.Record(t.Run, "picked", found.Picked)
 	frame.Record(t.Run, "picked_coverage", found.PickedCoverage)
-	if tuple, _ := tupleNouns(len(found.Columns)); found.Picked > 0 && t.suggest == 0 {
+	if found.Picked > 0 && t.suggest == 0 {
+		tuple, _ := tupleNouns(len(found.Columns))
 		t.Say("%.3g%% of the %ss lie in the %s at the top.", 100*found.PickedCoverage, tuple, frame.Count(found.Picked, "pick"))
 	}
 }
