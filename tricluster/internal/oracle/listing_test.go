@@ -6,7 +6,7 @@ import (
 
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/internal/threshold"
-	. "github.com/quarry/quarry/tricluster"
+	"github.com/quarry/quarry/tricluster"
 )
 
 func TestALongListingsSizeIsEstimated(t *testing.T) {
@@ -17,7 +17,7 @@ func TestALongListingsSizeIsEstimated(t *testing.T) {
 	for i := range 20 {
 		tuples = append(tuples, []string{fmt.Sprint("u", i/2), fmt.Sprint("t", i/2), fmt.Sprint("p", i%2)})
 	}
-	r := must(Find(ctx, dataOf(session, tuples), Options{}))
+	r := must(tricluster.Find(ctx, dataOf(session, tuples), tricluster.Options{}))
 	const rowBytes = 28 + 4*(2+3)
 	for top, want := range map[int]int64{-1: 10 * rowBytes, 7: 7 * rowBytes, 2: 0} {
 		if got := must(r.Table(ctx, top)).Bytes; got != want {
@@ -38,7 +38,7 @@ func TestHugeVolumesAreListedInOrder(t *testing.T) {
 			tuples = append(tuples, tuple)
 		}
 	}
-	listed := must(must(Find(ctx, dataOf(session, tuples), Options{SkipDensity: true})).List(ctx, 3))
+	listed := must(must(tricluster.Find(ctx, dataOf(session, tuples), tricluster.Options{SkipDensity: true})).List(ctx, 3))
 	for i, want := range []int{43, 42, 41} {
 		if got := len(listed[i].Sets[0]); got != want {
 			t.Errorf("row %d has sets of %d, want %d", i, got, want)
@@ -48,7 +48,7 @@ func TestHugeVolumesAreListedInOrder(t *testing.T) {
 
 func TestTheTableListsGeneratorsInStep(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
-	r := must(Find(ctx, dataOf(session, tuplesOf("b x 2 / a x 1 / b x 1 / a x 2")), Options{Generators: true}))
+	r := must(tricluster.Find(ctx, dataOf(session, tuplesOf("b x 2 / a x 1 / b x 1 / a x 2")), tricluster.Options{Generators: true}))
 	columns := must(must(r.Table(ctx, -1)).Batches.One(ctx)).Columns
 	if got := fmt.Sprint(columns[7].List(0), columns[8].List(0), columns[9].List(0)); got != "[a a b b] [x x x x] [1 2 1 2]" {
 		t.Errorf("got %s", got)

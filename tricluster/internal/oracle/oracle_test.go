@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/table"
-	. "github.com/quarry/quarry/tricluster"
+	"github.com/quarry/quarry/tricluster"
 )
 
 // An oracle is tuples with their values in tenths. Its methods follow the definitions and nothing else.
@@ -30,7 +30,7 @@ func (r oracle) distinct() (d oracle) {
 
 func compareTuples(a, b []string) int { return slices.CompareFunc(a, b, table.CompareIDs) }
 
-func inside(c Tricluster, tuple []string) bool {
+func inside(c tricluster.Tricluster, tuple []string) bool {
 	for axis, set := range c.Sets {
 		if !slices.Contains(set, tuple[axis]) {
 			return false
@@ -50,7 +50,7 @@ func (r oracle) primeSet(i, axis, deltaTenths int) (set []string) {
 	return set
 }
 
-func passes(c Tricluster, options Options) bool {
+func passes(c tricluster.Tricluster, options tricluster.Options) bool {
 	keep := options.MinDensity == nil || new(big.Rat).SetFrac(big.NewInt(c.Covered), c.Volume()).Cmp(options.MinDensity) >= 0
 	for axis, set := range c.Sets {
 		keep = keep && (len(options.MinSize) == 0 || len(set) >= options.MinSize[min(axis, len(options.MinSize)-1)])
@@ -66,7 +66,7 @@ func passes(c Tricluster, options Options) bool {
 }
 
 // moments returns the mean and the variance of the values inside, from exact sums.
-func (r oracle) moments(c Tricluster) (mean, variance float64) {
+func (r oracle) moments(c tricluster.Tricluster) (mean, variance float64) {
 	var n, sum, squares int
 	for i, tuple := range r.tuples {
 		if inside(c, tuple) {
@@ -77,8 +77,8 @@ func (r oracle) moments(c Tricluster) (mean, variance float64) {
 }
 
 // sameRows allows for rounding in the mean and the variance.
-func sameRows(got, want []Tricluster) bool {
-	return slices.EqualFunc(got, want, func(a, b Tricluster) bool {
+func sameRows(got, want []tricluster.Tricluster) bool {
+	return slices.EqualFunc(got, want, func(a, b tricluster.Tricluster) bool {
 		near := math.Abs(a.Mean-b.Mean)+math.Abs(a.Variance-b.Variance) < 1e-12
 		a.Mean, a.Variance = b.Mean, b.Variance
 		return near && reflect.DeepEqual(a, b)
@@ -86,8 +86,8 @@ func sameRows(got, want []Tricluster) bool {
 }
 
 // triclusters takes distinct tuples.
-func (r oracle) triclusters(options Options, deltaTenths int) (kept []Tricluster) {
-	found := map[string]Tricluster{}
+func (r oracle) triclusters(options tricluster.Options, deltaTenths int) (kept []tricluster.Tricluster) {
+	found := map[string]tricluster.Tricluster{}
 	for i, tuple := range r.tuples {
 		var sets [][]string
 		key := ""
@@ -95,7 +95,7 @@ func (r oracle) triclusters(options Options, deltaTenths int) (kept []Tricluster
 			sets = append(sets, r.primeSet(i, axis, deltaTenths))
 			key += strings.Join(sets[axis], "\x01") + "\x02"
 		}
-		found[key] = Tricluster{Sets: sets, Generators: found[key].Generators + 1, Generating: append(found[key].Generating, tuple)}
+		found[key] = tricluster.Tricluster{Sets: sets, Generators: found[key].Generators + 1, Generating: append(found[key].Generating, tuple)}
 	}
 	for c := range maps.Values(found) {
 		slices.SortFunc(c.Generating, compareTuples)
@@ -112,13 +112,13 @@ func (r oracle) triclusters(options Options, deltaTenths int) (kept []Tricluster
 			kept = append(kept, c)
 		}
 	}
-	score := func(c Tricluster) *big.Rat {
+	score := func(c tricluster.Tricluster) *big.Rat {
 		if options.SkipDensity {
 			return new(big.Rat).SetInt(c.Volume())
 		}
 		return new(big.Rat).SetFrac(big.NewInt(c.Covered*c.Covered), c.Volume())
 	}
-	slices.SortFunc(kept, func(a, b Tricluster) int {
+	slices.SortFunc(kept, func(a, b tricluster.Tricluster) int {
 		return cmp.Or(score(b).Cmp(score(a)), compareTuples(a.Generating[0], b.Generating[0]))
 	})
 	for i := range kept {
@@ -129,17 +129,17 @@ func (r oracle) triclusters(options Options, deltaTenths int) (kept []Tricluster
 	return kept
 }
 
-func (r oracle) coverage(kept []Tricluster) float64 {
+func (r oracle) coverage(kept []tricluster.Tricluster) float64 {
 	covered := 0
 	for _, tuple := range r.tuples {
-		if slices.ContainsFunc(kept, func(c Tricluster) bool { return inside(c, tuple) }) {
+		if slices.ContainsFunc(kept, func(c tricluster.Tricluster) bool { return inside(c, tuple) }) {
 			covered++
 		}
 	}
 	return float64(covered) / float64(len(r.tuples))
 }
 
-func diversityOf(kept []Tricluster) float64 {
+func diversityOf(kept []tricluster.Tricluster) float64 {
 	pairs, overlaps := 0, 0
 	for i, a := range kept {
 		for _, b := range kept[:i] {

@@ -13,13 +13,13 @@ import (
 
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/table"
-	. "github.com/quarry/quarry/tricluster"
+	"github.com/quarry/quarry/tricluster"
 )
 
 // greedy moves the first n picks to the front of a listing, and returns how many there are.
-func (r oracle) greedy(kept []Tricluster, n int) (_ []Tricluster, picked int) {
+func (r oracle) greedy(kept []tricluster.Tricluster, n int) (_ []tricluster.Tricluster, picked int) {
 	uncovered, rest := slices.Clone(r.tuples), slices.Clone(kept)
-	var picks []Tricluster
+	var picks []tricluster.Tricluster
 	for len(picks) < n {
 		best, bestGain := -1, new(big.Rat)
 		for i, c := range rest {
@@ -38,7 +38,7 @@ func (r oracle) greedy(kept []Tricluster, n int) (_ []Tricluster, picked int) {
 	return append(picks, rest...), len(picks)
 }
 
-func tuplesInside(c Tricluster, tuples [][]string) (found [][]string) {
+func tuplesInside(c tricluster.Tricluster, tuples [][]string) (found [][]string) {
 	for _, tuple := range tuples {
 		if inside(c, tuple) {
 			found = append(found, tuple)
@@ -57,7 +57,7 @@ func TestManyPicks(t *testing.T) {
 		}
 	}
 	input.tuples = append(input.tuples, []string{"other", "hub"})
-	r := must(Find(t.Context(), dataOf(testkit.Session(t), input.tuples), Options{Pick: 1000}))
+	r := must(tricluster.Find(t.Context(), dataOf(testkit.Session(t), input.tuples), tricluster.Options{Pick: 1000}))
 	if last := must(r.List(t.Context(), 81))[80]; r.Picked != 81 || r.PickedCoverage != 1 || !slices.Equal(last.Sets[1], []string{"hub"}) {
 		t.Errorf("%d picks cover %v, and the last has %v", r.Picked, r.PickedCoverage, last.Sets[1])
 	}
@@ -74,7 +74,7 @@ func TestPicksCoverPublicData(t *testing.T) {
 		{"imdb_top250.tsv", 2, 0.156}, {"lastfm_user_tag_artist.tsv", 2, 0.019},
 	} {
 		data := openShared(t, testkit.Session(t), c.file, false)
-		r := must(Find(t.Context(), data, Options{Pick: DefaultPick, MinDensity: big.NewRat(1, 2), MinSize: []int{c.minSize}}))
+		r := must(tricluster.Find(t.Context(), data, tricluster.Options{Pick: tricluster.DefaultPick, MinDensity: big.NewRat(1, 2), MinSize: []int{c.minSize}}))
 		if r.PickedCoverage < c.share-0.0005 {
 			t.Errorf("%s: the picks cover %v, want %v", c.file, r.PickedCoverage, c.share)
 		}
@@ -111,12 +111,12 @@ func cellsOf(sets [][]string) [][]string {
 	return cells
 }
 
-func checkRecovered(t *testing.T, data table.Data, options Options, boxes []planted) {
+func checkRecovered(t *testing.T, data table.Data, options tricluster.Options, boxes []planted) {
 	t.Helper()
 	options.Pick, options.Refine = len(boxes), true
-	found := must(must(Find(t.Context(), data, options)).List(t.Context(), -1))
+	found := must(must(tricluster.Find(t.Context(), data, options)).List(t.Context(), -1))
 	for _, p := range boxes {
-		if !slices.ContainsFunc(found, func(c Tricluster) bool { return reflect.DeepEqual(c.Sets, p.sets()) }) {
+		if !slices.ContainsFunc(found, func(c tricluster.Tricluster) bool { return reflect.DeepEqual(c.Sets, p.sets()) }) {
 			t.Errorf("%v is not among %v", p, found)
 		}
 	}
@@ -124,7 +124,7 @@ func checkRecovered(t *testing.T, data table.Data, options Options, boxes []plan
 
 func TestRefiningRecoversSharedCubes(t *testing.T) {
 	for _, file := range []string{"planted_drop10.tsv", "planted_drop50.tsv"} {
-		checkRecovered(t, openShared(t, testkit.Session(t), file, false), Options{}, []planted{cube(0, 15, 3), cube(20, 32, 3), cube(40, 50, 3)})
+		checkRecovered(t, openShared(t, testkit.Session(t), file, false), tricluster.Options{}, []planted{cube(0, 15, 3), cube(20, 32, 3), cube(40, 50, 3)})
 	}
 }
 
@@ -157,7 +157,7 @@ func TestRefiningRecoversBoxesThatOverlap(t *testing.T) {
 					}
 					tuples = append(tuples, noise)
 				}
-				checkRecovered(t, dataOf(session, tuples), Options{}, boxes)
+				checkRecovered(t, dataOf(session, tuples), tricluster.Options{}, boxes)
 			})
 		}
 	}
@@ -174,7 +174,7 @@ func TestRefiningKeepsLovedAndHatedApart(t *testing.T) {
 			}
 		}
 	}
-	checkRecovered(t, must(table.FromSlices(testkit.Session(t), given)), Options{Delta: 1}, []planted{loved, hated})
+	checkRecovered(t, must(table.FromSlices(testkit.Session(t), given)), tricluster.Options{Delta: 1}, []planted{loved, hated})
 }
 
 func TestRefinedRowsAreTrue(t *testing.T) { atBothSizes(t, testRefinedRowsAreTrue) }
@@ -187,12 +187,12 @@ func testRefinedRowsAreTrue(t *testing.T) {
 		options := randomOptions(random, arity)
 		options.SkipDensity, options.Refine, options.Pick = false, true, 1+random.IntN(8)
 		primes := input.triclusters(options, math.MaxInt)
-		r := must(Find(ctx, dataOf(session, input.tuples), options))
+		r := must(tricluster.Find(ctx, dataOf(session, input.tuples), options))
 		found := must(r.List(ctx, -1))
 		for i, c := range found {
-			want := Tricluster{Sets: c.Sets, Covered: int64(len(tuplesInside(c, input.tuples)))}
+			want := tricluster.Tricluster{Sets: c.Sets, Covered: int64(len(tuplesInside(c, input.tuples)))}
 			want.Density, _ = new(big.Rat).SetFrac(big.NewInt(want.Covered), c.Volume()).Float64()
-			same := func(other Tricluster) bool { return reflect.DeepEqual(other.Sets, c.Sets) }
+			same := func(other tricluster.Tricluster) bool { return reflect.DeepEqual(other.Sets, c.Sets) }
 			if j := slices.IndexFunc(primes, same); j >= 0 {
 				want = primes[j]
 			}
@@ -215,11 +215,11 @@ func TestWindowsOfQuadraticSizeAreRefused(t *testing.T) {
 		given.Text, given.Numbers = append(given.Text, []string{"u", "t", strconv.Itoa(i)}), append(given.Numbers, []float64{float64(i)})
 	}
 	data := must(table.FromSlices(testkit.Session(t), given))
-	if _, err := Find(t.Context(), data, Options{Delta: 3000}); err == nil || !strings.Contains(err.Error(), "12000 rows that differ only in c4") {
+	if _, err := tricluster.Find(t.Context(), data, tricluster.Options{Delta: 3000}); err == nil || !strings.Contains(err.Error(), "12000 rows that differ only in c4") {
 		t.Errorf("wide windows: %v", err)
 	}
 	for delta, want := range map[float64]int64{2: 12_000, 12_000: 1} {
-		if got := must(Find(t.Context(), data, Options{Delta: delta})).Count; got != want {
+		if got := must(tricluster.Find(t.Context(), data, tricluster.Options{Delta: delta})).Count; got != want {
 			t.Errorf("delta %v gives %d triclusters, want %d", delta, got, want)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
-	. "github.com/quarry/quarry/tricluster"
+	"github.com/quarry/quarry/tricluster"
 )
 
 var minDensities = []int64{0, 1, 2, 3, 5, 7, 9, 10} // in tenths
@@ -41,7 +41,7 @@ func TestPublishedCounts(t *testing.T) {
 		data := openShared(t, session, set.file, set.keepSpaces)
 		var counts []int64
 		for _, tenths := range minDensities {
-			r := must(Find(ctx, data, Options{MinDensity: big.NewRat(tenths, 10)}))
+			r := must(tricluster.Find(ctx, data, tricluster.Options{MinDensity: big.NewRat(tenths, 10)}))
 			counts = append(counts, r.Count)
 			if r.Tuples != set.triples {
 				t.Errorf("%s has %d triples, want %d", set.file, r.Tuples, set.triples)
@@ -67,9 +67,9 @@ func TestAlgorithmsAgreeOnPublicData(t *testing.T) {
 	for _, set := range publicSets {
 		ctx, session := t.Context(), testkit.Session(t)
 		data, want := openShared(t, session, set.file, set.keepSpaces), ""
-		for _, options := range []Options{{}, {Algorithm: OnePass}, {Algorithm: TwoStage}, {Algorithm: TwoStage, GroupBy: 1, Reducers: 1}, {Algorithm: TwoStage, GroupBy: 2, Reducers: 16}} {
+		for _, options := range []tricluster.Options{{}, {Algorithm: tricluster.OnePass}, {Algorithm: tricluster.TwoStage}, {Algorithm: tricluster.TwoStage, GroupBy: 1, Reducers: 1}, {Algorithm: tricluster.TwoStage, GroupBy: 2, Reducers: 16}} {
 			options.MinDensity = big.NewRat(1, 2)
-			r := must(Find(ctx, data, options))
+			r := must(tricluster.Find(ctx, data, options))
 			var text strings.Builder
 			must(table.Write(ctx, &text, must(r.Table(ctx, -1)).Result, table.TSV))
 			r.Release()

@@ -12,7 +12,7 @@ import (
 
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/table"
-	. "github.com/quarry/quarry/tricluster"
+	"github.com/quarry/quarry/tricluster"
 )
 
 type suggestion struct {
@@ -46,7 +46,7 @@ func setOf(tuples [][]string) map[string]bool {
 }
 
 // suggestions scores every empty cell of every tricluster, by the rule in the manual.
-func (r oracle) suggestions(kept []Tricluster) map[string]suggestion {
+func (r oracle) suggestions(kept []tricluster.Tricluster) map[string]suggestion {
 	given, n, cells := setOf(r.tuples), float64(len(r.tuples)), 1.0
 	for axis := range r.tuples[0] {
 		cells *= float64(len(column(r.tuples, axis)))
@@ -88,7 +88,7 @@ func (r oracle) suggestions(kept []Tricluster) map[string]suggestion {
 	return best
 }
 
-func listSuggestions(t *testing.T, r *Result, n int) (found []suggestion) {
+func listSuggestions(t *testing.T, r *tricluster.Result, n int) (found []suggestion) {
 	arity := len(r.Columns)
 	for _, b := range must(must(r.Suggest(t.Context(), n)).Batches.Collect(t.Context())) {
 		for i := range b.Len {
@@ -156,10 +156,10 @@ func testSuggestionsAgainstBruteForce(t *testing.T) {
 		options := randomOptions(random, arity)
 		options.SkipDensity = false
 		if seed%15 == 1 {
-			options = Options{}
+			options = tricluster.Options{}
 		}
 		if seed%4 == 3 {
-			options.Containing = []Member{{Value: input.tuples[0][0]}}
+			options.Containing = []tricluster.Member{{Value: input.tuples[0][0]}}
 		}
 		scores := input.suggestions(input.triclusters(options, math.MaxInt))
 		want := slices.SortedFunc(maps.Values(scores), func(a, b suggestion) int {
@@ -168,7 +168,7 @@ func testSuggestionsAgainstBruteForce(t *testing.T) {
 		for _, m := range options.Containing {
 			want = slices.DeleteFunc(want, func(s suggestion) bool { return !slices.Contains(s.cell, m.Value) })
 		}
-		r := must(Find(ctx, dataOf(session, input.tuples), options))
+		r := must(tricluster.Find(ctx, dataOf(session, input.tuples), options))
 		for _, n := range []int{1 + random.IntN(9), len(want)/2 + 1, math.MaxInt} {
 			got := listSuggestions(t, r, n)
 			if !slices.EqualFunc(got, want[:min(n, len(want))], func(a, b suggestion) bool {
@@ -192,7 +192,7 @@ func testSuggestionsAgainstBruteForce(t *testing.T) {
 
 // The only box with an empty cell has 10¹² cells.
 func TestAHugeBoxIsNotWalked(t *testing.T) {
-	r := must(Find(t.Context(), dataOf(testkit.Session(t), cross(3, 10_000)), Options{}))
+	r := must(tricluster.Find(t.Context(), dataOf(testkit.Session(t), cross(3, 10_000)), tricluster.Options{}))
 	if got := listSuggestions(t, r, 2); len(got) != 2 || keyOf(got[0].cell) != "0 1 1" || keyOf(got[1].cell) != "0 1 2" {
 		t.Errorf("got %d suggestions, or the wrong ones", len(got))
 	}
@@ -200,10 +200,10 @@ func TestAHugeBoxIsNotWalked(t *testing.T) {
 
 // The baselines are those of an independent implementation in Python.
 func TestSuggestionsOnPublicData(t *testing.T) {
-	for name, want := range map[string]Scores{"umls": {MRR: 0.85, BaselineMRR: 0.668}, "kinships": {MRR: 0.83, BaselineMRR: 0.111}} {
+	for name, want := range map[string]tricluster.Scores{"umls": {MRR: 0.85, BaselineMRR: 0.668}, "kinships": {MRR: 0.83, BaselineMRR: 0.111}} {
 		session := testkit.Session(t)
 		open := func(part string) table.Data { return openShared(t, session, name+"."+part+".tsv", false) }
-		got := must(must(Find(t.Context(), open("train"), Options{})).Test(t.Context(), open("test")))
+		got := must(must(tricluster.Find(t.Context(), open("train"), tricluster.Options{})).Test(t.Context(), open("test")))
 		if got.MRR < want.MRR || math.Abs(got.BaselineMRR-want.BaselineMRR) > 0.0005 {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
-	. "github.com/quarry/quarry/tricluster"
+	"github.com/quarry/quarry/tricluster"
 	"github.com/quarry/quarry/tricluster/internal/relation"
 )
 
@@ -63,8 +63,8 @@ func randomInput(random *rand.Rand, arity, rows int) (r oracle) {
 	return r
 }
 
-func randomOptions(random *rand.Rand, arity int) Options {
-	o := Options{Generators: random.IntN(2) == 0, Algorithm: []Algorithm{Keys, TwoStage, OnePass}[random.IntN(3)], GroupBy: random.IntN(arity), Reducers: random.IntN(5)}
+func randomOptions(random *rand.Rand, arity int) tricluster.Options {
+	o := tricluster.Options{Generators: random.IntN(2) == 0, Algorithm: []tricluster.Algorithm{tricluster.Keys, tricluster.TwoStage, tricluster.OnePass}[random.IntN(3)], GroupBy: random.IntN(arity), Reducers: random.IntN(5)}
 	o.SkipDensity = random.IntN(5) == 0
 	if !o.SkipDensity && random.IntN(2) == 0 {
 		o.MinDensity = big.NewRat(int64(random.IntN(13)), 12)
@@ -95,26 +95,26 @@ func testAgainstBruteForce(t *testing.T) {
 		options, given, deltaTenths := randomOptions(random, arity), table.Slices{Text: input.tuples}, math.MaxInt
 		if seed%3 == 0 {
 			deltaTenths = random.IntN(5)
-			options.Algorithm, options.Delta = Keys, float64(deltaTenths)/10
+			options.Algorithm, options.Delta = tricluster.Keys, float64(deltaTenths)/10
 			for _, tenths := range input.tenths {
 				given.Numbers = append(given.Numbers, []float64{float64(tenths) / 10})
 			}
 		}
 		distinct := input.distinct()
 		if !options.SkipDensity {
-			options.Pick = []int{0, 3, 8, DefaultPick}[random.IntN(4)]
+			options.Pick = []int{0, 3, 8, tricluster.DefaultPick}[random.IntN(4)]
 		}
 		for range []int{0, 0, 0, 1, 2}[random.IntN(5)] {
 			tuple := input.tuples[random.IntN(len(input.tuples))]
-			first := Member{Column: "set1", Value: tuple[0]}
+			first := tricluster.Member{Column: "set1", Value: tuple[0]}
 			if arity == 3 {
 				first.Column = "extent"
 			}
-			options.Containing = append(options.Containing, []Member{first, {Value: tuple[1]}}[random.IntN(2)])
+			options.Containing = append(options.Containing, []tricluster.Member{first, {Value: tuple[1]}}[random.IntN(2)])
 		}
 		want, picked := distinct.greedy(distinct.triclusters(options, deltaTenths), options.Pick)
 
-		r := must(Find(ctx, must(table.FromSlices(session, given)), options))
+		r := must(tricluster.Find(ctx, must(table.FromSlices(session, given)), options))
 		if got := must(r.List(ctx, -1)); !sameRows(got, want) {
 			t.Fatalf("seed %d, %+v:\n got %v\nwant %v", seed, options, got, want)
 		}
@@ -135,7 +135,7 @@ func testAgainstBruteForce(t *testing.T) {
 		if got, want := must(r.Coverage(ctx)), distinct.coverage(want); got != want {
 			t.Fatalf("seed %d: coverage is %v, want %v", seed, got, want)
 		}
-		if got, want := must(r.Diversity(ctx, 1)), diversityOf(want); got != (Diversity{Value: want}) {
+		if got, want := must(r.Diversity(ctx, 1)), diversityOf(want); got != (tricluster.Diversity{Value: want}) {
 			t.Fatalf("seed %d: diversity is %+v, want %v", seed, got, want)
 		}
 		r.Release()
@@ -159,8 +159,8 @@ func TestAFullCubeIsOneTricluster(t *testing.T) {
 			}
 		}
 	}))
-	got := must(must(Find(ctx, table.Data{Blocks: blocks.Dataset, Text: []string{"a", "b", "c"}}, Options{})).List(ctx, -1))
-	want := []Tricluster{{Sets: [][]string{names, names, names}, Covered: 1e6, Density: 1, Generators: 1e6}}
+	got := must(must(tricluster.Find(ctx, table.Data{Blocks: blocks.Dataset, Text: []string{"a", "b", "c"}}, tricluster.Options{})).List(ctx, -1))
+	want := []tricluster.Tricluster{{Sets: [][]string{names, names, names}, Covered: 1e6, Density: 1, Generators: 1e6}}
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %d triclusters, or the wrong one", len(got))
 	}
@@ -186,11 +186,11 @@ func TestVolumeBeyond64Bits(t *testing.T) {
 	density, _ := new(big.Rat).SetString(fmt.Sprint(covered, "/", volume))
 	above := new(big.Rat).Mul(density, big.NewRat(1_000_001, 1_000_000))
 	for least, want := range map[*big.Rat]int64{density: arity + 1, above: arity} {
-		if got := must(Find(ctx, data, Options{MinDensity: least})).Count; got != want {
+		if got := must(tricluster.Find(ctx, data, tricluster.Options{MinDensity: least})).Count; got != want {
 			t.Errorf("%d triclusters at %v, want %d", got, least, want)
 		}
 	}
-	listing := must(must(Find(ctx, data, Options{SkipDensity: true})).Table(ctx, 1))
+	listing := must(must(tricluster.Find(ctx, data, tricluster.Options{SkipDensity: true})).Table(ctx, 1))
 	if got := must(listing.Batches.One(ctx)).Columns[arity].Text; !slices.Equal(got, []string{volume}) {
 		t.Errorf("the largest volume is %v, want %s", got, volume)
 	}
@@ -201,21 +201,21 @@ func TestRefusals(t *testing.T) { atBothSizes(t, testRefusals) }
 func testRefusals(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
 	valued := must(table.FromSlices(session, table.Slices{Text: tuplesOf("a b / c d / a b / c d"), Numbers: [][]float64{{1}, {2}, {1}, {2.5}}}))
-	if _, err := Find(ctx, valued, Options{}); err == nil || err.Error() != `c2 "c", c3 "d" has two values, 2 and 2.5` {
+	if _, err := tricluster.Find(ctx, valued, tricluster.Options{}); err == nil || err.Error() != `c2 "c", c3 "d" has two values, 2 and 2.5` {
 		t.Errorf("two values: %v", err)
 	}
 	empty := must(table.FromSlices(session, table.Slices{TextNames: []string{"a", "b"}}))
-	for _, algorithm := range []Algorithm{Keys, TwoStage, OnePass} {
-		if _, err := Find(ctx, empty, Options{Algorithm: algorithm}); !errors.Is(err, ErrEmpty) {
+	for _, algorithm := range []tricluster.Algorithm{tricluster.Keys, tricluster.TwoStage, tricluster.OnePass} {
+		if _, err := tricluster.Find(ctx, empty, tricluster.Options{Algorithm: algorithm}); !errors.Is(err, tricluster.ErrEmpty) {
 			t.Errorf("no rows, algorithm %s: %v", algorithm, err)
 		}
 	}
-	for _, options := range []Options{
+	for _, options := range []tricluster.Options{
 		{MinDensity: big.NewRat(3, 2)}, {MinDensity: big.NewRat(1, 2), SkipDensity: true}, {MinSize: []int{1, 2}},
 		{Delta: 1}, {Algorithm: "other"}, {GroupBy: 3}, {Reducers: -1},
-		{Pick: -1}, {Pick: 1, SkipDensity: true}, {Refine: true}, {Containing: []Member{{Column: "other", Value: "a"}}},
+		{Pick: -1}, {Pick: 1, SkipDensity: true}, {Refine: true}, {Containing: []tricluster.Member{{Column: "other", Value: "a"}}},
 	} {
-		if _, err := Find(ctx, dataOf(session, tuplesOf("a b c")), options); err == nil {
+		if _, err := tricluster.Find(ctx, dataOf(session, tuplesOf("a b c")), options); err == nil {
 			t.Errorf("%+v was taken", options)
 		}
 	}
@@ -228,9 +228,9 @@ func TestTheSameTablesEveryWay(t *testing.T) {
 	for range 40_000 {
 		tuples = append(tuples, []string{fmt.Sprint("u", random.IntN(40)), fmt.Sprint(random.IntN(1 + random.IntN(300))), fmt.Sprint("p", random.IntN(200))})
 	}
-	run := func(session *mr.Session, options Options) (string, error) {
-		options.MinDensity, options.Generators, options.Pick = big.NewRat(3, 4), true, DefaultPick
-		r, err := Find(t.Context(), dataOf(session, tuples), options)
+	run := func(session *mr.Session, options tricluster.Options) (string, error) {
+		options.MinDensity, options.Generators, options.Pick = big.NewRat(3, 4), true, tricluster.DefaultPick
+		r, err := tricluster.Find(t.Context(), dataOf(session, tuples), options)
 		if err != nil {
 			return "", err
 		}
@@ -242,12 +242,12 @@ func TestTheSameTablesEveryWay(t *testing.T) {
 		return fmt.Sprint(r.MeanDensity, must(r.Coverage(t.Context())), text.String()), err
 	}
 	want := mrtest.Same(t, func(session *mr.Session) (string, error) {
-		return run(session, Options{Algorithm: TwoStage, GroupBy: 1})
+		return run(session, tricluster.Options{Algorithm: tricluster.TwoStage, GroupBy: 1})
 	})
-	for _, algorithm := range []Algorithm{Keys, OnePass} {
+	for _, algorithm := range []tricluster.Algorithm{tricluster.Keys, tricluster.OnePass} {
 		random.Shuffle(len(tuples), func(i, j int) { tuples[i], tuples[j] = tuples[j], tuples[i] })
 		tuples = append(tuples, tuples[:30_000]...)
-		if must(run(testkit.Session(t), Options{Algorithm: algorithm})) != want {
+		if must(run(testkit.Session(t), tricluster.Options{Algorithm: algorithm})) != want {
 			t.Errorf("algorithm %s gives other bytes", algorithm)
 		}
 	}
@@ -257,7 +257,7 @@ func TestSplitTableHoldsTheListing(t *testing.T) { atBothSizes(t, testSplitTable
 
 func testSplitTableHoldsTheListing(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
-	r := must(Find(ctx, dataOf(session, randomInput(rand.New(rand.NewPCG(5, 0)), 3, 300).tuples), Options{}))
+	r := must(tricluster.Find(ctx, dataOf(session, randomInput(rand.New(rand.NewPCG(5, 0)), 3, 300).tuples), tricluster.Options{}))
 	for _, top := range []int{-1, 0, 5} {
 		rows, sets, err := r.SplitTable(ctx, top)
 		testkit.Check(t, err)
@@ -291,8 +291,8 @@ func TestCornersAndSample(t *testing.T) { atBothSizes(t, testCornersAndSample) }
 
 func testCornersAndSample(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
-	r := must(Find(ctx, dataOf(session, tuplesOf("a x 1 / a x 2 / a y 2 / b x 1 / b x 2 / b x 3")), Options{MinSize: []int{2, 1, 2}}))
-	want := []Corner{
+	r := must(tricluster.Find(ctx, dataOf(session, tuplesOf("a x 1 / a x 2 / a y 2 / b x 1 / b x 2 / b x 3")), tricluster.Options{MinSize: []int{2, 1, 2}}))
+	want := []tricluster.Corner{
 		{[][]string{{"a", "b"}, {"x"}, {"1", "2"}}, []int{2, 1, 3}, []bool{true, true, true, true}},
 		{[][]string{{"a", "b"}, {"x"}, {"1", "2"}}, []int{2, 1, 2}, []bool{true, true, true, true}},
 		{[][]string{{"a", "b"}, {"x", "y"}, {"1", "2"}}, []int{2, 2, 2}, []bool{true, true, false, true, true, true, false, false}},
@@ -300,7 +300,7 @@ func testCornersAndSample(t *testing.T) {
 	if got := must(r.Corners(ctx, 5, []int{2, 2, 2})); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if got, want := must(r.Sample(ctx, 3)), []Measure{{4, 1, 1}, {6, 5.0 / 6, 2}, {8, 0.625, 1}}; !slices.Equal(got, want) {
+	if got, want := must(r.Sample(ctx, 3)), []tricluster.Measure{{4, 1, 1}, {6, 5.0 / 6, 2}, {8, 0.625, 1}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -316,12 +316,12 @@ func TestAHotKey(t *testing.T) {
 	block.Text[0][n] = "v"
 	data := table.Data{Blocks: mr.FromSlice(session, []table.Block{block}).Dataset, Text: []string{"a", "b", "c"}}
 	pages, tag := block.Text[2][:n], []string{"t"}
-	want := []Tricluster{
+	want := []tricluster.Tricluster{
 		{Sets: [][]string{{"u"}, tag, pages}, Covered: n, Density: 1, Generators: n - 1},
 		{Sets: [][]string{{"u", "v"}, tag, pages}, Covered: n + 1, Density: (n + 1.0) / (2 * n), Generators: 1},
 		{Sets: [][]string{{"u", "v"}, tag, {"0"}}, Covered: 2, Density: 1, Generators: 1},
 	}
-	if got := must(must(Find(ctx, data, Options{})).List(ctx, 3)); !reflect.DeepEqual(got, want) {
+	if got := must(must(tricluster.Find(ctx, data, tricluster.Options{})).List(ctx, 3)); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %d triclusters, or the wrong ones", len(got))
 	}
 }
@@ -340,20 +340,20 @@ func TestWhatIsHeldWholeIsRefusedPastTheBudget(t *testing.T) {
 	line, plane := grid(1, 750_000), grid(600, 600)
 	for _, c := range []struct {
 		data    table.Data
-		options Options
+		options tricluster.Options
 		want    string
 	}{
-		{line, Options{SkipDensity: true}, "a prime set of up to 750000 members"},
-		{line, Options{SkipDensity: true, Algorithm: TwoStage}, "a prime set of up to 750000 members"},
-		{line, Options{}, "a set of up to 750000 values in the density index"},
-		{plane, Options{SkipDensity: true, Generators: true}, "a list of up to 360000 generators"},
+		{line, tricluster.Options{SkipDensity: true}, "a prime set of up to 750000 members"},
+		{line, tricluster.Options{SkipDensity: true, Algorithm: tricluster.TwoStage}, "a prime set of up to 750000 members"},
+		{line, tricluster.Options{}, "a set of up to 750000 values in the density index"},
+		{plane, tricluster.Options{SkipDensity: true, Generators: true}, "a list of up to 360000 generators"},
 	} {
-		_, err := Find(t.Context(), c.data, c.options)
+		_, err := tricluster.Find(t.Context(), c.data, c.options)
 		if refusal, ok := errors.AsType[*mr.MemoryError](err); !ok || refusal.What != c.want {
 			t.Errorf("%+v: got %v, want a refusal of %s", c.options, err, c.want)
 		}
 	}
-	if got := must(Find(t.Context(), plane, Options{SkipDensity: true})).Count; got != 1 {
+	if got := must(tricluster.Find(t.Context(), plane, tricluster.Options{SkipDensity: true})).Count; got != 1 {
 		t.Errorf("a plane has %d triclusters", got)
 	}
 }
@@ -367,9 +367,9 @@ func TestWideTuples(t *testing.T) {
 		near[random.IntN(len(near))] = fmt.Sprint(random.IntN(9))
 		input.tuples, input.tenths = append(input.tuples, near), append(input.tenths, 0)
 	}
-	for _, algorithm := range []Algorithm{Keys, TwoStage, OnePass} {
-		options := Options{Algorithm: algorithm, Generators: true}
-		if got := must(must(Find(ctx, dataOf(session, input.tuples), options)).List(ctx, -1)); !reflect.DeepEqual(got, input.distinct().triclusters(options, math.MaxInt)) {
+	for _, algorithm := range []tricluster.Algorithm{tricluster.Keys, tricluster.TwoStage, tricluster.OnePass} {
+		options := tricluster.Options{Algorithm: algorithm, Generators: true}
+		if got := must(must(tricluster.Find(ctx, dataOf(session, input.tuples), options)).List(ctx, -1)); !reflect.DeepEqual(got, input.distinct().triclusters(options, math.MaxInt)) {
 			t.Errorf("algorithm %s differs from brute force", algorithm)
 		}
 	}
@@ -387,8 +387,8 @@ func TestDensityOnALongAxis(t *testing.T) {
 		input.tuples = append(input.tuples, []string{fmt.Sprint(random.IntN(8)), fmt.Sprint(random.IntN(8)), fmt.Sprint(40 * random.IntN(12))})
 	}
 	input.tenths = make([]int, len(input.tuples))
-	got := must(must(Find(ctx, dataOf(session, input.tuples), Options{})).List(ctx, -1))
-	if !reflect.DeepEqual(got, input.distinct().triclusters(Options{}, math.MaxInt)) {
+	got := must(must(tricluster.Find(ctx, dataOf(session, input.tuples), tricluster.Options{})).List(ctx, -1))
+	if !reflect.DeepEqual(got, input.distinct().triclusters(tricluster.Options{}, math.MaxInt)) {
 		t.Error("the triclusters differ from brute force")
 	}
 }
@@ -400,7 +400,7 @@ func TestTheLeastTupleWithTwoValuesIsNamed(t *testing.T) {
 		given.Text = append(given.Text, []string{"a", fmt.Sprint("x", i/2)})
 		given.Numbers = append(given.Numbers, []float64{float64(i)})
 	}
-	_, err := Find(t.Context(), must(table.FromSlices(testkit.Session(t), given)), Options{})
+	_, err := tricluster.Find(t.Context(), must(table.FromSlices(testkit.Session(t), given)), tricluster.Options{})
 	if err == nil || !strings.HasSuffix(err.Error(), `"x0" has two values, 1 and 0`) {
 		t.Errorf("got %v", err)
 	}
