@@ -66,7 +66,7 @@ func defineKNN(r *frame.Run) func(context.Context) error {
 		c.options.Scale, c.Numbered, r.NumberRows = c.Scale, true, true
 		frame.Record(r, "k", c.options.K)
 		if *c.Label != "" || c.Evaluates() || len(c.ks) > 1 ||
-			slices.ContainsFunc([]string{"model", "assign", "regress", "classify", "balance", "weight", "group", "time"}, r.Given) {
+			slices.ContainsFunc([]string{"model", "assign", "regress", "classify", "balance", "weight", "group", "time", "train-metrics"}, r.Given) {
 			return c.predict(ctx)
 		}
 		return c.list(ctx)
