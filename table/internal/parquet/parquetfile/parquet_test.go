@@ -190,7 +190,7 @@ func TestClaimedSizesCostNothing(t *testing.T) {
 
 // FuzzRead looks for panics and hangs. The tests of package table check the values of its seeds.
 func FuzzRead(f *testing.F) {
-	names, _ := filepath.Glob("../../../testdata/parquet/*.parquet")
+	names, _ := filepath.Glob("../../../testdata/*/*.parquet")
 	for _, name := range names {
 		file, err := os.ReadFile(name)
 		if err := errors.Join(err, readFile(file)); err != nil {
