@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 //
 //	status N quarry ARGS...         runs quarry and expects that exit status
 //	fact FILE KEY VALUE [TOLERANCE] compares a key of a JSON summary, such as test.accuracy or sizes.0
+//	repeat FILE N PART...           writes the first part, N copies of the second, and then any others
 //	needs-shared                    skips the script unless $SHARED holds the public data sets
 func TestScripts(t *testing.T) {
 	root := testkit.Root(t)
@@ -42,7 +43,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": expectStatus, "fact": expectFact, "needs-shared": needShared,
+			"status": expectStatus, "fact": expectFact, "needs-shared": needShared, "repeat": repeatLines,
 		},
 	})
 }
@@ -84,6 +85,16 @@ func expectFact(ts *testscript.TestScript, _ bool, args []string) {
 	if !same {
 		ts.Fatalf("%s is %s, want %s", args[1], compact, args[2])
 	}
+}
+
+func repeatLines(ts *testscript.TestScript, _ bool, args []string) {
+	n, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	text := ts.ReadFile(args[2]) + strings.Repeat(ts.ReadFile(args[3]), n)
+	for _, part := range args[4:] {
+		text += ts.ReadFile(part)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text), 0o600))
 }
 
 func needShared(ts *testscript.TestScript, _ bool, _ []string) {

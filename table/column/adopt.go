@@ -24,7 +24,7 @@ func (v *Verdict) Adopt(spec Spec, otherMark bool) {
 		return
 	}
 	n.Dates = ""
-	if spec.Unit != "" || !isCurrency(n.Unit) {
+	if spec.Unit != "" || !isCurrency(n.Unit) && n.Unit != bracketsOnly {
 		n.Unit = spec.Unit
 	}
 	// A column that showed no mark in training says nothing of 1,234. But it did read 1.234 as a fraction.

@@ -178,7 +178,7 @@ func (v *Verdict) asAmounts(c *Candidate, cells []string, e *Evidence) bool {
 		return false
 	}
 	// Beside 0.5, 12% could be 12 or 0.12. Beside 7, $5 can only be 5.
-	if unit == "" || !isCurrency(unit) && len(amounts) < c.Evidence.numbers {
+	if unit != "" && !isCurrency(unit) && len(amounts) < c.Evidence.numbers {
 		return false
 	}
 	if mixed != "" {
@@ -187,10 +187,19 @@ func (v *Verdict) asAmounts(c *Candidate, cells []string, e *Evidence) bool {
 		}
 		return false
 	}
+	if unit == "" { // They are negative numbers in brackets, as accountants write them.
+		if c.Evidence.numbers == 0 || c.Evidence.Fractions == 0 && c.Evidence.numbers < len(amounts) {
+			return false
+		}
+		unit = bracketsOnly
+	}
 	for _, amount := range amounts {
 		e.Add([]byte(amount))
 	}
 	v.Role, v.Reason, v.Numeric, v.Notation.Unit = Number, "its values are numbers in "+unit, true, unit
+	if unit == bracketsOnly {
+		v.Reason = "its values are numbers, negative in brackets"
+	}
 	return true
 }
 

@@ -13,6 +13,9 @@ var (
 	attachedUnits = strings.Fields("% ‰ ° °C °F kg g mg lb lbs oz km m cm mm mi ft in m² m2 ml min ms sec kW kWh hp cc mph km/h kB KB MB GB TB px")
 )
 
+// bracketsOnly is the unit of a column that has none, but writes −6 as (6).
+const bracketsOnly = "()"
+
 func isCurrency(unit string) bool {
 	sign, size := utf8.DecodeLastRuneInString(unit)
 	country := unit[:len(unit)-size]

@@ -67,11 +67,9 @@ type shapes struct {
 var errArray = errors.New("it starts with an array of something other than objects")
 
 func open(ctx context.Context, in *format.Input) (format.Reader, error) {
-	var root field
-	var lines [][]byte
+	var lines []sampledLine
 	var s jsonline.Scanner
 	var firstErr error
-	keys := 0
 	err := format.SampleLines(ctx, in, scan.Syntax{}, in.AfterSkippedLines, func(file int, line []byte) {
 		if err := checkObject(&s, line); err != nil {
 			s.Reset(line)
@@ -81,41 +79,62 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 			firstErr = cmp.Or(firstErr, err)
 			return // Reading reports it, with its line.
 		}
-		lines = append(lines, line)
-		s.Reset(line)
-		root.recordShape(&s, file, 0, &keys)
+		lines = append(lines, sampledLine{file, line})
 	})
 	switch {
 	case err != nil:
 		return nil, err
 	case len(lines) == 0, errors.Is(firstErr, errArray):
 		return nil, fmt.Errorf("%s is not JSON Lines: %w", in.Name(), firstErr)
-	case len(lines) == 1 && root.holdsWholeTable():
-		return nil, fmt.Errorf(`%s is one object with a table inside it; write an object for each row, as pandas does with orient="records"`, in.Name())
-	case len(root.Fields) == 0:
-		return nil, fmt.Errorf("%s: the first rows have no keys", in.Name())
 	}
-	sample := sampler{}
-	for i := range root.Fields {
-		if err := root.Fields[i].assignColumns(in, &sample, root.Fields[i].Key); err != nil {
-			return nil, fmt.Errorf("%s: %w", in.Name(), err)
-		}
+	notes := len(in.Notes)
+	root, err := decideColumns(in, lines)
+	if err != nil {
+		return nil, err
 	}
-	walker := lineWalker{cells: &sample}
-	for _, line := range lines {
-		walker.walk(line, &root)
+	late, err := linesWithLateKeys(ctx, in, root, lines)
+	if err == nil && len(late) > 0 {
+		in.Notes, in.ListColumns = in.Notes[:notes], nil
+		root, err = decideColumns(in, append(lines, late...))
 	}
-	in.Columns = sample.Decide()
 	in.Layout = "JSON Lines"
 	if in.Source.Files[0].JSONArray {
 		in.Layout = "a JSON array"
 	}
+	return func(ctx context.Context, r format.Reading) (format.Rows, error) {
+		return parser.Read(ctx, in, r, scan.Syntax{}, root)
+	}, err
+}
+
+// decideColumns sets the input's columns from some lines, and returns the tree of their keys.
+func decideColumns(in *format.Input, lines []sampledLine) (root field, err error) {
+	var s jsonline.Scanner
+	keys := 0
+	for _, line := range lines {
+		s.Reset(line.Text)
+		root.recordShape(&s, line.File, 0, &keys)
+	}
+	if len(lines) == 1 && root.holdsWholeTable() {
+		return root, fmt.Errorf(`%s is one object with a table inside it; write an object for each row, as pandas does with orient="records"`, in.Name())
+	}
+	if len(root.Fields) == 0 {
+		return root, fmt.Errorf("%s: the first rows have no keys", in.Name())
+	}
+	sample := sampler{}
+	for i := range root.Fields {
+		if err := root.Fields[i].assignColumns(in, &sample, root.Fields[i].Key); err != nil {
+			return root, fmt.Errorf("%s: %w", in.Name(), err)
+		}
+	}
+	walker := lineWalker{cells: &sample}
+	for _, line := range lines {
+		walker.walk(line.Text, &root)
+	}
+	in.Columns = sample.Decide()
 	for _, column := range sample.stringLists {
 		in.Columns[column].Kind = format.TextList
 	}
-	return func(ctx context.Context, r format.Reading) (format.Rows, error) {
-		return parser.Read(ctx, in, r, scan.Syntax{}, root)
-	}, nil
+	return root, nil
 }
 
 // holdsWholeTable reports whether an object has its rows in a list under "data", or has only

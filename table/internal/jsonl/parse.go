@@ -30,15 +30,15 @@ type lineWalker struct {
 		// reject is told that a value does not have the shape that the first rows had.
 		reject(column int, cause error)
 	}
-	// newKeys is set when the line has a key that the first rows did not.
-	newKeys bool
+	// newKeys lists those of the line's keys that the tree lacks, each followed by a comma.
+	newKeys []byte
 	// anyCase is set in files after the first, whose keys are matched as the columns of other formats are.
 	anyCase bool
 }
 
 func (w *lineWalker) walk(line []byte, root *field) {
 	w.Reset(line)
-	w.newKeys = false
+	w.newKeys = w.newKeys[:0]
 	if w.Peek() != '{' {
 		w.cells.reject(format.WholeRow, errNotObject)
 		return
@@ -55,17 +55,21 @@ func (w *lineWalker) object(f *field) {
 	for more := w.Enter(); more; more = w.Next('}') {
 		index++
 		known := index < len(f.Fields) && w.SkipOpening(f.Fields[index].Opening)
+		listed := len(w.newKeys)
 		if !known {
 			key := w.Key()
 			index, known = f.Indices[string(key)]
 			if !known && w.anyCase {
 				index, known = f.Folded[strings.ToLower(string(key))]
 			}
+			if !known {
+				w.newKeys = append(append(w.newKeys, key...), ',')
+			}
 		}
 		if known {
 			w.value(&f.Fields[index])
-		} else if w.Value()[0] != 'n' {
-			w.newKeys = true
+		} else if w.Value()[0] == 'n' {
+			w.newKeys = w.newKeys[:listed]
 		}
 	}
 }
@@ -134,7 +138,7 @@ var parser = format.DefineLineParser("parse.jsonl", func(t *mr.Task, root *field
 			rows.reject(format.WholeRow, format.ErrNotUTF8)
 		} else {
 			rows.walker.walk(line, root)
-			if rows.walker.newKeys {
+			if len(rows.walker.newKeys) > 0 {
 				withNewKeys++
 			}
 		}
@@ -187,6 +191,9 @@ func (r *rowParser) take(column int, value []byte) {
 		r.takeList(&b.Block.Original[column], value)
 	default:
 		b.SetOriginal(r.row, column, r.cell(value))
+		if value[0] == '"' && b.Fields[column].Kind == format.Text {
+			b.Block.Original[column].Missing[r.row] = false // An empty string is not null.
+		}
 	}
 }
 

@@ -48,6 +48,9 @@ func (r *taskReader) readLeaf(l *leafReader) (err error) {
 			}
 		}
 	}
+	if r.b.Original && !l.List && l.column.Type == parquetfile.String && r.b.Fields[l.Column].Kind == format.Text {
+		return r.readStrings(l)
+	}
 	if l.wantsText || l.parsed {
 		if r.cells, err = readRows(r.b, l, l.text, r.cells, ""); err != nil {
 			return err
@@ -56,6 +59,27 @@ func (r *taskReader) readLeaf(l *leafReader) (err error) {
 			r.copyText(l, l.Column+k, r.cells[k:], width)
 		}
 	}
+	return nil
+}
+
+// readStrings tells empty strings from nulls, for a result that repeats them.
+func (r *taskReader) readStrings(l *leafReader) (err error) {
+	const null = "\xff" // No string can be this, as it is not UTF-8.
+	l.text.SetNull(null)
+	r.cells, err = readRows(r.b, l, l.text, r.cells, null)
+	l.text.SetNull("")
+	if err != nil {
+		return err
+	}
+	r.nulls = codec.Resized(r.nulls, len(r.cells))
+	for row, cell := range r.cells {
+		r.nulls[row] = cell == null
+		if cell == null {
+			r.cells[row] = ""
+		}
+	}
+	r.copyText(l, l.Column, r.cells, 1)
+	copy(r.b.Block.Original[l.Column].Missing, r.nulls)
 	return nil
 }
 
@@ -155,7 +179,7 @@ func (r *taskReader) copyText(l *leafReader, column int, cells []string, stride 
 		c := &b.Block.Original[column]
 		cell := cells[row*stride]
 		switch b.Fields[column].Kind {
-		case format.Text, format.Numeral:
+		case format.Text, format.Numeral, format.Bool:
 			b.SetOriginal(row, column, cell)
 		case format.Int:
 			n, err := strconv.ParseInt(cell, 10, 64)

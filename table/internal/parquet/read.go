@@ -52,6 +52,7 @@ type taskReader struct {
 
 	floats   []float64
 	cells    []string
+	nulls    []bool
 	integers []parquetfile.Integer
 	list     []byte
 }

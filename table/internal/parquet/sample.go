@@ -6,12 +6,10 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/quarry/quarry/internal/view"
-	"github.com/quarry/quarry/table/column"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/message"
 	"github.com/quarry/quarry/table/internal/parquet/parquetfile"
@@ -128,22 +126,18 @@ func kindOf(column *parquetfile.Column) format.Kind {
 		return format.Int
 	case column.Type == parquetfile.Real:
 		return format.Float
-	case column.Type == parquetfile.Decimal:
-		return format.Numeral
+	case column.Type == parquetfile.Boolean:
+		return format.Bool
 	}
-	return format.Text
+	return format.Text // A decimal, too, keeps its digits only so.
 }
 
-// holdsLongIDs reports whether a column of decimals has whole numbers that a float would round.
-func (s *leafSample) holdsLongIDs() bool {
-	return s.column.Type == parquetfile.Decimal && slices.ContainsFunc(s.cells, func(cell string) bool {
-		x, _ := strconv.ParseFloat(cell, 64)
-		return column.LosesDigits(view.Bytes(cell), x)
-	})
+// isPandasIndex reports whether a column is the index of a pandas table, and either has no name or holds whole numbers.
+// An index of dates or categories is data like any other.
+func (o *opener) isPandasIndex(leaf int) bool {
+	c := &o.samples[leaf].column
+	return strings.HasPrefix(c.Name, "__index_level_") || c.PandasIndex && c.FitsInt64()
 }
-
-// pandasIndex starts the name that pandas gives to an index that has none.
-const pandasIndex = "__index_level_"
 
 func (o *opener) decideColumns() (err error) {
 	if len(o.samples) == 0 {
@@ -171,13 +165,13 @@ func (o *opener) decideColumns() (err error) {
 			switch c := &o.in.Columns[leaf.Column+k]; {
 			case leaf.List && leaf.Members == 0 && !s.column.IsNumber():
 				c.Kind = format.TextList
-			case leaf.List && leaf.Members == 0, s.mixed, s.holdsLongIDs():
+			case leaf.List && leaf.Members == 0, s.mixed:
 				c.Kind = format.Text
 			default:
 				c.Kind = kindOf(&s.column)
 			}
 		}
-		if strings.HasPrefix(leaf.Name, pandasIndex) && len(o.table.Leaves) > 1 {
+		if o.isPandasIndex(i) && len(o.table.Leaves) > 1 {
 			o.in.Columns[leaf.Column].RowNames = true
 			o.in.Notes = append(o.in.Notes, "column "+message.Excerpt(leaf.Name)+" is the index of a pandas table, so it holds row names")
 		}

@@ -2,6 +2,7 @@ package parquetfile
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"io"
 	"math"
@@ -33,6 +34,11 @@ type (
 	storedFooter struct {
 		Schema []format.SchemaElement `thrift:"2,required"`
 		Groups []storedGroup          `thrift:"4,optional"`
+		Notes  []storedNote           `thrift:"5,optional"`
+	}
+	storedNote struct {
+		Key   string `thrift:"1,required"`
+		Value string `thrift:"2,optional"`
 	}
 	storedGroup struct {
 		Chunks []storedChunk `thrift:"1,required"`
@@ -83,6 +89,7 @@ func ReadFooter(file io.ReaderAt, size int64) (Footer, error) {
 	if err != nil {
 		return Footer{}, err
 	}
+	markPandasIndex(columns, stored.Notes)
 	footer := Footer{Columns: columns}
 	for _, group := range stored.Groups {
 		if group.Rows == 0 {
@@ -131,4 +138,19 @@ func readAt(file io.ReaderAt, into []byte, offset int64) error {
 		return damaged("it ends early")
 	}
 	return err
+}
+
+func markPandasIndex(columns []Column, notes []storedNote) {
+	for _, note := range notes {
+		var pandas struct {
+			Index []string `json:"index_columns"`
+		}
+		// A range is described by an object, which fails here, and has no column.
+		if note.Key != "pandas" || json.Unmarshal([]byte(note.Value), &pandas) != nil || len(pandas.Index) != 1 {
+			continue
+		}
+		for i := range columns {
+			columns[i].PandasIndex = columns[i].Name == pandas.Index[0]
+		}
+	}
 }

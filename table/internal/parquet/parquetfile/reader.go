@@ -67,6 +67,9 @@ func (r *Reader[T]) Reset(source *Source, column *Column, chunk Chunk) {
 	}
 }
 
+// SetNull sets what Read gives for a null.
+func (r *Reader[T]) SetNull(null T) { r.null = null }
+
 // Read fills dst with the next rows of a column that is not a list.
 func (r *Reader[T]) Read(dst []T) error {
 	for len(dst) > 0 {

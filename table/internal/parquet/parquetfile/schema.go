@@ -39,6 +39,8 @@ type Column struct {
 	Type Type
 	// Unreadable, if set, says what the column is that makes it neither values nor lists of them.
 	Unreadable string
+	// PandasIndex is set if pandas wrote the column as the only index of its table.
+	PandasIndex bool
 
 	width int // of a stored value, or 0 if it varies
 	// bytewise is set for values that are stored as byte arrays.
