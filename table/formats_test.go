@@ -124,7 +124,7 @@ func TestJSONLinesPastTheFirstRows(t *testing.T) {
 	}
 	in, rows, _, err := everyCell(t, table.Options{SkipBadRows: true}, paths...)
 	testkit.Check(t, err)
-	if report := in.Report(); len(rows) != 10_001 || report.Skipped != 1 || len(report.Warnings) != 1 {
+	if report := in.Report(); len(rows) != 10_001 || report.Skipped != 1 || len(report.Warnings) != 0 || len(in.Columns()) != 3 {
 		t.Errorf("%d rows, %+v", len(rows), report)
 	}
 	if found, err := in.Find("v"); !slices.Equal(found, []int{0, 1}) {

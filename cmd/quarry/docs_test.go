@@ -34,10 +34,10 @@ func manualPages(t *testing.T) (pages []string) {
 	return pages
 }
 
-// The blocks of a page run in turn. Those that need more than quarry, such as Go or Spark, are run by .ci/.
+// The blocks of a page run in turn. Those that need more than quarry, such as Go or Spark, are run by .ci/; DuckDB's is not.
 func TestTheManualsCommandsRun(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```")
-	needsMore := regexp.MustCompile(`(?m)^(CGO_ENABLED=0 )?(go |bench/|scripts/|\.ci/).*\n`)
+	needsMore := regexp.MustCompile(`(?m)^(CGO_ENABLED=0 )?(go |duckdb |bench/|scripts/|\.ci/).*\n`)
 	for _, page := range manualPages(t) {
 		if filepath.Base(page) == "spark.md" {
 			continue

@@ -125,7 +125,7 @@ func (b *Builder) Begin(first int64, n int) {
 		c.Ends = c.Ends[:0]
 		c.Missing = codec.Resized(c.Missing, n)
 		clear(c.Missing)
-		if field.Kind == Text || field.Kind == Numeral {
+		if field.Kind == Text || field.Kind == Numeral || field.Kind == Bool {
 			c.Text = codec.Resized(c.Text, n)
 		}
 		if field.Kind == Float || field.Kind == Numeral {

@@ -15,8 +15,8 @@ func init() {
 		Group: frame.GroupLearning,
 		Short: "Apply a saved model to new rows",
 		Long: `Gives the input's rows in order, with the model's columns added: cluster, or prediction
-and a probability for each class, or components. They are empty where a needed value is missing.
-Columns are matched by name, and scaling and vocabulary come from the model.`,
+and a probability for each class, or components. They are empty for a row that has no value.
+Columns are matched by name and read as in training. Means for missing numbers, scaling and vocabulary come from the model.`,
 		Memory: "the model.",
 		Examples: []string{
 			"quarry kmeans examples/stones.csv -k 3 --scale --model stones.model",

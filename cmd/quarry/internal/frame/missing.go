@@ -19,7 +19,7 @@ const (
 
 // MissingFlag declares --missing.
 func (r *Run) MissingFlag() {
-	ChoiceFlag(r.Flags, &r.Missing, "missing", "the `WAY` with rows that lack a value", Fill, Drop)
+	ChoiceFlag(r.Flags, &r.Missing, "missing", "the `POLICY` for missing values; all but linreg fill by default", Fill, Drop)
 }
 
 func parseMarkers(text string) ([]string, error) {

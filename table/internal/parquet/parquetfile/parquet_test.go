@@ -153,7 +153,7 @@ func claiming(t *testing.T, codec format.CompressionCodec, header format.PageHea
 	chunk := storedChunk{Pages: storedPages{Codec: codec, Values: math.MaxInt32, Bytes: int64(len(pages)), DataOffset: 4}}
 	schema := schemaOf([]Field{{"n", Int}})
 	schema[1].RepetitionType = thrift.New(format.Required)
-	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &storedFooter{schema, []storedGroup{{[]storedChunk{chunk}, math.MaxInt32}}})
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &storedFooter{Schema: schema, Groups: []storedGroup{{[]storedChunk{chunk}, math.MaxInt32}}})
 	if err != nil {
 		t.Fatal(err)
 	}
