@@ -226,7 +226,7 @@ func (p *Process) Wait() (Report, error) {
 		return Report{}, err
 	}
 	if exit, failed := errors.AsType[*exec.ExitError](p.exit); failed {
-		return Report{}, fmt.Errorf("%s ended with %s%s", p.name, exit, p.report.lastWords())
+		return Report{}, fmt.Errorf("%s ended with %w%s", p.name, exit, p.report.lastWords())
 	}
 	if err := cmp.Or(p.exit, p.report.err); err != nil {
 		return Report{}, fmt.Errorf("%s: %w", p.name, err)

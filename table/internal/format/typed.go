@@ -259,7 +259,7 @@ func parseTime(cell, layout string) (instant time.Time, err error) {
 	}
 	zoned := text
 	if len(cell) <= date || !strings.ContainsAny(cell[date:], "Z+-") {
-		zoned = append(text, 'Z')
+		zoned = append(zoned, 'Z')
 	}
 	if instant.UnmarshalText(zoned) == nil { // RFC 3339 has a fast path.
 		return instant, nil
