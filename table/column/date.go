@@ -68,7 +68,8 @@ func (s *dateScanner) calendar(order DateOrder) (year, month, day int) {
 		return s.year(false), month, day
 	}
 	separator := s.take("-/. ")
-	if month = s.month(); month > 0 && digits <= 2 { // 5 Jan 2024
+	month = s.month()
+	if month > 0 && digits <= 2 { // 5 Jan 2024
 		s.take("-/ ")
 		return s.year(true), month, first
 	}

@@ -83,7 +83,8 @@ func (n *Notation) textCells(c *Candidate) (cells []string) {
 		return nil
 	}
 	for _, cell := range c.Cells {
-		if cell = strings.TrimSpace(cell); !n.lacksQuantity(cell) && !isNumber(cell) {
+		cell = strings.TrimSpace(cell)
+		if !n.lacksQuantity(cell) && !isNumber(cell) {
 			cells = append(cells, cell)
 		}
 	}
