@@ -114,7 +114,9 @@ def ours(quarry: str, table: Table, command: str, seed: int, files: list[Path], 
 
     model = folder / "quality.model"
     ignored = ["--ignore", ",".join(table.ignored)] if table.ignored else []
-    run(command, files[0], "--label", table.label, *ignored, "--seed", str(seed), "--model", model)
+    # linreg asks for this flag when over a tenth of the rows are incomplete.
+    fill = ["--missing", "fill"] if (table.name, command) == ("ames", "linreg") else []
+    run(command, files[0], "--label", table.label, *ignored, *fill, "--seed", str(seed), "--model", model)
     rows = pd.read_csv(io.StringIO(run("predict", files[1], "--model", model, "-o", "-", "--output-format", "csv")))
     truth = table.read(files[1])[table.label]
     columns = [f"p_{c}" for c in sorted(truth.unique())] if table.classes else "prediction"
@@ -153,7 +155,14 @@ def main() -> None:
             passes = own >= peer - 0.01 if table.classes else own <= 1.03 * peer
             failures += not passes
             measure, shown = ("AUC", ".4f") if table.classes else ("RMSE", ".5g")
-            cells = [table.name, f"`{command}`", measure, f"{own:{shown}}", f"{peer:{shown}}", "yes" if passes else "no"]
+            cells = [
+                table.name,
+                f"`{command}`",
+                measure,
+                f"{own:{shown}}",
+                f"{peer:{shown}}",
+                "yes" if passes else "no",
+            ]
             print(f"| {' | '.join(cells)} |", flush=True)
     sys.exit(failures > 0)
 

@@ -38,7 +38,9 @@ def predict(
     """A value for each test row, or a score for each class in order."""
     numbers = make_pipeline(SimpleImputer(), StandardScaler())
     categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    features = ColumnTransformer([("numbers", numbers, make_column_selector(dtype_include="number"))], remainder=categories)
+    features = ColumnTransformer(
+        [("numbers", numbers, make_column_selector(dtype_include="number"))], remainder=categories
+    )
     labels = pd.factorize(train[label], sort=True)[0] if classes else train[label]
     model = make_pipeline(features, estimator(command, classes, seed)).fit(train.drop(columns=label), labels)
     rows = test.drop(columns=label)

@@ -33,6 +33,7 @@ It then scales the columns if their units plainly differ, unless --no-scale is g
 			"quarry knn examples/stones.csv -k 2 --id sample --scale --top 6",
 			"quarry knn examples/stones.csv --label stone --scale --holdout 0.2 --model knn.model",
 			"quarry predict examples/stones.csv --model knn.model --top 5",
+			"quarry knn examples/stones.csv --label stone -k 1,5 --balance --folds 2 --assign folds.csv",
 		},
 		Define: defineKNN,
 	})

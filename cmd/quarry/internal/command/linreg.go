@@ -25,6 +25,7 @@ from earlier ones gets 0 and a warning. With --l2 every term is kept, and there 
 			"quarry linreg examples/stones.csv --label strength --folds 5 --model linreg.model",
 			"quarry predict examples/stones.csv --model linreg.model --top 5",
 			"quarry linreg examples/stones.csv --label strength --columns porosity --degree 2",
+			"quarry linreg examples/curing.csv --label strength --time days --holdout 0.2",
 		},
 		Define: defineLinreg,
 	})
