@@ -66,7 +66,8 @@ func TestFoldsKeepGroupsTogether(t *testing.T) {
 				learnt[s.Text[row][0]] = true
 			}
 			for _, row := range fold[1] {
-				if tested[row]++; learnt[s.Text[row][0]] {
+				tested[row]++
+				if learnt[s.Text[row][0]] {
 					t.Fatalf("%s is on both sides", s.Text[row][0])
 				}
 			}

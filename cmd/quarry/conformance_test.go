@@ -96,7 +96,9 @@ func scenarioOf(t *testing.T, c *frame.Command) scenario {
 	}
 	flags := c.Flags()
 	chosen := slices.IndexFunc(s.steps, func(s step) bool {
-		return s.args[0] == c.Name && (flags.Lookup("label") == nil || slices.Contains(s.args, "--label"))
+		// With --folds, --assign has the predictions of other models than the saved one.
+		return s.args[0] == c.Name && (!slices.Contains(s.args, "--folds") || flags.Lookup("assign") == nil) &&
+			(flags.Lookup("label") == nil || slices.Contains(s.args, "--label"))
 	})
 	if chosen < 0 {
 		t.Errorf("%s has no example, or none with --label", c.Name)
@@ -114,8 +116,12 @@ func scenarioOf(t *testing.T, c *frame.Command) scenario {
 		predict := []string{"predict", input, "--model", s.steps[chosen].flag("--model", "saved.model"), "-o", "predicted-" + assigned}
 		s.steps = slices.Insert(s.steps, chosen+1, step{args: predict, check: func(t *testing.T, got outcome) {
 			succeeds(t, got)
-			if got.files["predicted-"+assigned] != got.files[assigned] || got.files[assigned] == "" {
-				t.Errorf("the saved model predicts\n%.300s\nbut --assign gave\n%.300s", got.files["predicted-"+assigned], got.files[assigned])
+			predicted, given := got.files["predicted-"+assigned], got.files[assigned]
+			if slices.Contains(args, "--holdout") {
+				given = regexp.MustCompile(`(?m),(held_out|0|1)$`).ReplaceAllString(given, "")
+			}
+			if predicted != given || given == "" {
+				t.Errorf("the saved model predicts\n%.300s\nbut --assign gave\n%.300s", predicted, given)
 			}
 		}})
 	}

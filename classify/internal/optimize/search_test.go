@@ -27,7 +27,8 @@ func TestAFullHistoryHoldsTheLatestSteps(t *testing.T) {
 			gradient[j] = float64(j+1) * (x - 1)
 			value += gradient[j] * (x - 1) / 2
 		}
-		if s.Update(value, gradient, nil); s.Done {
+		s.Update(value, gradient, nil)
+		if s.Done {
 			break
 		}
 		if len(points) == 0 || !slices.Equal(s.Point, points[len(points)-1]) {
