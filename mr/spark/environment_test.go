@@ -154,6 +154,14 @@ func TestALocalMaster(t *testing.T) {
 	}
 }
 
+func TestAFailedStartGivesItsCause(t *testing.T) {
+	sparktest.Require(t)
+	_, err := spark.Start(t.Context(), spark.Options{Master: "local", TempDir: t.TempDir(), Conf: []string{"spark.memory.fraction=lots"}})
+	if cause, _, _ := strings.Cut(fmt.Sprint(err), "\n"); !errors.Is(err, spark.ErrFailed) || !strings.Contains(cause, "spark.memory.fraction") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestEncryptionIsRefused(t *testing.T) {
 	sparktest.Require(t)
 	_, err := spark.Start(t.Context(), spark.Options{Master: "local", TempDir: t.TempDir(), Conf: []string{"spark.io.encryption.enabled=true"}})

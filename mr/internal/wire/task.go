@@ -28,7 +28,7 @@ func TaskEnvironment(memory int64) []string {
 
 // TaskFootprint returns the most memory that a task process takes for each running task,
 // given the budget. Below this floor, the program and a task's buffers would not fit.
-func TaskFootprint(memory int64) int64 { return max(memory, 160<<20) }
+func TaskFootprint(memory int64) int64 { return max(memory, 192<<20) }
 
 // A Spec describes the tasks of a stage. Hosts pass it on unread.
 type Spec struct {

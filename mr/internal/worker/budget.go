@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// programBytes is for what neither the heap's limit nor the store counts, chiefly the binary's own pages.
-	programBytes = 32 << 20
+	// programBytes is for what neither the heap's limit nor the store counts, the binary's own pages, and the
+	// heap's overshoot of a limit that is only soft.
+	programBytes = 64 << 20
 	// taskHeap is the least heap for a task: its tables and buffers, and as much again for garbage.
 	taskHeap = 2 * engine.WorkerMemory
 	// heapPoll is how often the heap is looked at.

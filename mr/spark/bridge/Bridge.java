@@ -58,11 +58,9 @@ public final class Bridge {
   private void start(File binary, long taskMemory, List<String> environment) {
     try {
       driver.complete(new Driver(binary, taskMemory, environment));
-    } catch (Settings.Refused e) {
-      driver.completeExceptionally(e);
     } catch (Throwable e) {
       e.printStackTrace();
-      System.exit(1);
+      driver.completeExceptionally(e); // The first request is answered with the cause.
     }
   }
 
@@ -90,7 +88,7 @@ public final class Bridge {
     try {
       driver.join().answer(request, link, files, upload);
     } catch (CompletionException e) {
-      link.send(Frame.failed(e.getCause()));
+      link.send(e.getCause() instanceof Settings.Refused ? Frame.failed(e.getCause()) : Frame.failed(e.getCause(), 1));
     }
   }
 }
