@@ -84,6 +84,7 @@ func (s columnStats) scaled(factors []float64) matrix {
 func (s columnStats) correlations() matrix {
 	if s.units != nil {
 		s.deviation = floats.MulTo(make([]float64, len(s.units)), s.deviation, s.units)
+		s.mean = floats.MulTo(make([]float64, len(s.units)), s.mean, s.units)
 		s.units = nil
 	}
 	return s.scaled(s.factors(true))

@@ -41,5 +41,6 @@ func ExampleOpen() {
 	// 3 009 2.25
 	// skipped a line above the table: "Harvest"
 	// left out 1 row with a missing value
+	// missing in the rows left out: tonnes (1)
 	// read decimal commas in "tonnes"
 }
