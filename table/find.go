@@ -95,7 +95,7 @@ func findRange(names []string, item string, digitsAreNames bool) (first, last in
 
 func findColumn(names []string, item string, digitsAreNames bool) (int, error) {
 	trimmed := strings.TrimSpace(item)
-	if number.IsDigits(trimmed) && !(digitsAreNames && slices.Contains(names, trimmed)) {
+	if number.IsDigits(trimmed) && (!digitsAreNames || !slices.Contains(names, trimmed)) {
 		position, err := strconv.Atoi(trimmed)
 		if err != nil || position < 1 || position > len(names) {
 			return 0, fmt.Errorf("there is no column %s: digits are positions from 1, and the table has %s",

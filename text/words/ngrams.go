@@ -17,7 +17,8 @@ func (s *Splitter) appendNGrams(words []string, first int) []string {
 			size += len(word)
 		}
 		// The shorter runs are prefixes of the longest.
-		joined := append(s.allocate(size)[:0], run[0]...)
+		joined := s.allocate(size)[:0]
+		joined = append(joined, run[0]...)
 		for _, word := range run[1:] {
 			joined = append(append(joined, ' '), word...)
 			words = append(words, view.String(joined))

@@ -1,4 +1,3 @@
-//nolint:misspell // The package has the name of its counterpart in gonum.
 package optimize
 
 import (

@@ -123,7 +123,7 @@ func (f firstRow) isName(i int) bool {
 	}
 	n, _ := strconv.Atoi(cell[len(prefix):])
 	counts := i > 0 && f.cells[i-1] == prefix+strconv.Itoa(n-1) || n <= 1 && i+1 < len(f.cells) && f.cells[i+1] == prefix+strconv.Itoa(n+1)
-	if len(below) == 0 || !isText(cell) || !counts && !(n <= 2 && isUsualName(prefix)) {
+	if len(below) == 0 || !isText(cell) || !counts && (n > 2 || !isUsualName(prefix)) {
 		return false
 	}
 	// R's V1 and X1 are names above any other ids; a1 is not, above b1.
@@ -229,7 +229,7 @@ func isYear(x float64) bool { return x >= 1800 && x <= 2100 && x == math.Trunc(x
 func (f firstRow) guessFromSeries() headerGuess {
 	s := seriesOf(f.cells)
 	years, counts := s.isYears(), len(f.cells) > 1 && f.countsFrom(0, 0)
-	if !years && !counts && !(s.isEven() && len(s.values) > 2) {
+	if !years && !counts && (!s.isEven() || len(s.values) <= 2) {
 		return headerGuess{}
 	}
 	var unlike, far, texts, yearsBelow, numbersBelow int

@@ -94,7 +94,7 @@ var keySearchJob = mr.Define("find-keys", func(search keySearch, chunks mr.Flow[
 					continue
 				}
 				taken[string(walker.newKeys)]++
-				mr.Emit(out, string(walker.newKeys), sampledLine{int(chunk.File), line})
+				mr.Emit(out, string(walker.newKeys), sampledLine{chunk.File, line})
 				total++
 				if total == maxLateLines {
 					return nil

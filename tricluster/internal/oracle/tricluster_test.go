@@ -293,15 +293,20 @@ func testCornersAndSample(t *testing.T) {
 	ctx, session := t.Context(), testkit.Session(t)
 	r := must(tricluster.Find(ctx, dataOf(session, tuplesOf("a x 1 / a x 2 / a y 2 / b x 1 / b x 2 / b x 3")), tricluster.Options{MinSize: []int{2, 1, 2}}))
 	want := []tricluster.Corner{
-		{[][]string{{"a", "b"}, {"x"}, {"1", "2"}}, []int{2, 1, 3}, []bool{true, true, true, true}},
-		{[][]string{{"a", "b"}, {"x"}, {"1", "2"}}, []int{2, 1, 2}, []bool{true, true, true, true}},
-		{[][]string{{"a", "b"}, {"x", "y"}, {"1", "2"}}, []int{2, 2, 2}, []bool{true, true, false, true, true, true, false, false}},
+		{Members: [][]string{{"a", "b"}, {"x"}, {"1", "2"}}, Sizes: []int{2, 1, 3}, Filled: []bool{true, true, true, true}},
+		{Members: [][]string{{"a", "b"}, {"x"}, {"1", "2"}}, Sizes: []int{2, 1, 2}, Filled: []bool{true, true, true, true}},
+		{Members: [][]string{{"a", "b"}, {"x", "y"}, {"1", "2"}}, Sizes: []int{2, 2, 2}, Filled: []bool{true, true, false, true, true, true, false, false}},
 	}
 	if got := must(r.Corners(ctx, 5, []int{2, 2, 2})); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if got, want := must(r.Sample(ctx, 3)), []tricluster.Measure{{4, 1, 1}, {6, 5.0 / 6, 2}, {8, 0.625, 1}}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	measures := []tricluster.Measure{
+		{Volume: 4, Density: 1, Generators: 1},
+		{Volume: 6, Density: 5.0 / 6, Generators: 2},
+		{Volume: 8, Density: 0.625, Generators: 1},
+	}
+	if got := must(r.Sample(ctx, 3)); !slices.Equal(got, measures) {
+		t.Errorf("got %v, want %v", got, measures)
 	}
 }
 

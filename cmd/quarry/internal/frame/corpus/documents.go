@@ -27,6 +27,7 @@ type Flags struct {
 	Input text.DocumentSource
 }
 
+// NewFlags declares the flags that say what a document and a word are.
 func NewFlags(r *frame.Run) *Flags {
 	d := &Flags{Text: r.ColumnFlag("text", "read a table, and take each cell of `COLUMN` as a document")}
 	r.Flags.BoolVar(&d.PerFile, "per-file", false, "take each file as a document, not each line")

@@ -41,6 +41,7 @@ func NewListFlags(r *frame.Run) *EdgeFlags {
 	return flags
 }
 
+// NodesFlag declares --nodes.
 func NodesFlag(r *frame.Run) *string {
 	return r.InputFlag("nodes", "add the nodes in the first column of `FILE`, which need have no edge")
 }
