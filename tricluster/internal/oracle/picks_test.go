@@ -224,3 +224,22 @@ func TestWindowsOfQuadraticSizeAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// Dense data is counted in a grid, whose lines here take one word or several, along any axis.
+func TestPicksInDenseData(t *testing.T) {
+	session := testkit.Session(t)
+	for seed, sizes := range [][]int{{7, 8, 6}, {100, 2, 3}, {2, 70, 3}, {3, 2, 130}, {90, 6}, {5, 90}, {4, 3, 5, 4}, {3, 3, 2, 4, 3}} {
+		random := rand.New(rand.NewPCG(uint64(seed), 5))
+		var whole planted
+		for _, size := range sizes {
+			whole = append(whole, [2]int{0, size})
+		}
+		input := oracle{tuples: slices.DeleteFunc(cellsOf(whole.sets()), func([]string) bool { return random.IntN(2) == 0 })}
+		data := dataOf(session, input.tuples)
+		want, _ := input.greedy(must(must(tricluster.Find(t.Context(), data, tricluster.Options{})).List(t.Context(), -1)), 8)
+		got := must(must(tricluster.Find(t.Context(), data, tricluster.Options{Pick: 8})).List(t.Context(), -1))
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("sizes %v: the picks are not the greedy ones", sizes)
+		}
+	}
+}
