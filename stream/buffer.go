@@ -44,8 +44,8 @@ type lineBuffer struct {
 	// unnumbered holds the keys of the last lines, which have no ids yet.
 	unnumbered []string
 
-	starts, order, byKey []uint32
-	joined               []byte
+	starts, order []uint32
+	byKey         []byte
 }
 
 // add takes whole lines. Where it drains does not depend on how they are divided among calls.
@@ -101,33 +101,31 @@ func (b *lineBuffer) eachGroup(sorted bool, f func(group)) {
 	}
 	most := groupBytes.Get()
 	for _, id := range b.order {
-		lines := b.byKey[b.starts[id]:b.starts[id+1]]
-		for i, line := range lines {
-			var start uint32
-			if line > 0 {
-				start = b.ends[line-1]
+		for tails := view.String(b.byKey[b.starts[id]:b.starts[id+1]]); tails != ""; {
+			end := len(tails)
+			if end > most {
+				end = most + strings.IndexByte(tails[most:], '\n') + 1
 			}
-			b.joined = append(b.joined, b.tails[start:b.ends[line]]...)
-			if len(b.joined) >= most || i == len(lines)-1 {
-				f(group{b.keys.Key(id), view.String(b.joined)})
-				b.joined = b.joined[:0]
-			}
+			f(group{b.keys.Key(id), tails[:end]})
+			tails = tails[end:]
 		}
 	}
 }
 
-// sortLines is a counting sort, after which the lines of key id are byKey[starts[id]:starts[id+1]].
+// sortLines is a counting sort, after which the tails of key id are byKey[starts[id]:starts[id+1]].
 func (b *lineBuffer) sortLines() {
 	b.starts = codec.Extended(b.starts[:0], b.keys.Len()+2)
-	for _, id := range b.ids {
-		b.starts[id+2]++
+	var start uint32
+	for line, id := range b.ids {
+		b.starts[id+2] += b.ends[line] - start
+		start = b.ends[line]
 	}
 	for i := 1; i < len(b.starts); i++ {
 		b.starts[i] += b.starts[i-1]
 	}
-	b.byKey = codec.Resized(b.byKey[:0], len(b.ids))
+	b.byKey, start = codec.Resized(b.byKey[:0], len(b.tails)), 0
 	for line, id := range b.ids {
-		b.byKey[b.starts[id+1]] = uint32(line)
-		b.starts[id+1]++
+		b.starts[id+1] += uint32(copy(b.byKey[b.starts[id+1]:], b.tails[start:b.ends[line]]))
+		start = b.ends[line]
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/quarry/quarry/internal/hashing"
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
 )
@@ -27,8 +28,22 @@ var job = mr.Define("stream", func(p params, chunks mr.Flow[table.Chunk]) mr.Flo
 			return nil
 		})
 	}
-	shuffled := mr.Shuffle(chunks, p.Reducers, p.mapAndCombine).Named("stream.map")
-	sorted := mr.SortPartitions(shuffled, mr.By(func(g group) string { return g.key }))
+	// One reducer would sort everything on one core. So many partitions first sort a share of the
+	// keys each and join their groups, which leaves it about one record for each key.
+	partitions := p.Reducers
+	if partitions == 1 {
+		partitions = mr.Reducers(chunks.Partitions())
+	}
+	shuffled := mr.Shuffle(chunks, partitions, func(t *mr.Task, in mr.In[table.Chunk], out *mr.Shuffler[group]) error {
+		p.mapAndCombine(t, in, func(g group) { out.Emit(hashing.Bucket(xxh3.HashString(g.key), partitions), g) })
+		return nil
+	}).Named("stream.map")
+	byKey := mr.By(func(g group) string { return g.key })
+	sorted := mr.SortPartitions(shuffled, byKey)
+	if partitions > p.Reducers {
+		joined := mr.Spread(mr.MapPartitions(sorted, joinGroups), 1).Named("stream.sort")
+		sorted = mr.SortPartitions(joined, byKey)
+	}
 	return mr.MapPartitions(sorted, p.reduce).Named("stream.reduce")
 })
 
@@ -54,10 +69,9 @@ func (p *programs) mapSplits(in mr.In[table.Chunk], consume func(lines []byte)) 
 	mapper.finish()
 }
 
-func (p *params) mapAndCombine(t *mr.Task, in mr.In[table.Chunk], out *mr.Shuffler[group]) error {
+func (p *params) mapAndCombine(t *mr.Task, in mr.In[table.Chunk], send func(group)) {
 	programs := p.programs(t, true)
 	defer programs.close()
-	send := func(g group) { out.Emit(hashing.Bucket(xxh3.HashString(g.key), p.Reducers), g) }
 	buffers := mr.Scratch[struct{ mapped, combined lineBuffer }](t)
 	mapped, combined := &buffers.mapped, &buffers.combined
 	combined.drain = func() { combined.eachGroup(false, send) }
@@ -72,6 +86,24 @@ func (p *params) mapAndCombine(t *mr.Task, in mr.In[table.Chunk], out *mr.Shuffl
 	}
 	programs.mapSplits(in, mapped.add)
 	mapped.flush()
+}
+
+// joinGroups joins the neighbouring groups of a key.
+func joinGroups(_ *mr.Task, in mr.In[group], out *mr.Out[group]) error {
+	most := groupBytes.Get()
+	var tails []byte
+	var joined []group
+	for block := range in.Blocks() {
+		tails, joined = tails[:0], joined[:0]
+		start := 0
+		for i, g := range block {
+			tails = append(tails, g.tails...)
+			if i+1 == len(block) || block[i+1].key != g.key || len(tails)-start >= most {
+				joined, start = append(joined, group{g.key, view.String(tails[start:])}), len(tails)
+			}
+		}
+		out.EmitBlock(joined)
+	}
 	return nil
 }
 
