@@ -6,7 +6,7 @@ if [[ ! -e $peers/.ready ]]; then
   # faiss runs several times slower on OpenBLAS's pthreads build.
   micromamba create -q -y -p "$peers" -c conda-forge python=3.11 'libopenblas=*=*openmp*' 'libblas=*=*openblas' \
     scikit-learn faiss-cpu python-duckdb polars pyarrow pandas scipy python-igraph networkit networkx \
-    'pyspark=4.1' ripgrep statsmodels vega_datasets >&2
+    'pyspark=4.1' ripgrep lightgbm py-xgboost-cpu statsmodels vega_datasets >&2
   touch "$peers/.ready"
 fi
 echo "$peers"

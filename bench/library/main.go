@@ -49,6 +49,7 @@ var jobs = map[string]job{
 	"lwlr":             {"LABELLED QUERIES", lwlr},
 	"logreg":           {"LABELLED MODEL-OUT", logreg},
 	"svm":              {"LABELLED", svm},
+	"boost":            {"LABELLED", boosted},
 	"mlp":              {"LABELLED", mlp},
 	"bayes":            {"LABELS-AND-TEXT", bayes},
 	"predict":          {"TABLE LOGREG-MODEL CSV-OUT", predict},

@@ -29,6 +29,7 @@ var steps = []struct{ line, answer string }{
 	{"logreg stones.csv stones.model", "objective 77.1408"},
 	{"predict stones.csv stones.model predicted.csv", "45 predictions"},
 	{"svm stones.csv", "objective 138.102"},
+	{"boost stones.csv", `100 trees`},
 	{"mlp stones.csv", `objective [12]\.\d+`},
 	{"bayes messages.csv", "4 classes, 103 terms"},
 	{"pagerank roads.csv", "crusher ranks first, with 0.131822"},

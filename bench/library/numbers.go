@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/quarry/quarry/boost"
 	"github.com/quarry/quarry/classify"
 	"github.com/quarry/quarry/cluster"
 	"github.com/quarry/quarry/decompose"
@@ -74,6 +75,11 @@ func svm(t trial) string {
 func mlp(t trial) string {
 	options := classify.MLPOptions{Hidden: []int{64}, Iterations: 3, Seed: seed}
 	return lastObjective(must(classify.NeuralNetwork(t.ctx, t.examples(false), options)).Objectives)
+}
+
+func boosted(t trial) string {
+	m := must(boost.Fit(t.ctx, t.examples(false), boost.Options{Trees: 100, Seed: seed}))
+	return fmt.Sprintf("%d trees", m.Iterations)
 }
 
 func lastObjective(objectives []float64) string {

@@ -4,6 +4,7 @@ package catalog
 import (
 	"fmt"
 
+	"github.com/quarry/quarry/boost"
 	"github.com/quarry/quarry/classify"
 	"github.com/quarry/quarry/cluster"
 	"github.com/quarry/quarry/decompose"
@@ -25,6 +26,7 @@ var readers = map[string]func(*model.File) (model.Model, error){
 	"logreg": readAs[classify.Linear],
 	"svm":    readAs[classify.Linear],
 	"mlp":    readAs[classify.MLP],
+	"boost":  readAs[boost.Model],
 	"linreg": readAs[regress.Linear],
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -182,6 +183,9 @@ func (r *Run) summariseInputs() {
 			r.Say("Read %s from %s.", Count(report.Rows+report.Skipped, "row"), report.Description)
 		}
 		for _, note := range report.Notes {
+			if r.KeepsMissing {
+				note = strings.Replace(note, "filled with the training mean", "kept as missing", 1)
+			}
 			r.Say("%s", sentence(note))
 		}
 		r.Warn(report.Warnings...)

@@ -31,6 +31,8 @@ type Run struct {
 	Session *mr.Session
 	// Status is the exit status of a run that does not fail.
 	Status int
+	// KeepsMissing is set if the model uses missing values as they are.
+	KeepsMissing bool
 
 	engine   mrflag.Config
 	profiles profiles

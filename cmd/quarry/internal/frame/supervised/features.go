@@ -108,10 +108,14 @@ func (s *Training) CheckCompleteRows(label string) error {
 
 // warnOfUnseen names the values that training did not meet.
 func warnOfUnseen(r *frame.Run) {
+	taken := "as the average over its categories"
+	if r.KeepsMissing {
+		taken = "down the side of each split that had more rows"
+	}
 	for _, unseen := range learn.UnseenValues(r.Session) {
 		for i, value := range unseen.Values {
 			unseen.Values[i] = strconv.Quote(value)
 		}
-		r.Warn(fmt.Sprintf("column %s has values that training did not meet, each taken as the average over its categories: %s", unseen.Column, frame.List(unseen.Values)))
+		r.Warn(fmt.Sprintf("column %s has values that training did not meet, each taken %s: %s", unseen.Column, taken, frame.List(unseen.Values)))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/quarry/quarry/boost"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/corpus"
 	"github.com/quarry/quarry/cmd/quarry/internal/frame/models"
@@ -142,6 +143,7 @@ func Register[M any, P interface {
 }](name string) models.Kind[M] {
 	return models.Register(name, func(ctx context.Context, r *frame.Run, saved *M) (table.Result, error) {
 		m := P(saved)
+		_, r.KeepsMissing = learn.Model(m).(*boost.Model)
 		in, err := r.OpenTable(ctx, m.Features().InputColumns()...)
 		if err != nil {
 			return table.Result{}, err
