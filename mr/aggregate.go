@@ -20,6 +20,7 @@ type Aggregator[T, A any] struct {
 
 // Aggregate gives one record, the sum of all. Each partition is added up by itself and
 // the sums merge along a fixed tree, mostly inside the tasks, so little is sent.
+// On a cluster, large sums go on merging among the executors until a few are left for the driver.
 func Aggregate[T, A any](in Flow[T], aggregator Aggregator[T, A]) Flow[A] {
 	return aggregate(in, func(all engine.Range) ([]summing[T], func() A) {
 		sums := newTree(aggregator, all)
@@ -49,6 +50,7 @@ type summing[T any] interface {
 	// send writes the partial sums that need not wait for the task's end, each followed by a tag.
 	send(t *Task, ending bool, tag byte)
 	receive(block []byte)
+	zeroBytes() int
 }
 
 func aggregate[T, R any](in Flow[T], start func(all engine.Range) (sums []summing[T], result func() R)) Flow[R] {
@@ -56,22 +58,31 @@ func aggregate[T, R any](in Flow[T], start func(all engine.Range) (sums []summin
 	all := engine.Range{End: input.from.partitions}
 	sent := use(newShuffle[R](1, func(t *Task) {
 		sums, _ := start(all)
-		send := func(ending bool) {
-			for tag, sum := range sums {
-				sum.send(t, ending, byte(tag))
-			}
-		}
 		for r := range t.ranges() {
 			t.within(r, func() { addPartition(t, input, sums) })
-			send(false)
+			sendSums(t, sums, false)
 		}
-		send(true)
+		sendSums(t, sums, true)
 	}, input.link))
 	sent.from.merges = true
+	sent.from.sums = &partialSums{
+		zeroBytes: func() (bytes int) {
+			sums, _ := start(all)
+			for _, sum := range sums {
+				bytes += sum.zeroBytes()
+			}
+			return bytes
+		},
+		merge: func(t *Task) {
+			sums, _ := start(all)
+			t.eachPartition(func() { t.read(0, func(block []byte) { receiveSum(sums, block) }) })
+			sendSums(t, sums, true)
+		},
+	}
 
 	gather := func(_ *Task, blocks func(func([]byte)), sink func([]R)) {
 		sums, result := start(all)
-		blocks(func(block []byte) { sums[block[len(block)-1]].receive(block[:len(block)-1]) })
+		blocks(func(block []byte) { receiveSum(sums, block) })
 		sink([]R{result()})
 	}
 	total := newFlow(1, func(t *Task, sink func([]R)) {
@@ -79,6 +90,16 @@ func aggregate[T, R any](in Flow[T], start func(all engine.Range) (sums []summin
 	}, sent.link)
 	total.gather = gather
 	return total
+}
+
+func sendSums[T any](t *Task, sums []summing[T], ending bool) {
+	for tag, sum := range sums {
+		sum.send(t, ending, byte(tag))
+	}
+}
+
+func receiveSum[T any](sums []summing[T], block []byte) {
+	sums[block[len(block)-1]].receive(block[:len(block)-1])
 }
 
 func addPartition[T any](t *Task, input edge[T], sums []summing[T]) {

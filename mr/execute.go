@@ -33,6 +33,21 @@ func (s *Session) plan(o *origin) (*execution, error) {
 
 // run runs the stages up to the given one, whose output goes to finish.
 func (e *execution) run(ctx context.Context, last int, finish action) error {
+	defer e.release()
+	if err := e.runBefore(ctx, last); err != nil {
+		return err
+	}
+	return e.runStage(last, asPlanned, finish)
+}
+
+func (e *execution) release() {
+	for _, id := range e.outputs {
+		e.session.engine.Release(id)
+	}
+}
+
+// runBefore runs the stages before the given one, and keeps what it reads.
+func (e *execution) runBefore(ctx context.Context, last int) error {
 	for _, s := range e.stages[:last+1] {
 		for _, input := range s.inputs {
 			e.readers[input.from]++
@@ -41,17 +56,12 @@ func (e *execution) run(ctx context.Context, last int, finish action) error {
 			}
 		}
 	}
-	defer func() {
-		for _, id := range e.outputs {
-			e.session.engine.Release(id)
-		}
-	}()
 	for i, s := range e.stages[:last] {
-		if err := e.runStage(i, e.keep(ctx, s.end)); err != nil {
+		if err := e.runStage(i, asPlanned, e.keep(ctx, s.end, s.end.partitions)); err != nil {
 			return err
 		}
 	}
-	return e.runStage(last, finish)
+	return nil
 }
 
 // collect passes the last stage's blocks to the driver.
@@ -61,26 +71,11 @@ func (e *execution) collect(ctx context.Context, each func(block []byte) error) 
 	})
 }
 
-// gather has the driver do the work of the last stage, which merges partial sums, on the blocks of the one before.
-func (e *execution) gather(ctx context.Context, merge func(t *Task, blocks func(each func([]byte)))) error {
-	return e.run(ctx, len(e.stages)-2, func(stage *engine.Stage) (counters engine.Counters, err error) {
-		t := newTask(ctx, nil, e.stages[len(e.stages)-1])
-		blocks := func(each func([]byte)) {
-			counters, err = e.session.engine.Collect(ctx, stage, func(block []byte) error {
-				return t.guard(func() { each(block) })
-			})
-			t.Fail(err)
-		}
-		err = t.guard(func() { merge(t, blocks) })
-		return counters, err
-	})
-}
-
-func (e *execution) keep(ctx context.Context, n *node) action {
+func (e *execution) keep(ctx context.Context, n *node, partitions int) action {
 	return func(stage *engine.Stage) (counters engine.Counters, err error) {
 		var id engine.ID
 		if n.shuffles {
-			id, counters, err = e.session.engine.Shuffle(ctx, stage, n.partitions)
+			id, counters, err = e.session.engine.Shuffle(ctx, stage, partitions)
 		} else {
 			id, counters, err = e.session.engine.Cache(ctx, stage)
 		}
@@ -91,8 +86,8 @@ func (e *execution) keep(ctx context.Context, n *node) action {
 	}
 }
 
-func (e *execution) runStage(number int, do action) error {
-	s := e.stages[number]
+func (e *execution) runStage(number int, r role, do action) error {
+	s := e.stages[number].as(r)
 	described := &engine.Stage{
 		Name:       s.name,
 		Partitions: s.partitions,
@@ -101,7 +96,7 @@ func (e *execution) runStage(number int, do action) error {
 		InOrder:    s.inOrder,
 		Reads:      s.reads,
 		Run:        s.run,
-		Program:    func() []byte { return encodeProgram(e.origin, number) },
+		Program:    func() []byte { return encodeProgram(e.origin, number, r) },
 		Done:       e.session.beginStage(s.name, s.partitions),
 	}
 	for _, input := range s.inputs {

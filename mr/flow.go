@@ -29,6 +29,8 @@ type node struct {
 	shuffles bool
 	// merges is set when write merges partitions; see engine.Stage.
 	merges bool
+	// sums is set when what write sends are the partial sums of an aggregation.
+	sums *partialSums
 	// inOrder is set for a source whose partitions are best begun in order.
 	inOrder bool
 	stored  engine.ID

@@ -19,6 +19,8 @@ type stage struct {
 	spoilsLoans bool
 	inOrder     bool
 	reads       func(partition int) []engine.FileRange
+	// subtrees is set in the role toSubtrees.
+	subtrees []engine.Range
 }
 
 func (s *stage) run(ctx context.Context, host engine.Host) (engine.Counters, error) {

@@ -22,6 +22,7 @@ type origin struct {
 type program struct {
 	origins []encodedOrigin // each after its inputs
 	stage   int
+	role    role
 }
 
 type encodedOrigin struct {
@@ -32,8 +33,8 @@ type encodedOrigin struct {
 	partitions int
 }
 
-func encodeProgram(root *origin, stage int) []byte {
-	p := program{stage: stage}
+func encodeProgram(root *origin, stage int, r role) []byte {
+	p := program{stage: stage, role: r}
 	numbers := map[*origin]int{}
 	var add func(o *origin) int
 	add = func(o *origin) int {
@@ -78,5 +79,5 @@ func runProgram(ctx context.Context, encoded []byte, host engine.Host) (engine.C
 	if err != nil {
 		return engine.Counters{}, err
 	}
-	return stages[p.stage].run(ctx, host)
+	return stages[p.stage].as(p.role).run(ctx, host)
 }

@@ -14,6 +14,8 @@ import (
 // A Session runs jobs on one engine and keeps their counters.
 type Session struct {
 	engine engine.Engine
+	// sumBytes maps a stage's name to the size of the largest partial sum in its last run.
+	sumBytes sync.Map
 
 	mu       sync.Mutex
 	stages   []StageStats

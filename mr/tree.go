@@ -54,7 +54,7 @@ func (t *tree[T, A]) send(task *Task, ending bool, tag byte) {
 	}
 	for _, p := range t.pending {
 		encoded := append(codec.Append(t.codec, codec.Grow(t.codec, encodings.Get(0), p), *p), tag)
-		task.write(0, encoded)
+		task.write(task.stage.subtreeOf(p.covers.Start), encoded)
 		encodings.Put(encoded)
 		task.counters.RecordsOut++
 	}
@@ -62,6 +62,13 @@ func (t *tree[T, A]) send(task *Task, ending bool, tag byte) {
 }
 
 func (t *tree[T, A]) receive(block []byte) { t.insert(&codec.Own(t.codec, slices.Clone(block))[0]) }
+
+func (t *tree[T, A]) zeroBytes() int {
+	if t.Zero == nil {
+		return 0
+	}
+	return len(codec.Append(t.codec, nil, partial[A]{sum: t.Zero()}))
+}
 
 func (t *tree[T, A]) total() A { return t.pending[0].sum }
 
