@@ -24,7 +24,10 @@ type ComponentsResult struct {
 	Sizes map[int]int
 
 	graph *numberedGraph
-	roots mr.Shared[uint32]
+	// The roots are either a broadcast or, if partitioned is set, a dataset.
+	partitioned bool
+	roots       mr.Shared[uint32]
+	blocks      mr.Cached[forestPart]
 }
 
 // A Member is a node with the first id of its component.
@@ -36,7 +39,7 @@ const forestBytes = 4 * 4
 // Components finds the sets of nodes that edges join, whatever their direction.
 //
 // It takes one pass, however long the paths are: each task reduces its edges to a
-// spanning forest, and forests merge.
+// spanning forest, and forests merge. A forest that is too large for that is partitioned: see partitionedRoots.
 func Components(ctx context.Context, edges table.Data, options ComponentsOptions) (_ *ComponentsResult, err error) {
 	// The forests need memory beside the edges, which are cached before the number of nodes is known.
 	defer engine.Reserve(edges.Session().Engine(), edges.Session().Memory()/6)()
@@ -49,33 +52,66 @@ func Components(ctx context.Context, edges table.Data, options ComponentsOptions
 			g.release()
 		}
 	}()
-	if err := g.fit("components", forestBytes); err != nil {
+	p := &ComponentsResult{Nodes: g.nodes, graph: g, partitioned: g.partitions(forestBytes)}
+	find := p.findHeld
+	if p.partitioned {
+		find = p.findPartitioned
+	}
+	if err := find(ctx); err != nil {
+		p.blocks.Release()
 		return nil, err
 	}
-	parents, err := forestJob.Apply(g.consumeEdges(), g.nodes).One(ctx)
+	for size, n := range p.Sizes {
+		p.Components += n
+		p.Largest = max(p.Largest, size)
+	}
+	return p, nil
+}
+
+func (p *ComponentsResult) findHeld(ctx context.Context) error {
+	roots, err := forestJob.Apply(p.graph.consumeEdges(), p.Nodes).One(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	sizes := make([]uint32, g.nodes)
-	for node, parent := range parents {
-		parents[node] = parents[parent] // An earlier node already points at its root.
-		sizes[parents[node]]++
+	roots.flatten(0)
+	sizes := make([]uint32, p.Nodes)
+	for _, root := range roots {
+		sizes[root]++
 	}
-	p := &ComponentsResult{Nodes: g.nodes, Sizes: map[int]int{}, graph: g}
+	p.Sizes = map[int]int{}
+	countSizes(p.Sizes, sizes)
+	p.roots, err = mr.BroadcastSlice(ctx, p.graph.session, []uint32(roots))
+	return err
+}
+
+func (p *ComponentsResult) findPartitioned(ctx context.Context) (err error) {
+	if p.blocks, err = partitionedRoots(ctx, p.graph); err != nil {
+		return err
+	}
+	p.Sizes, err = sizesJob.Apply(p.blocks.Dataset, mr.None{}).One(ctx)
+	return err
+}
+
+// countSizes adds to the number of components of each size. A node that is no root has size 0.
+func countSizes(components map[int]int, sizes []uint32) {
 	for _, size := range sizes {
 		if size > 0 {
-			p.Components++
-			p.Sizes[int(size)]++
-			p.Largest = max(p.Largest, int(size))
+			components[int(size)]++
 		}
 	}
-	p.roots, err = mr.BroadcastSlice(ctx, g.session, []uint32(parents))
-	return p, err
 }
 
 // A forest holds each node's parent, which is never a later node. So a root is the first
-// of its component, in whatever order the edges came.
+// of its component, in whatever order the edges came. It may be a block: only the nodes from some first one on.
 type forest []uint32
+
+// parent takes a node before the block for a root.
+func (f forest) parent(first, node uint32) uint32 {
+	if i := uint(node - first); i < uint(len(f)) {
+		return f[i]
+	}
+	return node
+}
 
 // join is Rem's algorithm: it climbs from both nodes, and hangs each step on the lower parent.
 func (f forest) join(a, b uint32) {
@@ -92,17 +128,18 @@ func (f forest) join(a, b uint32) {
 	}
 }
 
+// flatten points each node at its root, or at its nearest ancestor before the block.
+func (f forest) flatten(first uint32) {
+	for i, parent := range f {
+		f[i] = f.parent(first, parent) // An earlier node has been flattened already.
+	}
+}
+
 // forestJob maps each task's edges to a union-find forest, and reduces the forests by joining each node with its parent.
 var forestJob = mr.Define("components.join", func(nodes int, edges mr.Flow[dictionary.Block]) mr.Flow[forest] {
 	return mr.Aggregate(edges, mr.Aggregator[dictionary.Block, forest]{
 		Exact: true,
-		Zero: func() forest {
-			f := make(forest, nodes)
-			for node := range f {
-				f[node] = uint32(node)
-			}
-			return f
-		},
+		Zero:  func() forest { return appendNodes(nil, 0, nodes) },
 		Add: func(_ *mr.Task, sum *forest, blocks []dictionary.Block) {
 			for _, block := range blocks {
 				sum.joinAll(block.IDs[0], block.IDs[1])
@@ -141,6 +178,9 @@ func (p *ComponentsResult) Members(ctx context.Context, n int) (mr.Dataset[Membe
 	if n < 0 || n > p.Nodes {
 		n = p.Nodes
 	}
+	if p.partitioned {
+		return nameRootsJob.Apply(rootsJob.Apply(p.blocks.Dataset, n), p.graph.ids.Words[0], n), nil
+	}
 	var nodes []uint32
 	if n <= partitionNodes.Get() {
 		nodes = make([]uint32, n) // Their components are named after nodes among them.
@@ -155,6 +195,7 @@ func (p *ComponentsResult) Members(ctx context.Context, n int) (mr.Dataset[Membe
 // Release frees the members.
 func (p *ComponentsResult) Release() {
 	p.roots.Release(p.graph.session)
+	p.blocks.Release()
 	p.graph.release()
 }
 

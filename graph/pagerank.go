@@ -8,7 +8,6 @@ import (
 
 	"github.com/quarry/quarry/internal/adjacency"
 	"github.com/quarry/quarry/mr"
-	"github.com/quarry/quarry/mr/engine"
 	"github.com/quarry/quarry/table"
 )
 
@@ -58,26 +57,29 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 			g.release()
 		}
 	}()
-	if err := g.fit("ranks", vectorBytes+broadcastBytes); err != nil {
-		return nil, err
-	}
-	power := &powerMethod{damping: options.Damping}
+	power := &powerMethod{rule: rankRule{nodes: g.nodes, damping: options.Damping}}
 	if len(options.From) > 0 {
-		if power.restartNodes, err = g.find(ctx, options.From); err != nil {
+		if power.rule.restartNodes, err = g.find(ctx, options.From); err != nil {
 			return nil, err
 		}
 	}
-	r := &PageRankResult{graph: g}
+	r := &PageRankResult{graph: g, partitioned: g.partitions(rankBytes)}
 	shape := adjacency.Shape{Symmetric: options.Undirected, Weighted: edges.Width > 0 || options.KeepDuplicates, SumBytes: 8}
-	if power.links, r.Size, err = g.matrix(ctx, shape); err != nil {
+	var links adjacency.Matrix
+	if links, r.Size, err = g.matrix(ctx, shape); err != nil {
 		return nil, err
 	}
-	defer power.links.Release()
-	defer engine.Reserve(g.session.Engine(), int64(g.nodes)*vectorBytes)()
+	defer links.Release()
+	if r.partitioned {
+		power.vectors = powerIteration.Partitioned(links)
+	} else {
+		power.vectors = powerIteration.Held(links)
+	}
+	defer power.vectors.Release()
 	if options.KeepDuplicates {
 		r.Edges += r.Duplicates
 	}
-	if r.Sinks, err = power.initialise(ctx, g.nodes); err != nil {
+	if r.Sinks, err = power.initialise(ctx); err != nil {
 		return nil, err
 	}
 	for !r.Converged && r.Iterations < cmp.Or(options.Iterations, DefaultIterations) {
@@ -90,27 +92,49 @@ func PageRank(ctx context.Context, edges table.Data, options PageRankOptions) (_
 		r.Converged = residual == 0 || residual < cmp.Or(options.Tolerance, DefaultTolerance)
 		g.session.ReportPass(mr.Pass{Number: r.Iterations, Measure: "residual", Objective: residual})
 	}
-	r.ranks, err = mr.BroadcastSlice(ctx, g.session, power.ranks)
+	r.ranks, err = power.vectors.Keep(ctx, rankVector, partitionNodes.Get())
 	return r, err
 }
 
-// What a node takes in the three vectors of a powerMethod, and in the broadcast of one.
-const vectorBytes, broadcastBytes = 3 * 8, 8
+// The vectors of the power method, each with a value for each node.
+const (
+	// contributionVector holds rank × inverseOutWeight: what a node sends along an edge of weight 1.
+	contributionVector = iota
+	rankVector
+	// inverseOutWeightVector holds 1 / the total weight of a node's edges out, or 0 for a sink.
+	inverseOutWeightVector
+	vectorCount
+)
 
-// A powerMethod is the driver's state between passes. Its vectors have a value for each node.
+// rankBytes is what a node takes in the driver: in each vector, and in the broadcast of one.
+const rankBytes = (vectorCount + 1) * 8
+
+// A powerMethod is the state between passes.
 type powerMethod struct {
-	links   adjacency.Matrix
+	vectors adjacency.Vectors[rankRule, rankSums]
+	rule    rankRule
+	// nonSinkRank is the total rank of the nodes that have a way out.
+	nonSinkRank float64
+}
+
+// A rankRule turns what comes into a node into its rank.
+type rankRule struct {
+	nodes   int
 	damping float64
 	// restartNodes are where the walk restarts, rising. Nil stands for all nodes.
 	restartNodes []uint32
+	// restartTotal is the rank that they share.
+	restartTotal float64
+}
 
-	ranks []float64
-	// inverseOutWeights holds 1 / the total weight of a node's edges out, or 0 for a sink.
-	inverseOutWeights []float64
-	// contributions holds rank × inverseOutWeight: what a node sends along an edge of weight 1.
-	contributions []float64
-	// nonSinkRank is the total rank of the nodes that have a way out.
-	nonSinkRank float64
+// rankSums is what the driver learns of a segment of nodes.
+type rankSums struct {
+	change float64
+	// nonSinkRanks has a sum for each call of setRanks.
+	nonSinkRanks []float64
+	// Only the start counts the sinks, and looks for a total weight that is out of range.
+	sinks      int
+	outOfRange float64
 }
 
 // step makes one pass, and returns the L1 change of the ranks. With damping d and
@@ -119,22 +143,30 @@ type powerMethod struct {
 //	incoming(v) = Σ weight(u, v) × contribution(u), over the edges u → v
 //	rank(v)     = restart(v) + d × incoming(v)
 //
-// The first line is a job over the edges, and the driver does the second as the sums arrive.
+// The first line is a job over the edges, and the second is done wherever the vectors are.
 // The rank that follows no edge is 1 − d × the rank of the nodes that are not sinks. Each restart
 // node gets an equal part of it as restart(v), so the ranks still sum to 1.
 func (p *powerMethod) step(ctx context.Context) (change float64, err error) {
-	restartTotal := 1 - p.damping*p.nonSinkRank
-	p.nonSinkRank = 0 // setRanks adds it up again.
-	err = sumIncoming.Apply(ctx, p.links, p.contributions, func(incoming adjacency.Segment[float64]) {
-		change += p.updateSegment(incoming.First, incoming.Values, restartTotal)
+	p.rule.restartTotal = 1 - p.rule.damping*p.nonSinkRank
+	p.nonSinkRank = 0
+	err = p.vectors.Step(ctx, p.rule, func(sums rankSums) {
+		change += sums.change
+		p.addNonSinkRanks(sums)
 	})
 	return change, err
 }
 
-// sumIncoming broadcasts the contributions, and runs addIncoming on each tile (a block of edges).
-// A partition holds edges into one range of targets, so its sums need no shuffle. The reduce is
-// MergeSums: where a range spans several partitions, the driver adds up their sums.
-var sumIncoming = adjacency.DefineMatVec("pagerank.step", addIncoming, adjacency.MergeSums)
+func (p *powerMethod) addNonSinkRanks(sums rankSums) {
+	for _, rank := range sums.nonSinkRanks {
+		p.nonSinkRank += rank
+	}
+}
+
+// powerIteration gives each tile (a block of edges) the contributions, and runs addIncoming on it. A partition holds
+// edges into one range of targets. The reduce adds up the sums of a range that spans several partitions.
+var powerIteration = adjacency.DefineIteration("pagerank.step", adjacency.Recurrence[rankRule, rankSums]{
+	Vectors: vectorCount, Add: addIncoming, Start: (*rankRule).start, Step: (*rankRule).update,
+})
 
 // addIncoming is the map: each edge adds its source's contribution to its target's sum.
 func addIncoming(incoming, contributions []float64, _ int, tile *adjacency.Tile) {
@@ -154,12 +186,13 @@ func addIncoming(incoming, contributions []float64, _ int, tile *adjacency.Tile)
 	}
 }
 
-// setRanks gives the nodes from first on their new ranks, each with the same restart, and returns their L1 change.
-func (p *powerMethod) setRanks(first int, incoming []float64, restart float64) (change float64) {
-	ranks := p.ranks[first:][:len(incoming)]
-	inverseOutWeights := p.inverseOutWeights[first:][:len(incoming)]
-	contributions := p.contributions[first:][:len(incoming)]
-	damping := p.damping
+// setRanks gives a segment's nodes from start to end their new ranks, each with the same restart, and returns their L1 change.
+func (r *rankRule) setRanks(sums *rankSums, vectors [][]float64, incoming []float64, start, end int, restart float64) (change float64) {
+	incoming = incoming[start:end]
+	ranks := vectors[rankVector][start:][:len(incoming)]
+	inverseOutWeights := vectors[inverseOutWeightVector][start:][:len(incoming)]
+	contributions := vectors[contributionVector][start:][:len(incoming)]
+	damping := r.damping
 	var nonSinkRank float64
 	for v := range incoming {
 		rank := restart + damping*incoming[v]
@@ -168,50 +201,62 @@ func (p *powerMethod) setRanks(first int, incoming []float64, restart float64) (
 		contributions[v] = rank * inverseOutWeights[v]
 		nonSinkRank += zeroIfSink(rank, inverseOutWeights[v])
 	}
-	p.nonSinkRank += nonSinkRank
+	sums.nonSinkRanks = append(sums.nonSinkRanks, nonSinkRank)
 	return change
 }
 
-// updateSegment shares restartTotal among the restart nodes, and calls setRanks for the nodes from first on.
-func (p *powerMethod) updateSegment(first int, incoming []float64, restartTotal float64) (change float64) {
-	if p.restartNodes == nil {
-		return p.setRanks(first, incoming, restartTotal/float64(len(p.ranks)))
+// update shares restartTotal among the restart nodes, and calls setRanks for the nodes of a segment.
+func (r *rankRule) update(vectors [][]float64, incoming adjacency.Segment[float64]) (sums rankSums) {
+	set := func(start, end int, restart float64) float64 {
+		return r.setRanks(&sums, vectors, incoming.Values, start, end, restart)
+	}
+	n := len(incoming.Values)
+	if r.restartNodes == nil {
+		sums.change = set(0, n, r.restartTotal/float64(r.nodes))
+		return sums
 	}
 	// Personalised PageRank: the segment is cut at each restart node, and the nodes between get no restart.
-	restart := restartTotal / float64(len(p.restartNodes))
-	for _, node := range p.restartNodes {
-		i := int(node) - first
-		if i < 0 || i >= len(incoming) {
-			continue
+	restart := r.restartTotal / float64(len(r.restartNodes))
+	start, change := 0, 0.0
+	for _, node := range r.restartNodes {
+		if i := int(node) - incoming.First; 0 <= i && i < n {
+			change += set(start, i, 0) + set(i, i+1, restart)
+			start = i + 1
 		}
-		change += p.setRanks(first, incoming[:i], 0) + p.setRanks(first+i, incoming[i:i+1], restart)
-		first += i + 1
-		incoming = incoming[i+1:]
 	}
-	return change + p.setRanks(first, incoming, 0)
+	sums.change = change + set(start, n, 0)
+	return sums
 }
 
-// initialise finds the weight out of each node, and starts the ranks at the distribution of restarts.
-func (p *powerMethod) initialise(ctx context.Context, nodes int) (sinks int, err error) {
-	p.ranks = make([]float64, nodes)
-	p.inverseOutWeights = make([]float64, nodes)
-	p.contributions = make([]float64, nodes)
+// start inverts the weight out of each node of a segment, and starts the ranks at the distribution of restarts.
+func (r *rankRule) start(vectors [][]float64, outWeights adjacency.Segment[float64]) rankSums {
+	var sinks int
 	var outOfRange float64
-	err = adjacency.Each(ctx, p.links.SourceTotals(), func(outWeights adjacency.Segment[float64]) {
-		for i, weight := range outWeights.Values {
-			switch {
-			case weight == 0:
-				sinks++
-			case weight < 1e-290 || weight > 1e290:
-				outOfRange = weight
-			default:
-				p.inverseOutWeights[outWeights.First+i] = 1 / weight
-			}
+	for i, weight := range outWeights.Values {
+		switch {
+		case weight == 0:
+			sinks++
+		case weight < 1e-290 || weight > 1e290:
+			outOfRange = weight
+		default:
+			vectors[inverseOutWeightVector][i] = 1 / weight
 		}
-		// The first ranks are those of a step in which nothing comes in and everything restarts.
-		// These contributions are still zero, and setRanks reads each before it writes it.
-		zeros := p.contributions[outWeights.First:][:len(outWeights.Values)]
-		p.updateSegment(outWeights.First, zeros, 1)
+	}
+	// The first ranks are those of a step in which nothing comes in and everything restarts.
+	// The contributions are still zero, and setRanks reads each before it writes it.
+	sums := r.update(vectors, adjacency.Segment[float64]{First: outWeights.First, Values: vectors[contributionVector]})
+	sums.sinks, sums.outOfRange = sinks, outOfRange
+	return sums
+}
+
+// initialise makes the first vectors, and returns the number of sinks.
+func (p *powerMethod) initialise(ctx context.Context) (sinks int, err error) {
+	var outOfRange float64
+	p.rule.restartTotal = 1
+	err = p.vectors.Start(ctx, p.rule, func(sums rankSums) {
+		sinks += sums.sinks
+		outOfRange = cmp.Or(sums.outOfRange, outOfRange)
+		p.addNonSinkRanks(sums)
 	})
 	if err == nil && outOfRange != 0 {
 		err = fmt.Errorf("the weights out of one node add up to %v; rescale them to lie between 1e-290 and 1e290", outOfRange)

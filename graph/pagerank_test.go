@@ -2,7 +2,6 @@ package graph_test
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -15,7 +14,6 @@ import (
 	"github.com/quarry/quarry/graph"
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/mr"
-	"github.com/quarry/quarry/mr/local"
 	"github.com/quarry/quarry/mr/mrtest"
 	"github.com/quarry/quarry/table"
 )
@@ -148,12 +146,6 @@ func TestPageRankRefuses(t *testing.T) {
 		if _, _, err := c.ranks(t, testkit.Session(t), c.PageRankOptions, -1); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
-	}
-	session := mr.Open(local.New(local.Options{Memory: 64}))
-	defer session.Close()
-	_, _, err := sample{edges: edges}.ranks(t, session, graph.PageRankOptions{}, -1)
-	if _, ok := errors.AsType[*mr.MemoryError](err); !ok {
-		t.Errorf("ranks over the budget gave %v", err)
 	}
 }
 

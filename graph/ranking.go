@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quarry/quarry/internal/adjacency"
 	"github.com/quarry/quarry/internal/dictionary"
 	"github.com/quarry/quarry/model"
 	"github.com/quarry/quarry/mr"
@@ -18,7 +19,9 @@ type PageRankResult struct {
 	model.FitStats
 
 	graph *numberedGraph
-	ranks mr.Shared[float64]
+	ranks adjacency.Vector
+	// partitioned is set if the nodes are too many for the driver.
+	partitioned bool
 }
 
 // A Rank is a node's share of the walk.
@@ -32,9 +35,13 @@ func (r *PageRankResult) Top(ctx context.Context, n int) (mr.Dataset[Rank], erro
 	if n >= r.Nodes {
 		n = -1
 	}
-	sorted := sortRanksJob.Apply(r.graph.session, sortParams{r.ranks, r.Nodes, n})
+	few := n >= 0 && n <= partitionNodes.Get()
+	if r.partitioned && !few {
+		return sortNamedJob.Apply(r.ranks.Segments, r.graph.ids.Words[0], sortParams{r.Nodes, n}), nil
+	}
+	sorted := sortRanksJob.Apply(r.ranks.Segments, n)
 	var nodes []uint32
-	if n >= 0 && n <= partitionNodes.Get() {
+	if few {
 		// A few nodes need only a few names.
 		top, err := sorted.Collect(ctx)
 		if err != nil {
@@ -53,24 +60,36 @@ func (r *PageRankResult) Top(ctx context.Context, n int) (mr.Dataset[Rank], erro
 
 // Release frees the ranks and the nodes' ids.
 func (r *PageRankResult) Release() {
-	r.ranks.Release(r.graph.session)
+	r.ranks.Release()
 	r.graph.release()
 }
 
 type rankedNode = mr.Pair[uint32, float64]
 
-type sortParams struct {
-	ranks      mr.Shared[float64]
-	nodes, top int
-}
-
-var sortRanksJob = mr.DefineSource("pagerank.sort", func(p sortParams) mr.Flow[rankedNode] {
-	byNode := generateByNode(p.nodes, func(t *mr.Task, start, end int, out *mr.Out[rankedNode]) {
-		for i, rank := range p.ranks.Get(t)[start:end] {
-			mr.Emit(out, uint32(start+i), rank)
+var sortRanksJob = mr.Define("pagerank.sort", func(top int, ranks mr.Flow[adjacency.Segment[float64]]) mr.Flow[rankedNode] {
+	byNode := mr.FlatMap(ranks, func(s adjacency.Segment[float64], out *mr.Out[rankedNode]) {
+		for i, rank := range s.Values {
+			mr.Emit(out, uint32(s.First+i), rank)
 		}
 	})
-	return mr.Top(byNode, p.top, mr.Order[rankedNode]{Key: func(r *rankedNode) uint64 { return ^mr.FloatKey(r.Value) }})
+	return mr.Top(byNode, top, mr.Order[rankedNode]{Key: func(r *rankedNode) uint64 { return ^mr.FloatKey(r.Value) }})
+})
+
+type sortParams struct{ nodes, top int }
+
+// sortNamedJob names the nodes before it sorts them, while they are still in the order of their ids.
+var sortNamedJob = mr.Define2("pagerank.sort-named", func(p sortParams, ranks mr.Flow[adjacency.Segment[float64]], words mr.Flow[dictionary.Words]) mr.Flow[Rank] {
+	wanted := mr.Map(ranks, func(s adjacency.Segment[float64]) []uint32 { return appendNodes(nil, s.First, len(s.Values)) })
+	named := mr.Zip(ranks, lookUpNames(wanted, words, p.nodes), func(_ *mr.Task, ranks mr.In[adjacency.Segment[float64]], answers mr.In[lookup[string]], out *mr.Out[Rank]) error {
+		names := joinAnswers(answers).values
+		for s := range ranks.Borrowed() {
+			for i, rank := range s.Values {
+				out.Emit(Rank{names[i], rank})
+			}
+		}
+		return nil
+	})
+	return mr.Top(named, p.top, mr.Order[Rank]{Key: func(r *Rank) uint64 { return ^mr.FloatKey(r.Rank) }})
 })
 
 var nameRanksJob = mr.Define("pagerank.names", func(names dictionary.Names, ranked mr.Flow[rankedNode]) mr.Flow[Rank] {

@@ -46,16 +46,20 @@ func Multiply[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[
 // partialSums gives the sums of each partition.
 func partialSums[T any](l Layout, tiles mr.Flow[Tile], product Product[T]) mr.Flow[Segment[T]] {
 	return mr.MapPartitions(tiles, func(t *mr.Task, in mr.In[Tile], out *mr.Out[Segment[T]]) error {
-		first, n := l.targetsOf(l.rangeOf[t.Partition()])
-		sums := zeros[T](t, n*product.Width)
-		for block := range in.Blocks() {
-			for i := range block {
-				product.Add(t, sums, &block[i])
-			}
-		}
-		out.Emit(Segment[T]{first, sums})
+		out.Emit(sumPartition(t, &l, in, product))
 		return nil
 	})
+}
+
+func sumPartition[T any](t *mr.Task, l *Layout, tiles mr.In[Tile], product Product[T]) Segment[T] {
+	first, n := l.targetsOf(l.rangeOf[t.Partition()])
+	sums := zeros[T](t, n*product.Width)
+	for block := range tiles.Blocks() {
+		for i := range block {
+			product.Add(t, sums, &block[i])
+		}
+	}
+	return Segment[T]{first, sums}
 }
 
 func zeros[T any](t *mr.Task, n int) []T {

@@ -20,7 +20,7 @@ func init() {
 		Long: `The first two columns are the ends of an edge, and any text is an id. Direction does not matter.
 The result has node and component, in order of node. A component is named after its first id:
 whole numbers go by value, and before other text. With --bipartite the result gains side.`,
-		Memory:   "16 bytes for each node, and 4 more for each worker; the edges may spill.",
+		Memory:   "nothing has to fit, but it is fastest with 16 bytes for each node, and 4 more for each worker.",
 		Examples: []string{"quarry components examples/roads.csv --nodes examples/places.csv"},
 		Define:   defineComponents,
 	})

@@ -21,7 +21,7 @@ out, so the ranks sum to 1. The result has node and rank, highest first, and tie
 
 Columns named as source and target come first, wherever they are. With --bipartite the result gains
 side, and --from takes COLUMN=ID; a plain id, and those of --nodes, are of the first column.`,
-		Memory: "32 bytes for each node; the edges may spill.",
+		Memory: "nothing has to fit, but it is fastest with 32 bytes for each node.",
 		Examples: []string{
 			"quarry pagerank examples/roads.csv --top 5",
 			"quarry pagerank examples/roads.csv --undirected --weight lorries --from harbour --nodes examples/places.csv",
