@@ -72,10 +72,18 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	in.FirstRows = []int64{1}
 	for i, file := range in.Source.Files {
 		o.table.Files[i].File = file
-		if err := o.addFile(ctx, i); err != nil {
+	}
+	for first := 0; first < len(o.table.Files); first += batchFooters.Get() {
+		tails, err := fetchTails(ctx, in.Session, o.table.Files[first:min(first+batchFooters.Get(), len(o.table.Files))])
+		if err != nil {
 			return nil, err
 		}
-		in.FirstRows = append(in.FirstRows, o.rows+1)
+		for i, tail := range tails {
+			if err := o.addFile(ctx, first+i, tail); err != nil {
+				return nil, err
+			}
+			in.FirstRows = append(in.FirstRows, o.rows+1)
+		}
 	}
 	if o.rows == 0 {
 		return nil, fmt.Errorf("%s: %w", in.Name(), format.ErrNoRows)
@@ -98,12 +106,22 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 	}, nil
 }
 
-func (o *opener) addFile(ctx context.Context, i int) (err error) {
-	if f := &o.in.Source.Files[i]; f.Size == 0 || f.InArchive() && f.Member.Bytes == 0 {
+// addFile adds a file. Given its tail, it opens the file only if its rows are wanted for the sample.
+func (o *opener) addFile(ctx context.Context, i int, tail []byte) error {
+	f := &o.in.Source.Files[i]
+	if f.Size == 0 || f.InArchive() && f.Member.Bytes == 0 {
 		return nil
 	}
-	o.table.Files[i], err = o.in.OpenBinary(ctx, i, func(file io.ReaderAt, size int64) error { return o.addFooter(i, file, size) })
-	return err
+	withFile := func(read format.ReadFunc) (err error) {
+		o.table.Files[i], err = o.in.OpenBinary(ctx, i, read)
+		return err
+	}
+	if len(tail) > 0 {
+		return o.addFooter(i, fileTail{tail, f.Size}, f.Size, withFile)
+	}
+	return withFile(func(file io.ReaderAt, size int64) error {
+		return o.addFooter(i, file, size, func(read format.ReadFunc) error { return read(file, size) })
+	})
 }
 
 // readableColumns returns the names of a file's columns that can be read, and their positions in it.
@@ -118,9 +136,9 @@ func readableColumns(footer *parquetfile.Footer) (names []string, positions []in
 }
 
 // addFooter matches a file's columns with the table's, samples them, and adds its row groups.
-func (o *opener) addFooter(i int, file io.ReaderAt, size int64) error {
+func (o *opener) addFooter(i int, tail io.ReaderAt, size int64, withFile func(format.ReadFunc) error) error {
 	name := o.table.Files[i].Name
-	footer, err := parquetfile.ReadFooter(file, size)
+	footer, err := parquetfile.ReadFooter(tail, size)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -148,11 +166,16 @@ func (o *opener) addFooter(i int, file io.ReaderAt, size int64) error {
 		}
 	}
 	o.table.Memory = o.in.Session.Memory()
-	if err := readSamples(file, &footer, tasks, o.table.Memory); err != nil {
-		return fmt.Errorf("%s: %w", o.table.Files[i].Name, err)
-	}
 	o.addRanges(i, footer.Groups)
-	return nil
+	if len(tasks) == 0 {
+		return nil
+	}
+	return withFile(func(file io.ReaderAt, _ int64) error {
+		if err := readSamples(file, &footer, tasks, o.table.Memory); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	})
 }
 
 // takeLeaves makes the readable columns of the reference file the table's, and warns of the others.

@@ -105,6 +105,20 @@ func ReadFooter(file io.ReaderAt, size int64) (Footer, error) {
 	return footer, nil
 }
 
+// ReadTail returns all that [ReadFooter] would read, which is the end of the file, or nothing if that is over limit bytes.
+func ReadTail(file io.ReaderAt, size, limit int64) ([]byte, error) {
+	var end [8]byte
+	if err := readAt(file, end[:], max(0, size-int64(len(end)))); err != nil {
+		return nil, err
+	}
+	length := int64(binary.LittleEndian.Uint32(end[:])) + int64(len(end))
+	if length > min(size, limit) {
+		return nil, nil
+	}
+	tail := make([]byte, length)
+	return tail, readAt(file, tail, size-length)
+}
+
 func (g storedGroup) check(columns []Column, end int64) (Group, error) {
 	if len(g.Chunks) != len(columns) || g.Rows < 0 || g.Rows > math.MaxInt32 {
 		return Group{}, damaged("a row group does not fit the schema")
