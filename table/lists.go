@@ -23,8 +23,8 @@ var expandedRows = threshold.Size{Normal: 16 << 10, Tiny: 3}
 func (in *Input) findLists() (map[int]string, error) {
 	lists := map[int]string{}
 	if in.options.Tuples {
-		for _, column := range in.input.ListColumns {
-			lists[column] = ""
+		for _, list := range in.input.ListColumns {
+			lists[list.Column] = ""
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.options.Split)) {
@@ -49,11 +49,24 @@ func (in *Input) findLists() (map[int]string, error) {
 func (in *Input) withListsExpanded(blocks mr.Dataset[format.Block], r format.Reading) mr.Dataset[format.Block] {
 	p := expansion{Input: in.input.Name(), Reading: r.ID, KeepMissing: r.KeepMissing}
 	var names []string
+	positions := map[string]int{} // in p.Lists, of those that the format stores
 	for slot, column := range r.Text {
-		if separator, isList := in.lists[column]; isList {
-			p.Lists = append(p.Lists, listColumn{slot, separator})
-			names = append(names, r.Names[column])
+		separator, isList := in.lists[column]
+		if !isList {
+			continue
 		}
+		names = append(names, r.Names[column])
+		var stored format.ListColumn
+		if i := slices.IndexFunc(in.input.ListColumns, func(c format.ListColumn) bool { return c.Column == column }); i >= 0 {
+			stored = in.input.ListColumns[i]
+		}
+		position, met := positions[stored.List]
+		if !met || stored.List == "" {
+			position = len(p.Lists)
+			positions[stored.List] = position
+			p.Lists = append(p.Lists, nil)
+		}
+		p.Lists[position] = append(p.Lists[position], listColumn{slot, separator, stored.Key})
 	}
 	if len(p.Lists) == 0 || r.Original || r.Sparse {
 		return blocks
@@ -68,13 +81,15 @@ type expansion struct {
 	Input       string
 	Reading     int64
 	KeepMissing bool
-	Lists       []listColumn
+	// Lists holds the columns of each list. A list of structures has several, whose members go together.
+	Lists [][]listColumn
 }
 
 // A listColumn is a position in Block.Text, and what separates the members of its cells.
 type listColumn struct {
 	Slot      int
 	Separator string
+	Key       string // see format.ListColumn
 }
 
 var expandJob = mr.Define("parse.lists", func(p expansion, blocks mr.Flow[format.Block]) mr.Flow[format.Block] {
@@ -91,13 +106,13 @@ var expandJob = mr.Define("parse.lists", func(p expansion, blocks mr.Flow[format
 
 type expander struct {
 	block   format.Block
-	members [][]string // of the current row, by list
+	members [][]string // of the current row, by slot
 }
 
 // expand emits every combination of one member from each of a row's lists. They all keep the row's number.
 func (e *expander) expand(t *mr.Task, p *expansion, from *format.Block, out *mr.Out[format.Block]) error {
 	if e.members == nil {
-		e.members = make([][]string, len(p.Lists))
+		e.members = make([][]string, len(from.Text))
 		e.block.Text = make([][]string, len(from.Text))
 	}
 	e.block.First = from.First
@@ -105,12 +120,8 @@ func (e *expander) expand(t *mr.Task, p *expansion, from *format.Block, out *mr.
 	empty := 0
 	for row := range from.Len {
 		rows := 1
-		for i, list := range p.Lists {
-			e.members[i] = appendMembers(e.members[i][:0], from.Text[list.Slot][row], list.Separator)
-			if len(e.members[i]) == 0 && p.KeepMissing {
-				e.members[i] = append(e.members[i], "")
-			}
-			rows = min(rows*len(e.members[i]), maxRowsOfOneRow+1)
+		for _, list := range p.Lists {
+			rows = min(rows*e.readList(list, from, row, p.KeepMissing), maxRowsOfOneRow+1)
 		}
 		if rows > maxRowsOfOneRow {
 			return fmt.Errorf("%s: the lists of the row that starts with %s stand for more than the limit of %s",
@@ -121,9 +132,12 @@ func (e *expander) expand(t *mr.Task, p *expansion, from *format.Block, out *mr.
 		}
 		for combination := range rows {
 			e.appendRow(from, row)
-			for i, list := range slices.Backward(p.Lists) {
-				e.block.Text[list.Slot][e.block.Len-1] = e.members[i][combination%len(e.members[i])]
-				combination /= len(e.members[i])
+			for _, list := range slices.Backward(p.Lists) {
+				length := len(e.members[list[0].Slot])
+				for _, c := range list {
+					e.block.Text[c.Slot][e.block.Len-1] = e.members[c.Slot][combination%length]
+				}
+				combination /= length
 			}
 			if e.block.Len == most {
 				e.flush(out)
@@ -133,6 +147,39 @@ func (e *expander) expand(t *mr.Task, p *expansion, from *format.Block, out *mr.
 	e.flush(out)
 	format.CountAsMissing(t, p.Reading, empty)
 	return nil
+}
+
+// readList sets the members of a list's columns, and returns how many each has. It drops a member that lacks
+// a field. With keepMissing it drops only those that lack all, and gives an empty list one empty member.
+func (e *expander) readList(list []listColumn, from *format.Block, row int, keepMissing bool) (kept int) {
+	length := 1
+	for _, c := range list {
+		e.members[c.Slot] = appendMembers(e.members[c.Slot][:0], from.Text[c.Slot][row], c)
+		length = max(length, len(e.members[c.Slot]))
+	}
+	for _, c := range list {
+		e.members[c.Slot] = append(e.members[c.Slot], make([]string, length-len(e.members[c.Slot]))...)
+	}
+	for i := range length {
+		filled := 0
+		for _, c := range list {
+			members := e.members[c.Slot]
+			members[kept] = members[i]
+			if members[i] != "" {
+				filled++
+			}
+		}
+		if filled == len(list) || keepMissing && filled > 0 {
+			kept++
+		}
+	}
+	if keepMissing {
+		kept = max(kept, 1)
+	}
+	for _, c := range list {
+		e.members[c.Slot] = e.members[c.Slot][:kept]
+	}
+	return kept
 }
 
 func (e *expander) appendRow(from *format.Block, row int) {
@@ -161,10 +208,11 @@ func (e *expander) flush(out *mr.Out[format.Block]) {
 	}
 }
 
-// appendMembers appends the members of a list that are not empty. A cell that is a whole
+// appendMembers appends the members of a list. A cell that is a whole
 // list, as JSON or Python writes one, needs no separator.
-func appendMembers(members []string, cell, separator string) []string {
-	if listed, isList := jsonline.AppendMembers(members, cell); isList {
+func appendMembers(members []string, cell string, c listColumn) []string {
+	separator := c.Separator
+	if listed, isList := jsonline.AppendMembers(members, cell, c.Key); isList {
 		return listed
 	}
 	if listed, isList := appendPythonMembers(members, cell); isList && separator != "" {

@@ -2,6 +2,7 @@ package table_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -16,6 +17,9 @@ func TestListsStandForOneRowForEachMember(t *testing.T) {
 	parquet, _ := rendered(t, table.NewResult(testkit.Session(t), fields, 3, func(i int, row *table.Row) {
 		row.Text([]string{"a", "b", "c"}[i]).List([][]string{{"x", "y"}, {}, {`z"`}}[i])
 	}), table.Parquet)
+	// PyArrow wrote the one row {"it":[{"t":"x","p":1},null,{"t":"w","p":null},{"t":"y","p":2}],"v":["a","b"]}.
+	structures, err := os.ReadFile("testdata/structures.parquet")
+	testkit.Check(t, err)
 	const want = `user|tags / a|x / a|y / c|z"`
 	tuples := table.Options{Tuples: true}
 	split := func(separator string) table.Options {
@@ -33,6 +37,9 @@ func TestListsStandForOneRowForEachMember(t *testing.T) {
 		{"a.tsv", "user\ttags\na\t['x', \"y\"]\nb\t[]\nc\t['z\"']\n", split(","), want, 1},
 		{"a.jsonl", `{"n":0.5,"u":["a","b"],"v":[1,20]}`, tuples, "n:|u|v / 0.5|a|1 / 0.5|a|20 / 0.5|b|1 / 0.5|b|20", 0},
 		{"a.jsonl", `{"u":["a","b"],"v":[1,20]}`, table.Options{}, `u|v_1:|v_2: / ["a","b"]|1|20`, 0},
+		{"a.jsonl", `{"it":[{"t":"x","p":1},null,{"t":"w"},{"p":2,"t":"y"}],"v":["a","b"]}` + "\n" + `{"it":[{"p":3}],"v":["c"]}`,
+			tuples, "it.t|it.p|v / x|1|a / x|1|b / y|2|a / y|2|b", 1},
+		{"a.parquet", string(structures), tuples, "it.t|it.p|v / x|1|a / x|1|b / y|2|a / y|2|b", 0},
 		{"a.jsonl", `{"u":"[1]"}`, tuples, "u / [1]", 0},
 	} {
 		got, report, err := asTyped(t, c.options, savedAs(t, c.name, c.text)...)

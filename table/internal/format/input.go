@@ -28,7 +28,7 @@ type Input struct {
 	// Nodes is set if the files say that their graph has the nodes 1 to Nodes.
 	Nodes int
 	// ListColumns hold lists that are not vectors. As a cell, each is a JSON array.
-	ListColumns []int
+	ListColumns []ListColumn
 	// Semicolons is set if they separate the cells.
 	Semicolons bool
 	// FirstRows is set if the files state their lengths. It holds the number of each
@@ -120,4 +120,13 @@ func Extension(name string) string {
 		name = strings.TrimSuffix(name, suffix)
 	}
 	return strings.TrimPrefix(path.Ext(name), ".")
+}
+
+// A ListColumn is a column of lists.
+type ListColumn struct {
+	Column int
+	// List names the list. The fields of a list of structures share it.
+	List string
+	// Key, if set, says that the members are objects, and that the column is this field of theirs.
+	Key string
 }

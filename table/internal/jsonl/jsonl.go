@@ -51,6 +51,8 @@ type field struct {
 	Folded map[string]int
 	// Any other value goes in Column. A vector fills Members columns from there on.
 	Column, Members int
+	// A list of objects goes whole into Copies more columns, so that each of their keys has one.
+	Copies int
 
 	seen shapes
 }
@@ -61,7 +63,9 @@ type shapes struct {
 	lists            format.ListLengths
 	numbers, strings bool // in lists
 	nested           bool
-	file             int // the last that had the key
+	keys             []string // of the objects in lists
+	nonObjects       bool     // in lists
+	file             int      // the last that had the key
 }
 
 var errArray = errors.New("it starts with an array of something other than objects")
@@ -195,12 +199,47 @@ func (f *field) recordShape(s *jsonline.Scanner, file, nameBytes int, keys *int)
 			f.seen.numbers = f.seen.numbers || isJSONNumber(member)
 			f.seen.strings = f.seen.strings || member[0] == '"'
 			f.seen.nested = f.seen.nested || !isJSONNumber(member) && member[0] != '"' && member[0] != 'n'
+			f.seen.recordMember(member)
 			length++
 		}
 		f.seen.lists.Add(length)
 	default:
 		f.seen.scalars = s.Value()[0] != 'n' || f.seen.scalars
 	}
+}
+
+// maxMemberKeys is more than the fields of a structure. Objects with so many keys stay whole.
+const maxMemberKeys = 100
+
+func (s *shapes) recordMember(member []byte) {
+	if member[0] != '{' {
+		s.nonObjects = s.nonObjects || member[0] != 'n'
+		return
+	}
+	var object jsonline.Scanner
+	object.Reset(member)
+	for more := object.Enter(); more && len(s.keys) < maxMemberKeys; more = object.Next('}') {
+		if key := string(object.Key()); key != "" && !slices.Contains(s.keys, key) {
+			s.keys = append(s.keys, key)
+		}
+		object.Value()
+	}
+}
+
+// assignMemberColumns gives a column to each key of a list of objects, as Parquet does to a list of structures.
+func (f *field) assignMemberColumns(in *format.Input, sample *sampler, name string) error {
+	f.Copies = len(f.seen.keys) - 1
+	for i, key := range f.seen.keys {
+		column, err := sample.AddColumns(name+"."+key, 0)
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			f.Column = column
+		}
+		in.ListColumns = append(in.ListColumns, format.ListColumn{Column: column, List: name, Key: key})
+	}
+	return nil
 }
 
 func (f *field) addField(key string) int {
@@ -222,6 +261,10 @@ func (f *field) assignColumns(in *format.Input, sample *sampler, name string) (e
 		}
 		return err
 	}
+	onlyObjectLists := len(f.Fields) == 0 && !f.seen.scalars && !f.seen.nonObjects
+	if in.Options.Tuples && onlyObjectLists && len(f.seen.keys) > 0 && len(f.seen.keys) < maxMemberKeys {
+		return f.assignMemberColumns(in, sample, name)
+	}
 	onlyLists := len(f.Fields) == 0 && !f.seen.scalars && !f.seen.nested
 	f.Fields = nil
 	f.Indices = nil
@@ -231,7 +274,7 @@ func (f *field) assignColumns(in *format.Input, sample *sampler, name string) (e
 	}
 	f.Column, err = sample.AddColumns(name, f.Members)
 	if f.seen.lists.Count() > 0 && f.Members == 0 {
-		in.ListColumns = append(in.ListColumns, f.Column)
+		in.ListColumns = append(in.ListColumns, format.ListColumn{Column: f.Column, List: name})
 	}
 	if onlyLists && f.seen.strings && !f.seen.numbers {
 		sample.stringLists = append(sample.stringLists, f.Column)

@@ -77,7 +77,11 @@ func (w *lineWalker) object(f *field) {
 func (w *lineWalker) value(f *field) {
 	switch {
 	case len(f.Fields) == 0 && f.Members == 0:
-		w.cells.take(f.Column, w.Value())
+		value := w.Value()
+		w.cells.take(f.Column, value)
+		for i := range f.Copies {
+			w.cells.take(f.Column+1+i, value)
+		}
 	case len(f.Fields) > 0 && w.Peek() == '{':
 		w.object(f)
 	case f.Members > 0 && w.Peek() == '[':

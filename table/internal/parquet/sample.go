@@ -155,7 +155,7 @@ func (o *opener) decideColumns() (err error) {
 			return err
 		}
 		if leaf.List && leaf.Members == 0 {
-			o.in.ListColumns = append(o.in.ListColumns, leaf.Column)
+			o.in.ListColumns = append(o.in.ListColumns, format.ListColumn{Column: leaf.Column, List: s.column.List})
 		}
 		s.addTo(&typed, leaf)
 	}

@@ -39,6 +39,8 @@ type Column struct {
 	Type Type
 	// Unreadable, if set, says what the column is that makes it neither values nor lists of them.
 	Unreadable string
+	// List is the name of the list that holds the values, if one does.
+	List string
 	// PandasIndex is set if pandas wrote the column as the only index of its table.
 	PandasIndex bool
 
@@ -120,7 +122,7 @@ func (c *Column) descend(repetition format.FieldRepetitionType) {
 		if c.IsList() && c.Unreadable == "" {
 			c.Unreadable = "a list of lists"
 		}
-		c.listed = c.defined
+		c.listed, c.List = c.defined, c.Name
 	}
 }
 
