@@ -40,6 +40,10 @@ type Local struct {
 	slopes []float64
 	// radius is the root mean square distance of the rows from their centre.
 	radius float64
+	// wildGap is how far from the ordinary fit an answer may lie on little evidence. It is infinite if the bandwidth was given.
+	wildGap float64
+	// meanWeight is that of the training rows.
+	meanWeight float64
 	// unit multiplies the features, so that distances can be squared. All but Bandwidth is in such units.
 	unit float64
 }
@@ -76,6 +80,9 @@ func LocallyWeighted(ctx context.Context, examples learn.Examples, options Local
 		m.training.Rows = m.inUnits(training.Rows)
 		rows, err = m.fitWhole(ctx)
 	}
+	if m.Bandwidth > 0 {
+		m.wildGap = math.Inf(1)
+	}
 	if err == nil && m.Bandwidth == 0 {
 		m.Bandwidth, err = m.chooseBandwidth(ctx, float64(rows))
 		m.Bandwidth /= m.unit
@@ -108,6 +115,7 @@ func (m *Local) fitWhole(ctx context.Context) (int64, error) {
 	for j := 1; j <= width; j++ {
 		m.frame.Centre, m.radius = append(m.frame.Centre, f.mean(j)), math.Hypot(m.radius, f.spread(j)/f.root())
 	}
+	m.wildGap, m.meanWeight = wildDeviations*f.spread(width+1)/f.root(), f.root()*f.root()/float64(f.rows)
 	dependent := f.dropDependent()
 	for j := range width {
 		if !slices.Contains(dependent, j+1) {
@@ -121,6 +129,15 @@ func (m *Local) fitWhole(ctx context.Context) (int64, error) {
 // wholeFit returns the ordinary fit's answer.
 func (m *Local) wholeFit(point []float64) float64 {
 	return m.frame.Level + floats.Dot(m.slopes, floats.SubTo(make([]float64, len(point)), point, m.frame.Centre))
+}
+
+// wildDeviations is wildGap in deviations of the label.
+const wildDeviations = 2
+
+// isWild reports whether an answer is far from the ordinary fit, on less evidence than one row at the query would give.
+// A bandwidth that suits most rows leaves an outlying query to a line through a few, with slopes that are mostly noise.
+func (m *Local) isWild(q *query) bool {
+	return q.leverage*m.meanWeight > 1 && math.Abs(q.answer-m.wholeFit(q.Point)) > m.wildGap
 }
 
 // widest is the bandwidth, in radii, past which a local fit is as good as the ordinary one.
@@ -226,7 +243,7 @@ func (m *Local) answer(ctx context.Context, queries []query) error {
 	}
 	var open []*query
 	for i := range queries {
-		if !queries[i].answered {
+		if !queries[i].answered || m.isWild(&queries[i]) {
 			open = append(open, &queries[i])
 		}
 	}

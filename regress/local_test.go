@@ -113,6 +113,27 @@ func TestTheDefaultBandwidthFollowsTheCurve(t *testing.T) {
 	}
 }
 
+func TestTheDefaultBandwidthWidensForAWildAnswer(t *testing.T) {
+	// The second column hardly varies, so its local slope is noise, which a query far along it multiplies.
+	random := rand.New(rand.NewPCG(8, 8))
+	var rows, queries [][]float64
+	for _, row := range wavyRows(4, 1000, 1, 30) {
+		rows = append(rows, []float64{row[0], random.Float64() / 1000, row[1]})
+	}
+	rows = append(rows, []float64{100, 1, 0})
+	for x := range 20 {
+		queries = append(queries, []float64{float64(x + 5), 0.3})
+	}
+	chosen, answers := localFit(t, testkit.Session(t), rows, queries, 0)
+	if largest := floats.Norm(answers, math.Inf(1)); largest > 2 || chosen.Widened == 0 {
+		t.Errorf("labels are within about 1, and answers within %v after %d were widened", largest, chosen.Widened)
+	}
+	given, answers := localFit(t, testkit.Session(t), rows, queries, chosen.Bandwidth)
+	if largest := floats.Norm(answers, math.Inf(1)); largest < 5 || given.Widened > 0 {
+		t.Errorf("with the bandwidth given, answers are within %v after %d were widened", largest, given.Widened)
+	}
+}
+
 func TestLocalFitsAreTheSameOnEveryEngine(t *testing.T) {
 	rows := wavyRows(6, 130_000, 4, 4)
 	queries := append(wavyRows(7, 10, 4, 4), []float64{8, 2, 2, 2, 0})

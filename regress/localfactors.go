@@ -42,7 +42,8 @@ func (m *Local) fitByQR(ctx context.Context, queries []*query) error {
 			return err
 		}
 		for k, q := range batch {
-			q.answer, q.answered = found[k].answer(&m.frame, q)
+			q.answer, q.leverage, q.answered = found[k].answer(&m.frame, q)
+			q.answered = q.answered && !m.isWild(q)
 			if !q.answered {
 				q.Bandwidth = max(4*q.Bandwidth, math.Sqrt(found[k].nearest), m.radius*0x1p-52)
 			}
@@ -53,19 +54,21 @@ func (m *Local) fitByQR(ctx context.Context, queries []*query) error {
 
 // answer returns the fit at the query, unless the rows are too far or leave it open.
 // They may leave some slopes open, as long as the query lies where those do not matter.
-func (n *neighbourhood) answer(f *frame, q *query) (float64, bool) {
+func (n *neighbourhood) answer(f *frame, q *query) (fit, leverage float64, ok bool) {
 	if n.rows == 0 || n.root()*n.root() < leastWeight {
-		return 0, false
+		return 0, 0, false
 	}
 	label := n.r.N - 1
 	terms := f.terms(nil, q.Point)
 	floats.Sub(terms, n.origin[:label])
 	for _, j := range n.dropDependent() {
 		if miss := terms[j] - floats.Dot(n.r.Regress(j), terms[:j]); math.Abs(miss) > 1e-9*floats.Norm(terms[1:], 2) {
-			return 0, false
+			return 0, 0, false
 		}
 	}
-	return n.origin[label] + floats.Dot(n.r.Regress(label), terms), true
+	fit = n.origin[label] + floats.Dot(n.r.Regress(label), terms)
+	n.r.SolveTransposed(terms)
+	return fit, floats.Dot(terms, terms), true
 }
 
 var factorsJob = mr.Define("lwlr.factors", func(p factorsPlan, rows mr.Flow[learn.Rows]) mr.Flow[[]neighbourhood] {
