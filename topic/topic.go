@@ -167,9 +167,11 @@ func Fit(ctx context.Context, data table.Data, options Options) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	cells := (float64(o.K) + 8) * float64(len(v.words))
+	// The driver, the tasks of a pass and those that add up its sums hold about this many copies between them.
+	const copies = 12
+	cells := 8 * math.Ceil(float64(o.K)/8) * float64(len(v.words)) // Rows are padded.
 	starts := cmp.Or(o.Restarts, int(min(max(restartWork/(float64(o.K)*float64(v.kept.documents)), 1), mostStarts)))
-	if err := data.Session().Fit("the topics and their sums", 4*8*cells*float64(starts)); err != nil {
+	if err := data.Session().Fit("the topics of every start, with their sums,", copies*8*cells*float64(starts)); err != nil {
 		return nil, err
 	}
 	partitions := max(2, int(v.kept.documents)/(entriesPerWord.Get()*len(v.words)))

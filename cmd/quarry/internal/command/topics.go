@@ -25,7 +25,7 @@ likeliest first. quarry predict gives each document's mixture, as component1 and
 
 English stop words, words that are spread evenly over most documents, and words of a single document are
 left out, unless too little would remain. With --pairs, each user is a document and each item a word.`,
-		Memory: "a few copies of k × vocabulary numbers. The documents are cached, and spill.",
+		Memory: "12 copies of k × vocabulary numbers a start. The documents are cached, and spill.",
 		Examples: []string{
 			"quarry topics examples/notes.txt -k 3 --iterations 8 --model topics.model",
 			"quarry predict examples/notes.txt --model topics.model --top 5",
