@@ -44,6 +44,7 @@ func (s *source) measureColumns(ctx context.Context, scale bool) error {
 	if err := moments.Check(m.Deviation(), s.columns.Of); err != nil {
 		return err
 	}
+	s.standardised = true
 	standard := moments.Standardising(m.Mean(), m.Deviation())
 	if s.IsSparse {
 		clear(standard.Centre) // Centring would fill in the zeros, and changes no distance but the cosine.
@@ -142,7 +143,7 @@ func (s *source) totalSquares() float64 {
 // dominant returns the name of a column that holds over 95% of the variance of several, or "".
 func (s *source) dominant() string {
 	varying := floats.Count(func(deviation float64) bool { return deviation > 0 }, s.deviation)
-	if varying < 2 || s.magnitude <= math.Sqrt(0.95)*floats.Norm(s.deviation, 2) {
+	if varying < 2 || s.standardised || s.magnitude <= math.Sqrt(0.95)*floats.Norm(s.deviation, 2) {
 		return ""
 	}
 	return s.columns.Of(floats.MaxIdx(s.deviation))

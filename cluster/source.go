@@ -39,6 +39,8 @@ type source struct {
 	magnitude float64
 	// largestColumn is the column that has it.
 	largestColumn int
+	// standardised is set if each column was scaled by its own deviation.
+	standardised bool
 }
 
 var (

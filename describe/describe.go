@@ -57,8 +57,8 @@ func Input(ctx context.Context, in *table.Input, columns []int) ([]Column, error
 	for i, at := range columns {
 		c := in.Columns()[at]
 		plan[i] = source{Name: c.Name, Number: -1, Text: -1}
-		// Dates whose order is in doubt are described as text.
-		numeric := c.Numeric || c.Role == column.Date && c.Doubt == nil
+		// Dates whose order is in doubt are described as text, as are numbers whose decimal mark is.
+		numeric := (c.Numeric || c.Role == column.Date) && c.Doubt == nil
 		if numeric {
 			plan[i].Number = len(request.Numbers)
 			request.Numbers = append(request.Numbers, at)

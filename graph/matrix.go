@@ -1,12 +1,14 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/view"
@@ -23,6 +25,8 @@ type Matrix struct {
 	Adjacency bool
 	// Weighted is set if some cell is a number other than 0 and 1, and Marked if some is empty or no number.
 	Weighted, Marked bool
+	// respelt is set if the header and the labels agree only by [nameKey].
+	respelt bool
 }
 
 // cellWeight reads a number, or a mark such as X as 1. What is missing is 0.
@@ -85,11 +89,49 @@ func withLabels(all []table.InputColumn, chosen []int) *Matrix {
 		return &Matrix{Labels: -1, Columns: chosen}
 	}
 	sorted := slices.Sorted(slices.Values(labels))
-	square := slices.Equal(sorted, slices.Sorted(slices.Values(names))) || len(labels) > 2 && isPrefix(labels, names)
+	square := areSameNodes(labels, names)
+	if !square && !all[0].Numeric {
+		keys := keysOf(names)
+		distinct := len(slices.Compact(slices.Sorted(slices.Values(keys)))) == len(keys)
+		if distinct && areSameNodes(keysOf(labels), keys) {
+			return &Matrix{Labels: 0, Columns: columns, Adjacency: true, respelt: true}
+		}
+	}
 	if square || (all[0].RowNames || !all[0].Numeric) && len(slices.Compact(sorted)) == len(labels) {
 		return &Matrix{Labels: 0, Columns: columns, Adjacency: square}
 	}
 	return &Matrix{Labels: -1, Columns: chosen}
+}
+
+// areSameNodes allows for labels that are only those of the first rows.
+func areSameNodes(labels, names []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(labels)), slices.Sorted(slices.Values(names))) || len(labels) > 2 && isPrefix(labels, names)
+}
+
+// nameKey keeps what survives the tidying of a header, which makes ann_lee or Ann.Lee of Ann Lee.
+func nameKey(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.IsPunct(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+func keysOf(names []string) (keys []string) {
+	for _, name := range names {
+		keys = append(keys, nameKey(name))
+	}
+	return keys
+}
+
+// byKey indexes names by [nameKey].
+func byKey(names []string) map[string]string {
+	indexed := map[string]string{}
+	for _, name := range names {
+		indexed[nameKey(name)] = name
+	}
+	return indexed
 }
 
 // cellCounts are of a matrix's first rows. The diagonal's cells are counted if they are not empty.
@@ -132,6 +174,9 @@ func isPrefix(start, whole []string) bool {
 // Rows without labels are named as the columns are, or by their numbers if there is no header.
 func (m *Matrix) Edges(ctx context.Context, in *table.Input, weighted bool) (table.Data, error) {
 	p := matrixParams{Names: m.names(in), Labelled: m.Labels >= 0, Weighted: weighted}
+	if m.respelt {
+		p.Spellings = byKey(p.Names)
+	}
 	request := table.Request{Text: m.Columns, KeepMissing: true}
 	if p.Labelled {
 		request.Text = append(slices.Clip(m.Columns), m.Labels)
@@ -154,12 +199,16 @@ func (m *Matrix) Nodes(session *mr.Session, in *table.Input) table.Data {
 }
 
 func (m *Matrix) names(in *table.Input) (names []string) {
+	var labels map[string]string
+	if m.respelt {
+		labels = byKey(in.Columns()[m.Labels].Sample)
+	}
 	for _, column := range m.Columns {
 		name := in.Columns()[column].Name
 		if position := strconv.Itoa(column + 1); m.Labels < 0 && name == "c"+position {
 			name = position
 		}
-		names = append(names, name)
+		names = append(names, cmp.Or(labels[nameKey(name)], name))
 	}
 	return names
 }
@@ -167,6 +216,7 @@ func (m *Matrix) names(in *table.Input) (names []string) {
 type matrixParams struct {
 	Names              []string
 	Labelled, Weighted bool
+	Spellings          map[string]string // of Names by [nameKey], if labels may differ from them
 }
 
 var matrixJob = mr.Define("graph.matrix", func(p matrixParams, rows mr.Flow[table.Block]) mr.Flow[table.Block] {
@@ -191,6 +241,9 @@ func (p *matrixParams) addRow(list *edgeList, b *table.Block, i int) error {
 		label = b.Text[len(p.Names)][i]
 	} else if row <= int64(len(p.Names)) {
 		label = p.Names[row-1]
+	}
+	if len(p.Spellings) > 0 {
+		label = cmp.Or(p.Spellings[nameKey(label)], label)
 	}
 	if label == "" {
 		return fmt.Errorf("row %d of the matrix has no name", row)

@@ -234,3 +234,32 @@ func TestDigitsThatCanOnlyBeNames(t *testing.T) {
 		}
 	}
 }
+
+func TestSpacesSplitACSVOnlyBetweenNumbers(t *testing.T) {
+	checkLayouts(t, []layoutCase{
+		{"a.csv", "Chins Situps Jumps / 5 162 60 / 12 101 101", auto, "Chins¦Situps¦Jumps / 5¦162¦60 / 12¦101¦101"},
+		{"a.csv", "1.5 7.25 / 2.5 3.5 / 4.5 1.5", auto, "c1¦c2 / 1.5¦7.25 / 2.5¦3.5 / 4.5¦1.5"},
+		{"a.csv", "total net sales / 1 250 000 / 12 100 000", table.Options{Header: table.WithHeader}, "total net sales / 1 250 000 / 12 100 000"},
+		{"a.csv", "home phone number / 555 123 4567 / 555 765 4321", table.Options{Header: table.WithHeader}, "home phone number / 555 123 4567 / 555 765 4321"},
+	})
+}
+
+func TestAnEdgeListThatWasSavedAsATableIsRefused(t *testing.T) {
+	const refusal = "error: networkx edge list that was saved again"
+	checkLayouts(t, []layoutCase{
+		{"a.csv", `1 2 {'w': 4," 'k': 'r'}" / 2 3 {'w': 1," 'k': 'b'}"`, auto, refusal},
+		{"a.csv", `"a b {'w': 4";" 'k': 'r'}" / "b c {}";""`, auto, refusal},
+		{"a.csv", `a b {'w': 4, 'k': 'r'}, / b c {},,`, auto, refusal},
+	})
+}
+
+func TestNotesBelowATotalGoWithIt(t *testing.T) {
+	const rows, want = "shop,x / a,1 / b,2 / c,9 / ", "shop¦x / a¦1 / b¦2 / c¦9"
+	checkLayouts(t, []layoutCase{
+		{"a.csv", rows + "All,12 / Source: desk,", auto, want},
+		{"a.csv", rows + "Total,12 / , / Source: desk / Printed in May", auto, want},
+		{"a.csv", rows + "Total,13 / d,", auto, want + " / Total¦13 / d¦"},
+		{"a.csv", rows + "d,12 / e,", auto, want + " / d¦12 / e¦"},
+		{"a.csv", rows + "All,12 / e,", table.Options{LastRow: "data"}, want + " / All¦12 / e¦"},
+	})
+}

@@ -65,6 +65,8 @@ type fileLayout struct {
 	// Hint is what would help with a bad row on HintLine, which may not be a row at all.
 	Hint     string
 	HintLine int
+	// Footer is as in [fileEnd].
+	Footer []string
 }
 
 func open(ctx context.Context, in *format.Input) (format.Reader, error) {
@@ -152,6 +154,9 @@ func (o *opener) decide(head *split.Head) error {
 		o.edgeList = delimiter
 		return nil
 	}
+	if in.Options.Delimiter == "" && in.Options.Header != format.WithHeader && isCutEdgeList(text) {
+		return fmt.Errorf("%s: %w", file.Name, errCutEdgeList)
+	}
 	first, err := o.findTable(file, head, offset, text)
 	if err != nil {
 		return err
@@ -169,7 +174,7 @@ func (o *opener) decide(head *split.Head) error {
 		return err
 	}
 	o.trailing = max(0, o.cells-len(in.Columns), len(first.cells)-len(in.Columns))
-	o.files[o.reference] = fileLayout{Width: len(in.Columns), Trailing: o.trailing, Last: end.last}
+	o.files[o.reference] = fileLayout{Width: len(in.Columns), Trailing: o.trailing, Last: end.last, Footer: end.footer}
 	if err := o.checkTop(file, head, first); err != nil {
 		return err
 	}

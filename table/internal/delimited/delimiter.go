@@ -36,6 +36,26 @@ func (c *candidate) fits() bool {
 	return c.width > 1 && 2*c.fitting > rows
 }
 
+// isTableOfNumbers reports whether the rows below the first are numbers, and are neither
+// single numbers with grouped digits nor codes such as telephone numbers, which keep to one length.
+func (c *candidate) isTableOfNumbers() bool {
+	if !c.fits() || c.faults() > 0 || len(c.first) < 2 {
+		return false
+	}
+	length := len(strings.Join(c.first[1], " "))
+	var several, varied, fractions bool
+	for _, row := range c.first[1:] {
+		if slices.ContainsFunc(row, func(cell string) bool { return cell == "" || cell[0] == '+' || isText(cell) }) {
+			return false
+		}
+		line := strings.Join(row, " ")
+		several = several || isText(line)
+		varied = varied || len(line) != length
+		fractions = fractions || strings.Contains(line, ".")
+	}
+	return several && (fractions || varied && c.width > 2)
+}
+
 func (c *candidate) faults() int { return c.strays + c.rows - c.fitting }
 
 // A dialectFinder decides how the first rows of a file divide into cells.
@@ -80,6 +100,11 @@ func (d *dialectFinder) find() (*candidate, error) {
 		var err error
 		if best, err = d.chooseSpaces(best, d.try(alignedSpaces)); err != nil {
 			return nil, err
+		}
+	}
+	if best == nil && d.ragged == 0 && d.namedDelimited() && bytes.IndexByte(d.text, ' ') >= 0 {
+		if spaces := d.try(scan.Spaces); spaces.isTableOfNumbers() {
+			best = spaces
 		}
 	}
 	if best == nil {

@@ -53,7 +53,7 @@ func (o *opener) matchOthers(ctx context.Context) error {
 	}
 	for i, end := range ends {
 		if i != o.reference {
-			o.files[i].Last = end.last
+			o.files[i].Last, o.files[i].Footer = end.last, end.footer
 			o.noteEnd(source.Files[i].Name, end)
 		}
 	}

@@ -53,6 +53,30 @@ func edgeListDelimiter(text []byte) (delimiter byte) {
 	return delimiter
 }
 
+var cutEdgeLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:"?\d+"?[,;\t])?"?[^\s,;"{]+ [^\s,;"{]+ \{(?:'[^']*': |\})`)
+})
+
+// isCutEdgeList reports whether most of the first lines start as edges do. In text that is not an edge
+// list, they were once cut at the commas of their attributes, and saved again as a table.
+func isCutEdgeList(text []byte) bool {
+	const enough = 20
+	edges, lines := 0, 0
+	for line := range bytes.Lines(text) {
+		if bytes.Contains(line, []byte(" {")) && cutEdgeLine().Match(line) {
+			edges++
+		}
+		lines++
+		if lines == enough {
+			break
+		}
+	}
+	return 2*edges > lines
+}
+
+var errCutEdgeList = errors.New("it looks like a networkx edge list that was saved again as a table, with both nodes in one cell; " +
+	"give the file as networkx wrote it, or --delimiter to read the cells as they are")
+
 // hasMoreColumns tells a table whose last column holds dictionaries. Spaces may also be in the names of nodes, which is an error.
 func hasMoreColumns(line []byte, delimiter byte) bool {
 	return delimiter != ' ' && readEdge(line, delimiter, func(_, _ []byte) {}) != nil

@@ -39,7 +39,9 @@ var parser = format.DefineLineParser("parse.delimited", func(t *mr.Task, d *pars
 	p.params = d
 	p.headers, p.soughtHeaders = 0, false
 	format.CommentLines.Add(t, b.ID, p.Remarks)
-	if chunk.Last && p.Rows > 0 {
+	if len(p.layout.Footer) > 0 {
+		p.omitFooter()
+	} else if chunk.Last && p.Rows > 0 {
 		if unseen, doubtful := p.omitTotal(d.Sizes); unseen {
 			format.OmittedTotals.Add(t, b.ID, 1)
 		} else if doubtful && d.WarnOfTotals && len(b.Numbers) > 0 {

@@ -190,6 +190,8 @@ type fileEnd struct {
 	// line is the row, if it is a total or in doubt, and start is its offset in the text.
 	line  string
 	start int
+	// footer holds a total and the notes below it, each as its cells joined, if there are such notes.
+	footer []string
 }
 
 // findTotal looks at the last row of a table's text, which starts with its first row or its header.
@@ -199,6 +201,7 @@ func (o *opener) findTotal(text []byte, whole bool) fileEnd {
 		return end
 	}
 	scanner := scan.New(o.syntax)
+	var notes []string
 	for stop := len(text); stop > 0; {
 		start := bytes.LastIndexByte(text[:stop-1], '\n') + 1
 		line := text[start:stop]
@@ -212,11 +215,19 @@ func (o *opener) findTotal(text []byte, whole bool) fileEnd {
 			cells[i] = row.Value(i)
 		}
 		total, doubtful := end.last == totalLastRow, false
-		if !total {
-			total, doubtful = newTotalCandidate(cells).judge(scanner, text[:start])
+		if !total && len(notes) < maxTitles && isNote(cells) {
+			notes = append(notes, footerKey(cells))
+			continue
+		}
+		if candidate := newTotalCandidate(cells); !total && (notes == nil || candidate.said && candidate.isLabelled()) {
+			total, doubtful = candidate.judge(scanner, text[:start])
 		}
 		if total && start > 0 {
-			return fileEnd{totalLastRow, string(bytes.TrimSpace(line)), start}
+			end = fileEnd{last: totalLastRow, line: string(bytes.TrimSpace(line)), start: start}
+			if notes != nil {
+				end.footer = append(notes, footerKey(cells))
+			}
+			return end
 		} else if doubtful {
 			end.line = string(bytes.TrimSpace(line))
 		}
@@ -226,10 +237,39 @@ func (o *opener) findTotal(text []byte, whole bool) fileEnd {
 	return end
 }
 
+// isNote reports whether a row has only one cell filled, and that with text.
+func isNote(cells []string) bool {
+	return countFilled(cells) == 1 && slices.ContainsFunc(cells, isText)
+}
+
+func footerKey(cells []string) string { return strings.Join(cells, "\x00") }
+
+// omitFooter leaves out a total and its notes. They are known by their cells, since they may lie in several chunks.
+func (p *chunkParser) omitFooter() {
+	for row := max(0, p.Rows-len(p.layout.Footer)); row < p.Rows; row++ {
+		if slices.Contains(p.layout.Footer, footerKey(p.values(row))) {
+			p.b.Omit(row)
+		}
+	}
+}
+
+func (p *chunkParser) values(row int) []string {
+	first, width := p.Row(row)
+	cells := make([]string, width)
+	for i := range cells {
+		cells[i] = p.Value(first + i)
+	}
+	return cells
+}
+
 // noteEnd tells of a file's total, or of a last row that may be one.
 func (o *opener) noteEnd(file string, end fileEnd) {
 	switch {
 	case end.line == "":
+	case end.footer != nil && o.totals == 0:
+		o.totals++
+		o.in.Notes = append(o.in.Notes, "left out "+message.Excerpt(end.line)+" in "+file+" as a total, with "+
+			message.Counted(int64(len(end.footer)-1), "note")+" below it; --last-row data keeps them")
 	case end.last == totalLastRow && o.totals == 0:
 		o.totals++
 		o.in.Notes = append(o.in.Notes, "left out "+message.Excerpt(end.line)+", the last row of "+file+", as a total; --last-row data keeps it")
@@ -276,14 +316,10 @@ func (p *chunkParser) omitTotal(sizes []float64) (unseen, doubtful bool) {
 		p.b.Omit(row)
 		return false, false
 	}
-	first, width := p.Row(row)
-	cells := make([]string, width)
-	for i := range cells {
-		cells[i] = p.Value(first + i)
-	}
+	cells := p.values(row)
 	t := newTotalCandidate(cells)
 	for column, size := range sizes {
-		if position := p.layout.position(column); p.layout.Last == unseenLastRow && t.said && t.labels == 0 && size > 0 && position >= 0 && position < width {
+		if position := p.layout.position(column); p.layout.Last == unseenLastRow && t.said && t.labels == 0 && size > 0 && position >= 0 && position < len(cells) {
 			if magnitude(cells[position]) > size {
 				p.b.Omit(row)
 				return true, false

@@ -13,6 +13,7 @@ import (
 
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/cmd/quarry/internal/report"
+	"github.com/quarry/quarry/graph"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/tricluster"
 )
@@ -219,6 +220,9 @@ func (t *triclusterRun) read(ctx context.Context, earlier []string) (table.Data,
 	if err != nil {
 		return table.Data{}, err
 	}
+	if cross := t.crossTable(in); cross != nil {
+		return t.readCrossTable(ctx, in, cross)
+	}
 	columns, err := t.tupleColumns(in, value, earlier)
 	if err != nil {
 		return table.Data{}, err
@@ -238,6 +242,31 @@ func (t *triclusterRun) read(ctx context.Context, earlier []string) (table.Data,
 		}
 	}
 	return in.Read(ctx, table.Request{Text: columns, Numbers: value, Unnumbered: true})
+}
+
+// crossTable returns the matrix of a table whose named rows hold marks, or 0 and 1, if no flag chooses columns.
+func (t *triclusterRun) crossTable(in *table.Input) *graph.Matrix {
+	chosen, err := t.ChosenColumns(in)
+	if err != nil || t.Columns != "" || *t.value != "" {
+		return nil
+	}
+	labels := in.Columns()[0]
+	m, _ := graph.FindMatrix(in.Columns(), chosen) // What is refused there has no labels.
+	if m == nil || m.Labels != 0 || m.Weighted || !m.Marked && (labels.Numeric || !labels.RowNames && !m.Adjacency && len(m.Columns) < 3) {
+		return nil
+	}
+	return m
+}
+
+func (t *triclusterRun) readCrossTable(ctx context.Context, in *table.Input, cross *graph.Matrix) (table.Data, error) {
+	if t.state != "" || *t.test != "" || *t.groupBy != "" {
+		return table.Data{}, frame.Usagef("%s is a cross table, and --state, --test and --group-by need a list of tuples; --columns takes it as one", in.Report().Description)
+	}
+	if err := t.checkSizes(2); err != nil {
+		return table.Data{}, err
+	}
+	t.Say("Took the table as a cross table, with a pair for each cell that is not 0 or empty; --columns takes a list of tuples.")
+	return cross.Edges(ctx, in, false)
 }
 
 func (t *triclusterRun) tupleColumns(in *table.Input, value []int, earlier []string) ([]int, error) {
