@@ -226,7 +226,9 @@ func TestWindowsOfQuadraticSizeAreRefused(t *testing.T) {
 }
 
 // Dense data is counted in a grid, whose lines here take one word or several, along any axis.
-func TestPicksInDenseData(t *testing.T) {
+func TestPicksInDenseData(t *testing.T) { atBothSizes(t, testPicksInDenseData) }
+
+func testPicksInDenseData(t *testing.T) {
 	session := testkit.Session(t)
 	for seed, sizes := range [][]int{{7, 8, 6}, {100, 2, 3}, {2, 70, 3}, {3, 2, 130}, {90, 6}, {5, 90}, {4, 3, 5, 4}, {3, 3, 2, 4, 3}} {
 		random := rand.New(rand.NewPCG(uint64(seed), 5))
@@ -235,6 +237,11 @@ func TestPicksInDenseData(t *testing.T) {
 			whole = append(whole, [2]int{0, size})
 		}
 		input := oracle{tuples: slices.DeleteFunc(cellsOf(whole.sets()), func([]string) bool { return random.IntN(2) == 0 })}
+		for _, cell := range cellsOf(cube(200, 202+6/len(sizes), len(sizes)).sets()) { // a second part, outside the first's grid
+			if random.IntN(3) > 0 {
+				input.tuples = append(input.tuples, cell)
+			}
+		}
 		data := dataOf(session, input.tuples)
 		want, _ := input.greedy(must(must(tricluster.Find(t.Context(), data, tricluster.Options{})).List(t.Context(), -1)), 8)
 		got := must(must(tricluster.Find(t.Context(), data, tricluster.Options{Pick: 8})).List(t.Context(), -1))

@@ -12,11 +12,7 @@ import (
 type cover struct {
 	reader *density.Reader
 	picks  [][]density.Bitmap // each pick's set on each axis
-	sets   [][][]uint32       // the same, as ids
-
-	// grid is nil if the relation has too many cells. It is filled once the lines that it would have spared cost as much.
-	grid       *grid
-	spareLines int
+	window window
 
 	// For the box being counted: its largest set, the picks that meet it, and for each member of
 	// its other sets a bit for each of those picks that has it.
@@ -35,7 +31,6 @@ func coverBytes(sizes []int, picks int) (bytes float64) {
 
 func newCover(reader *density.Reader, picks []Pick) *cover {
 	c := &cover{reader: reader, marks: density.NewBitmap(slices.Max(reader.Sizes)), masks: make([][]uint64, reader.Arity())}
-	c.grid = newGrid(reader.Sizes)
 	for _, p := range picks {
 		sets := p.Refined
 		if sets == nil {
@@ -46,7 +41,7 @@ func newCover(reader *density.Reader, picks []Pick) *cover {
 			bitmaps[axis] = density.NewBitmap(reader.Sizes[axis])
 			bitmaps[axis].Flip(set)
 		}
-		c.picks, c.sets = append(c.picks, bitmaps), append(c.sets, sets)
+		c.picks = append(c.picks, bitmaps)
 	}
 	return c
 }
@@ -65,24 +60,6 @@ func overlaps(pick []density.Bitmap, sets [][]uint32) bool {
 // meets reports whether a box shares a cell with a pick, from the given one on.
 func (c *cover) meets(sets [][]uint32, first int) bool {
 	return slices.ContainsFunc(c.picks[first:], func(pick []density.Bitmap) bool { return overlaps(pick, sets) })
-}
-
-// recount is [cover.uncovered] for a box with so many tuples, through the grid if that is quicker.
-func (c *cover) recount(sets [][]uint32, tuples uint32) uint32 {
-	if c.grid == nil {
-		return c.uncovered(sets)
-	}
-	lines := min(lineCount(sets, density.LargestSet(sets)), int(tuples))
-	if c.grid.cost(sets) > wordsPerLine*lines {
-		return c.uncovered(sets)
-	}
-	if c.grid.words == nil {
-		if c.spareLines += lines; c.spareLines < c.grid.size {
-			return c.uncovered(sets)
-		}
-		c.grid.fill(c.reader, c.sets)
-	}
-	return c.grid.count(sets)
 }
 
 // uncovered counts the tuples of a box that are in no pick. Along its largest set Z, that is

@@ -1,6 +1,7 @@
 package pick
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/quarry/quarry/internal/threshold"
@@ -10,133 +11,137 @@ import (
 // maxGridWords is the most that a task's grid takes.
 var maxGridWords = threshold.Size{Normal: 1 << 19, Tiny: 64}
 
-// wordsPerLine is about how many words of a grid are counted in the time that the index takes to find a line.
-const wordsPerLine = 32
-
-// A grid has a bit for each cell of the whole relation, set if that is a tuple that no pick covers.
+// A grid has a bit for each cell of a box, set if that is a tuple that no pick covers.
 // In dense data all boxes overlap, and most are counted again after each pick. Here that takes one
 // AND for up to 64 cells, however many picks there are.
 //
-// The bits of a word run along one axis. A cell is in word Σ id × stride, with id / 64 on that axis.
+// The bits of a word run along one axis. A cell is in word Σ place × stride, with place / 64 on that axis.
 type grid struct {
 	along   int
 	strides []int
-	size    int
-	words   []uint64 // nil until it is filled
+	words   []uint64
 
-	marks density.Bitmap
-	rows  []int
+	rows []int // scratch
 }
 
-// newGrid returns the smallest grid for axes of some sizes, or nil if that is too large.
-func newGrid(sizes []int) (smallest *grid) {
-	limit := maxGridWords.Get()
-	for along := range sizes {
-		g := &grid{along: along, strides: make([]int, len(sizes)), size: 1}
-		for axis := len(sizes) - 1; axis >= 0 && g.size <= limit; axis-- {
-			if axis != along {
-				g.strides[axis] = g.size
-				g.size *= sizes[axis]
-			}
-		}
-		g.strides[along] = min(g.size, limit+1)
-		if g.size = g.strides[along] * ((sizes[along] + 63) / 64); g.size <= limit {
-			smallest, limit = g, g.size
+// smallestGrid returns the axis along which a box takes the fewest words, and their number.
+func smallestGrid(sets [][]uint32) (along int, words float64) {
+	words = math.Inf(1)
+	for axis, set := range sets {
+		if n := lineCount(sets, axis) * float64((len(set)+63)/64); n <= words {
+			along, words = axis, n
 		}
 	}
-	return smallest
+	return along, words
 }
 
-// fill sets the bits of all tuples, and clears those inside the picks.
-func (g *grid) fill(reader *density.Reader, picks [][][]uint32) {
-	g.words, g.marks = make([]uint64, g.size), density.NewBitmap(reader.Sizes[g.along])
-	everything := make([][]uint32, reader.Arity())
-	for axis, size := range reader.Sizes {
-		for id := range uint32(size) {
-			everything[axis] = append(everything[axis], id)
-		}
-	}
-	reader.Lines(g.along, everything, func(ids []int, line *density.Line) {
-		start := 0
-		for axis, id := range ids {
-			if axis != g.along {
-				start += id * g.strides[axis]
-			}
-		}
-		for _, id := range line.IDs {
-			g.words[start+int(id/64)*g.strides[g.along]] |= 1 << (id % 64)
-		}
-	})
-	for _, sets := range picks {
-		g.eachPlane(sets, func(plane []uint64, rows []int, columns []uint32, mask uint64) {
-			for _, row := range rows {
-				for _, column := range columns {
-					plane[row+int(column)] &^= mask
-				}
-			}
-		})
-	}
-}
-
-// cost returns at most how many words a box has.
-func (g *grid) cost(sets [][]uint32) int {
-	return lineCount(sets, g.along) * min(len(sets[g.along]), g.size/g.strides[g.along])
-}
-
-// lineCount returns how many lines a box has along an axis. The box must fit in a grid.
-func lineCount(sets [][]uint32, along int) int {
-	n := 1
+// lineCount returns how many lines a box has along an axis.
+func lineCount(sets [][]uint32, along int) float64 {
+	n := 1.0
 	for axis, set := range sets {
 		if axis != along {
-			n *= len(set)
+			n *= float64(len(set))
 		}
 	}
 	return n
 }
 
-// count returns how many bits are set inside a box.
-func (g *grid) count(sets [][]uint32) (n uint32) {
-	g.eachPlane(sets, func(plane []uint64, rows []int, columns []uint32, mask uint64) {
-		for _, row := range rows {
-			n += countMasked(plane[row:], columns, mask)
+// newGrid sets the bits of a box's tuples, and clears those inside the picks.
+func newGrid(reader *density.Reader, sets [][]uint32, picks [][]density.Bitmap) *grid {
+	along, words := smallestGrid(sets)
+	g := &grid{along: along, strides: make([]int, len(sets)), words: make([]uint64, int(words))}
+	stride := 1
+	for axis := len(sets) - 1; axis >= 0; axis-- {
+		if axis != along {
+			g.strides[axis] = stride
+			stride *= len(sets[axis])
+		}
+	}
+	g.strides[along] = stride
+	reader.Tuples(sets, func(places []int, _ *density.Line, _ int) {
+		word := 0
+		for axis, place := range places {
+			if axis == along {
+				place /= 64
+			}
+			word += place * g.strides[axis]
+		}
+		g.words[word] |= 1 << (places[along] % 64)
+	})
+	for _, pick := range picks {
+		if overlaps(pick, sets) {
+			g.clear(placesIn(pick, sets))
+		}
+	}
+	return g
+}
+
+// placesIn returns the places in each set of the members that a pick has.
+func placesIn(pick []density.Bitmap, sets [][]uint32) [][]uint32 {
+	places := make([][]uint32, len(sets))
+	for axis, set := range sets {
+		for place, id := range set {
+			if pick[axis].Bit(id) != 0 {
+				places[axis] = append(places[axis], uint32(place))
+			}
+		}
+	}
+	return places
+}
+
+func (g *grid) clear(places [][]uint32) {
+	g.eachRow(places, func(row []uint64, columns []uint32, mask uint64) {
+		for _, column := range columns {
+			row[column] &^= mask
 		}
 	})
-	return n
 }
 
-func countMasked(words []uint64, at []uint32, mask uint64) uint32 {
-	n := 0
-	for _, i := range at {
-		n += bits.OnesCount64(words[i] & mask)
-	}
-	return uint32(n)
+// cost returns at most how many words the box with some places has.
+func (g *grid) cost(places [][]uint32) int {
+	return int(lineCount(places, g.along)) * min(len(places[g.along]), len(g.words)/g.strides[g.along])
 }
 
-// eachPlane visits a box, 64 ids of the grid's axis at a time. Its cells there are plane[row + column] & mask.
-func (g *grid) eachPlane(sets [][]uint32, visit func(plane []uint64, rows []int, columns []uint32, mask uint64)) {
-	inner := len(sets) - 1 // the axis whose stride is 1
+// count returns how many bits are set inside the box with some places.
+func (g *grid) count(places [][]uint32) (total uint32) {
+	g.eachRow(places, func(row []uint64, columns []uint32, mask uint64) {
+		n := 0
+		for _, column := range columns {
+			n += bits.OnesCount64(row[column] & mask)
+		}
+		total += uint32(n)
+	})
+	return total
+}
+
+// eachRow visits the box with some sorted places, in parts whose cells are row[column] & mask.
+func (g *grid) eachRow(places [][]uint32, visit func(row []uint64, columns []uint32, mask uint64)) {
+	inner := len(places) - 1 // the axis whose stride is 1
 	if inner == g.along {
 		inner--
 	}
-	buffer, rows := append(g.rows[:0], 0), 0 // Each axis's rows are made from those before, and follow them.
-	for axis, set := range sets[:inner] {
+	rows, first := append(g.rows[:0], 0), 0 // Each axis's rows are made from those before, and follow them.
+	for axis, set := range places[:inner] {
 		if axis == g.along {
 			continue
 		}
-		end := len(buffer)
-		for _, row := range buffer[rows:end] {
-			for _, id := range set {
-				buffer = append(buffer, row+int(id)*g.strides[axis])
+		end := len(rows)
+		for _, row := range rows[first:end] {
+			for _, place := range set {
+				rows = append(rows, row+int(place)*g.strides[axis])
 			}
 		}
-		rows = end
+		first = end
 	}
-	g.rows = buffer
-	g.marks.Flip(sets[g.along])
-	for _, id := range sets[g.along] {
-		if mask := g.marks[id/64]; mask != 0 {
-			g.marks[id/64] = 0
-			visit(g.words[int(id/64)*g.strides[g.along]:], buffer[rows:], sets[inner], mask)
+	g.rows = rows
+	for rest := places[g.along]; len(rest) > 0; {
+		word, mask := rest[0]/64, uint64(0)
+		for ; len(rest) > 0 && rest[0]/64 == word; rest = rest[1:] {
+			mask |= 1 << (rest[0] % 64)
+		}
+		plane := g.words[int(word)*g.strides[g.along]:]
+		for _, row := range rows[first:] {
+			visit(plane[row:], places[inner], mask)
 		}
 	}
 }

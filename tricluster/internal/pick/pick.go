@@ -238,7 +238,7 @@ func (u *updater) flush(floor float64, out *mr.Out[entries]) {
 			u.sets = u.cover.reader.Members(u.sets, e.box())
 			uncovered := e.uncovered()
 			if u.cover.meets(u.sets, e.picksSeen()) {
-				uncovered = u.cover.recount(u.sets, e.box().Covered())
+				uncovered = u.cover.recount(e.box(), u.sets)
 			}
 			e.set(uncovered, picks)
 			u.best.offer(e, e.gain())
