@@ -39,9 +39,48 @@ func TestAHubIsSharedOutAndSummedWhole(t *testing.T) {
 }
 
 func TestWidenedRangesJoinTheirChunks(t *testing.T) {
-	l := checkProducts(t, 2_300_000, 2).Layout
+	m := checkProducts(t, 2_300_000, 2)
+	checkPartitioned(t, m)
+	l := m.Layout
 	if !l.widened || len(l.chunks) <= len(l.rangeOf) || len(l.rangeOf) <= l.ranges() {
 		t.Errorf("%d ranges have %d partitions and %d chunks, want more of each", l.ranges(), len(l.rangeOf), len(l.chunks))
+	}
+}
+
+// testIteration's vector becomes 1 / (1 + each sum), and its updates return their first id.
+var testIteration = DefineIteration("test.iteration", Recurrence[mr.None, int]{
+	Vectors: 1, Start: invertSums, Step: invertSums,
+	Add: func(sums, vector []float64, _ int, tile *Tile) {
+		for _, cell := range tile.Cells {
+			sums[tile.Packing.Target(cell)] += vector[tile.Packing.Source(cell)]
+		}
+	},
+})
+
+func invertSums(_ *mr.None, vectors [][]float64, sums Segment[float64]) int {
+	for i, sum := range sums.Values {
+		vectors[0][i] = 1 / (1 + sum)
+	}
+	return sums.First
+}
+
+// checkPartitioned compares partitioned vectors with held ones, where a block is longer than a tile.
+func checkPartitioned(t *testing.T, m Matrix) {
+	run := func(v Vectors[mr.None, int]) (firsts []int, values []float64) {
+		defer v.Release()
+		visit := func(first int) { firsts = append(firsts, first) }
+		testkit.Check(t, v.Start(t.Context(), mr.None{}, visit))
+		testkit.Check(t, v.Step(t.Context(), mr.None{}, visit))
+		kept, err := v.Keep(t.Context(), 0, 100_000)
+		testkit.Check(t, err)
+		defer kept.Release()
+		testkit.Check(t, Each(t.Context(), kept.Segments, func(s Segment[float64]) { values = append(values, s.Values...) }))
+		return firsts, values
+	}
+	wantFirsts, want := run(testIteration.Held(m))
+	firsts, got := run(testIteration.Partitioned(m))
+	if m.Layout.blockIDs() <= tileSources || len(got) != m.Layout.shape.Sources || !slices.Equal(got, want) || !slices.Equal(firsts, wantFirsts) {
+		t.Errorf("blocks of %d ids give other values or segments than held vectors", m.Layout.blockIDs())
 	}
 }
 
