@@ -225,7 +225,7 @@ func (o *opener) findTotal(text []byte, whole bool) fileEnd {
 		if total && start > 0 {
 			end = fileEnd{last: totalLastRow, line: string(bytes.TrimSpace(line)), start: start}
 			if notes != nil {
-				end.footer = append(notes, footerKey(cells))
+				end.footer = slices.Concat(notes, []string{footerKey(cells)})
 			}
 			return end
 		} else if doubtful {
