@@ -90,6 +90,11 @@ func (t *counter) counted(yield func(key string, count int64) bool) {
 	}
 }
 
+// countedNumbers is counted for keys that are the bytes of numbers.
+func (t *counter) countedNumbers(yield func(x float64, count int64) bool) {
+	t.counted(func(key string, count int64) bool { return yield(floatOfKey(key), count) })
+}
+
 // switchToSketch gives up the counts, if they are still held.
 func (t *counter) switchToSketch() {
 	if t.sketched() {

@@ -171,18 +171,13 @@ func (s *summary) column(from source, values *counter) Column {
 		c.Min, c.Mean, c.Max = s.least, s.moments.Mean()[0], s.most
 		c.Deviation = s.moments.Squares(0).Root(n - 1)
 	}
-	var items []weighted
+	numbers := s.sample.counted
 	if from.Text < 0 && !c.Estimated {
-		for key, count := range values.counted {
-			items = append(items, weigh(floatOfKey(key), count))
-		}
-	} else {
-		items = s.sample.weighted()
-		if s.sample.floor > 0 {
-			c.Sampled = len(items)
-		}
+		numbers = values.countedNumbers
+	} else if s.sample.floor > 0 {
+		c.Sampled = s.sample.heldFrom(0)
 	}
-	c.Q1, c.Median, c.Q3 = quartiles(items)
+	c.Q1, c.Median, c.Q3 = quartiles(nearQuartiles(numbers, s.least, s.most))
 	return c
 }
 

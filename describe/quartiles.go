@@ -1,10 +1,13 @@
 package describe
 
 import (
+	"iter"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/quarry/quarry/internal/hashing"
+	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/radix"
 	"github.com/quarry/quarry/internal/threshold"
 )
@@ -36,7 +39,12 @@ func (s *sample) add(values []float64, partition, limit int) {
 		draws += step
 		if draws <= bound {
 			level := bits.LeadingZeros64(draws)
-			s.levels[level] = append(s.levels[level], x)
+			kept := &s.levels[level]
+			if len(*kept) == cap(*kept) {
+				// Half of the numbers are of level 0, a quarter of level 1, and so on.
+				*kept = slices.Grow(*kept, max(len(*kept), len(values)>>level))
+			}
+			*kept = append(*kept, x)
 		}
 	}
 	s.draws = draws
@@ -49,19 +57,24 @@ func (s *sample) merge(other *sample, limit int) {
 		return
 	}
 	s.floor = max(s.floor, other.floor)
+	for s.heldFrom(s.floor)+other.heldFrom(s.floor) > limit {
+		s.floor++
+	}
 	clear(s.levels[:s.floor])
 	for level := s.floor; level < len(other.levels); level++ {
 		s.levels[level] = append(s.levels[level], other.levels[level]...)
 	}
-	s.shrink(limit)
+}
+
+func (s *sample) heldFrom(level int) (held int) {
+	for ; level < len(s.levels); level++ {
+		held += len(s.levels[level])
+	}
+	return held
 }
 
 func (s *sample) shrink(limit int) {
-	held := 0
-	for _, values := range s.levels {
-		held += len(values)
-	}
-	for ; held > limit; s.floor++ {
+	for held := s.heldFrom(0); held > limit; s.floor++ {
 		held -= len(s.levels[s.floor])
 		s.levels[s.floor] = nil
 	}
@@ -79,10 +92,46 @@ func valueOf(w weighted) float64 {
 	return math.Float64frombits(w.Key ^ (uint64(int64(^w.Key)>>63) | 1<<63))
 }
 
-func (s *sample) weighted() (items []weighted) {
+func (s *sample) counted(yield func(x float64, count int64) bool) {
 	for _, values := range s.levels {
 		for _, x := range values {
-			items = append(items, weigh(x, 1))
+			if !yield(x, 1) {
+				return
+			}
+		}
+	}
+}
+
+// nearQuartiles spares sorting most of the values, which lie between least and most. It cuts that range into
+// equal bins, keeps the values in the bins that hold a quartile, and lets one stand for all in each other bin.
+func nearQuartiles(values iter.Seq2[float64, int64], least, most float64) (items []weighted) {
+	const bins = 512
+	scale := (bins - 1) / (most/2 - least/2) // Halves cannot overflow.
+	if !number.IsFinite(scale) {
+		scale = 0
+	}
+	binOf := func(x float64) int { return int((float64(x/2) - float64(least/2)) * scale) }
+	var whole [bins]weighted
+	var n, before int64
+	for x, count := range values {
+		bin := &whole[binOf(x)]
+		*bin = weigh(x, bin.Value+count)
+		n += count
+	}
+	var needed [bins]bool
+	for i, bin := range whole {
+		for _, p := range [...]float64{0.25, 0.5, 0.75} {
+			position := int64(p * float64(n-1))
+			needed[i] = needed[i] || before <= position+1 && position < before+bin.Value
+		}
+		before += bin.Value
+		if !needed[i] && bin.Value > 0 {
+			items = append(items, bin)
+		}
+	}
+	for x, count := range values {
+		if needed[binOf(x)] {
+			items = append(items, weigh(x, count))
 		}
 	}
 	return items

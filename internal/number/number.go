@@ -59,6 +59,22 @@ func (s Style) Parse(cell []byte) (float64, Status) {
 	return x, Valid
 }
 
+// ParseBoth is Parse with a decimal point, which gives x, and with a decimal comma, which gives y.
+func ParseBoth(cell []byte) (x, y float64, point, comma Status) {
+	if x, n := Prefix(cell, '.'); n == len(cell) && n > 0 {
+		at := bytes.IndexByte(cell, '.')
+		if at < 0 {
+			return x, x, Valid, Valid
+		}
+		if countDigits(cell[at+1:]) != 3 { // The point cannot separate thousands.
+			return x, 0, Valid, Invalid
+		}
+	}
+	x, point = Style{}.Parse(cell)
+	y, comma = Style{Comma: true}.Parse(cell)
+	return x, y, point, comma
+}
+
 // IsMissing reports whether a cell is empty or a marker such as NA.
 func IsMissing[T string | []byte](cell T) bool {
 	if len(cell) == 0 {

@@ -135,3 +135,19 @@ func TestAppendIntAgreesWithStrconv(t *testing.T) {
 		}
 	}
 }
+
+func TestParseBothAgreesWithEachStyle(t *testing.T) {
+	const alphabet = "0112345..,-e "
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 100_000 {
+		cell := make([]byte, random.IntN(9))
+		for i := range cell {
+			cell[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		wantX, wantPoint := Style{}.Parse(cell)
+		wantY, wantComma := Style{Comma: true}.Parse(cell)
+		if x, y, point, comma := ParseBoth(cell); x != wantX || y != wantY || point != wantPoint || comma != wantComma {
+			t.Fatalf("%q gave %v, %v, %v, %v; want %v, %v, %v, %v", cell, x, y, point, comma, wantX, wantY, wantPoint, wantComma)
+		}
+	}
+}

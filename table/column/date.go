@@ -41,8 +41,11 @@ func parseDate(cell string, order DateOrder) (float64, bool) {
 		return seconds / 3600, ok
 	}
 	year, month, day := s.calendar(order)
+	if year < 1000 || month < 1 || month > 12 || day < 1 || day > 31 {
+		return 0, false
+	}
 	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	if year < 1000 || int(date.Month()) != month || date.Day() != day {
+	if day > 28 && date.Day() != day {
 		return 0, false
 	}
 	days := float64(date.Unix() / secondsPerDay)
@@ -142,6 +145,9 @@ func (s *dateScanner) clock() (seconds float64, ok bool) {
 			seconds += float64(fraction) / scale
 		}
 	}
+	if s.rest == "" {
+		return seconds + float64(60*(60*hour+minute)), true
+	}
 	s.take(" ")
 	if afternoon := strings.EqualFold(s.rest, "pm"); afternoon || strings.EqualFold(s.rest, "am") {
 		hour, s.rest = hour%12, ""
@@ -184,10 +190,11 @@ func (s *dateScanner) digits() (value, n int) {
 
 // take passes over the next byte and returns it, if it is one of some.
 func (s *dateScanner) take(some string) byte {
-	if s.rest == "" || strings.IndexByte(some, s.rest[0]) < 0 {
-		return 0
+	for i := 0; i < len(some) && s.rest != ""; i++ {
+		if s.rest[0] == some[i] {
+			s.rest = s.rest[1:]
+			return some[i]
+		}
 	}
-	taken := s.rest[0]
-	s.rest = s.rest[1:]
-	return taken
+	return 0
 }

@@ -3,6 +3,7 @@ package column
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,6 +83,7 @@ func (n *Notation) textCells(c *Candidate) (cells []string) {
 	if c.Evidence.OnlyNumbers() {
 		return nil
 	}
+	cells = make([]string, 0, c.Evidence.texts)
 	for _, cell := range c.Cells {
 		cell = strings.TrimSpace(cell)
 		if !n.lacksQuantity(cell) && !isNumber(cell) {
@@ -226,7 +228,10 @@ func areCodes(c *Candidate, others []string) bool {
 // asWords tells categories from identifiers and free text.
 func (v *Verdict) asWords(c *Candidate) {
 	const fewRows, fewValues, manyValues, sentenceWords = 8, 20, 1000, 6
-	filled := slices.DeleteFunc(slices.Clone(c.Cells), func(cell string) bool { return cell == "" })
+	filled := c.Cells
+	if slices.Contains(filled, "") {
+		filled = slices.DeleteFunc(slices.Clone(filled), func(cell string) bool { return cell == "" })
+	}
 	values, words := distinct(filled), 0
 	for _, cell := range filled {
 		words += 1 + strings.Count(cell, " ")
@@ -294,8 +299,14 @@ func EitherMarkError(cell string) error {
 func quote(cell string) string { return strconv.Quote(fmt.Sprintf("%.40s", cell)) }
 
 func distinct(cells []string) int {
+	const trial = 100
 	seen := map[string]struct{}{}
-	for _, cell := range cells {
+	for i, cell := range cells {
+		if i == trial && len(seen) == trial { // Most will differ, and growing costs more than filling.
+			first := seen
+			seen = make(map[string]struct{}, len(cells))
+			maps.Copy(seen, first)
+		}
 		seen[cell] = struct{}{}
 	}
 	return len(seen)

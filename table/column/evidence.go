@@ -53,8 +53,7 @@ func (e *Evidence) Add(cell []byte) {
 		e.addText(cell)
 		return
 	}
-	x, point := number.Style{}.Parse(cell)
-	y, comma := number.Style{Comma: true}.Parse(cell)
+	x, y, point, comma := number.ParseBoth(cell)
 	switch {
 	case point == Invalid && comma == Invalid:
 		e.addText(cell)
@@ -158,8 +157,7 @@ func isNumber(cell string) bool {
 	if cell == "" || startsAsWord(cell[0]) {
 		return false
 	}
-	_, point := number.Style{}.Parse(view.Bytes(cell))
-	_, comma := number.Style{Comma: true}.Parse(view.Bytes(cell))
+	_, _, point, comma := number.ParseBoth(view.Bytes(cell))
 	return point != Missing && (point != Invalid || comma != Invalid)
 }
 

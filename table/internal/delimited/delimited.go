@@ -41,6 +41,8 @@ type opener struct {
 	// filled is how many of them are ever filled.
 	filled int
 	header bool
+	// headerLine is the reference file's, once that is decided. In another file, it is no title.
+	headerLine string
 	// rowNames is set if the first column has no name, and shortHeader if it has no cell in the header.
 	rowNames, shortHeader bool
 	// trailing is how many empty cells may end a row.
@@ -179,6 +181,7 @@ func (o *opener) decide(head *split.Head) error {
 		return err
 	}
 	if o.header {
+		o.headerLine = first.line
 		o.textHeader = slices.ContainsFunc(first.cells, isText)
 		o.numbersInHeader = len(seriesOf(first.cells).values) > 0
 		format.StartAt(file, head, first.end)

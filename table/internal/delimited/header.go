@@ -43,8 +43,7 @@ type headerGuess struct {
 
 // isText reports whether a cell is neither missing nor a number, with either decimal mark.
 func isText(cell string) bool {
-	_, point := number.Style{}.Parse(view.Bytes(cell))
-	_, comma := number.Style{Comma: true}.Parse(view.Bytes(cell))
+	_, _, point, comma := number.ParseBoth(view.Bytes(cell))
 	return point == number.Invalid && comma == number.Invalid
 }
 
@@ -125,6 +124,9 @@ func (f firstRow) isName(i int) bool {
 	counts := i > 0 && f.cells[i-1] == prefix+strconv.Itoa(n-1) || n <= 1 && i+1 < len(f.cells) && f.cells[i+1] == prefix+strconv.Itoa(n+1)
 	if len(below) == 0 || !isText(cell) || !counts && (n > 2 || !isUsualName(prefix)) {
 		return false
+	}
+	if f.stats[i].OnlyNumbers() && f.stats[i].Missing == 0 && strings.IndexFunc(cell, unicode.IsLetter) == 0 {
+		return true // No number has the shape of this cell.
 	}
 	// R's V1 and X1 are names above any other ids; a1 is not, above b1.
 	anyID := len(prefix) == 1 && prefix != "V" && prefix != "X"

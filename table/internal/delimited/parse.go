@@ -59,6 +59,7 @@ var parser = format.DefineLineParser("parse.delimited", func(t *mr.Task, d *pars
 	p.readNumbers()
 	format.HeaderRows.Add(t, b.ID, p.headers)
 	p.readText()
+	b.NoPoints = len(b.TextColumns) > 0 && bytes.IndexByte(chunk.Bytes, '.') < 0
 	b.Hint(p.layout.Hint, p.layout.HintLine)
 })
 

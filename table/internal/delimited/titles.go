@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/internal/scan"
@@ -63,12 +64,13 @@ func (o *opener) nextRow(scanner *scan.Scanner, file *split.File, head *split.He
 		if len(cells.Starts) > scan.MaxColumns {
 			return row, errTooWide(file)
 		}
-		row.line = strings.TrimPrefix(strings.TrimRight(string(text[:e.Bytes]), "\r\n"), "\ufeff")
+		copied := string(text[:e.Bytes])
+		row.line = strings.TrimPrefix(strings.TrimRight(copied, "\r\n"), "\ufeff")
 		row.strayQuote = len(cells.Strays) > 0
 		row.cells = make([]string, len(cells.Starts))
 		row.allQuoted = true
 		for i := range row.cells {
-			row.cells[i] = cells.Value(i)
+			row.cells[i] = valueIn(copied, cells, i)
 			row.allQuoted = row.allQuoted && cells.Quoted(i)
 		}
 		row.couldBeTitle = !row.isComment && o.isTitle(cells, text[e.Bytes:])
@@ -76,16 +78,26 @@ func (o *opener) nextRow(scanner *scan.Scanner, file *split.File, head *split.He
 	}
 }
 
-// topScanner returns a scanner that leaves comments to nextRow, which quotes them.
+// spareScanners spare each of many small files the cost of new buffers.
+var spareScanners = sync.Pool{New: func() any { return new(scan.Scanner) }}
+
+func borrowScanner(syntax scan.Syntax) *scan.Scanner {
+	scanner, _ := spareScanners.Get().(*scan.Scanner)
+	scanner.Reset(syntax)
+	return scanner
+}
+
+// topScanner borrows a scanner that leaves comments to nextRow, which quotes them.
 func (o *opener) topScanner() *scan.Scanner {
 	syntax := o.syntax
 	syntax.Remarks = scan.NoRemarks
-	return scan.New(syntax)
+	return borrowScanner(syntax)
 }
 
 // findTableStart passes over comments and titles, from an offset in a file's head.
 func (o *opener) findTableStart(file *split.File, head *split.Head, offset int) (first tableStart, err error) {
 	scanner := o.topScanner()
+	defer spareScanners.Put(scanner)
 	var above leadingRow
 	for first.end = offset; ; above = first.leadingRow {
 		if first.leadingRow, err = o.nextRow(scanner, file, head, first.end); err != nil || first.cells == nil {
@@ -156,7 +168,7 @@ func (o *opener) warnOfManyTitles(file string, first tableStart) {
 // the header: by having fewer cells filled than it has, or by a blank row.
 func (o *opener) skipToLowerHeader(scanner *scan.Scanner, file *split.File, head *split.Head, first *tableStart) {
 	options := &o.in.Options
-	if options.Header == format.NoHeader || options.SkipLines > 0 || o.filled < 2 {
+	if options.Header == format.NoHeader || options.SkipLines > 0 || o.filled < 2 || o.header && first.line == o.headerLine {
 		return
 	}
 	above := []leadingRow{first.leadingRow}
@@ -183,8 +195,13 @@ func (o *opener) skipToLowerHeader(scanner *scan.Scanner, file *split.File, head
 	}
 }
 
-func countFilled(cells []string) int {
-	return len(slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" }))
+func countFilled(cells []string) (n int) {
+	for _, cell := range cells {
+		if cell != "" {
+			n++
+		}
+	}
+	return n
 }
 
 // isHeaderBelow reports whether a row has better evidence of being the header than any above it.
@@ -260,6 +277,7 @@ func (o *opener) checkTop(file *split.File, head *split.Head, first tableStart) 
 	// A title may be as wide as the table, with the header just below it.
 	const depth = 3
 	scanner, row := o.topScanner(), first.leadingRow
+	defer spareScanners.Put(scanner)
 	hasNumbers := slices.ContainsFunc(o.sample.stats, func(t format.ColumnStats) bool { return t.Numeric() })
 	for range depth {
 		var err error

@@ -31,20 +31,20 @@ func saysTotal(cell string) bool {
 	return len(words) <= 3 && slices.ContainsFunc(words, func(word string) bool { return slices.Contains(totalWords, word) })
 }
 
-// amount reads a number that may have a currency sign or a percent sign, or be negative in parentheses.
-func amount(cell []byte, style number.Style) (float64, bool) {
-	if x, status := style.Parse(cell); status != number.Invalid {
-		return x, status == number.Valid
+// amounts reads a number in each of bothStyles. It may have a currency sign or a percent sign, or be negative in parentheses.
+func amounts(cell []byte) (values [2]float64, valid [2]bool) {
+	x, y, point, comma := number.ParseBoth(cell)
+	if point == number.Invalid && comma == number.Invalid {
+		x, y, point, comma = number.ParseBoth(bytes.Map(func(r rune) rune {
+			if r == '(' {
+				return '-'
+			} else if unicode.Is(unicode.Sc, r) || r == '%' || r == ')' {
+				return -1
+			}
+			return r
+		}, cell))
 	}
-	x, status := style.Parse(bytes.Map(func(r rune) rune {
-		if r == '(' {
-			return '-'
-		} else if unicode.Is(unicode.Sc, r) || r == '%' || r == ')' {
-			return -1
-		}
-		return r
-	}, cell))
-	return x, status == number.Valid
+	return [2]float64{x, y}, [2]bool{point == number.Valid, comma == number.Valid}
 }
 
 var bothStyles = [2]number.Style{{}, {Comma: true}}
@@ -60,12 +60,10 @@ type totalCandidate struct {
 func newTotalCandidate(cells []string) totalCandidate {
 	t := totalCandidate{cells: cells}
 	for i, cell := range cells {
-		x, point := amount(view.Bytes(cell), bothStyles[0])
-		y, comma := amount(view.Bytes(cell), bothStyles[1])
-		switch {
-		case point && x != 0, comma && y != 0:
+		switch values, valid := amounts(view.Bytes(cell)); {
+		case valid[0] && values[0] != 0, valid[1] && values[1] != 0:
 			t.amounts = append(t.amounts, i)
-		case point, comma, number.IsMissing(cell), cell == "-":
+		case valid[0], valid[1], number.IsMissing(cell), cell == "-":
 		case saysTotal(cell):
 			t.said = true
 		default:
@@ -86,8 +84,9 @@ type columnSum struct {
 }
 
 func (s *columnSum) add(cell []byte, isFirst bool) {
-	for i, style := range bothStyles {
-		if x, ok := amount(cell, style); ok {
+	values, valid := amounts(cell)
+	for i, x := range values {
+		if valid[i] {
 			s.sums[i] += x
 			s.negative = s.negative || x < 0
 			if isFirst {
@@ -103,14 +102,14 @@ func (s *columnSum) add(cell []byte, isFirst bool) {
 // matches reports whether a cell is the sum, with or without the first row, which may be a header of numbers.
 // Fractions may have been rounded after they were added.
 func (s *columnSum) matches(cell string) bool {
-	for i, style := range bothStyles {
-		want, ok := amount(view.Bytes(cell), style)
+	values, valid := amounts(view.Bytes(cell))
+	for i, want := range values {
 		tolerance := 1e-12 * math.Abs(want)
-		if _, fraction, found := strings.Cut(cell, string(style.Mark())); found {
+		if _, fraction, found := strings.Cut(cell, string(bothStyles[i].Mark())); found {
 			places := len(fraction) - len(strings.TrimLeft(fraction, digits))
 			tolerance += min(math.Sqrt(float64(s.terms))*math.Pow10(-places), 0.005*math.Abs(want))
 		}
-		if ok && (math.Abs(s.sums[i]-want) <= tolerance || math.Abs(s.sums[i]-s.first[i]-want) <= tolerance) {
+		if valid[i] && (math.Abs(s.sums[i]-want) <= tolerance || math.Abs(s.sums[i]-s.first[i]-want) <= tolerance) {
 			return true
 		}
 	}
@@ -119,8 +118,9 @@ func (s *columnSum) matches(cell string) bool {
 
 // hasPassed reports whether a sum of positive numbers is already far above a cell.
 func (s *columnSum) hasPassed(cell string) bool {
-	for i, style := range bothStyles {
-		if want, ok := amount(view.Bytes(cell), style); ok && s.sums[i]-s.first[i] <= 2*want {
+	values, valid := amounts(view.Bytes(cell))
+	for i, want := range values {
+		if valid[i] && s.sums[i]-s.first[i] <= 2*want {
 			return false
 		}
 	}
@@ -200,7 +200,8 @@ func (o *opener) findTotal(text []byte, whole bool) fileEnd {
 	if !whole || end.last == dataLastRow {
 		return end
 	}
-	scanner := scan.New(o.syntax)
+	scanner := borrowScanner(o.syntax)
+	defer spareScanners.Put(scanner)
 	var notes []string
 	for stop := len(text); stop > 0; {
 		start := bytes.LastIndexByte(text[:stop-1], '\n') + 1
@@ -283,8 +284,9 @@ func (o *opener) noteEnd(file string, end fileEnd) {
 
 // magnitude reads a cell with a decimal point, or else with a comma.
 func magnitude(cell string) float64 {
-	for _, style := range bothStyles {
-		if x, ok := amount(view.Bytes(cell), style); ok {
+	values, valid := amounts(view.Bytes(cell))
+	for i, x := range values {
+		if valid[i] {
 			return math.Abs(x)
 		}
 	}
@@ -314,6 +316,10 @@ func (p *chunkParser) omitTotal(sizes []float64) (unseen, doubtful bool) {
 	row := p.Rows - 1
 	if p.layout.Last == totalLastRow {
 		p.b.Omit(row)
+		return false, false
+	}
+	first, width := p.Row(row)
+	if width == 0 || !bytes.ContainsFunc(p.Text[p.Starts[first]:p.Ends[first+width-1]], unicode.IsLetter) {
 		return false, false
 	}
 	cells := p.values(row)

@@ -28,6 +28,8 @@ type Builder struct {
 	Uses        []ColumnUse
 	// NoNaN is set by a format that knows Block.Numbers to hold no NaN, to spare the search.
 	NoNaN bool
+	// NoPoints is likewise set if no cell of Block.Text holds a point, as 7.0 does.
+	NoPoints bool
 	// Quoted, if a format sets it, reports whether a cell was in quotes, which make NA a value.
 	Quoted func(row, column int) bool
 
@@ -139,7 +141,7 @@ func (b *Builder) Begin(first int64, n int) {
 	b.states = codec.Resized(b.states, n)
 	b.dropped, b.omitted = 0, 0
 	b.firstBad = nil
-	b.NoNaN = false
+	b.NoNaN, b.NoPoints = false, false
 	clear(b.states)
 }
 

@@ -58,7 +58,9 @@ func (b *Builder) normalise() {
 	for slot, cells := range b.Block.Text {
 		i := b.TextColumns[slot]
 		notation := &b.Styles[i]
-		notation.Spelling.Respell(cells)
+		if !b.NoPoints || !notation.Spelling.Whole {
+			notation.Spelling.Respell(cells)
+		}
 		switch {
 		case len(notation.Markers) > 0:
 			for row, cell := range cells {

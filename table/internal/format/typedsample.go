@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -44,6 +45,10 @@ func (s *TypedSample) MarkNumeric(column int) { s.numbers[column] = true }
 func (s *TypedSample) Add(column int, cell []byte, isNumber bool) {
 	c := &s.columns[column]
 	t := &s.stats[column]
+	if isNumber && len(c.Sample) >= NumericSample && t.OnlyNumbers() && t.Settled() && s.numbers[column] && bytes.IndexByte(cell, '.') >= 0 {
+		t.AddSettled(1)
+		return
+	}
 	t.Add(cell)
 	if isNumber {
 		s.numbers[column] = true

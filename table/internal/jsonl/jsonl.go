@@ -17,6 +17,7 @@ import (
 
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/scan"
+	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/table/internal/format"
 	"github.com/quarry/quarry/table/internal/jsonline"
 )
@@ -170,9 +171,17 @@ func checkObject(s *jsonline.Scanner, line []byte) error {
 func (f *field) recordShape(s *jsonline.Scanner, file, nameBytes int, keys *int) {
 	switch first := s.Peek(); {
 	case first == '{' && nameBytes < maxNameBytes:
+		index := -1
 		for more := s.Enter(); more; more = s.Next('}') {
-			key := s.Key()
-			index, known := f.Indices[string(key)]
+			var key []byte
+			index++
+			known := index < len(f.Fields) && s.SkipOpening(f.Fields[index].Opening)
+			if known { // It is the key that usually comes next.
+				key = view.Bytes(f.Fields[index].Key)
+			} else {
+				key = s.Key()
+				index, known = f.Indices[string(key)]
+			}
 			if !known {
 				// Letter case is ignored between files, but not within one.
 				index, known = f.Folded[strings.ToLower(string(key))]
