@@ -97,6 +97,9 @@ func (o *opener) match(i int, head *split.Head) (tableStart, error) {
 	if err := first.checkNames(file); err != nil {
 		return first, err
 	}
+	if first.line == o.headerLine && len(names) == len(o.in.Columns) {
+		return first, nil
+	}
 	if o.shortHeader && names[0] != "" {
 		names = append([]string{""}, names...)
 	}
