@@ -120,7 +120,8 @@ func (g *grid) eachRow(places [][]uint32, visit func(row []uint64, columns []uin
 	if inner == g.along {
 		inner--
 	}
-	rows, first := append(g.rows[:0], 0), 0 // Each axis's rows are made from those before, and follow them.
+	g.rows = append(g.rows[:0], 0)
+	rows, first := g.rows, 0 // Each axis's rows are made from those before, and follow them.
 	for axis, set := range places[:inner] {
 		if axis == g.along {
 			continue
