@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/quarry/quarry/boost/internal/rowmask"
 	"github.com/quarry/quarry/boost/internal/tree"
 	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/threshold"
@@ -65,7 +66,7 @@ type binned struct {
 
 func (b *binner) bin(to *binned, rows *learn.Rows) {
 	n := rows.Len
-	kernel.Resize(&to.dense, b.Dense*n)
+	to.dense = kernel.Resize(&to.dense, b.Dense*n+rowmask.Overrun)[:b.Dense*n]
 	for j := range b.Dense {
 		f, bins := &b.Inputs[j], to.dense[j*n:][:n]
 		switch {

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/quarry/quarry/internal/kernel"
 	"github.com/quarry/quarry/internal/testkit"
 	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/learn"
@@ -108,6 +109,21 @@ func TestCategories(t *testing.T) {
 		if rmse := floats.Norm(errs, 2) / math.Sqrt(float64(len(errs))); rmse > c.worst {
 			t.Errorf("%s: the RMSE is %v", c.name, rmse)
 		}
+	}
+}
+
+func TestEveryKernelLevelPredictsAlike(t *testing.T) {
+	session, rows := testkit.Session(t), category(1, 3001, 200, 1)
+	// The deeper trees have more nodes than a byte can number.
+	for _, depth := range []int{1, 7, 11} {
+		m, err := fit(t, session, rows, Options{Trees: 4, Depth: depth})
+		testkit.Check(t, err)
+		want := scores(t, session, m, rows)
+		kernel.EachLevel(func() {
+			if !slices.Equal(scores(t, session, m, rows), want) {
+				t.Errorf("at depth %d, %v predicts otherwise", depth, kernel.Level())
+			}
+		})
 	}
 }
 

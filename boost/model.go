@@ -157,7 +157,7 @@ func newPredictor(f forest) *predictor {
 type predictScratch struct {
 	binned
 	sums  []float64
-	nodes []uint32
+	nodes tree.WalkScratch
 }
 
 // answer fills in the predictions for the rows that have been binned.

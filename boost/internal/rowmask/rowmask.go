@@ -61,3 +61,22 @@ func listPortable(rows []uint16, mask []uint64) (n int) {
 	}
 	return n
 }
+
+// A Split moves the rows that are at Node to the node Right, or to the one before it if their byte of the Column is in the Set.
+type Split struct {
+	Set         Set
+	Column      uint32
+	Node, Right uint8
+}
+
+// Overrun is how many bytes past their lengths [Walk] needs in the capacity of its nodes and columns.
+const Overrun = 32
+
+// Walk sets each row's node to where the splits, in turn, lead from node 0. The columns lie end to end.
+// That pays only with vector instructions, so without them it does nothing and returns false.
+func Walk(nodes []uint8, splits []Split, columns []uint8) bool {
+	for i := range splits {
+		_ = columns[:(int(splits[i].Column)+1)*len(nodes)+Overrun]
+	}
+	return walk(nodes[:len(nodes):len(nodes)+Overrun], splits, columns)
+}

@@ -1,8 +1,18 @@
+#include "go_asm.h"
 #include "textflag.h"
 
-// MEMBERS sets a bit of result for each of 32 bytes b for which set[b>>3] has the bit b&7.
-#define MEMBERS(offset, result) \
-	VMOVDQU   offset(SI), Y0  \
+// CONSTANTS fills Y12 with 15 and Y13 with the powers of two.
+#define CONSTANTS \
+	MOVQ         $0x0f0f0f0f0f0f0f0f, AX \
+	VMOVQ        AX, X12                 \
+	VPBROADCASTQ X12, Y12                \
+	MOVQ         $0x8040201008040201, AX \
+	VMOVQ        AX, X13                 \
+	VPBROADCASTQ X13, Y13
+
+// MEMBERS sets Y2 to −1 for each of 32 bytes b for which set[b>>3] has the bit b&7. Y10 and Y11 hold the set's halves.
+#define MEMBERS(bytes) \
+	VMOVDQU   bytes, Y0       \
 	VPSRLW    $3, Y0, Y1      \
 	VPAND     Y12, Y1, Y1     \
 	VPSHUFB   Y1, Y10, Y2     \
@@ -11,8 +21,7 @@
 	VPAND     Y12, Y0, Y0     \
 	VPSHUFB   Y0, Y13, Y0     \
 	VPAND     Y0, Y2, Y2      \
-	VPCMPEQB  Y0, Y2, Y2      \
-	VPMOVMSKB Y2, result
+	VPCMPEQB  Y0, Y2, Y2
 
 // func divideAVX2(in, out, parent []uint64, column []uint8, set *Set)
 TEXT ·divideAVX2(SB), NOSPLIT, $0-104
@@ -24,18 +33,16 @@ TEXT ·divideAVX2(SB), NOSPLIT, $0-104
 	MOVQ           set+96(FP), AX
 	VBROADCASTI128 (AX), Y10
 	VBROADCASTI128 16(AX), Y11
-	MOVQ           $0x0f0f0f0f0f0f0f0f, AX
-	VMOVQ          AX, X12
-	VPBROADCASTQ   X12, Y12
-	MOVQ           $0x8040201008040201, AX
-	VMOVQ          AX, X13
-	VPBROADCASTQ   X13, Y13
+	CONSTANTS
 	XORQ           DI, DI
 	JMP            test
 
 word:
-	MEMBERS(0, AX)
-	MEMBERS(32, BX)
+	MEMBERS(0(SI))
+	VPMOVMSKB Y2, AX
+	MEMBERS(32(SI))
+	VPMOVMSKB Y2, BX
+
 	SHLQ $32, BX
 	ORQ  BX, AX
 	MOVQ (R10)(DI*8), DX
@@ -90,4 +97,48 @@ test:
 	SUBQ rows_base+0(FP), DI
 	SHRQ $1, DI
 	MOVQ DI, ret+48(FP)
+	RET
+
+// func walkAVX2(nodes []uint8, splits []Split, columns []uint8)
+TEXT ·walkAVX2(SB), NOSPLIT, $0-72
+	MOVQ  nodes_base+0(FP), DI
+	MOVQ  nodes_len+8(FP), CX
+	MOVQ  splits_base+24(FP), R8
+	MOVQ  splits_len+32(FP), R9
+	MOVQ  columns_base+48(FP), SI
+	IMULQ $Split__size, R9
+	ADDQ  R8, R9
+	LEAQ  (DI)(CX*1), R10
+	CONSTANTS
+	JMP   moreRows
+
+rows:
+	VPXOR Y4, Y4, Y4
+	MOVQ  R8, BX
+	JMP   moreSplits
+
+split:
+	VBROADCASTI128 Split_Set(BX), Y10
+	VBROADCASTI128 (Split_Set+16)(BX), Y11
+	MOVL           Split_Column(BX), AX
+	IMULQ          CX, AX
+	MEMBERS((SI)(AX*1))
+	VPBROADCASTB   Split_Right(BX), Y5
+	VPBROADCASTB   Split_Node(BX), Y6
+	VPADDB         Y2, Y5, Y5
+	VPCMPEQB       Y4, Y6, Y6
+	VPBLENDVB      Y6, Y5, Y4, Y4
+	ADDQ           $Split__size, BX
+
+moreSplits:
+	CMPQ    BX, R9
+	JCS     split
+	VMOVDQU Y4, (DI)
+	ADDQ    $32, DI
+	ADDQ    $32, SI
+
+moreRows:
+	CMPQ DI, R10
+	JCS  rows
+	VZEROUPPER
 	RET

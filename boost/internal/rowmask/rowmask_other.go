@@ -7,3 +7,5 @@ func divide(in, out, parent []uint64, column []uint8, set *Set) {
 }
 
 func list(rows []uint16, mask []uint64) int { return listPortable(rows, mask) }
+
+func walk([]uint8, []Split, []uint8) bool { return false }
