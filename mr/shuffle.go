@@ -65,7 +65,7 @@ func (s *Shuffler[T]) EmitBlock(to []int, records []T) {
 	buffers := s.flat.buffers
 	for i, partition := range to {
 		buffer := &buffers[partition]
-		if buffer.lacks(1) {
+		if buffer.filled == len(buffer.values) {
 			s.flat.makeRoom(partition, 1)
 		}
 		buffer.values[buffer.filled] = records[i]
