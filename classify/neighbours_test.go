@@ -41,7 +41,8 @@ func inParts(t *testing.T, session *mr.Session, rows [][]float64, sparse bool) t
 			}
 			for _, row := range part {
 				for j, x := range row {
-					if s := &block.Sparse; x != 0 {
+					s := &block.Sparse
+					if x != 0 {
 						s.Columns, s.Values = append(s.Columns, uint32(j)), append(s.Values, x)
 					}
 				}
@@ -84,7 +85,8 @@ func TestNeighboursMatchAFullSort(t *testing.T) {
 					want = append(want, classify.Neighbour{Row: int64(i + 1), Distance: measure(query, row)})
 				}
 				slices.SortStableFunc(want, func(a, b classify.Neighbour) int { return cmp.Compare(a.Distance, b.Distance) })
-				if want = want[:min(c.k, c.rows)]; !slices.EqualFunc(found[q].Nearest, want, func(a, b classify.Neighbour) bool {
+				want = want[:min(c.k, c.rows)]
+				if !slices.EqualFunc(found[q].Nearest, want, func(a, b classify.Neighbour) bool {
 					return math.Abs(a.Distance-b.Distance) < 1e-12 && (a.Row == b.Row || distance == metric.Cosine) // Rounding breaks its ties.
 				}) {
 					t.Fatalf("%+v, %s, query %d: got %v, want %v", c, distance, q, found[q].Nearest, want)
@@ -99,7 +101,8 @@ func TestAMisleadingSampleLosesNoNeighbour(t *testing.T) {
 	const k = 100
 	rows := make([][]float64, 800)
 	for i := range rows {
-		if rows[i] = []float64{float64(i)}; hashing.Mix(uint64(i+1))%16 != 0 {
+		rows[i] = []float64{float64(i)}
+		if hashing.Mix(uint64(i+1))%16 != 0 {
 			rows[i][0] += 1e6
 		}
 	}

@@ -186,7 +186,8 @@ var sampleJob = mr.Define("learn.sample", func(share float64, rows mr.Flow[Rows]
 		var taken Rows
 		for block := range in.Borrowed() {
 			for i := range block.Len {
-				if position += step; position>>1 < bound {
+				position += step
+				if position>>1 < bound {
 					taken.appendRow(&block, i)
 				}
 			}

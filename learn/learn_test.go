@@ -79,7 +79,8 @@ func rowsByClass(t *testing.T, examples learn.Examples) map[string][]float64 {
 	testkit.Check(t, examples.Blocks.Each(t.Context(), func(blocks []table.Block) error {
 		for _, block := range blocks {
 			for i, class := range block.Text[0] {
-				if found[class] = append(found[class], block.Numbers[i]); float64(block.Row(i)) != block.Numbers[i] {
+				found[class] = append(found[class], block.Numbers[i])
+				if float64(block.Row(i)) != block.Numbers[i] {
 					return errors.New("a row has lost its number")
 				}
 			}
@@ -121,7 +122,8 @@ func (e *echo) Predict(_ context.Context, data table.Data) (mr.Dataset[learn.Pre
 
 var echoJob = mr.Define("echo", func(classes int, rows mr.Flow[learn.Rows]) mr.Flow[learn.Predictions] {
 	return learn.PredictBlocks(rows, classes, func(_ *mr.Task, rows *learn.Rows, p *learn.Predictions) {
-		if copy(p.Values, rows.Numbers); classes > 0 {
+		copy(p.Values, rows.Numbers)
+		if classes > 0 {
 			for i, x := range rows.Numbers {
 				p.Probabilities[2*i], p.Probabilities[2*i+1] = 0, x
 			}

@@ -136,7 +136,8 @@ func TestAgreesWithTheNormalEquations(t *testing.T) {
 		var x [][]float64
 		var y, weights []float64
 		for i, row := range rows {
-			if row[0] = 1; trial&16 != 0 {
+			row[0] = 1
+			if trial&16 != 0 {
 				row[0] = float64(i % 5)
 			}
 			terms := []float64{1}
@@ -254,7 +255,8 @@ func TestManyTermsGetTheSameFitFromTheirCovariance(t *testing.T) {
 		rows := noisyRows(1, 400, 140)
 		var withOnes [][]float64
 		for _, row := range rows {
-			if row[0], row[1] = row[0]+1e9, 0.1; dependent {
+			row[0], row[1] = row[0]+1e9, 0.1
+			if dependent {
 				row[2] = 2 * row[3]
 			}
 			withOnes = append(withOnes, append([]float64{1}, row...))
@@ -263,7 +265,8 @@ func TestManyTermsGetTheSameFitFromTheirCovariance(t *testing.T) {
 		weighted := examplesOf(t, testkit.Session(t), withOnes)
 		weighted.Weight = weighted.Numbers[0]
 		want, err := regress.LeastSquares(t.Context(), weighted, regress.LinearOptions{})
-		if testkit.Check(t, err); got.Rank != want.Rank {
+		testkit.Check(t, err)
+		if got.Rank != want.Rank {
 			t.Errorf("the rank is %d, want %d", got.Rank, want.Rank)
 		}
 		for j, term := range want.Terms {

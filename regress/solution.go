@@ -191,7 +191,8 @@ func (s *solution) describe(m *Linear) {
 		term := Term{name, coefficient.high, undefined, undefined, undefined, s.L2 == 0 && slices.Contains(s.dependent, j)}
 		if s.L2 == 0 && freedom > 0 && !term.Dependent {
 			term.StdError = s.residual / math.Sqrt(freedom) * s.sensitivity(s.plain[j])
-			if term.T = term.Coefficient / term.StdError; !math.IsNaN(term.T) {
+			term.T = term.Coefficient / term.StdError
+			if !math.IsNaN(term.T) {
 				term.P = mathext.RegIncBeta(freedom/2, 0.5, freedom/(freedom+term.T*term.T))
 			}
 		}

@@ -225,7 +225,8 @@ func appendMembers(members []string, cell string, c listColumn) []string {
 		return append(members, cell)
 	}
 	for member := range strings.SplitSeq(cell, separator) {
-		if member = strings.Trim(member, " \t"); member != "" {
+		member = strings.Trim(member, " \t")
+		if member != "" {
 			members = append(members, member)
 		}
 	}

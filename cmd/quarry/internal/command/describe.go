@@ -86,7 +86,8 @@ func sayDoubts(r *frame.Run, columns []describe.Column) {
 		if c.Sampled > 0 {
 			sampled, fewest = append(sampled, c.Name), min(fewest, c.Sampled)
 		}
-		if order := c.Verdict.Notation.Dates; c.Verdict.Doubt != nil {
+		order := c.Verdict.Notation.Dates
+		if c.Verdict.Doubt != nil {
 			r.Warn(fmt.Sprintf("column %s: %v", c.Name, c.Verdict.Doubt))
 		} else if order != "" && c.Count > 0 {
 			r.Say("Column %s runs from %s to %s.", c.Name, column.FormatDate(c.Min, order), column.FormatDate(c.Max, order))

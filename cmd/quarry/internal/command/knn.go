@@ -185,7 +185,8 @@ func (c *knnCommand) answers(ctx context.Context, m *classify.KNN, path string) 
 		fields[1].Kind = table.Float
 	}
 	return table.NewResult(c.Run.Session, fields, len(found), func(i int, row *table.Row) {
-		if query.put(row, found[i].Query); m.Encoder.Regress {
+		query.put(row, found[i].Query)
+		if m.Encoder.Regress {
 			row.Float(m.Answer(found[i]))
 		} else {
 			row.Text(m.Encoder.Classes[int(m.Answer(found[i]))])

@@ -16,7 +16,8 @@ func drawLinearClassifier(r *frame.Run, m *classify.Linear) error {
 		if m.Encoder.NumberWidth() == 0 || len(m.Encoder.Scaling.Factor) > 0 {
 			caveat = ""
 		}
-		if _, weights := m.Coefficients(0); len(classes) == 1 {
+		_, weights := m.Coefficients(0)
+		if len(classes) == 1 {
 			page.Add("Largest coefficients", "A positive one speaks for "+classes[0]+". "+caveat, supervised.LargestBars(terms, weights))
 		} else {
 			if len(classes) > supervised.DrawnClasses {

@@ -63,7 +63,8 @@ func defineLwlr(r *frame.Run) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		if frame.Record(r, "widened", m.Widened); m.Widened > 0 {
+		frame.Record(r, "widened", m.Widened)
+		if m.Widened > 0 {
 			r.Warn(fmt.Sprintf("widened the bandwidth for %s with too few rows within reach", frame.Count(m.Widened, "query")))
 		}
 		if err := drawCurve(ctx, r, m, examples); err != nil {
