@@ -38,6 +38,7 @@ var jobs = map[string]job{
 	"tricluster":       {"TRIPLES", triclusters(false)},
 	"tricluster-count": {"TRIPLES", triclusters(true)},
 	"cocluster":        {"PAIRS", coclusters},
+	"rules":            {"PAIRS", associationRules},
 	"kmeans":           {"POINTS CENTRES", kmeans},
 	"canopy":           {"POINTS", canopy},
 	"gmm":              {"POINTS MEANS", gmm},

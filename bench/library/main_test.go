@@ -17,6 +17,7 @@ var steps = []struct{ line, answer string }{
 	{"tricluster tags.csv", "8 triclusters, the first of volume 12"},
 	{"tricluster-count tags.csv", "8 triclusters, the first of volume 12"},
 	{"cocluster diagonal.csv", "20 members, cost 0"},
+	{"rules toolbags.csv", `\d+ rules, the first of lift [\d.]+`},
 	{"kmeans curing.csv curing.csv", "40 clusters, SSE 0"},
 	{"canopy finds.csv", "4 canopies"},
 	{"gmm curing.csv curing.csv", "mean log-likelihood 2.81632"},
