@@ -97,6 +97,9 @@ func readBasketLines(ctx context.Context, r *frame.Run) (table.Data, error) {
 	delimiter := options.Delimiter
 	wholeLines := len(options.Split) == 0
 	if wholeLines {
+		if err := r.Exclusive("baskets", "quotes"); err != nil {
+			return table.Data{}, err
+		}
 		options.Delimiter, options.Quotes, options.LastRow = "none", "none", "data"
 		options.Header = table.NoHeader
 	}
@@ -112,7 +115,7 @@ func readBasketLines(ctx context.Context, r *frame.Run) (table.Data, error) {
 		return table.Data{}, frame.Usagef("--baskets takes one column of lists, and there are %d; --columns names it", len(chosen))
 	}
 	rows, err := in.Read(ctx, table.Request{Text: chosen})
-	if err != nil || !wholeLines || in.Format() == "jsonl" || in.Format() == "json" || in.Format() == "parquet" {
+	if err != nil || !wholeLines || in.Format() == "jsonl" || in.Format() == "parquet" {
 		return rows, err
 	}
 	between, ok := map[string]rune{"tab": '\t', "space": ' ', "aligned": ' ', "none": '\n'}[delimiter]
