@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -46,6 +47,26 @@ func (b *baskets) eclatParams(support float64, limit int64) eclatParams {
 }
 
 func (p eclatParams) partitions() int { return max(1, min(p.frequent, classPartitions)) }
+
+// uncounted is how many itemsets a partition may keep before it is known that all together are not too many.
+var uncounted = threshold.Size{Normal: 20_000, Tiny: 2}
+
+// stoppedCounter counts the partitions that gave up keeping itemsets.
+const stoppedCounter = "rules.stopped"
+
+// frequentItemsets mines once if the itemsets are few. Otherwise it counts them first, and so refuses an explosion without storing it.
+func (b *baskets) frequentItemsets(ctx context.Context, support float64) (mr.Cached[itemset], error) {
+	stopped := b.session.Counter(stoppedCounter)
+	itemsets, err := itemsetsJob.Apply(b.session, b.eclatParams(support, int64(uncounted.Get()))).Cache(ctx)
+	if err != nil || b.session.Counter(stoppedCounter) == stopped {
+		return itemsets, err
+	}
+	itemsets.Release()
+	if err := b.refuseExplosion(ctx, support); err != nil {
+		return mr.Cached[itemset]{}, err
+	}
+	return itemsetsJob.Apply(b.session, b.eclatParams(support, MaxItemsets)).Cache(ctx)
+}
 
 var errOverLimit = errors.New("too many itemsets")
 
@@ -92,7 +113,12 @@ var itemsetsJob = mr.DefineSource("rules.itemsets", func(p eclatParams) mr.Flow[
 			}
 			mr.Emit(out, itemKey(key), uint32(count))
 		}}
-		return m.mineClasses()
+		err := m.mineClasses()
+		if errors.Is(err, errOverLimit) {
+			t.Count(stoppedCounter, 1)
+			return nil
+		}
+		return err
 	})
 })
 

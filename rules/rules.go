@@ -93,11 +93,15 @@ func Find(ctx context.Context, data table.Data, options Options) (*Result, error
 		return nil, err
 	}
 	defer b.release()
-	support, confidence, err := b.chooseThresholds(ctx, options)
-	if err != nil {
-		return nil, err
+	support, confidences := options.MinSupport, options.confidences()
+	if support == 0 {
+		var confidence float64
+		if support, confidence, err = b.chooseThresholds(ctx, options); err != nil {
+			return nil, err
+		}
+		confidences = []float64{confidence}
 	}
-	found, err := b.mine(ctx, support, confidence, options.Itemsets)
+	found, err := b.mine(ctx, support, confidences, options.Itemsets)
 	if err != nil {
 		return nil, err
 	}
@@ -108,26 +112,33 @@ func Find(ctx context.Context, data table.Data, options Options) (*Result, error
 	return found, nil
 }
 
-// mine finds what passes the thresholds. The caller has checked that the itemsets are not too many.
-func (b *baskets) mine(ctx context.Context, support, confidence float64, itemsetsOnly bool) (*Result, error) {
-	p := b.eclatParams(support, MaxItemsets)
-	itemsets, err := itemsetsJob.Apply(b.session, p).Cache(ctx)
+// mine finds the frequent itemsets, and their rules at the first confidence that gives enough, or else the last.
+func (b *baskets) mine(ctx context.Context, support float64, confidences []float64, itemsetsOnly bool) (*Result, error) {
+	itemsets, err := b.frequentItemsets(ctx, support)
 	if err != nil {
 		return nil, err
 	}
 	found := &Result{
 		Baskets: b.n, Items: b.dictionary.Sizes[itemDomain], ItemsetCount: itemsets.Len(),
-		MinSupport: support, MinCount: p.minCount, itemsetsOnly: itemsetsOnly, itemsets: itemsets,
+		MinSupport: support, MinCount: minCount(support, b.n), itemsetsOnly: itemsetsOnly, itemsets: itemsets,
 	}
 	if itemsetsOnly {
 		return found, nil
 	}
-	if found.rules, err = rulesJob.Apply(itemsets.Dataset, ruleParams{b.sharedCounts, b.n, confidence}).Cache(ctx); err != nil {
-		itemsets.Release()
-		return nil, err
+	for i, confidence := range confidences {
+		if i > 0 {
+			found.rules.Release()
+		}
+		if found.rules, err = rulesJob.Apply(itemsets.Dataset, ruleParams{b.sharedCounts, b.n, confidence}).Cache(ctx); err != nil {
+			itemsets.Release()
+			return nil, err
+		}
+		found.MinConfidence = confidence
+		found.RuleCount = found.rules.Len()
+		if found.RuleCount >= fewRows {
+			break
+		}
 	}
-	found.MinConfidence = confidence
-	found.RuleCount = found.rules.Len()
 	return found, nil
 }
 

@@ -132,6 +132,7 @@ func TestEqualsBruteForce(t *testing.T) {
 }
 
 func TestSameOnEveryEngine(t *testing.T) {
+	threshold.Shrink(t)
 	baskets := randomBaskets(rand.New(rand.NewPCG(1, 2)), 500, 40)
 	lines := mrtest.Same(t, func(session *mr.Session) ([]string, error) {
 		return mined(t, session, baskets, Options{MinSupport: 0.01, MinConfidence: new(0.2)})

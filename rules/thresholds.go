@@ -7,6 +7,8 @@ const (
 	fewRows, manyRows = 20, 1000
 	// searchLimit is the most itemsets at a support that is only being tried.
 	searchLimit = 100_000
+	// adviceLimit is the most at the support that a refusal advises. A lower limit is quicker to find.
+	adviceLimit = 1_000_000
 )
 
 // roundSupports returns falling supports that are easy to type, each of fewer baskets than the last, down to least baskets.
@@ -25,26 +27,23 @@ func roundSupports(n, least int) (supports []float64) {
 	return supports
 }
 
-// chooseThresholds returns the given thresholds, and for the others the highest that give a readable
-// result. It lowers the support first, and the confidence only if no support gives enough rules.
-func (b *baskets) chooseThresholds(ctx context.Context, options Options) (support, confidence float64, err error) {
-	confidences := []float64{0.5, 0.25, 0.1}
-	if options.MinConfidence != nil {
-		confidences = []float64{*options.MinConfidence}
-	} else if options.Itemsets {
-		confidences = confidences[:1]
+// confidences returns those to try, in turn.
+func (o Options) confidences() []float64 {
+	switch {
+	case o.MinConfidence != nil:
+		return []float64{*o.MinConfidence}
+	case o.Itemsets:
+		return []float64{0}
 	}
+	return []float64{0.5, 0.25, 0.1}
+}
+
+// chooseThresholds returns the highest thresholds that give a readable result. It lowers
+// the support first, and the confidence only if no support gives enough rules.
+func (b *baskets) chooseThresholds(ctx context.Context, options Options) (support, confidence float64, err error) {
+	confidences := options.confidences()
 	// What under 5 baskets share is mostly chance, unless there are hardly more.
 	supports := roundSupports(b.n, min(b.n, 5, max(2, b.n/20)))
-	if options.MinSupport > 0 {
-		supports = []float64{options.MinSupport}
-	}
-	if err := b.refuseExplosion(ctx, supports[0]); err != nil {
-		return 0, 0, err
-	}
-	if len(supports) == 1 && len(confidences) == 1 {
-		return supports[0], confidences[0], nil
-	}
 	var most int64
 	support, confidence = supports[0], confidences[0]
 	for _, c := range confidences {
@@ -80,7 +79,7 @@ func (b *baskets) chooseSupport(ctx context.Context, supports []float64, confide
 			break
 		}
 		if !itemsetsOnly {
-			found, err := b.mine(ctx, support, confidence, false)
+			found, err := b.mine(ctx, support, []float64{confidence}, false)
 			if err != nil {
 				return 0, 0, err
 			}
@@ -106,11 +105,11 @@ func (b *baskets) refuseExplosion(ctx context.Context, support float64) error {
 	}
 	refusal := &TooManyError{Support: support}
 	for _, higher := range roundSupports(b.n, minCount(support, b.n)+1) {
-		count, err := b.countItemsets(ctx, higher, MaxItemsets)
+		count, err := b.countItemsets(ctx, higher, adviceLimit)
 		if err != nil {
 			return err
 		}
-		if count > MaxItemsets {
+		if count > adviceLimit {
 			break
 		}
 		if count > 0 {
