@@ -76,7 +76,10 @@ public final class Bridge {
           requests.execute(() -> answer(request, link, files, upload));
         }
       } catch (Link.Broken e) {
-        requests.shutdownNow();
+        // An interrupt inside a send closes the socket, which would tell the driver too soon that an upload is dropped.
+        synchronized (link) {
+          requests.shutdownNow();
+        }
         requests.awaitTermination(driver.isDone() ? PATIENCE_SECONDS : 0, TimeUnit.SECONDS);
       }
     } catch (IOException | InterruptedException e) {
