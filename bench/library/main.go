@@ -50,6 +50,7 @@ var jobs = map[string]job{
 	"lwlr":             {"LABELLED QUERIES", lwlr},
 	"logreg":           {"LABELLED MODEL-OUT", logreg},
 	"svm":              {"LABELLED", svm},
+	"recommend":        {"PAIRS", recommendations},
 	"boost":            {"LABELLED", boosted},
 	"mlp":              {"LABELLED", mlp},
 	"bayes":            {"LABELS-AND-TEXT", bayes},

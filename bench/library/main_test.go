@@ -31,6 +31,7 @@ var steps = []struct{ line, answer string }{
 	{"predict stones.csv stones.model predicted.csv", "45 predictions"},
 	{"svm stones.csv", "objective 138.102"},
 	{"boost stones.csv", `100 trees`},
+	{"recommend diagonal.csv", "90 recommendations"},
 	{"mlp stones.csv", `objective [12]\.\d+`},
 	{"bayes messages.csv", "4 classes, 103 terms"},
 	{"pagerank roads.csv", "crusher ranks first, with 0.131822"},

@@ -2,9 +2,11 @@ package main
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/quarry/quarry/cocluster"
 	"github.com/quarry/quarry/graph"
+	"github.com/quarry/quarry/recommend"
 	"github.com/quarry/quarry/table"
 	"github.com/quarry/quarry/tricluster"
 )
@@ -19,6 +21,11 @@ func triclusters(skipDensity bool) func(trial) string {
 func coclusters(t trial) string {
 	found := must(cocluster.Fit(t.ctx, t.pairs(), cocluster.Options{RowGroups: 10, ColumnGroups: 10, Seed: seed}))
 	return fmt.Sprintf("%d members, cost %.6g", len(must(found.Members().Collect(t.ctx))), found.Cost)
+}
+
+func recommendations(t trial) string {
+	found := must(recommend.Fit(t.ctx, t.pairs(), recommend.Options{Seed: seed}))
+	return fmt.Sprintf("%d recommendations", must(table.Write(t.ctx, io.Discard, must(found.Table(t.ctx)), table.CSV)).Rows)
 }
 
 func pagerank(t trial) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/quarry/quarry/cluster"
 	"github.com/quarry/quarry/decompose"
 	"github.com/quarry/quarry/model"
+	"github.com/quarry/quarry/recommend"
 	"github.com/quarry/quarry/regress"
 	"github.com/quarry/quarry/topic"
 )
@@ -28,6 +29,8 @@ var readers = map[string]func(*model.File) (model.Model, error){
 	"mlp":    readAs[classify.MLP],
 	"boost":  readAs[boost.Model],
 	"linreg": readAs[regress.Linear],
+
+	"recommend": readAs[recommend.Model],
 }
 
 // Load reads the model in a file. A supervised one is also a learn.Model.

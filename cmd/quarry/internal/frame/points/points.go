@@ -64,6 +64,9 @@ func Predict[M model.Model](ctx context.Context, r *frame.Run, m M) (table.Resul
 	return model.Predict(ctx, m, source{r})
 }
 
+// Source returns a run's inputs, for a model to read.
+func Source(r *frame.Run) model.Source { return source{r} }
+
 // source is a run's inputs as a [model.Source].
 type source struct{ run *frame.Run }
 
