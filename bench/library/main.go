@@ -57,6 +57,7 @@ var jobs = map[string]job{
 	"predict":          {"TABLE LOGREG-MODEL CSV-OUT", predict},
 	"pagerank":         {"EDGES", pagerank},
 	"components":       {"EDGES", components},
+	"communities":      {"EDGES", communities},
 	"degrees":          {"EDGES", degrees},
 	"diameter":         {"EDGES", diameter},
 	"backlinks":        {"EDGES", backlinks},

@@ -39,6 +39,11 @@ func components(t trial) string {
 	return fmt.Sprintf("%d components, the first named %s", found.Components, must(must(found.Members(t.ctx, shown)).Collect(t.ctx))[0].Component)
 }
 
+func communities(t trial) string {
+	found := must(graph.Communities(t.ctx, t.pairs(), graph.CommunitiesOptions{Seed: seed}))
+	return fmt.Sprintf("%d communities, modularity %.4f", len(found.Sizes), found.Modularity)
+}
+
 func degrees(t trial) string {
 	counts := must(graph.Degrees(t.ctx, t.pairs(), graph.DegreesOptions{})).Counts
 	return fmt.Sprintf("highest degree %d", counts[len(counts)-1].Degree)
