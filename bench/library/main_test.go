@@ -36,7 +36,7 @@ var steps = []struct{ line, answer string }{
 	{"bayes messages.csv", "4 classes, 103 terms"},
 	{"pagerank roads.csv", "crusher ranks first, with 0.131822"},
 	{"components roads.csv", "2 components, the first named crusher"},
-	{"communities roads.csv", "3 communities, modularity 0.3"},
+	{"communities roads.csv", "3 communities, modularity 0.2755"},
 	{"degrees roads.csv", "highest degree 3"},
 	{"diameter roads.csv", "effective diameter 3.95"},
 	{"backlinks roads.csv", "crusher has 3 sources"},

@@ -26,7 +26,8 @@ type graph struct {
 	// degrees holds each node's number of edges, and strengths the weight at all the original nodes in it.
 	degrees   []int64
 	strengths []float64
-	// weight is the total of the edges.
+	// edges and weight are the totals over all nodes' edges.
+	edges  int64
 	weight float64
 }
 
@@ -93,7 +94,8 @@ var summaryJob = mr.Define("communities.degrees", func(_ mr.None, blocks mr.Flow
 // count takes in the summary of the next block.
 func (g *graph) count(s summary) {
 	g.degrees, g.strengths = append(g.degrees, s.degrees...), append(g.strengths, s.weights...)
-	for _, weight := range s.weights {
+	for i, weight := range s.weights {
+		g.edges += s.degrees[i]
 		g.weight += weight
 	}
 }
@@ -108,15 +110,11 @@ func newGraph(ctx context.Context, blocks mr.Dataset[block]) (_ *graph, err erro
 		g.release()
 		return nil, err
 	}
-	var edges int64
-	for _, degree := range g.degrees {
-		edges += degree
-	}
-	if edges > int64(heldEdges.Get()) {
+	if g.edges > int64(heldEdges.Get()) {
 		return g, nil
 	}
 	defer g.blocks.Release()
-	all := newBlock(0, int(edges))
+	all := newBlock(0, int(g.edges))
 	g.held = all
 	return g, adjacency.Each(ctx, g.blocks.Dataset, func(b block) {
 		for _, offset := range b.offsets[1:] {
@@ -199,7 +197,7 @@ func (r ranges) blocks(edges mr.Flow[edge]) mr.Flow[block] {
 	}
 	return mr.MapPartitions(edges, func(t *mr.Task, in mr.In[edge], out *mr.Out[block]) error {
 		s := mr.Scratch[scratch](t)
-		s.edges = in.AppendTo(s.edges[:0])
+		s.edges = in.AppendTo(slices.Grow(s.edges[:0], blockEdges.Get()))
 		s.sums.reserve(int(r[len(r)-1]))
 		first, end := r[t.Partition()], r[t.Partition()+1]
 		b := newBlock(first, len(s.edges))

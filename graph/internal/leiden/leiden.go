@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/adjacency"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 )
 
@@ -26,6 +27,9 @@ const (
 	maxRounds      = 24
 	roundTolerance = 1e-4
 )
+
+// smallEdges is the most edges, counted from both ends, of a graph that gets the longer search.
+var smallEdges = threshold.Size{Normal: 1 << 19, Tiny: 20}
 
 // A Result is a division of the nodes into connected communities.
 type Result struct {
@@ -59,8 +63,8 @@ func Find(ctx context.Context, links adjacency.Matrix, nodes int, resolution flo
 	s := search{objective{resolution, g.weight}, rand.New(rand.NewPCG(seed, 0))}
 	best.Modularity = s.modularity(g)
 	// An iteration is random, so one that gains nothing proves little. A small graph can afford more.
-	tolerance, patience := 5e-4, 1
-	if g.held != nil {
+	tolerance, patience := 2e-4, 1
+	if g.edges <= int64(smallEdges.Get()) {
 		tolerance, patience = 2e-5, 5
 	}
 	var history []float64

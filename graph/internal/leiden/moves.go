@@ -2,6 +2,7 @@ package leiden
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -140,6 +141,9 @@ type mover struct {
 	state
 	weights  weightSums
 	statuses []status
+	// These are the buffers of edgesWithin.
+	keptNeighbours []uint32
+	keptWeights    []float64
 }
 
 // propose visits a block's due nodes in random order, and again whenever a neighbour's move may have unsettled them.
@@ -205,18 +209,13 @@ func (w *mover) undo(moves []move, start *state) {
 
 // bestMove returns the move of a node that gains most, if any gains.
 func (w *mover) bestMove(v uint32, neighbours []uint32, weights []float64) (m move, ok bool) {
-	switch {
-	case !w.refining():
-		w.weights.addByLabel(neighbours, weights, w.labels)
-	case w.merged[v]:
-		return m, false
-	default:
-		for i, u := range neighbours {
-			if w.within[u] == w.within[v] {
-				w.weights.add(w.labels[u], weights[i])
-			}
+	if w.refining() {
+		if w.merged[v] {
+			return m, false
 		}
+		neighbours, weights = w.edgesWithin(w.within[v], neighbours, weights)
 	}
+	w.weights.addByLabel(neighbours, weights, w.labels)
 	// The community with the node's own number is often empty, which lets the node leave to be alone.
 	m = move{node: v, from: w.labels[v], to: v}
 	penalty, sums := w.penalty(v), w.weights.sums
@@ -236,6 +235,19 @@ func (w *mover) bestMove(v uint32, neighbours []uint32, weights []float64) (m mo
 	}
 	_, ok = w.check(m)
 	return m, ok
+}
+
+// edgesWithin returns the edges that end in a community that is being refined. They last until the next call.
+func (w *mover) edgesWithin(community uint32, neighbours []uint32, weights []float64) ([]uint32, []float64) {
+	w.keptNeighbours, w.keptWeights = append(w.keptNeighbours[:0], neighbours...), append(w.keptWeights[:0], weights...)
+	n := 0
+	for i, u := range neighbours {
+		w.keptNeighbours[n], w.keptWeights[n] = u, weights[i]
+		if w.within[u] == community {
+			n++
+		}
+	}
+	return w.keptNeighbours[:n], w.keptWeights[:n]
 }
 
 // weightSums adds up positive weights by key, and lists the keys that have any in the order in which they came.
@@ -260,9 +272,23 @@ func (s *weightSums) add(key uint32, weight float64) {
 
 // addByLabel adds each edge's weight to its neighbour's label.
 func (s *weightSums) addByLabel(neighbours []uint32, weights []float64, labels []uint32) {
+	// The labels are gathered first, so that their cache misses overlap.
+	n, sums := len(s.keys), s.sums
+	keys := slices.Grow(s.keys, len(neighbours))[:n+len(neighbours)]
+	gathered := keys[n:]
 	for i, u := range neighbours {
-		s.add(labels[u], weights[i])
+		gathered[i] = labels[u]
 	}
+	// Whether a key is new is unpredictable, so this is written to compile without that branch.
+	for i, key := range gathered {
+		sum := sums[key]
+		keys[n] = key
+		if math.Float64bits(sum) == 0 {
+			n++
+		}
+		sums[key] = sum + weights[i]
+	}
+	s.keys = keys[:n]
 }
 
 func (s *weightSums) reset() {
