@@ -24,7 +24,8 @@ const (
 	// that move in one turn, in different partitions, do not see each other's move.
 	subRounds = 4
 	// The rounds of a level end after so many, or when one adds less than roundTolerance to the modularity.
-	maxRounds      = 24
+	// More are worse: where groups are faint, a few communities spread over many, and are never split again.
+	maxRounds      = 6
 	roundTolerance = 1e-4
 )
 
