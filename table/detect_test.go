@@ -40,7 +40,8 @@ func checkLayouts(t *testing.T, cases []layoutCase) {
 		for _, c.options.SplitBytes = range []int64{0, 7} {
 			got := spelledCells(t, c.options, paths...)
 			part, isError := strings.CutPrefix(c.want, "error: ")
-			if got != c.want && !(isError && strings.HasPrefix(got, "error: ") && strings.Contains(got, part)) {
+			failsRightly := isError && strings.HasPrefix(got, "error: ") && strings.Contains(got, part)
+			if got != c.want && !failsRightly {
 				t.Errorf("%q in splits of %d:\n got %s\nwant %s", c.text, c.options.SplitBytes, got, c.want)
 				break
 			}
