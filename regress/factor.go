@@ -58,30 +58,6 @@ func (f *factor) mean(j int) float64 { return f.origin[j] + f.r.Data[j]/f.r.Data
 // spread returns the length of column j about its mean.
 func (f *factor) spread(j int) float64 { return floats.Norm(f.r.Column(j)[1:], 2) }
 
-// rankTolerance is the share of a column's spread under which what is new in it is taken for rounding.
-const rankTolerance = 1e-12
-
-// dropDependent leaves out, and returns, the terms that follow from earlier ones to within
-// the rounding of the arithmetic, or to within that of values as large as theirs.
-func (f *factor) dropDependent() (dropped []int) {
-	const epsilon = 0x1p-52
-	noise := make([]float64, f.r.N-1)
-	for j := 1; j < len(noise); j++ {
-		noise[j] = rankTolerance*floats.Norm(f.r.Column(j), 2) + epsilon*math.Abs(f.origin[j])*f.root()
-	}
-	for j := 1; j < len(noise); j++ {
-		floor := noise[j]
-		for k, coefficient := range f.r.Regress(j) {
-			floor += math.Abs(coefficient) * noise[k]
-		}
-		if math.Abs(f.r.Row(j)[j]) <= floor {
-			f.r.Drop(j)
-			dropped = append(dropped, j)
-		}
-	}
-	return dropped
-}
-
 // A batchFactoriser factors rows a batch at a time, and merges the factors.
 type batchFactoriser struct {
 	sum, batch    factor

@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/moments"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/triangular"
 	"github.com/quarry/quarry/learn"
@@ -23,7 +25,9 @@ type solution struct {
 	label int
 	plain []combination
 	// system is the factor that was solved: the rows' own, or theirs with the penalty's.
-	system    triangular.Matrix
+	system triangular.Matrix
+	// inverse is that of the system, without the label.
+	inverse   triangular.Matrix
 	dependent []int
 	// dependentTerms counts those that follow from earlier ones. Under a penalty they are kept.
 	dependentTerms int
@@ -43,18 +47,13 @@ func solve(f *factor, b basis, options LinearOptions) *solution {
 	s.total, s.plain = f.spread(s.label), b.conversion(f.origin)
 	s.system = f.r
 	if s.L2 > 0 {
-		s.system = f.r.Clone()
-		var penalty []float64
-		for _, term := range s.plain[1:] {
-			penalty = append(penalty, term.vector(f.r.N)...)
-		}
-		floats.Scale(math.Sqrt(s.L2), penalty)
-		s.system.Absorb(penalty)
+		s.system = s.penalised()
 		s.dependentTerms = len((&factor{origin: f.origin, r: f.r.Clone()}).dropDependent())
 	} else {
 		s.dependent = f.dropDependent()
 		s.dependentTerms = len(s.dependent)
 	}
+	s.inverse = s.system.Inverse(s.label)
 	coefficients := s.system.Regress(s.label)
 	for _, coefficient := range coefficients {
 		s.coefficients = append(s.coefficients, widen(coefficient))
@@ -63,14 +62,47 @@ func solve(f *factor, b basis, options LinearOptions) *solution {
 	return s
 }
 
+// penalised returns the factor of the rows together with a row for each term's penalty.
+func (s *solution) penalised() triangular.Matrix {
+	if s.basis.terms() > manyTerms.Get() && len(s.basis.Centre) == 0 {
+		if r, safe := s.penalisedByGram(); safe {
+			return r
+		}
+	}
+	var penalty []float64
+	for _, term := range s.plain[1:] {
+		penalty = append(penalty, term.vector(s.r.N)...)
+	}
+	floats.Scale(math.Sqrt(s.L2), penalty)
+	r := s.r.Clone()
+	r.Absorb(penalty)
+	return r
+}
+
+// penalisedByGram is factorGram for a penalty on terms that are not powers, which only adds to the diagonal of AᵀA.
+func (s *solution) penalisedByGram() (r triangular.Matrix, safe bool) {
+	r = s.r.Gram()
+	for j := range r.N {
+		if 0 < j && j < s.label {
+			r.Row(j)[j] += s.L2
+		}
+		if !moments.IsOrdinary(math.Sqrt(r.Row(j)[j])) {
+			return r, false
+		}
+	}
+	dropped := r.Cholesky(gramTolerance)
+	return r, len(dropped) == 0 || s.NoIntercept && slices.Equal(dropped, []int{0})
+}
+
 // sensitivity returns how far noise of unit variance in the labels moves a combination of the coefficients.
 func (s *solution) sensitivity(c combination) float64 {
-	v := c.vector(s.label)
+	weights := rounded(c.weights)
 	if s.system.N == 0 {
-		return floats.Norm(v, 2) / math.Sqrt(s.L2) // The dual has no such system, but the penalty bounds it.
+		return floats.Norm(weights, 2) / math.Sqrt(s.L2) // The dual has no such system, but the penalty bounds it.
 	}
-	s.system.SolveTransposed(v)
-	return floats.Norm(v, 2)
+	moves := make([]float64, s.label-c.first)
+	kernel.AddVecMul(moves, weights, s.inverse.View().Part(c.first, c.first, len(weights), len(moves)))
+	return floats.Norm(moves, 2)
 }
 
 // needsRefinement reports whether float arithmetic may have left fewer than about ten digits of a

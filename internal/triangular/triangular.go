@@ -43,11 +43,12 @@ func (r Matrix) Column(j int) []float64 {
 // tiny is where squares start to lose digits to underflow.
 const tiny = 1e-290
 
+// panel is how many rows are worked on together, so that what the others add to them is a matrix product.
+const panel = 48
+
 // Cholesky turns the upper triangle of AᵀA into its factor. It leaves out, and returns, the
 // columns that keep at most the share tolerance of their squared length once the earlier ones are projected out.
 func (r Matrix) Cholesky(tolerance float64) (dropped []int) {
-	// What the rows above take from a panel of rows is one matrix product.
-	const panel = 48
 	var squaredLengths [panel]float64
 	scratch := make([]float64, r.N*min(panel, max(1, r.N-panel)))
 	for first := 0; first < r.N; first += panel {
@@ -126,7 +127,9 @@ func (r Matrix) Drop(j int) {
 	row := slices.Clone(r.Row(j))
 	row[j] = 0
 	clear(r.Row(j))
-	r.Absorb(row)
+	if slices.ContainsFunc(row, func(x float64) bool { return x != 0 }) {
+		r.Absorb(row)
+	}
 }
 
 // solve sets x to R⁻¹x, using as many of the first rows and columns as x is long.

@@ -42,3 +42,43 @@ func TestBothFactorsSolveLeastSquaresWithoutADependentColumn(t *testing.T) {
 		}
 	}
 }
+
+func TestInverseAndGramAgreeWithPlainProducts(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for range 30 {
+		n := 2 + random.IntN(160)
+		r, left := triangular.New(n), random.IntN(n)
+		for i := range n {
+			for j := i; j < n && i != left; j++ {
+				r.Row(i)[j] = random.NormFloat64()
+			}
+			r.Row(i)[i] *= 1e-3
+			if i != left {
+				r.Row(i)[i] += 10
+			}
+		}
+		plain := mat.NewDense(n, n, r.Data)
+
+		var product mat.Dense
+		product.Mul(plain.T(), plain)
+		gram := r.Gram()
+		for i := range n {
+			if !floats.EqualApprox(gram.Row(i)[i:], product.RawRowView(i)[i:], 1e-12) {
+				t.Fatalf("row %d of %d of the Gram matrix is wrong", i, n)
+			}
+		}
+
+		m := 1 + random.IntN(n)
+		identity := mat.NewDense(m, m, nil)
+		for i := range m {
+			if i != left {
+				identity.Set(i, i, 1)
+			}
+		}
+		product.Reset()
+		product.Mul(plain.Slice(0, m, 0, m), mat.NewDense(m, m, r.Inverse(m).Data))
+		if !mat.EqualApprox(&product, identity, 1e-12) {
+			t.Fatalf("the inverse of %d of %d columns, without column %d, is wrong", m, n, left)
+		}
+	}
+}
