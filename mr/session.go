@@ -1,12 +1,9 @@
 package mr
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/quarry/quarry/mr/engine"
 )
@@ -65,22 +62,15 @@ func (s *Session) Files() engine.FileSystem { return s.engine.Files() }
 // Memory returns the engine's budget in bytes.
 func (s *Session) Memory() int64 { return s.engine.Memory() }
 
-// A MemoryError says that something which cannot spill is larger than the budget.
-type MemoryError struct {
-	What         string
-	Need, Budget float64
-}
-
-func (e *MemoryError) Error() string {
-	size := func(bytes float64) string { return humanize.IBytes(uint64(min(bytes, 1<<63))) }
-	return fmt.Sprintf("%s would take %s, and the memory budget is %s", e.What, size(e.Need), size(e.Budget))
-}
+// A MemoryError says that something which cannot spill is larger than the budget. It has the fields
+// What, Need and Budget, and keeps its type on the way from a task in another process.
+type MemoryError = engine.MemoryError
 
 // Fit returns a [*MemoryError] if something that has to be held whole, such as a model,
 // is over the budget. The size is a float so that a product of huge flags cannot overflow.
 func (s *Session) Fit(what string, bytes float64) error {
 	if budget := float64(s.Memory()); bytes > budget {
-		return &MemoryError{what, bytes, budget}
+		return &MemoryError{What: what, Need: bytes, Budget: budget}
 	}
 	return nil
 }

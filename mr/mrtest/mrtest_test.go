@@ -2,6 +2,7 @@ package mrtest_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -74,6 +75,25 @@ func TestSameErrorIsTheLowestPartitions(t *testing.T) {
 	})
 	if err.Error() != "partition 4 is bad" {
 		t.Errorf("got %q", err)
+	}
+}
+
+var oversized = mr.DefineSource("oversized", func(mr.None) mr.Flow[int] {
+	return mr.Generate(1, func(*mr.Task, *mr.Out[int]) error {
+		return fmt.Errorf("row 3: %w", &mr.MemoryError{What: "the counts", Need: 1<<30 + 1, Budget: 1 << 30})
+	})
+})
+
+func TestAMemoryErrorKeepsItsTypeInEveryProcess(t *testing.T) {
+	got := mrtest.Same(t, func(session *mr.Session) (mr.MemoryError, error) {
+		_, err := oversized.Apply(session, mr.None{}).Collect(t.Context())
+		if cause, ok := errors.AsType[*mr.MemoryError](err); ok && err.Error() == "row 3: "+cause.Error() {
+			return *cause, nil
+		}
+		return mr.MemoryError{}, err
+	})
+	if got.Error() != "the counts would take over 1.0 GiB, and the memory budget is 1.0 GiB" {
+		t.Errorf("got %q", got.Error())
 	}
 }
 

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 
@@ -63,42 +62,3 @@ func Decode[T Spec | engine.Counters](encoded []byte) T {
 	c, _ := codec.For[T]()
 	return codec.Own(c, slices.Clone(encoded))[0]
 }
-
-// The outcomes in a Report.
-const (
-	succeeded = iota
-	failed
-	failedForScratch
-)
-
-// SendReport ends a task.
-func (c *Conn) SendReport(task int, written int64, counters engine.Counters, err error) error {
-	switch {
-	case err == nil:
-		return c.Send(Report, Encode(counters), int64(task), succeeded, written)
-	case errors.Is(err, engine.ErrScratch):
-		return c.Send(Report, []byte(err.Error()), int64(task), failedForScratch)
-	default:
-		return c.Send(Report, []byte(err.Error()), int64(task), failed)
-	}
-}
-
-// Outcome returns what a Report says.
-func (f Frame) Outcome() (engine.Counters, error) {
-	switch f.Numbers[1] {
-	case succeeded:
-		return Decode[engine.Counters](f.Data), nil
-	case failedForScratch:
-		return engine.Counters{}, scratchError(f.Data)
-	default:
-		return engine.Counters{}, errors.New(string(f.Data))
-	}
-}
-
-// Written returns the bytes of the blocks that a task wrote, from the Report of its success.
-func (f Frame) Written() int64 { return f.Numbers[2] }
-
-type scratchError string
-
-func (e scratchError) Error() string { return string(e) }
-func (scratchError) Unwrap() error   { return engine.ErrScratch }
