@@ -116,7 +116,10 @@ func (in *Input) schemaOf(request Request) (schema column.Schema) {
 	return schema
 }
 
-var errNotDates = errors.New("it holds numbers, and the model learnt from dates")
+var (
+	errNotDates  = errors.New("it holds numbers, and the model learnt from dates")
+	errFractions = errors.New("the model learnt from percentages, and here a number such as 0.4 could be 40% or 0.4%; write the % sign")
+)
 
 // Adopt makes the input read its columns as those of the same names in a schema were read: with their decimal
 // marks, units, dates and markers. What its own cells or options settle stays. Columns that it lacks are passed over.
@@ -137,6 +140,8 @@ func (in *Input) Adopt(schema column.Schema) {
 			in.MarkID(i)
 		case schema[k].Role == column.Date && in.columns[i].Numeric:
 			in.columns[i].Doubt = errNotDates
+		case schema[k].Unit == "%" && in.columns[i].MayBeFractions(in.columns[i].Sample):
+			in.columns[i].Doubt = errFractions
 		default:
 			in.columns[i].Adopt(schema[k], otherMark)
 		}

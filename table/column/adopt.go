@@ -1,8 +1,25 @@
 package column
 
+import (
+	"math"
+
+	"github.com/quarry/quarry/internal/view"
+)
+
 // Contradicts reports whether a column's own cells show another decimal mark than a model's rows had.
 func (v *Verdict) Contradicts(spec Spec) bool {
 	return v.Numeric && v.Certain && spec.Role == Number && !spec.Guessed && v.Notation.Comma != spec.Comma
+}
+
+// MayBeFractions reports whether a column's first cells are bare numbers from −1 to 1, as a spreadsheet stores percentages.
+func (v *Verdict) MayBeFractions(cells []string) bool {
+	var largest float64
+	for _, cell := range cells {
+		if x, status := v.Notation.Parse(view.Bytes(cell)); status == Valid {
+			largest = max(largest, math.Abs(x))
+		}
+	}
+	return v.Numeric && v.Notation.Unit == "" && largest > 0 && largest <= 1
 }
 
 // Adopt makes a column of new rows read as a model's was, wherever its own cells leave that open. If
