@@ -27,6 +27,9 @@ WAYS = ["command", "library", "spark", "library-on-spark"]
 # A run that is quicker than this is repeated, and the best counts.
 PATIENCE_SECONDS = 1.5
 
+# The mapper of bench/library, with its braces doubled for formatting.
+WORDS = "awk '{{ for (i = 1; i <= NF; i++) print tolower($i) }}'"
+
 CASES = {case.name: case for case in all_cases()}
 
 
@@ -50,7 +53,8 @@ class Job:
 JOBS = [
     Job(CASES["tricluster-density"]),
     Job(CASES["tricluster-count"]),
-    Job(CASES["cocluster-sparse"]),
+    *(Job(CASES[name]) for name in ("cocluster-sparse", "recommend")),
+    Job(CASES["rules-pairs"], "{1}", "rules {1} --top 10"),
     Job(CASES["kmeans-32"], "{0} {1}"),
     Job(CASES["gmm"], "{0} {1}"),
     Job(CASES["gmm"], line="canopy {0}"),
@@ -58,11 +62,13 @@ JOBS = [
     Job(CASES["knn"], "{0} {1}"),
     Job(CASES["lwlr"], "{0} {1}"),
     *(Job(CASES[name]) for name in ("linreg", "bayes", "svm", "mlp")),
+    Job(CASES["boost"], line="boost {0} --label y --trees 100"),
     Job(CASES["logreg"], "{0} {out}/other-model"),
     Job(CASES["predict"], "{0} {out}/model {out}/ours.csv"),
-    *(Job(CASES[name]) for name in ("pagerank", "components")),
+    *(Job(CASES[name]) for name in ("pagerank", "components", "communities")),
     *(Job(CASES["pagerank"], line=f"{name} {{0}} --top 10") for name in ("degrees", "diameter", "backlinks")),
     *(Job(CASES[name]) for name in ("wordcount", "urls", "grep-literal")),
+    Job(CASES["stream"], line=f"stream {{0}} --mapper {shlex.quote(WORDS)} --reducer 'uniq -c'"),
     Job(CASES["index-saved"], "{0} {out}/index"),
     Job(CASES["search"], "{out}/index"),
     Job(CASES["pca"], line="describe {0}"),
