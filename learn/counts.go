@@ -38,9 +38,15 @@ func (t *groupTable[Cell]) group(group int) []Cell {
 	return t.cells[group]
 }
 
-// bytes returns about what the keys will take in [Statistics].
-func (t *groupTable[Cell]) bytes() float64 {
-	return float64(t.keys.Size()) + float64(len(t.cells))*float64(t.keys.Len())*float64(8+reflect.TypeFor[Cell]().Size())
+// size is the number of cells once every group has one for each key.
+func (t *groupTable[Cell]) size() float64 { return float64(len(t.cells)) * float64(t.keys.Len()) }
+
+// need returns the memory that the table takes at its peak. It has tableCopies, since it grows by doubling and each
+// task has its own, which is encoded, sent and merged. Then each cell is a float64 in the statistics and in a model.
+func (t *groupTable[Cell]) need() float64 {
+	const tableCopies, floatCopies = 14, 6
+	table := float64(t.keys.Size()) + t.size()*float64(reflect.TypeFor[Cell]().Size())
+	return tableCopies*table + floatCopies*8*t.size()
 }
 
 // adopt adds the keys of a later groupTable, and returns their numbers here.

@@ -200,16 +200,12 @@ func (f *surveySums) newInRow(ids []uint32, row int64) []uint32 {
 	return fresh
 }
 
-// surveyCopies is how many times their size the tables take: they grow by doubling, and
-// each task has its own, which is encoded, sent and merged.
-const surveyCopies = 14
-
 func (f *surveySums) need() float64 {
-	size := f.columns.bytes() + f.words.bytes()
+	need := f.columns.need() + f.words.need()
 	for j := range f.levels {
-		size += 2.5 * f.levels[j].bytes() // These are summed by partition, so more copies wait to be merged.
+		need += 2.5 * f.levels[j].need() // These are summed by partition, so more copies wait to be merged.
 	}
-	return max(surveyCopies*size, f.refused)
+	return max(need, f.refused)
 }
 
 func (f *surveySums) checkBudget(budget float64) error {
