@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,11 @@ func newRoot(env Environment) *cobra.Command {
 		root.AddGroup(&cobra.Group{ID: string(g), Title: string(g)})
 	}
 	for _, c := range commands {
-		root.AddCommand(c.build(env))
+		if slices.Contains(env.args, c.Name) {
+			root.AddCommand(c.build(env))
+		} else { // Completion needs only its name, and declaring every command's flags would take a millisecond.
+			root.AddCommand(&cobra.Command{Use: c.Name, Short: c.Short, GroupID: string(c.Group), Run: func(*cobra.Command, []string) {}})
+		}
 	}
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
