@@ -185,7 +185,8 @@ func (r *Run) isInput(file fs.FileInfo) bool {
 		}
 		listed, _ := engine.LocalFiles{}.List(input) // Reading it will report any error.
 		for _, entry := range listed {
-			if isSameFile(file, entry.Path) {
+			// What was changed before the file is another file, which spares a second look at each of thousands.
+			if older := entry.Size >= 0 && entry.Modified < file.ModTime().UnixNano(); !older && isSameFile(file, entry.Path) {
 				return true
 			}
 		}
