@@ -51,17 +51,28 @@ func parseDate(cell string, order DateOrder) (float64, bool) {
 	if year < 1000 || month < 1 || month > 12 || day < 1 || day > 31 {
 		return 0, false
 	}
-	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	if day > 28 && date.Day() != day {
+	first := firstOfMonth(year, month)
+	if day > 28 && first+day > firstOfMonth(year, month+1) {
 		return 0, false
 	}
-	days := float64(date.Unix() / secondsPerDay)
+	days := float64(first + day - 1)
 	if s.rest == "" {
 		return days, true
 	}
-	s.rest = strings.TrimLeft(s.rest, "T ,")
+	for s.rest != "" && (s.rest[0] == 'T' || s.rest[0] == ' ' || s.rest[0] == ',') {
+		s.rest = s.rest[1:]
+	}
 	seconds, ok := s.clock()
 	return days + seconds/secondsPerDay, ok
+}
+
+// firstOfMonth returns days since 1970, for a month from 1 to 13, in a third of the time of [time.Date].
+// Its years start in March, so that a leap day comes last.
+func firstOfMonth(year, month int) int {
+	const daysTo1970 = 719_468
+	months := uint(12*year + month - 3)
+	years, sinceMarch := months/12, months%12
+	return int(365*years+years/4-years/100+years/400+(153*sinceMarch+2)/5) - daysTo1970
 }
 
 // threePairs is the quick way to read ISO 8601: it takes 24-03-05 or 09:30:00 from an offset. If they are not there,
