@@ -185,7 +185,7 @@ func (o *opener) takeLeaves(columns []parquetfile.Column) {
 	for _, column := range columns {
 		if column.Unreadable == "" {
 			o.table.Leaves = append(o.table.Leaves, leafColumn{Name: column.Name, List: column.IsList()})
-			o.samples = append(o.samples, leafSample{column: column})
+			o.samples = append(o.samples, leafSample{column: column, far: len(o.samples) >= format.NumericSample})
 			continue
 		}
 		if leftOut[column.Unreadable] == nil {

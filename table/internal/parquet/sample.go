@@ -22,13 +22,14 @@ const maxSampleCells = 1 << 18
 type leafSample struct {
 	column  parquetfile.Column
 	mixed   bool // the files differ in its type
+	far     bool // it follows many other columns
 	cells   []string
 	ends    []uint32 // of the lists that are not null
 	rows    int
 	lengths format.ListLengths
 
 	bytes, longest int  // of its cells
-	full           bool // it wants no more, because they are long
+	full           bool // it wants no more, because they are long or settle its role
 	err            error
 }
 
@@ -73,9 +74,9 @@ func (s *leafSample) meet(column *parquetfile.Column) {
 	switch {
 	case column.IsNumber() == s.column.IsNumber():
 	case !slices.ContainsFunc(s.cells, func(cell string) bool { return cell != "" }):
-		*s = leafSample{column: *column, mixed: s.mixed}
+		*s = leafSample{column: *column, mixed: s.mixed, far: s.far}
 	case s.column.IsNumber():
-		s.column, s.rows = *column, 0
+		s.column, s.rows, s.full = *column, 0, false
 	}
 }
 
@@ -102,6 +103,7 @@ func (s *leafSample) read(reader *parquetfile.Reader[string], rows int) {
 			}
 			s.cells, rows = s.cells[:first+n], rows-n
 			s.weigh(first)
+			s.full = s.full || s.isPlainMeasurement(s.cells[first:])
 		}
 		return
 	}
@@ -117,6 +119,13 @@ func (s *leafSample) read(reader *parquetfile.Reader[string], rows int) {
 			s.weigh(first)
 		}
 	}
+}
+
+// isPlainMeasurement reports whether cells show a column to be one of a wide table's many measurements: with a
+// fraction it is no id and no class. Spelling out more numbers would take longer than reading the table.
+func (s *leafSample) isPlainMeasurement(cells []string) bool {
+	return s.far && s.column.Type == parquetfile.Real && !slices.Contains(cells, "") &&
+		slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, ".") })
 }
 
 // kindOf returns the kind that repeats a column's values without loss.
