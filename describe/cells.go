@@ -15,7 +15,7 @@ import (
 	"github.com/quarry/quarry/table"
 )
 
-// A cell longer than keptBytes is counted as its start and a hash.
+// A cell longer than keptBytes is counted as its start and a hash, so that a key's length fits in a byte.
 const keptBytes = 200
 
 // cells are the values that one column has in a block of rows.

@@ -5,25 +5,21 @@ import (
 
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/intern"
-	"github.com/quarry/quarry/internal/threshold"
-	"github.com/quarry/quarry/mr"
 )
 
-// counterBytes is what the counters of all columns may take together. It is fixed, and not
-// a share of the memory budget, because the result may not depend on that.
-var counterBytes = threshold.Size{Normal: 32 << 20, Tiny: 1 << 20}
-
-// minShare is about what a sketch takes, so a smaller counter stays exact in any table.
-const minShare = 32 << 10
+// minKeyBytes is what a counter takes for a short key.
+const minKeyBytes = 32
 
 // A block has under fewRows if its table is very wide.
 const fewRows = 128
 
 // A counter counts the values of a column, until they are too many and it keeps only a HyperLogLog sketch.
+// It has no counts yet while its backlog is open.
 type counter struct {
-	keys   intern.Table
-	counts []int64
-	sketch sketch
+	backlog backlog
+	keys    intern.Table
+	counts  []int64
+	sketch  sketch
 }
 
 // counterScratch holds the buffers that the counters of a task share.
@@ -38,18 +34,37 @@ func (t *counter) size() int {
 	if t.sketched() {
 		return math.MaxInt
 	}
-	return t.keys.Size() + 8*len(t.counts)
+	return t.backlog.leastSize + t.keys.Size() + 8*len(t.counts)
 }
 
 func (t *counter) add(c *cells, r *counterScratch) {
-	if t.sketched() {
+	switch {
+	case t.sketched():
 		t.sketch.add(c.hashes...)
-		return
+	case t.backlog.isOpen():
+		if t.backlog.add(c); t.backlog.isWasteful() {
+			t.countBacklog(r)
+		}
+	default:
+		r.keys = r.keys[:0]
+		for i := range c.hashes {
+			r.keys = append(r.keys, c.key(i))
+		}
+		t.count(r)
 	}
-	r.keys = r.keys[:0]
-	for i := range c.hashes {
-		r.keys = append(r.keys, c.key(i))
+}
+
+// countBacklog counts the keys that were put off, and closes the backlog.
+func (t *counter) countBacklog(r *counterScratch) {
+	for _, chunk := range t.backlog.chunks {
+		r.keys = appendKeys(r.keys[:0], chunk)
+		t.count(r)
 	}
+	t.backlog = backlog{}
+}
+
+// count counts the scratch's keys.
+func (t *counter) count(r *counterScratch) {
 	for _, id := range t.intern(r) {
 		t.counts[id]++
 	}
@@ -73,6 +88,14 @@ func (t *counter) merge(other *counter, r *counterScratch) {
 		t.sketch.merge(other.sketch)
 		return
 	}
+	if t.backlog.isOpen() && other.backlog.isOpen() {
+		if t.backlog.merge(&other.backlog); t.backlog.isWasteful() {
+			t.countBacklog(r)
+		}
+		return
+	}
+	t.backlog.chunks = append(t.backlog.chunks, other.backlog.chunks...)
+	t.countBacklog(r)
 	r.keys = r.keys[:0]
 	for key := range other.counted {
 		r.keys = append(r.keys, key)
@@ -100,7 +123,10 @@ func (t *counter) switchToSketch() {
 	if t.sketched() {
 		return
 	}
-	s := make(sketch, 1<<registerBits)
+	s := t.backlog.sketch
+	if !t.backlog.isOpen() {
+		s = newSketch()
+	}
 	for key := range t.counted {
 		s.add(hashOf(key))
 	}
@@ -113,55 +139,4 @@ func (t *counter) distinct() int64 {
 		return t.sketch.distinct()
 	}
 	return int64(len(t.counts))
-}
-
-// counters are those of all the columns.
-type counters []counter
-
-// fit refuses the counters of a table so wide that their least shares pass the budget.
-func (all counters) fit(memory int64) error {
-	const copies = 16 // in all the tasks, as they grow, and on their way to being merged
-	if len(all) <= counterBytes.Normal/minShare {
-		return nil
-	}
-	size := 0
-	for i := range all {
-		if all[i].sketched() {
-			size += len(all[i].sketch)
-		} else {
-			size += all[i].size()
-		}
-	}
-	if need := copies * float64(size); need > float64(memory) {
-		return &mr.MemoryError{What: "the tallies of the columns so far", Need: need, Budget: float64(memory)}
-	}
-	return nil
-}
-
-// limitMemory sketches the counters that pass an equal share of what the smaller ones leave. More rows
-// only lower that share, so which are sketched in the end does not depend on their order.
-func (all counters) limitMemory() {
-	for share := minShare; ; {
-		left, larger := counterBytes.Get(), 0
-		for i := range all {
-			if size := all[i].size(); size > share {
-				larger++
-			} else {
-				left -= size
-			}
-		}
-		if larger == 0 {
-			return
-		}
-		if left/larger > share {
-			share = left / larger
-			continue
-		}
-		for i := range all {
-			if all[i].size() > share {
-				all[i].switchToSketch()
-			}
-		}
-		return
-	}
 }

@@ -140,6 +140,7 @@ func describe(ctx context.Context, data table.Data, plan []source) ([]Column, er
 	if err != nil {
 		return nil, err
 	}
+	sums.Second.finish()
 	columns := make([]Column, len(p.Sources))
 	for i, from := range p.Sources {
 		columns[i] = sums.First[i].column(from, &sums.Second[i])

@@ -52,7 +52,7 @@ var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.F
 		},
 	}, mr.Aggregator[cells, counters]{
 		Exact: true,
-		Zero:  func() counters { return make(counters, width) },
+		Zero:  func() counters { return newCounters(width) },
 		Add: func(t *mr.Task, all *counters, block []cells) {
 			for i := range block {
 				c := &block[i]
@@ -63,13 +63,7 @@ var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.F
 				}
 			}
 		},
-		Merge: func(all, later *counters) {
-			var r counterScratch
-			for i := range *all {
-				(*all)[i].merge(&(*later)[i], &r)
-			}
-			all.limitMemory()
-		},
+		Merge: func(all, later *counters) { all.merge(*later) },
 	})
 })
 

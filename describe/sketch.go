@@ -11,6 +11,8 @@ const registerBits = 14
 // A sketch is a HyperLogLog: for each register, the longest run of zeros that its hashes have begun with.
 type sketch []uint8
 
+func newSketch() sketch { return make(sketch, 1<<registerBits) }
+
 func (s sketch) add(hashes ...uint64) {
 	registers := (*[1 << registerBits]uint8)(s)
 	for _, hash := range hashes {

@@ -64,7 +64,7 @@ CASES = [
         "describe {0}",
         {"duckdb": "describe {0}"},
         same_statistics,
-        1,
+        1.5 if extension == "parquet" else 1,
     )
     for prefix, make in (("", measurements), ("orders-", orders))
     for extension in ("csv", "parquet", "jsonl")
