@@ -20,25 +20,28 @@ const keptBytes = 200
 
 // cells are the values that one column has in a block of rows.
 type cells struct {
-	column, missing int
+	column, count, missing int
 	// unreadable counts the cells of a numeric column that are neither numbers nor missing.
 	unreadable int
 	numbers    []float64
-	// text tells the values apart, unless it is empty and the bytes of the numbers do.
-	text   []string
-	hashes []uint64
+	// The keys tell the values apart. They are text, unless that is empty and they are the bytes of keyNumbers.
+	text       []string
+	keyNumbers []float64
+	hashes     []uint64
+	// repeats says how many cells each key stands for. If it is empty, each cell has a key.
+	repeats []int64
 }
 
 func (c *cells) key(i int) string {
 	if len(c.text) > 0 {
 		return c.text[i]
 	}
-	return view.String(codec.Bytes(c.numbers[i : i+1]))
+	return view.String(codec.Bytes(c.keyNumbers[i : i+1]))
 }
 
 // byColumn passes each column on by itself, so that it stays in the cache while it is added up.
 func byColumn(blocks mr.Flow[table.Block], p *layout) mr.Flow[cells] {
-	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[cells]) error {
+	return mr.MapBlocks(joinBlocks(blocks, p), func(t *mr.Task, blocks []table.Block, out *mr.Out[cells]) error {
 		r := mr.Scratch[columnReader](t)
 		for i := range blocks {
 			r.splitSparse(&blocks[i], p.Sparse)
@@ -54,19 +57,24 @@ func byColumn(blocks mr.Flow[table.Block], p *layout) mr.Flow[cells] {
 type columnReader struct {
 	cells
 	sparse [][]float64
+	codes  []float64
 }
 
 func (r *columnReader) read(b *table.Block, p *layout, column int) cells {
 	from := p.Sources[column]
-	r.numbers, r.text, r.unreadable = r.numbers[:0], r.text[:0], 0
+	r.numbers, r.text, r.keyNumbers, r.repeats, r.unreadable = r.numbers[:0], r.text[:0], nil, r.repeats[:0], 0
 	if from.Number >= 0 {
 		r.readNumbers(b, p, from.Number)
 	}
 	hashes := r.hashes[:0]
 	if from.Text < 0 {
-		for _, x := range r.numbers {
+		if !r.tallyCodes() {
+			r.keyNumbers = r.numbers
+		}
+		for _, x := range r.keyNumbers {
 			hashes = append(hashes, hashing.Mix(math.Float64bits(x)))
 		}
+		r.count, r.missing = len(r.numbers), b.Len-len(r.numbers)-r.unreadable
 	} else {
 		for _, cell := range b.Text[from.Text] {
 			if cell != "" {
@@ -75,14 +83,30 @@ func (r *columnReader) read(b *table.Block, p *layout, column int) cells {
 				hashes = append(hashes, hashOf(key))
 			}
 		}
+		r.count, r.missing = len(hashes), b.Len-len(hashes)
 	}
-	r.column = column
-	r.missing = b.Len - len(hashes)
-	if from.Text < 0 {
-		r.missing -= r.unreadable
-	}
-	r.hashes = hashes
+	r.column, r.hashes = column, hashes
 	return r.cells
+}
+
+// tallyCodes gives each number one key, if all are whole and from 0 to 255, as flags, grades and pixels are.
+func (r *columnReader) tallyCodes() bool {
+	var repeats [256]int32
+	for _, x := range r.numbers {
+		code := uint8(int(x))
+		if float64(code) != x {
+			return false
+		}
+		repeats[code]++
+	}
+	r.codes = r.codes[:0]
+	for code, n := range &repeats {
+		if n > 0 {
+			r.codes, r.repeats = append(r.codes, float64(code)), append(r.repeats, int64(n))
+		}
+	}
+	r.keyNumbers = r.codes
+	return true
 }
 
 // splitSparse lists the stored values of each sparse column.

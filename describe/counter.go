@@ -41,16 +41,17 @@ func (t *counter) add(c *cells, r *counterScratch) {
 	switch {
 	case t.sketched():
 		t.sketch.add(c.hashes...)
-	case t.backlog.isOpen():
+	case t.backlog.isOpen() && len(c.repeats) == 0:
 		if t.backlog.add(c); t.backlog.isWasteful() {
 			t.countBacklog(r)
 		}
 	default:
+		t.countBacklog(r)
 		r.keys = r.keys[:0]
 		for i := range c.hashes {
 			r.keys = append(r.keys, c.key(i))
 		}
-		t.count(r)
+		t.count(r, c.repeats)
 	}
 }
 
@@ -58,14 +59,18 @@ func (t *counter) add(c *cells, r *counterScratch) {
 func (t *counter) countBacklog(r *counterScratch) {
 	for _, chunk := range t.backlog.chunks {
 		r.keys = appendKeys(r.keys[:0], chunk)
-		t.count(r)
+		t.count(r, nil)
 	}
 	t.backlog = backlog{}
 }
 
-// count counts the scratch's keys.
-func (t *counter) count(r *counterScratch) {
-	for _, id := range t.intern(r) {
+// count counts the scratch's keys, once each if there are no repeats.
+func (t *counter) count(r *counterScratch, repeats []int64) {
+	ids := t.intern(r)
+	for i, n := range repeats {
+		t.counts[ids[i]] += n
+	}
+	for _, id := range ids[len(repeats):] {
 		t.counts[id]++
 	}
 }
@@ -100,9 +105,7 @@ func (t *counter) merge(other *counter, r *counterScratch) {
 	for key := range other.counted {
 		r.keys = append(r.keys, key)
 	}
-	for i, id := range t.intern(r) {
-		t.counts[id] += other.counts[i]
-	}
+	t.count(r, other.counts)
 }
 
 func (t *counter) counted(yield func(key string, count int64) bool) {

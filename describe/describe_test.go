@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strconv"
@@ -37,11 +38,12 @@ func ofText(session *mr.Session, text string, splitBytes int64) ([]describe.Colu
 	return describe.Input(context.Background(), in, all)
 }
 
-func TestAgainstPlainCountingAtALargeOffset(t *testing.T) {
-	const offset = 1e12
+func TestAgainstPlainCountingAtAnyOffset(t *testing.T) {
 	session := testkit.Session(t)
 	rapid.Check(t, func(t *rapid.T) {
 		cells := append(rapid.SliceOfN(rapid.IntRange(-1, 9), 0, 60).Draw(t, "cells"), 3, 4)
+		// Small whole numbers are tallied by block, and at 250 some blocks have larger ones.
+		offset := rapid.SampledFrom([]int{0, 250, 1e12}).Draw(t, "offset")
 		text, counts := "id,x\n", map[int]int{}
 		var small []float64
 		for i, cell := range cells {
@@ -59,16 +61,51 @@ func TestAgainstPlainCountingAtALargeOffset(t *testing.T) {
 		}
 		commonest := slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b int) int { return counts[a] - counts[b] })
 		mean, deviation := stat.MeanStdDev(small, nil)
-		got := columns[1]
+		got, origin := columns[1], float64(offset)
 		want := describe.Column{
 			Name: "x", Numeric: true, Count: int64(len(small)), Missing: int64(len(cells) - len(small)), Distinct: int64(len(counts)),
-			Commonest: strconv.Itoa(offset + commonest), Min: offset + slices.Min(small), Max: offset + slices.Max(small), Mean: got.Mean, Deviation: got.Deviation,
+			Commonest: strconv.Itoa(offset + commonest), Min: origin + slices.Min(small), Max: origin + slices.Max(small), Mean: got.Mean, Deviation: got.Deviation,
 		}
-		want.Verdict, want.Q1, want.Median, want.Q3 = got.Verdict, offset+quantile(small, 0.25), offset+quantile(small, 0.5), offset+quantile(small, 0.75)
-		if !reflect.DeepEqual(got, want) || math.Abs(got.Mean-offset-mean) > 2e-4 || math.Abs(got.Deviation-deviation) > 1e-12 {
+		want.Verdict, want.Q1, want.Median, want.Q3 = got.Verdict, origin+quantile(small, 0.25), origin+quantile(small, 0.5), origin+quantile(small, 0.75)
+		if !reflect.DeepEqual(got, want) || math.Abs(got.Mean-origin-mean) > 2e-4 || math.Abs(got.Deviation-deviation) > 1e-12 {
 			t.Fatalf("got %+v, want %+v with mean %v and deviation %v", got, want, mean, deviation)
 		}
 	})
+}
+
+func TestAWideTableIsDescribedAsItsColumnsAreAlone(t *testing.T) {
+	const width, rows = 70, 5000
+	session, random := testkit.Session(t), rand.New(rand.NewPCG(1, 1))
+	columns := make([][]string, width)
+	for j := range columns {
+		columns[j] = []string{fmt.Sprint("c", j)}
+		for range rows {
+			kinds := []string{strconv.Itoa(random.IntN(9)), fmt.Sprint(random.IntN(900), ".5"), fmt.Sprint("w", random.IntN(50))}
+			columns[j] = append(columns[j], kinds[j%len(kinds)])
+		}
+	}
+	csv := func(columns [][]string) string {
+		var text strings.Builder
+		for i := range rows + 1 {
+			var cells []string
+			for _, column := range columns {
+				cells = append(cells, column[i])
+			}
+			fmt.Fprintln(&text, strings.Join(cells, ","))
+		}
+		return text.String()
+	}
+	wide, err := ofText(session, csv(columns), 1<<20)
+	testkit.Check(t, err)
+	for j := width - 6; j < width; j++ {
+		alone, err := ofText(session, csv([][]string{columns[j], columns[0]}), 1<<20)
+		testkit.Check(t, err)
+		got, want := wide[j], alone[0]
+		if got.Count != rows || got.Distinct != want.Distinct || got.Commonest != want.Commonest ||
+			want.Numeric && (got.Median != want.Median || math.Abs(got.Mean-want.Mean) > 1e-9) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
 }
 
 func TestIDsAndLongTextStayApart(t *testing.T) {

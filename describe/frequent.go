@@ -46,6 +46,10 @@ func (f *frequent) add(c *cells, width int) {
 	if f.buckets == nil {
 		f.buckets = make([]bucket, min(maxBuckets, 1<<bits.Len(uint(totalBuckets/2/width))))
 	}
+	if len(c.repeats) > 0 {
+		f.addRepeated(c)
+		return
+	}
 	buckets := f.buckets
 	for i, hash := range c.hashes {
 		// Whether a bucket has a candidate is as good as random, so this is written to need no branch.
@@ -61,6 +65,17 @@ func (f *frequent) add(c *cells, width int) {
 		*b = bucket{candidate, b.lead + vote, b.votes + 1}
 		if b.lead == copyAtLead && vote == 1 {
 			f.name(int(at), c.key(i))
+		}
+	}
+}
+
+func (f *frequent) addRepeated(c *cells) {
+	for i, hash := range c.hashes {
+		at := int(hash & uint64(len(f.buckets)-1))
+		b := &f.buckets[at]
+		named := b.candidate == hash && b.lead >= copyAtLead
+		if b.merge(bucket{hash, c.repeats[i], c.repeats[i]}); !named && b.candidate == hash && b.lead >= copyAtLead {
+			f.name(at, c.key(i))
 		}
 	}
 }

@@ -68,7 +68,7 @@ var job = mr.Define("describe", func(p layout, blocks mr.Flow[table.Block]) mr.F
 })
 
 func (s *summary) add(c *cells, width int, scratch *moments.Scratch) {
-	s.count += int64(len(c.hashes))
+	s.count += int64(c.count)
 	s.missing += int64(c.missing)
 	s.unreadable += int64(c.unreadable)
 	s.frequent.add(c, width)
