@@ -103,6 +103,29 @@ func TestALargeParquetDictionary(t *testing.T) {
 	}
 }
 
+// Far columns get a short sample once it shows a fraction, but must come to the roles that near ones do.
+func TestFarColumnsOfAWideParquetFileKeepTheirRoles(t *testing.T) {
+	const rows, kinds, width = 150, 3, 210
+	fields := make([]table.Field, width)
+	for j := range fields {
+		fields[j] = table.Field{Name: fmt.Sprint("x", j, []string{"", "", "_id"}[j%kinds]), Kind: table.Float}
+	}
+	result := table.NewResult(testkit.Session(t), fields, rows, func(i int, row *table.Row) {
+		for j := range width {
+			row.Float([kinds]float64{float64(i) + 0.5, float64(i % 2), float64(i)}[j%kinds])
+		}
+	})
+	file, _ := rendered(t, result, table.Parquet)
+	in, err := table.Open(t.Context(), testkit.Session(t), savedAs(t, "a.parquet", file), table.Options{})
+	testkit.Check(t, err)
+	for j := range kinds {
+		near, far := in.Columns()[j], in.Columns()[width-kinds+j]
+		if far.Role != near.Role || (len(far.Sample) < len(near.Sample)) != (j == 0) {
+			t.Errorf("%s is a %s by %d cells, and %s a %s by %d", far.Name, far.Role, len(far.Sample), near.Name, near.Role, len(near.Sample))
+		}
+	}
+}
+
 func TestSparseRowsWithAMissingValueAreLeftOut(t *testing.T) {
 	blocks, err := blocksOf(t, table.Options{}, table.Request{Sparse: true}, "a.svm", "1 1:2\n1 1:3 2:NA\n0 3:4\n")
 	if err != nil || len(blocks) != 1 {

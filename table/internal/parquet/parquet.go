@@ -25,11 +25,15 @@ var (
 	splitBytes = threshold.Size{Normal: 4 << 20, Tiny: 1 << 10}
 	// minRangeRows keeps the ranges of a row group long, since each may read the dictionaries again.
 	minRangeRows = threshold.Size{Normal: 128 << 10, Tiny: 8}
+	// pageRows is about the rows of a page. Shorter ranges would each decompress the same pages.
+	pageRows = threshold.Size{Normal: 12 << 10, Tiny: 4}
 )
 
 const (
 	// maxRanges is the most that one row group is cut into.
 	maxRanges = 16
+	// minTableRanges keeps a few cores busy on a table of one or two row groups, as pandas saves a million rows.
+	minTableRanges = 4
 	// maxListRanges is lower, since a task must decode the levels of all the lists before its range.
 	maxListRanges = 4
 )
@@ -216,7 +220,11 @@ func (o *opener) addRanges(file int, groups []parquetfile.Group) {
 				most = maxListRanges
 			}
 		}
-		ranges := max(1, min(estimatedBytes/target, group.Rows/minRows, most))
+		wanted := minTableRanges / int64(len(groups)*len(o.table.Files))
+		for wanted*int64(pageRows.Get()) > group.Rows {
+			wanted /= 2
+		}
+		ranges := max(1, min(estimatedBytes/target, max(group.Rows/minRows, wanted), most))
 		for p := range ranges {
 			start, end := group.Rows*p/ranges, group.Rows*(p+1)/ranges
 			if len(o.table.Partitions) == 0 || o.estimatedBytes >= target/2 {

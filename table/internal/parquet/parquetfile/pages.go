@@ -25,6 +25,9 @@ type Source struct {
 	Admit  func(bytes, values int) error
 	packed []byte
 	zstd   *zstd.Decoder
+
+	indices  [batchSize]int32
+	gathered [batchSize]uint64
 }
 
 // pages is what remains of a chunk.

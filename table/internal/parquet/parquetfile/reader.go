@@ -26,6 +26,8 @@ type Reader[T Cell] struct {
 	// convert fills dst from plain values and returns the rest of them.
 	convert       func(dst []T, plain []byte) ([]byte, error)
 	textConverter textConverter
+	// gathers is set if converting costs less than keeping a converted dictionary.
+	gathers bool
 
 	dictionary      dictionary[T]
 	page, rewritten []byte
@@ -37,9 +39,9 @@ type Reader[T Cell] struct {
 	plain           []byte
 
 	// Lists decode their levels ahead, to find where a row ends.
-	repeated, defined                          []int32
-	allDefined                                 bool // and so defined is not filled in
-	repeatedBuffer, definedBuffer, indexBuffer [batchSize]int32
+	repeated, defined             []int32
+	allDefined                    bool // and so defined is not filled in
+	repeatedBuffer, definedBuffer [batchSize]int32
 }
 
 // Reset starts on a chunk. A reader of numbers needs a column of them.
@@ -49,6 +51,7 @@ func (r *Reader[T]) Reset(source *Source, column *Column, chunk Chunk) {
 	r.textConverter.column = column
 	r.dictionary.reset()
 	r.left, r.repeated, r.defined = 0, nil, nil
+	r.gathers = column.Type != Decimal && column.IsNumber() && (column.width == 4 || column.width == 8)
 	switch r := any(r).(type) {
 	case *Reader[float64]:
 		r.null = math.NaN()
@@ -56,7 +59,7 @@ func (r *Reader[T]) Reset(source *Source, column *Column, chunk Chunk) {
 	case *Reader[Integer]:
 		r.convert = column.integers
 	case *Reader[string]:
-		r.zero = "0"
+		r.zero, r.gathers = "0", false
 		r.convert = r.textConverter.convert
 	}
 	if column.vector {
@@ -231,11 +234,18 @@ func (r *Reader[T]) readPresent(dst []T) (err error) {
 		r.plain, err = r.convert(dst, r.plain)
 		return err
 	}
-	indices := r.indexBuffer[:len(dst)]
-	known := r.dictionary.values
+	indices := r.pages.source.indices[:len(dst)]
 	if err := r.indices.read(indices); err != nil {
 		return err
 	}
+	if r.gathers && len(dst) > 0 {
+		plain, err := r.dictionary.plainNumbers(indices, r.column)
+		if err == nil {
+			_, err = r.convert(dst, plain)
+		}
+		return err
+	}
+	known := r.dictionary.values
 	for i, index := range indices {
 		if uint(index) >= uint(len(known)) {
 			if known, err = r.dictionary.decodeThrough(int(index), r.column, r.convert); err != nil {

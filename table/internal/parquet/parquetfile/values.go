@@ -29,18 +29,20 @@ func (c *Column) numbers(dst []float64, plain []byte) (rest []byte, err error) {
 		return nil, errShortPage
 	case c.Type == Real && c.width == 8:
 		copy(codec.Bytes(dst), plain)
+	case c.Type == Real && c.width == 4:
+		widen[float32](dst, plain)
 	case c.Type == Real:
 		for i := range dst {
 			dst[i] = realOf(plain[i*c.width:][:c.width])
 		}
+	case c.Type == Signed && c.width == 4:
+		widen[int32](dst, plain)
 	case c.Type == Signed:
-		for i := range dst {
-			dst[i] = float64(signedOf(plain[i*c.width:][:c.width]))
-		}
+		widen[int64](dst, plain)
+	case c.Type == Unsigned && c.width == 4:
+		widen[uint32](dst, plain)
 	case c.Type == Unsigned:
-		for i := range dst {
-			dst[i] = float64(unsignedOf(plain[i*c.width:][:c.width]))
-		}
+		widen[uint64](dst, plain)
 	default:
 		for i := 0; i < len(dst) && err == nil; i++ {
 			var value []byte
@@ -51,6 +53,12 @@ func (c *Column) numbers(dst []float64, plain []byte) (rest []byte, err error) {
 		return plain, err
 	}
 	return plain[size:], nil
+}
+
+func widen[T float32 | int32 | int64 | uint32 | uint64](dst []float64, plain []byte) {
+	for i, x := range codec.View[T](plain)[:len(dst)] {
+		dst[i] = float64(x)
+	}
 }
 
 func signedOf(value []byte) int64 {
