@@ -1,4 +1,4 @@
-"""Describing two tables, saved in each format."""
+"""Describing three tables, saved in each format."""
 
 from collections.abc import Callable
 from functools import partial
@@ -39,6 +39,12 @@ def orders(_out: Path, seed: int, scale: float) -> pl.DataFrame:
     )
 
 
+def pixels(_out: Path, seed: int, scale: float) -> pl.DataFrame:
+    """60k rows of 784 whole numbers below 256, most of them small."""
+    shades = 255 * default_rng(seed).random((max(2, round(60_000 * scale)), 784)) ** 6
+    return pl.from_numpy(shades.astype(np.int64), orient="row")
+
+
 def saved_as(extension: str, make: Table, out: Path, seed: int, scale: float) -> list[Path]:
     frame, saved = make(out, seed, scale), out / f"table.{extension}"
     if extension == "parquet":
@@ -66,6 +72,7 @@ CASES = [
         same_statistics,
         1.5 if extension == "parquet" else 1,
     )
-    for prefix, make in (("", measurements), ("orders-", orders))
+    for prefix, make in (("", measurements), ("orders-", orders), ("pixels-", pixels))
     for extension in ("csv", "parquet", "jsonl")
+    if (make, extension) != (pixels, "jsonl")
 ]

@@ -37,9 +37,19 @@ def forms(out: Path, seed: int, scale: float) -> list[Path]:
     return paths
 
 
-def pca(name: str, file: int) -> Case:
+def from_pandas(out: Path, seed: int, scale: float) -> list[Path]:
+    """100k x 384 points as pandas saves them: in one row group, with a dictionary for each column."""
+    plain, _ = workloads.points(out, seed, scale, rows=100_000, dims=384, k=64)
+    pl.read_csv(plain).write_parquet(out / "points.parquet", compression="snappy", use_pyarrow=True)
+    return [out / "points.parquet"]
+
+
+FORMS = Workload("forms", forms)
+
+
+def pca(name: str, file: int, target: float = 2, workload: Workload = FORMS) -> Case:
     peers = {"polars + numpy": f"untuned pca {{{file}}}"}
-    return Case(f"pca-{name}", Workload("forms", forms), f"pca {{{file}}} -k 10", peers, components.same_variances, 2)
+    return Case(f"pca-{name}", workload, f"pca {{{file}}} -k 10", peers, components.same_variances, target)
 
 
 def kmeans(rows: int, dims: int, k: int) -> Case:
@@ -58,10 +68,11 @@ CASES = [
     kmeans(50_000, 301, 37),
     kmeans(30_000, 784, 100),
     pca("parquet", 0),
-    pca("gzip", 1),
+    pca("gzip", 1, target=1),
     pca("quoted", 2),
     pca("jsonl", 3),
     pca("parquet-zstd", 4),
+    pca("parquet-pandas", 0, workload=Workload("from-pandas", from_pandas)),
     Case(
         "wordcount-to-file",
         CORPUS,

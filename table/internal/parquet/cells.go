@@ -38,7 +38,10 @@ func (r *taskReader) readLeaf(l *leafReader) (err error) {
 	case l.List && l.Members == 0:
 		return r.readLists(l)
 	}
-	if l.wantsNumbers && !l.parsed {
+	if len(l.preloaded) > 0 {
+		r.copyNumbers(l.Column, l.preloaded[l.taken:][:r.b.Block.Len], 1)
+		l.taken += r.b.Block.Len
+	} else if l.wantsNumbers && !l.parsed {
 		if r.floats, err = readRows(r.b, l, l.numbers, r.floats, math.NaN()); err != nil {
 			return err
 		}

@@ -25,8 +25,6 @@ var (
 	splitBytes = threshold.Size{Normal: 4 << 20, Tiny: 1 << 10}
 	// minRangeRows keeps the ranges of a row group long, since each may read the dictionaries again.
 	minRangeRows = threshold.Size{Normal: 128 << 10, Tiny: 8}
-	// pageRows is about the rows of a page. Shorter ranges would each decompress the same pages.
-	pageRows = threshold.Size{Normal: 12 << 10, Tiny: 4}
 )
 
 const (
@@ -220,10 +218,7 @@ func (o *opener) addRanges(file int, groups []parquetfile.Group) {
 				most = maxListRanges
 			}
 		}
-		wanted := minTableRanges / int64(len(groups)*len(o.table.Files))
-		for wanted*int64(pageRows.Get()) > group.Rows {
-			wanted /= 2
-		}
+		wanted := min(minTableRanges/int64(len(groups)*len(o.table.Files)), group.Rows)
 		ranges := max(1, min(estimatedBytes/target, max(group.Rows/minRows, wanted), most))
 		for p := range ranges {
 			start, end := group.Rows*p/ranges, group.Rows*(p+1)/ranges

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table/internal/format"
@@ -16,6 +17,8 @@ var (
 	blockValues = threshold.Size{Normal: 16 << 10, Tiny: 16}
 	// minBlockRows gives a wide table's blocks enough rows to pay for the visit to each column.
 	minBlockRows = threshold.Size{Normal: 64, Tiny: 3}
+	// maxPreloadedRows is the longest range whose numbers may be read at once.
+	maxPreloadedRows = threshold.Size{Normal: 64 << 10, Tiny: 24}
 )
 
 type readParams struct {
@@ -50,6 +53,9 @@ type taskReader struct {
 	footer    parquetfile.Footer
 	positions []int
 
+	// preloader reads for all the columns that are preloaded.
+	preloader *parquetfile.Reader[float64]
+
 	floats   []float64
 	cells    []string
 	nulls    []bool
@@ -71,6 +77,9 @@ type leafReader struct {
 	asIntegers bool
 	// parsed is set when all that is wanted has to come from the text.
 	parsed bool
+	// preloaded holds the numbers of the whole range, if it is not empty, and taken counts those that are in blocks.
+	preloaded []float64
+	taken     int
 }
 
 func (r *taskReader) prepare(b *format.Builder, table *tablePlan) {
@@ -138,7 +147,7 @@ func (r *taskReader) readRange(t *mr.Task, part rowRange, out *mr.Out[format.Blo
 		}
 		chunk := group.Chunks[r.positions[l.index]]
 		l.asIntegers = wantsOnlyIntegers(b, l.leafColumn, &r.footer.Columns[r.positions[l.index]])
-		if err := l.start(&r.source, &r.footer.Columns[r.positions[l.index]], chunk, part.Start); err != nil {
+		if err := r.start(l, &r.footer.Columns[r.positions[l.index]], chunk, part); err != nil {
 			return unreadable(l, err)
 		}
 		values += max(l.Members, int(min(chunk.Values/group.Rows, int64(blockValues.Get())))) + valuesLike(l.Longest)
@@ -159,17 +168,25 @@ func (r *taskReader) readRange(t *mr.Task, part rowRange, out *mr.Out[format.Blo
 	return nil
 }
 
-func (l *leafReader) start(source *parquetfile.Source, column *parquetfile.Column, chunk parquetfile.Chunk, skip int) (err error) {
-	l.column = column
+func (r *taskReader) start(l *leafReader, column *parquetfile.Column, chunk parquetfile.Chunk, part rowRange) (err error) {
+	l.column, l.preloaded, l.taken = column, l.preloaded[:0], 0
 	if l.asIntegers {
-		return startReader(&l.integers, source, column, chunk, skip)
+		return startReader(&l.integers, &r.source, column, chunk, part.Start)
 	}
 	l.parsed = !column.IsNumber() || l.List && l.Members == 0
-	if l.wantsNumbers && !l.parsed {
-		err = startReader(&l.numbers, source, column, chunk, skip)
+	switch {
+	case !l.wantsNumbers || l.parsed:
+	case !l.List && part.Rows <= maxPreloadedRows.Get() && 8*int64(part.Rows) < chunk.Bytes/4*3:
+		// The range's numbers take less memory than the page and the dictionary that they come from.
+		l.preloaded = codec.Resized(l.preloaded, part.Rows)
+		if err = startReader(&r.preloader, &r.source, column, chunk, part.Start); err == nil {
+			err = r.preloader.Read(l.preloaded)
+		}
+	default:
+		err = startReader(&l.numbers, &r.source, column, chunk, part.Start)
 	}
 	if err == nil && (l.wantsText || l.parsed) {
-		err = startReader(&l.text, source, column, chunk, skip)
+		err = startReader(&l.text, &r.source, column, chunk, part.Start)
 	}
 	return err
 }
