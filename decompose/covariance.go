@@ -106,32 +106,6 @@ func (s columnStats) rank() int {
 	return linalg.PivotedCholesky(correlations, rankTolerance).Rows
 }
 
-// A table in fewer than minPartitions, such as one row group of Parquet, would leave cores idle in every pass.
-const minPartitions, spreadPartitions = 4, 16
-
-// cacheForPasses caches a table's blocks, in no particular order, and in enough partitions to share out the passes.
-func cacheForPasses(ctx context.Context, data table.Data) (mr.Cached[table.Block], error) {
-	if data.Blocks.Partitions() >= minPartitions || data.Width < minSpreadWidth.Get() {
-		return data.Blocks.Cache(ctx)
-	}
-	return spreadJob.Apply(data.Blocks, mr.None{}).Cache(ctx)
-}
-
-// minSpreadWidth is the width from which a pass over a single partition can take long enough to repay a shuffle.
-var minSpreadWidth = threshold.Size{Normal: 64, Tiny: 3}
-
-var spreadJob = mr.Define("decompose.spread", func(_ mr.None, blocks mr.Flow[table.Block]) mr.Flow[table.Block] {
-	return mr.Shuffle(blocks, spreadPartitions, func(_ *mr.Task, in mr.In[table.Block], out *mr.Shuffler[table.Block]) error {
-		const valuesPerTurn = 1 << 20 // so that a small table stays in one partition, with one sum to merge
-		values := 0
-		for b := range in.Borrowed() {
-			out.Emit(values/valuesPerTurn%spreadPartitions, b)
-			values += len(b.Numbers) + len(b.Sparse.Values)
-		}
-		return nil
-	})
-})
-
 // dense returns a table whose rows have all their zeros.
 func dense(data table.Data) table.Data {
 	if data.Sparse {

@@ -46,7 +46,7 @@ func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, err
 	if err := data.Session().Fit("the covariance matrix", 8*float64(d)*float64(d)); err != nil {
 		return nil, err
 	}
-	cached, err := cacheForPasses(ctx, data)
+	cached, err := data.Blocks.Cache(ctx)
 	if err != nil {
 		return nil, err
 	}

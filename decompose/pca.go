@@ -77,7 +77,7 @@ func PCA(ctx context.Context, data table.Data, options Options) (*PCAResult, err
 		if err := data.Session().Fit("the search for components", 8*float64(d)*3*float64(linalg.KrylovRows(o.K, d))); err != nil {
 			return nil, err
 		}
-		cached, err := cacheForPasses(ctx, data)
+		cached, err := data.Blocks.Cache(ctx)
 		if err != nil {
 			return nil, err
 		}

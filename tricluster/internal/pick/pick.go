@@ -20,8 +20,6 @@ import (
 )
 
 var (
-	// fewBoxes is the most for which all are shortlisted at once, which saves jobs.
-	fewBoxes = threshold.Size{Normal: 1024, Tiny: 2}
 	// boxesPerPartition sets how many partitions the shortlist has. Few of the boxes ever join it.
 	boxesPerPartition = threshold.Size{Normal: 1 << 17, Tiny: 16}
 	// valuesAtOnce is about how much of the shortlist a task holds.
@@ -99,11 +97,7 @@ type chooser struct {
 const floorStep = 0.75
 
 func newChooser(index *density.Index, boxes *box.Collection) *chooser {
-	c := &chooser{index: index, boxes: boxes, admitted: math.Inf(1)}
-	if boxes.Len > int64(fewBoxes.Get()) {
-		c.floor = floorStep * boxes.BestScore
-	}
-	return c
+	return &chooser{index: index, boxes: boxes, admitted: math.Inf(1), floor: floorStep * boxes.BestScore}
 }
 
 func (c *chooser) release() { c.shortlist.Release() }
