@@ -61,7 +61,7 @@ func compareWithRegexp(t *testing.T, pattern, text string, options Options) {
 }
 
 func randomPattern(random *rand.Rand, depth int) string {
-	atoms := []string{"q", "z", "k", "s", "qz", "zks", "Q", "é", "Ж", "中", " ", ".", "[qz]", "[^q]", `\w`, `\pL`, `\s`, "[é-ж]", "^", "$", `\b`, `\B`, ""}
+	atoms := []string{"q", "z", "k", "s", "qz", "zks", "Q", "é", "Ж", "中", " ", ".", "[qz]", "[^q]", `\w`, `\pL`, `\s`, "[é-ж]", `\p{Han}`, `[^\x00-\x7f]`, "^", "$", `\b`, `\B`, ""}
 	if depth == 0 {
 		return atoms[random.IntN(len(atoms))]
 	}
@@ -161,7 +161,7 @@ func TestCases(t *testing.T) {
 }
 
 func TestUsualPatternsAreFiltered(t *testing.T) {
-	for _, pattern := range []string{"the", "(?i)mississippi", "(?i)привет", "error|warning|fatal", `\w+ing\b`, `\d{3}-\d{4}`, "a.*needle"} {
+	for _, pattern := range []string{"the", "(?i)mississippi", "(?i)привет", "error|warning|fatal", `\w+ing\b`, `\d{3}-\d{4}`, "a.*needle", `\p{Han}+`, `[^\x00-\x7f]`} {
 		if p, err := Compile(pattern, Options{}); err != nil || p.filter == nil {
 			t.Errorf("%s has no filter (%v)", pattern, err)
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -218,8 +219,7 @@ func utf8Literals(ranges []rune) (literals []literal) {
 		}
 	}
 	if enumerated > mostEnumerated {
-		const beyondASCII = 0xff00ffff
-		return []literal{{[]byteSet{newByteSet(nibbles[0][0] | beyondASCII)}, true}}
+		return []literal{{[]byteSet{firstBytes(ranges)}, true}}
 	}
 	for length, sets := range nibbles {
 		var p literal
@@ -231,4 +231,30 @@ func utf8Literals(ranges []rune) (literals []literal) {
 		}
 	}
 	return literals
+}
+
+// firstBytes returns the bytes with which the characters of a class start.
+func firstBytes(ranges []rune) byteSet {
+	first := func(r rune) int {
+		if utf16.IsSurrogate(r) {
+			r = 0xd7ff // the character before them, whose first byte they would share
+		}
+		return int(string(r)[0])
+	}
+	var nibbles uint32
+	add := func(low, high int) {
+		for b := low; b <= high; b++ {
+			nibbles |= nibblesOf(byte(b))
+		}
+	}
+	for pair := range slices.Chunk(ranges, 2) {
+		add(first(pair[0]), first(pair[1]))
+		add(max(utf8.RuneSelf, int(pair[0]-invalidByteBase)), min(0xff, int(pair[1]-invalidByteBase)))
+	}
+	set := newByteSet(nibbles)
+	if ranges[0] > unicode.MaxASCII {
+		// Someone who looks for a whole script expects text that is mostly in another.
+		set.frequency = min(set.frequency, maxPassRate)
+	}
+	return set
 }

@@ -174,6 +174,9 @@ func lineStart(text []byte) int {
 	return bytes.LastIndexByte(text, '\n') + 1
 }
 
+// After a skip of under shortSkip bytes the filter is likely to pass again soon, so the automaton reads unfilteredBytes alone.
+const shortSkip, unfilteredBytes = 8, 64
+
 // find returns a place in the first line that matches, or at its end, or -1.
 func (m *Matcher) find(text []byte) int {
 	for from := 0; from < len(text); {
@@ -182,6 +185,9 @@ func (m *Matcher) find(text []byte) int {
 			start, until = m.filter.next(text, from)
 			if start < 0 {
 				break
+			}
+			if until-from < shortSkip {
+				until += unfilteredBytes
 			}
 		}
 		var matched bool
