@@ -10,6 +10,8 @@ import (
 	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/number"
+	"github.com/quarry/quarry/internal/reblock"
+	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/internal/view"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -39,9 +41,20 @@ func (c *cells) key(i int) string {
 	return view.String(codec.Bytes(c.keyNumbers[i : i+1]))
 }
 
+// Blocks of more than joinedWidth columns are joined until they have joinedRows, or joinedCells.
+// Each column's tallies leave the cache between blocks, and a few rows do not repay fetching them.
+var (
+	joinedWidth = threshold.Size{Normal: 64, Tiny: 3}
+	joinedRows  = threshold.Size{Normal: 2048, Tiny: 10}
+	joinedCells = threshold.Size{Normal: 1 << 20, Tiny: 1 << 10}
+)
+
 // byColumn passes each column on by itself, so that it stays in the cache while it is added up.
 func byColumn(blocks mr.Flow[table.Block], p *layout) mr.Flow[cells] {
-	return mr.MapBlocks(joinBlocks(blocks, p), func(t *mr.Task, blocks []table.Block, out *mr.Out[cells]) error {
+	if len(p.Sources) > joinedWidth.Get() && p.Sparse == 0 {
+		blocks = reblock.Join(blocks, min(joinedRows.Get(), 1+joinedCells.Get()/len(p.Sources)))
+	}
+	return mr.MapBlocks(blocks, func(t *mr.Task, blocks []table.Block, out *mr.Out[cells]) error {
 		r := mr.Scratch[columnReader](t)
 		for i := range blocks {
 			r.splitSparse(&blocks[i], p.Sparse)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/quarry/quarry/internal/kernel"
+	"github.com/quarry/quarry/internal/reblock"
 	"github.com/quarry/quarry/internal/threshold"
 	"github.com/quarry/quarry/mr"
 	"github.com/quarry/quarry/table"
@@ -65,27 +66,13 @@ var (
 	joinedRows  = threshold.Size{Normal: 256, Tiny: 24}
 )
 
-// JoinBlocks joins the numbers of a partition's blocks if they are wide. Each block costs a walk over the
+// JoinBlocks joins a partition's blocks if they are wide. Each block costs a walk over the
 // whole covariance matrix, and a wide one has too few rows to repay that.
 func JoinBlocks(blocks mr.Flow[table.Block], width int) mr.Flow[table.Block] {
 	if width <= joinedWidth.Get() {
 		return blocks
 	}
-	return mr.MapPartitions(blocks, func(t *mr.Task, in mr.In[table.Block], out *mr.Out[table.Block]) error {
-		pending := mr.Scratch[[]float64](t)
-		flush := func() {
-			out.Emit(table.Block{Len: len(*pending) / width, Numbers: *pending})
-			*pending = (*pending)[:0]
-		}
-		for b := range in.Records() {
-			*pending = append(*pending, b.Numbers...)
-			if len(*pending) >= joinedRows.Get()*width {
-				flush()
-			}
-		}
-		flush()
-		return nil
-	})
+	return reblock.Join(blocks, joinedRows.Get())
 }
 
 // Scratch holds the buffers that [Moments.Add] needs. The zero value is ready.
