@@ -10,6 +10,9 @@ import (
 	"github.com/quarry/quarry/internal/view"
 )
 
+// NumericSample is how many cells of a column of numbers are looked at closely.
+const NumericSample = 200
+
 // Evidence counts what the first cells of a column hold. The zero value has seen none.
 type Evidence struct {
 	// Missing counts the empty cells, markers and placeholders, and markers holds a few of those.
@@ -17,6 +20,8 @@ type Evidence struct {
 	markers []string
 	// Fractions counts the numbers that are not whole.
 	Fractions int
+	// Largest is the largest magnitude among the first NumericSample numbers.
+	Largest float64
 	// numbers counts the cells that are numbers with either decimal mark, and texts the others.
 	numbers, texts int
 	// quantities counts those of the texts that are dates, times or amounts with a unit.
@@ -114,6 +119,9 @@ func (e *Evidence) AddSettled(n int) { e.numbers += n }
 
 func (e *Evidence) addValue(cell []byte, x float64) {
 	e.numbers++
+	if e.numbers <= NumericSample {
+		e.Largest = max(e.Largest, math.Abs(x))
+	}
 	if math.Abs(x) < 1<<53 && x != float64(int64(x)) {
 		e.Fractions++
 	}

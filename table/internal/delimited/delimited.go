@@ -244,6 +244,13 @@ func (o *opener) finderFor(file *split.File, text []byte, whole bool) *dialectFi
 // sampleBelow samples the rows below the first, but for a total and, if asked, copies of the first.
 // It reads further if blank lines or quoted newlines leave the sample short.
 func (o *opener) sampleBelow(head *split.Head, first tableStart, withoutCopies bool) (fileEnd, error) {
+	canExtend := func() bool { return !head.Whole && len(head.Text)-first.end < format.SampleBytes }
+	extend := func() error { return head.Extend(min(2*len(head.Text), first.end+format.SampleBytes)) }
+	for canExtend() && bytes.Count(head.Text, []byte{'\n'}) < format.SampleRows {
+		if err := extend(); err != nil {
+			return fileEnd{}, err
+		}
+	}
 	for {
 		text := head.Lines()[first.start:]
 		end := o.findTotal(text, head.Whole)
@@ -253,10 +260,10 @@ func (o *opener) sampleBelow(head *split.Head, first tableStart, withoutCopies b
 			below, o.sample.repeated = withoutLine(below, first.line)
 		}
 		o.sample.add(below, head.Whole, fileLayout{Width: o.cells})
-		if o.sample.full() || head.Whole || len(head.Text)-first.end >= format.SampleBytes {
+		if o.sample.full() || !canExtend() {
 			return end, nil
 		}
-		if err := head.Extend(min(2*len(head.Text), first.end+format.SampleBytes)); err != nil {
+		if err := extend(); err != nil {
 			return end, err
 		}
 	}

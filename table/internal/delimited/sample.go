@@ -1,6 +1,7 @@
 package delimited
 
 import (
+	"bytes"
 	"math"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ type cellSample struct {
 	rows, bytes int
 	partial     bool // some file has more rows
 	repeated    bool // copies of the first row were left out
+	expected    int  // how many cells a column is likely to keep
 	// values and copied are of the current chunk.
 	values []float64
 	copied string
@@ -39,6 +41,7 @@ func (s *cellSample) add(text []byte, whole bool, layout fileLayout) {
 	if layout.Positions != nil {
 		columns = len(layout.Positions)
 	}
+	s.expected = min(format.NumericSample, bytes.Count(text, []byte{'\n'}), len(text)/max(1, 2*columns))
 	for cells, rows := range sampleChunks(s.scanner, text, whole, format.SampleRows-s.rows) {
 		s.values = codec.Resized(s.values, len(cells.Starts))
 		s.copied = ""
@@ -80,7 +83,7 @@ func (s *cellSample) addCell(column int, cells *scan.Cells, cell int) {
 		s.copied = string(cells.Text)
 	}
 	if len(c.Sample) == cap(c.Sample) {
-		c.Sample = slices.Grow(c.Sample, 3*len(c.Sample))
+		c.Sample = slices.Grow(c.Sample, max(s.expected, 3*len(c.Sample)))
 	}
 	c.Sample = append(c.Sample, valueIn(s.copied, cells, cell))
 }

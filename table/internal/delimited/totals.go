@@ -168,6 +168,10 @@ func sampleSizes(columns []format.InputColumn) []float64 {
 	sizes := make([]float64, len(columns))
 	for i := range columns {
 		c := &columns[i]
+		if c.Evidence.OnlyNumbers() {
+			sizes[i] = c.Evidence.Largest
+			continue
+		}
 		numeric := c.Evidence.Quantitative()
 		for _, cell := range c.Sample[:min(len(c.Sample), format.NumericSample)] {
 			if !numeric && says(cell, totalWords) {

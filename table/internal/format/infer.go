@@ -8,7 +8,7 @@ import (
 )
 
 // NumericSample is how many cells a numeric column keeps in its Sample.
-const NumericSample = 200
+const NumericSample = column.NumericSample
 
 // ColumnStats counts what the first cells of a column hold.
 type ColumnStats = column.Evidence
