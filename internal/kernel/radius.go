@@ -25,12 +25,18 @@ type RadiusFilter struct {
 	ball
 
 	// tiles holds the queries in the layout that [quantisedPrefilter] gives to rows.
-	// A pair passes if its product is above the query's cutoff.
-	tiles, cutoffs []int32
-	squares        []float64
-	groups         []int32
-	hits           []uint64
-	distances      []float64
+	tiles     []int32
+	cutoffs   [quantisedTile]int32 // of the current tile
+	squares   []float64
+	groups    []int32
+	hits      []uint64
+	passed    []queryRow
+	distances []float64
+}
+
+type queryRow struct {
+	query, row int
+	squared    [1]float64
 }
 
 const (
@@ -38,6 +44,8 @@ const (
 	ballRadius = 30000
 	// Fewer queries than this do not repay quantising the rows.
 	minQuantisedQueries = 8
+	// passedAtOnce pairs wait to be measured, in the first-level cache.
+	passedAtOnce = 512
 )
 
 // scanBytes of quantised rows stay in the second-level cache while every tile of queries passes over them.
@@ -87,17 +95,36 @@ func (s *RadiusFilter) scanTile(tile int, rows []float64, first int, found func(
 		count := min(len(groups)/(quantisedGroup*(pairs+1)), max(4, (s.scanned+first)/quantisedGroup))
 		const entry = 1 + quantisedGroup
 		hits := Resize(&s.hits, count*entry*quantisedTile/16)
-		listed := filterTile.get()(hits, s.tiles[tile*pairs:], groups, s.cutoffs[tile:], count, pairs)
+		s.setCutoffs(tile)
+		listed := filterTile.get()(hits, s.tiles[tile*pairs:], groups, s.cutoffs[:], count, pairs)
 		for hits = hits[:listed]; len(hits) > 0; hits = hits[entry:] {
 			for i, hit := range hits[1:entry] {
 				for row := first + int(hits[0]) + i; hit != 0 && row < n; hit &= hit - 1 {
-					s.measure(tile+bits.TrailingZeros64(hit), rows, row, 1, found)
+					s.passed = append(s.passed, queryRow{query: tile + bits.TrailingZeros64(hit), row: row})
 				}
+			}
+			if len(s.passed) >= passedAtOnce || len(hits) == entry {
+				s.measurePassed(rows, found)
 			}
 		}
 		first += count * quantisedGroup
 		groups = groups[count*quantisedGroup*(pairs+1):]
 	}
+}
+
+// measurePassed tests in float64 the pairs that have passed. All are measured first, so that none waits for the last one's verdict.
+func (s *RadiusFilter) measurePassed(rows []float64, found func(int, int, float64) float64) {
+	measure, d := rowDistances.get(), s.d
+	for i := range s.passed {
+		p := &s.passed[i]
+		measure(p.squared[:], rows[p.row*d:], s.queries[p.query*d:][:d])
+	}
+	for _, p := range s.passed {
+		if p.squared[0] <= s.squaredRadius[p.query] {
+			s.squaredRadius[p.query] = found(p.query, p.row, p.squared[0])
+		}
+	}
+	s.passed = s.passed[:0]
 }
 
 // measure tests count rows against one query in float64.
@@ -111,23 +138,18 @@ func (s *RadiusFilter) measure(query int, rows []float64, first, count int, foun
 }
 
 // SetRadius sets a query's squared radius. No row is within a negative one.
-func (s *RadiusFilter) SetRadius(query int, squared float64) {
-	if squared == s.squaredRadius[query] {
-		return
-	}
-	s.squaredRadius[query] = squared
-	if s.tiles != nil {
-		s.cutoffs[query] = s.cutoff(query)
-	}
-}
+func (s *RadiusFilter) SetRadius(query int, squared float64) { s.squaredRadius[query] = squared }
 
-func (s *RadiusFilter) cutoff(query int) int32 {
-	if s.squaredRadius[query] < 0 {
-		return math.MaxInt32
+// setCutoffs gives each query of a tile the product above which a row may be within its radius.
+func (s *RadiusFilter) setCutoffs(tile int) {
+	rounding := math.Sqrt(float64(s.d)) + 1 // The extra 1 is far more than float64's own.
+	for i := range s.cutoffs {
+		s.cutoffs[i] = math.MaxInt32
+		if query := tile + i; query < len(s.squaredRadius) && s.squaredRadius[query] >= 0 {
+			limit := s.scale*math.Sqrt(s.squaredRadius[query]) + rounding
+			s.cutoffs[i] = int32(max((s.squares[query]-limit*limit)/2-2, math.MinInt32))
+		}
 	}
-	// The extra 1 is far more than float64's own rounding.
-	limit := s.scale*math.Sqrt(s.squaredRadius[query]) + math.Sqrt(float64(s.d)) + 1
-	return int32(max((s.squares[query]-limit*limit)/2-2, math.MinInt32))
 }
 
 // RowDistances sets dst to each row's squared distance from a point, with the bits that a [RadiusFilter] finds.
@@ -143,11 +165,9 @@ func (s *RadiusFilter) quantiseQueries(firstRows []float64) {
 	}
 	pairs, padded := (s.d+1)/2, roundUp(len(s.squaredRadius), quantisedTile)
 	Resize(&s.tiles, padded*pairs)
-	s.cutoffs = slices.Repeat([]int32{math.MaxInt32}, padded)
 	for query := range s.squaredRadius {
 		place := s.tiles[query/quantisedTile*quantisedTile*pairs+query%quantisedTile:]
 		s.squares = append(s.squares, float64(s.round(place, quantisedTile, s.queries[query*s.d:][:s.d])))
-		s.cutoffs[query] = s.cutoff(query)
 	}
 }
 
