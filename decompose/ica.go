@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -69,7 +68,11 @@ func ICA(ctx context.Context, data table.Data, options Options) (*ICAResult, err
 	if err != nil {
 		return nil, err
 	}
-	rotation, err := result.rotate(ctx, dense(data), whitening, s.rows, o)
+	data = dense(data)
+	rotation, err := firstRotation(ctx, data, Projection{Mean: s.mean, Weights: whitening.Data}, s.rows, o)
+	if err == nil {
+		rotation, err = result.rotate(ctx, data, rotation, whitening, s.rows, o)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -94,13 +97,9 @@ func (s columnStats) whitening(k int, scale bool) (matrix, error) {
 	return linalg.ScaleColumns(found.Vectors, factors), nil
 }
 
-// rotate finds the rotation of the whitened data whose axes are the least Gaussian.
-func (r *ICAResult) rotate(ctx context.Context, data table.Data, whitening matrix, rows float64, o Options) (matrix, error) {
+// rotate turns a rotation of the whitened data until its axes are the least Gaussian.
+func (r *ICAResult) rotate(ctx context.Context, data table.Data, rotation, whitening matrix, rows float64, o Options) (matrix, error) {
 	k := whitening.Rows
-	rotation, err := linalg.NearestRotation(linalg.Random(rand.New(rand.NewPCG(o.Seed, 0)), k, k))
-	if err != nil {
-		return matrix{}, err
-	}
 	for !r.Converged && r.Iterations < o.Iterations {
 		next, err := r.newtonStep(ctx, data, rotation, whitening, rows)
 		if err != nil {
