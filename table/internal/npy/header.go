@@ -146,6 +146,25 @@ func (a *array) number(stored []byte) float64 {
 	}
 }
 
+// numbers reads some columns of a row, whose values are a stride apart, and reports whether all are finite.
+func (a *array) numbers(to []float64, row []byte, columns []int, stride int) (finite bool) {
+	switch floats := a.Kind == 'f' && !a.BigEndian; {
+	case floats && a.Size == 4:
+		for i, column := range columns {
+			to[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(row[column*stride:])))
+		}
+	case floats && a.Size == 8:
+		for i, column := range columns {
+			to[i] = math.Float64frombits(binary.LittleEndian.Uint64(row[column*stride:]))
+		}
+	default:
+		for i, column := range columns {
+			to[i] = a.number(row[column*stride:])
+		}
+	}
+	return !slices.ContainsFunc(to, func(x float64) bool { return x-x != 0 })
+}
+
 // cell keeps all the digits of an integer, which may be an id.
 func (a *array) cell(stored []byte) string {
 	switch a.Kind {

@@ -144,7 +144,14 @@ var readJob = mr.DefineSource("read.npy", func(p readParams) mr.Flow[format.Bloc
 
 // fill sets a block's cells from the stored rows that start at first.
 func fill(b *format.Builder, a *array, stored *storedRows, first int) {
+	width, spelt := len(b.Numbers), b.Original || len(b.TextColumns) > 0
+	b.NoNaN = true
 	for row := range b.Block.Len {
+		finite := a.numbers(b.Block.Numbers[row*width:][:width], stored.at(first+row, 0), b.Numbers, stored.columnStride)
+		b.NoNaN = b.NoNaN && finite
+		if finite && !spelt {
+			continue
+		}
 		for column := range a.Columns {
 			if value := stored.at(first+row, column); b.SetNumber(row, column, a.number(value)) {
 				b.SetSpelling(row, column, a.cell(value))
