@@ -36,7 +36,7 @@ type sample struct {
 
 func (s *sample) add(values []float64, partition, limit int) {
 	if s.levels == nil {
-		s.levels, s.draws = make([][]float64, 65), hashing.Mix(uint64(partition)+1)
+		s.levels, s.draws = make([][]float64, 0, 1+bits.Len(uint(len(values)))), hashing.Mix(uint64(partition)+1)
 	}
 	// Steps of the golden ratio spread the kept rows evenly, and fall in with no period that the rows may have.
 	const step = 0x9e3779b97f4a7c15
@@ -45,6 +45,7 @@ func (s *sample) add(values []float64, partition, limit int) {
 		draws += step
 		if draws <= bound {
 			level := bits.LeadingZeros64(draws)
+			s.reach(level)
 			kept := &s.levels[level]
 			if len(*kept) == cap(*kept) {
 				// Half of the numbers are of level 0, a quarter of level 1, and so on.
@@ -57,6 +58,13 @@ func (s *sample) add(values []float64, partition, limit int) {
 	s.shrink(limit)
 }
 
+// reach makes room for a level.
+func (s *sample) reach(level int) {
+	for len(s.levels) <= level {
+		s.levels = append(s.levels, nil)
+	}
+}
+
 func (s *sample) merge(other *sample, limit int) {
 	if len(s.levels) == 0 {
 		*s = *other
@@ -66,6 +74,7 @@ func (s *sample) merge(other *sample, limit int) {
 	for s.heldFrom(s.floor)+other.heldFrom(s.floor) > limit {
 		s.floor++
 	}
+	s.reach(max(s.floor, len(other.levels)-1))
 	clear(s.levels[:s.floor])
 	for level := s.floor; level < len(other.levels); level++ {
 		s.levels[level] = append(s.levels[level], other.levels[level]...)

@@ -30,7 +30,7 @@ func MatrixColumns(in *Input, width, rows int, cell func(row, column int) string
 		if _, err := sample.AddColumns("c"+strconv.Itoa(column+1), 0); err != nil {
 			return nil, fmt.Errorf("%s: %w", in.Name(), err)
 		}
-		sample.MarkNumeric(column)
+		sample.MarkNumeric(column, rows)
 		for row := range rows {
 			sample.Add(column, view.Bytes(cell(row, column)), true)
 		}

@@ -38,8 +38,11 @@ func (s *TypedSample) AddColumns(name string, members int) (first int, err error
 	return first, nil
 }
 
-// MarkNumeric records that a column stores numbers, whatever its first rows hold.
-func (s *TypedSample) MarkNumeric(column int) { s.numbers[column] = true }
+// MarkNumeric records that a column stores numbers, whatever its first rows hold, and makes room for so many.
+func (s *TypedSample) MarkNumeric(column, rows int) {
+	s.numbers[column] = true
+	s.columns[column].Sample = slices.Grow(s.columns[column].Sample, rows)
+}
 
 // Add takes a cell, and whether it was stored as a number.
 func (s *TypedSample) Add(column int, cell []byte, isNumber bool) {

@@ -21,6 +21,9 @@ var (
 	maxPreloadedRows = threshold.Size{Normal: 64 << 10, Tiny: 24}
 )
 
+// readerBytes is about the size of a column's reader, without its page.
+const readerBytes = 4 << 10
+
 type readParams struct {
 	Reading format.Reading
 	Table   tablePlan
@@ -176,8 +179,8 @@ func (r *taskReader) start(l *leafReader, column *parquetfile.Column, chunk parq
 	l.parsed = !column.IsNumber() || l.List && l.Members == 0
 	switch {
 	case !l.wantsNumbers || l.parsed:
-	case !l.List && part.Rows <= maxPreloadedRows.Get() && 8*int64(part.Rows) < chunk.Bytes/4*3:
-		// The range's numbers take less memory than the page and the dictionary that they come from.
+	case !l.List && part.Rows <= maxPreloadedRows.Get() && 8*int64(part.Rows) < chunk.Bytes/4*3+readerBytes:
+		// The range's numbers take less memory than a reader, with the page and the dictionary that they come from.
 		l.preloaded = codec.Resized(l.preloaded, part.Rows)
 		if err = startReader(&r.preloader, &r.source, column, chunk, part.Start); err == nil {
 			err = r.preloader.Read(l.preloaded)

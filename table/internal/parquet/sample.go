@@ -201,7 +201,7 @@ func (s *leafSample) addTo(typed *format.TypedSample, leaf *leafColumn) {
 	if s.column.IsNumber() {
 		cells = cells[:min(len(cells), format.NumericSample*width)]
 		for k := range width {
-			typed.MarkNumeric(leaf.Column + k)
+			typed.MarkNumeric(leaf.Column+k, len(cells)/width)
 		}
 	}
 	for i, cell := range cells {

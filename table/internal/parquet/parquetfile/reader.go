@@ -41,7 +41,13 @@ type Reader[T Cell] struct {
 	// Lists decode their levels ahead, to find where a row ends.
 	repeated, defined             []int32
 	allDefined                    bool // and so defined is not filled in
-	repeatedBuffer, definedBuffer [batchSize]int32
+	repeatedBuffer, definedBuffer []int32
+}
+
+// resize gives a buffer of levels a length, and returns it. Most columns never need one.
+func resize(levels *[]int32, n int) []int32 {
+	*levels = codec.Resized(*levels, n)
+	return *levels
 }
 
 // Reset starts on a chunk. A reader of numbers needs a column of them.
@@ -83,8 +89,8 @@ func (r *Reader[T]) Read(dst []T) error {
 		var err error
 		if r.column.defined == 0 || r.definitions.skipRepeats(r.column.defined, n) {
 			err = r.readPresent(dst[:n])
-		} else if err = r.definitions.read(r.definedBuffer[:n]); err == nil {
-			err = r.readDefined(dst[:n], r.definedBuffer[:n])
+		} else if err = r.definitions.read(resize(&r.definedBuffer, n)); err == nil {
+			err = r.readDefined(dst[:n], r.definedBuffer)
 		}
 		if err != nil {
 			return err
@@ -171,7 +177,7 @@ func (r *Reader[T]) skipListPages(rows int) (int, error) {
 		starts := 0
 		cut := false
 		for done := 0; done < r.left && starts <= rows; done += batchSize {
-			repeated := r.repeatedBuffer[:min(batchSize, r.left-done)]
+			repeated := resize(&r.repeatedBuffer, min(batchSize, r.left-done))
 			if err := levels.read(repeated); err != nil {
 				return 0, err
 			}
@@ -198,8 +204,8 @@ func (r *Reader[T]) decodeLevels() error {
 		return err
 	}
 	n := min(r.left, batchSize)
-	r.repeated = r.repeatedBuffer[:n]
-	r.defined = r.definedBuffer[:n]
+	r.repeated = resize(&r.repeatedBuffer, n)
+	r.defined = resize(&r.definedBuffer, n)
 	r.left -= n
 	r.allDefined = r.definitions.skipRepeats(r.column.defined, n)
 	if r.allDefined {
