@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quarry/quarry/mr"
+	"github.com/quarry/quarry/table/internal/message"
 	"github.com/quarry/quarry/table/internal/split"
 )
 
@@ -95,7 +96,7 @@ func (in *Input) Name() string {
 	case 2:
 		return files[0].Name + " and " + files[1].Name
 	default:
-		return fmt.Sprintf("%s and %d more files", files[0].Name, len(files)-1)
+		return files[0].Name + " and " + message.Counted(int64(len(files)-1), "more file")
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/quarry/quarry/cmd/quarry/internal/frame"
 	"github.com/quarry/quarry/describe"
 	"github.com/quarry/quarry/table"
@@ -62,7 +64,7 @@ func describeTable(ctx context.Context, r *frame.Run) error {
 			estimated = append(estimated, c.Name)
 		}
 	}
-	r.SayFinding("Found %s: %d numeric, and %d with missing values.", frame.Count(len(columns), "column"), numeric, incomplete)
+	r.SayFinding("Found %s: %s numeric, and %s with missing values.", frame.Count(len(columns), "column"), humanize.Comma(int64(numeric)), humanize.Comma(int64(incomplete)))
 	frame.Record(r, "estimated", estimated)
 	if len(estimated) > 0 {
 		r.Say("Distinct (to about 1%%) and commonest are estimates for %s.", frame.List(estimated))
