@@ -99,9 +99,6 @@ func repeatLines(ts *testscript.TestScript, _ bool, args []string) {
 
 func needShared(ts *testscript.TestScript, _ bool, _ []string) {
 	if _, err := os.Stat(ts.Getenv("SHARED")); err != nil {
-		if os.Getenv("QUARRY_NO_SKIPS") != "" {
-			ts.Fatalf("%v", err)
-		}
 		ts.Value(skipKey{}).(func())()
 	}
 }
