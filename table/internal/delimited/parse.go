@@ -25,6 +25,8 @@ type parseParams struct {
 	TextHeader, NumbersInHeader, RowNames bool
 	// CheckQuotes and WarnOfTotals are set unless an option has settled those doubts.
 	CheckQuotes, WarnOfTotals bool
+	// QuotesMissing is set if a marker such as NA is missing even in quotes.
+	QuotesMissing bool
 	// Sizes is what sampleSizes returns.
 	Sizes []float64
 }
@@ -35,6 +37,9 @@ var parser = format.DefineLineParser("parse.delimited", func(t *mr.Task, d *pars
 	p.layout = &d.Files[chunk.File]
 	p.b = b
 	b.Quoted = p.isQuoted
+	if d.QuotesMissing {
+		b.Quoted = nil
+	}
 	p.copied = ""
 	p.params = d
 	p.headers, p.soughtHeaders = 0, false

@@ -15,21 +15,26 @@ import (
 
 // A cellSample gathers what the first rows of delimited text hold, column by column.
 type cellSample struct {
-	scanner     *scan.Scanner
-	columns     []format.InputColumn // with only their Sample
-	stats       []format.ColumnStats
-	written     []bool // some cell is not empty
-	rows, bytes int
-	partial     bool // some file has more rows
-	repeated    bool // copies of the first row were left out
-	expected    int  // how many cells a column is likely to keep
+	scanner      *scan.Scanner
+	columns      []format.InputColumn // with only their Sample
+	stats        []format.ColumnStats
+	written      []bool // some cell is not empty
+	quotedMarker []bool // some cell is a marker such as NA, in quotes
+	bareNumbers  bool   // some number has no quotes
+	rows, bytes  int
+	partial      bool // some file has more rows
+	repeated     bool // copies of the first row were left out
+	expected     int  // how many cells a column is likely to keep
 	// values and copied are of the current chunk.
 	values []float64
 	copied string
 }
 
 func newCellSample(syntax scan.Syntax, width int) *cellSample {
-	return &cellSample{scanner: scan.New(syntax), columns: make([]format.InputColumn, width), stats: make([]format.ColumnStats, width), written: make([]bool, width)}
+	return &cellSample{
+		scanner: scan.New(syntax), columns: make([]format.InputColumn, width), stats: make([]format.ColumnStats, width),
+		written: make([]bool, width), quotedMarker: make([]bool, width),
+	}
 }
 
 func (s *cellSample) full() bool { return s.rows >= format.SampleRows || s.bytes >= format.SampleBytes }
@@ -72,8 +77,10 @@ func (s *cellSample) addCell(column int, cells *scan.Cells, cell int) {
 	raw := cells.Raw(cell)
 	if math.IsNaN(s.values[cell]) {
 		t.Add(raw)
+		s.quotedMarker[column] = s.quotedMarker[column] || len(raw) > 0 && number.IsMissing(raw) && cells.Quoted(cell)
 	} else {
 		t.AddPlain(raw, s.values[cell])
+		s.bareNumbers = s.bareNumbers || !cells.Quoted(cell)
 	}
 	s.written[column] = s.written[column] || len(raw) > 0
 	if len(c.Sample) >= format.NumericSample && t.OnlyNumbers() {
@@ -104,6 +111,17 @@ func (s *cellSample) addFirst(cells []string) {
 		s.columns[i].Sample = slices.Insert(s.columns[i].Sample, 0, cell)
 	}
 	s.rows++
+}
+
+// quotesMissingValues reports whether the text quotes all its numbers, and the markers among them.
+// Quotes then do not tell the word NA from a missing value.
+func (s *cellSample) quotesMissingValues() bool {
+	for column, quoted := range s.quotedMarker {
+		if quoted && s.stats[column].Numeric() {
+			return !s.bareNumbers
+		}
+	}
+	return false
 }
 
 // filledWidth is the number of columns up to the last that has a cell which is not empty.
