@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/quarry/quarry/internal/codec"
 	"github.com/quarry/quarry/internal/hashing"
 	"github.com/quarry/quarry/internal/number"
 	"github.com/quarry/quarry/internal/radix"
@@ -45,7 +46,9 @@ func (s *sample) add(values []float64, partition, limit int) {
 		draws += step
 		if draws <= bound {
 			level := bits.LeadingZeros64(draws)
-			s.reach(level)
+			if level >= len(s.levels) {
+				s.levels = codec.Extended(s.levels, level+1)
+			}
 			kept := &s.levels[level]
 			if len(*kept) == cap(*kept) {
 				// Half of the numbers are of level 0, a quarter of level 1, and so on.
@@ -58,13 +61,6 @@ func (s *sample) add(values []float64, partition, limit int) {
 	s.shrink(limit)
 }
 
-// reach makes room for a level.
-func (s *sample) reach(level int) {
-	for len(s.levels) <= level {
-		s.levels = append(s.levels, nil)
-	}
-}
-
 func (s *sample) merge(other *sample, limit int) {
 	if len(s.levels) == 0 {
 		*s = *other
@@ -74,7 +70,7 @@ func (s *sample) merge(other *sample, limit int) {
 	for s.heldFrom(s.floor)+other.heldFrom(s.floor) > limit {
 		s.floor++
 	}
-	s.reach(max(s.floor, len(other.levels)-1))
+	s.levels = codec.Extended(s.levels, max(s.floor+1, len(other.levels)))
 	clear(s.levels[:s.floor])
 	for level := s.floor; level < len(other.levels); level++ {
 		s.levels[level] = append(s.levels[level], other.levels[level]...)
