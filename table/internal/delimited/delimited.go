@@ -52,7 +52,7 @@ type opener struct {
 	edgeList  byte // the delimiter, if networkx wrote the files
 	// textHeader is set if the header holds text, so that a row which repeats it is no data.
 	textHeader, numbersInHeader bool
-	quotesMissing               bool // as in [cellSample.quotesMissingValues]
+	quotedNAIsMissing           bool
 	sample                      *cellSample
 	files                       []fileLayout
 }
@@ -92,7 +92,7 @@ func open(ctx context.Context, in *format.Input) (format.Reader, error) {
 		return nil, fmt.Errorf("%s: %w below the header; if that row is data, give --no-header", in.Name(), format.ErrNoRows)
 	}
 	o.sample.describe(in.Columns)
-	o.quotesMissing = o.sample.quotesMissingValues()
+	o.quotedNAIsMissing = o.sample.quotedNAIsMissing()
 	in.Semicolons = o.syntax.Delimiter == ';'
 	in.Layout = describeSyntax(o.syntax) + ", no header"
 	if o.header {

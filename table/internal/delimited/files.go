@@ -149,7 +149,7 @@ func (o *opener) read(ctx context.Context, r format.Reading) (format.Rows, error
 		}
 	}
 	params := parseParams{Files: o.files, TextHeader: o.textHeader, NumbersInHeader: o.numbersInHeader, RowNames: o.rowNames}
-	params.QuotesMissing = o.quotesMissing
+	params.QuotedNAIsMissing = o.quotedNAIsMissing
 	params.CheckQuotes = o.in.Options.Quotes == ""
 	params.WarnOfTotals = o.in.Options.LastRow == ""
 	if slices.ContainsFunc(o.files, func(l fileLayout) bool { return l.Last == unseenLastRow }) {

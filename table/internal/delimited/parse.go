@@ -25,8 +25,8 @@ type parseParams struct {
 	TextHeader, NumbersInHeader, RowNames bool
 	// CheckQuotes and WarnOfTotals are set unless an option has settled those doubts.
 	CheckQuotes, WarnOfTotals bool
-	// QuotesMissing is set if a marker such as NA is missing even in quotes.
-	QuotesMissing bool
+	// QuotedNAIsMissing is set if quotes do not make a value of NA or another marker.
+	QuotedNAIsMissing bool
 	// Sizes is what sampleSizes returns.
 	Sizes []float64
 }
@@ -37,7 +37,7 @@ var parser = format.DefineLineParser("parse.delimited", func(t *mr.Task, d *pars
 	p.layout = &d.Files[chunk.File]
 	p.b = b
 	b.Quoted = p.isQuoted
-	if d.QuotesMissing {
+	if d.QuotedNAIsMissing {
 		b.Quoted = nil
 	}
 	p.copied = ""

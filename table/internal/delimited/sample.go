@@ -113,9 +113,9 @@ func (s *cellSample) addFirst(cells []string) {
 	s.rows++
 }
 
-// quotesMissingValues reports whether the text quotes all its numbers, and the markers among them.
+// quotedNAIsMissing reports whether every number is in quotes, and so is a marker in a column of numbers.
 // Quotes then do not tell the word NA from a missing value.
-func (s *cellSample) quotesMissingValues() bool {
+func (s *cellSample) quotedNAIsMissing() bool {
 	for column, quoted := range s.quotedMarker {
 		if quoted && s.stats[column].Numeric() {
 			return !s.bareNumbers
